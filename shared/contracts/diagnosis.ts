@@ -1,0 +1,88 @@
+import * as z from 'zod';
+import { name } from './fields.ts';
+import { operatorName } from './snapshot.ts';
+
+export const health = z.enum(['Healthy', 'Progressing', 'Paused', 'Degraded', 'Blocked', 'Down', 'Unknown']);
+export type Health = z.infer<typeof health>;
+
+export const cause = z.enum([
+  'QuotaExceeded',
+  'AdmissionDenied',
+  'MissingReference',
+  'Unschedulable',
+  'PVCProvisioningFailed',
+  'VolumeMountFailed',
+  'ImagePullFailed',
+  'SidecarBlocksJob',
+  'PluginUnavailable',
+  'VolumePermissionDenied',
+  'ImageIncompatible',
+  'HugePagesUnavailable',
+  'InvalidConfiguration',
+  'NetworkBlocked',
+  'RestoreFailed',
+  'ArchiveNotEmpty',
+  'CloneFailed',
+  'OutOfMemory',
+  'Evicted',
+  'DiskFull',
+  'DataDirectoryDamaged',
+  'TimelineDiverged',
+  'WALUnavailable',
+  'StorageLost',
+  'FailoverStuck',
+  'ObjectStoreAccessFailed',
+  'JobFailed',
+  'CrashLoop',
+  'InstancesNotReady',
+  'ProvisioningStalled',
+  'OperatorError',
+]);
+export type Cause = z.infer<typeof cause>;
+
+export const severity = z.enum(['info', 'warning', 'critical']);
+export type Severity = z.infer<typeof severity>;
+
+export const finding = z.object({
+  cause,
+  severity,
+  object: z.object({ kind: z.string(), name: z.string() }),
+  summary: z.string(),
+  /** The decisive piece comes first. */
+  evidence: z.array(z.object({ source: z.string(), text: z.string() })),
+  fix: z.array(z.object({ text: z.string(), command: z.string().optional() })),
+});
+export type Finding = z.infer<typeof finding>;
+export type ObjectRef = Finding['object'];
+export type Evidence = Finding['evidence'][number];
+export type Fix = Finding['fix'][number];
+
+const condition = z.object({
+  type: z.string(),
+  status: z.enum(['True', 'False', 'Unknown']),
+  reason: z.string(),
+  message: z.string(),
+});
+export type Condition = z.infer<typeof condition>;
+
+export const databaseRef = z.object({ operator: operatorName, namespace: name, name, uid: z.string() });
+export type DatabaseRef = z.infer<typeof databaseRef>;
+
+export const diagnosis = z.object({
+  health,
+  summary: z.string(),
+  /** Root cause first. */
+  findings: z.array(finding),
+  conditions: z.array(condition),
+  /** Causes that are suspected but still within their grace period. */
+  pending: z.array(cause),
+});
+export type Diagnosis = z.infer<typeof diagnosis>;
+
+export function isFailing(state: Health): boolean {
+  return state === 'Degraded' || state === 'Blocked' || state === 'Down';
+}
+
+export function pathOf(database: { namespace: string; name: string }): string {
+  return `${database.namespace}/${database.name}`;
+}

@@ -1,0 +1,82 @@
+// Events have EventBridge's envelope wherever the functions run.
+import { createHash, randomUUID } from 'node:crypto';
+import * as z from 'zod';
+import { timestamp } from '../text/time.ts';
+import { action, type Action } from './audit.ts';
+import { cause, databaseRef, health } from './diagnosis.ts';
+import { time } from './fields.ts';
+import { incident, removal } from './incident.ts';
+import { snapshot } from './snapshot.ts';
+
+const SOURCE_PREFIX = 'pgwhy.site.';
+
+/** The epoch is when a forwarder took over; the sequence counts what it has sent since. */
+export const order = z.object({ epoch: z.number(), sequence: z.number() });
+export type Order = z.infer<typeof order>;
+
+export function isAfter(a: Order, b: Order): boolean {
+  return a.epoch === b.epoch ? a.sequence > b.sequence : a.epoch > b.epoch;
+}
+
+// eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- the inferred schema is the contract
+function envelope<Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) {
+  return z.object({
+    source: z.string().startsWith(SOURCE_PREFIX),
+    'detail-type': z.literal(type),
+    detail: z.object({ version: z.literal(1), id: z.string(), time, ...shape }),
+  });
+}
+
+export const busEvent = z.discriminatedUnion('detail-type', [
+  envelope('database.observed', { order, snapshot }),
+  envelope('database.removed', { order, database: databaseRef, as: removal }),
+  /** Every database that exists in `namespaces`; none listed means all. */
+  envelope('site.inventory', { order, namespaces: z.array(z.string()), uids: z.array(z.string()) }),
+  envelope('diagnosis.changed', {
+    database: databaseRef,
+    incidentId: z.string().optional(),
+    health,
+    summary: z.string(),
+    cause: cause.optional(),
+    previousCause: cause.optional(),
+  }),
+  envelope('conditions.outdated', { database: databaseRef }),
+  envelope('incident.opened', { incident }),
+  envelope('incident.changed', { incident }),
+  envelope('incident.closed', { incident }),
+  /** Repeats an open incident for receivers that may not have heard of it. */
+  envelope('incident.ongoing', { incident }),
+  envelope('action.recorded', action.shape),
+]);
+
+export type BusEvent = z.infer<typeof busEvent>;
+export type EventType = BusEvent['detail-type'];
+export type EventOf<Type extends EventType> = Extract<BusEvent, { 'detail-type': Type }>;
+export type Detail<Type extends EventType> = Omit<EventOf<Type>['detail'], 'version' | 'id' | 'time'>;
+
+/** The same parts always give the same id, so that a repeat can be recognised. */
+export function stableId(...parts: (string | number)[]): string {
+  return createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 16);
+}
+
+export function createEvent<Type extends EventType>(
+  type: Type,
+  { site, id, time }: { site: string; id: string; time: string },
+  detail: Detail<Type>,
+): BusEvent {
+  return {
+    source: SOURCE_PREFIX + site,
+    'detail-type': type,
+    detail: { version: 1, id, time, ...detail },
+  } as unknown as BusEvent;
+}
+
+/** Actions recorded with the same `id` make one audit record. */
+export function actionEvent(site: string, detail: Action, id: string = randomUUID()): BusEvent {
+  return createEvent('action.recorded', { site, id, time: timestamp(Date.now()) }, detail);
+}
+
+/** The source is what a publisher's permissions restrict, so the site is never taken from the payload. */
+export function siteOf(event: BusEvent): string {
+  return event.source.slice(SOURCE_PREFIX.length);
+}

@@ -1,0 +1,54 @@
+import * as z from 'zod';
+import { plain } from '../text/plain.ts';
+import { redact } from '../text/redact.ts';
+
+/** Names end up in commands that people paste, so they are held to Kubernetes' own alphabet. */
+export const name = z.string().regex(/^[a-z0-9][\w.-]{0,252}$/i, 'not a Kubernetes name');
+
+export const time = z
+  .string()
+  .refine(
+    (value) =>
+      /^\d{4}-\d\d-\d\d[T ][\d:.]+(Z|[+-]\d\d:?\d\d)$/.test(value) && !Number.isNaN(Date.parse(value)),
+    'not a time such as 2026-11-02T10:00:00Z',
+  );
+
+/** Free text from a cluster. */
+export const text = z.string().overwrite((value) => redact(value));
+
+/** YAML leaves `cpu: 4` a number. */
+export const quantity = z.union([text, z.number().transform(String)]);
+
+export const resourceList = z.record(z.string().regex(/^[\w./-]+$/), quantity);
+export type ResourceList = z.infer<typeof resourceList>;
+
+export const resources = z.object({ requests: resourceList.nullish(), limits: resourceList.nullish() });
+
+/** A status has no room for private state, so the message itself says that pgwhy wrote a condition. */
+export const SIGNATURE = ' (pgwhy)';
+
+export const condition = z.object({
+  type: text,
+  status: z.union([text, z.boolean().transform((value) => (value ? 'True' : 'False'))]),
+  reason: text.nullish(),
+  message: z
+    .string()
+    // Ours were redacted before they were signed, and must read back exactly.
+    .overwrite((value) => (value.endsWith(SIGNATURE) ? plain(value) : redact(value)))
+    .nullish(),
+  lastTransitionTime: time.nullish(),
+  observedGeneration: z.number().nullish(),
+});
+export type ObservedCondition = z.infer<typeof condition>;
+
+/** Labels and annotations can hold anything, env values included, so only the listed keys are kept. */
+export function only(...keys: string[]): z.ZodType<Partial<Record<string, string>>> {
+  return z.record(z.string(), z.unknown()).transform((all) => {
+    const kept: Record<string, string> = {};
+    for (const key of keys) {
+      const value = all[key];
+      if (typeof value === 'string' || typeof value === 'boolean') kept[key] = redact(String(value));
+    }
+    return kept;
+  });
+}

@@ -1,0 +1,31 @@
+import * as z from 'zod';
+import { databaseRef, finding, health } from './diagnosis.ts';
+import { time } from './fields.ts';
+
+export const removal = z.enum(['deleted', 'unwatched']);
+export type Removal = z.infer<typeof removal>;
+
+export const incident = z.object({
+  id: z.string(),
+  database: databaseRef,
+  /** Rises with each change that people should see. */
+  revision: z.number(),
+  /** When the problem was first seen, which is before the incident opened. */
+  startedAt: time,
+  health,
+  finding,
+  ending: z
+    .object({ as: z.enum(['recovered', 'paused', ...removal.options]), at: time, summary: z.string() })
+    .optional(),
+});
+export type Incident = z.infer<typeof incident>;
+export type Ending = NonNullable<Incident['ending']>;
+
+/** What the incident state machine remembers of one database. */
+export const incidentState = z.object({
+  /** The open incident, or else the last one. */
+  incident: incident.optional(),
+  failingSince: time.optional(),
+  clearSince: time.optional(),
+});
+export type IncidentState = z.infer<typeof incidentState>;

@@ -1,0 +1,217 @@
+// Kubernetes objects, reduced to the fields that diagnosis reads. Parsing one is what trims it.
+import * as z from 'zod';
+import { condition, name, only, resourceList, resources, text, time } from './fields.ts';
+
+const labels = only(
+  'cnpg.io/cluster',
+  'cnpg.io/instanceRole',
+  'cnpg.io/podRole',
+  'cnpg.io/jobRole',
+  'role',
+  'job-name',
+);
+
+const metadata = z.object({
+  name,
+  namespace: name,
+  uid: text,
+  creationTimestamp: time.nullish(),
+  deletionTimestamp: time.nullish(),
+  deletionGracePeriodSeconds: z.number().nullish(),
+  labels: labels.nullish(),
+  ownerReferences: z.array(z.object({ kind: name, name: text, uid: text.nullish() })).nullish(),
+});
+export type Metadata = z.infer<typeof metadata>;
+
+const container = z.object({
+  name,
+  image: text.nullish(),
+  restartPolicy: text.nullish(),
+  resources: resources.nullish(),
+});
+
+const affinityTerm = z.object({
+  namespaces: z.array(name).nullish(),
+  namespaceSelector: z.object({}).nullish(),
+});
+const podAffinity = z.object({
+  requiredDuringSchedulingIgnoredDuringExecution: z.array(affinityTerm).nullish(),
+  preferredDuringSchedulingIgnoredDuringExecution: z
+    .array(z.object({ podAffinityTerm: affinityTerm }))
+    .nullish(),
+});
+
+const podSpec = z.object({
+  containers: z.array(container).default([]),
+  initContainers: z.array(container).nullish(),
+  resources: resources.nullish(),
+  overhead: resourceList.nullish(),
+  nodeName: text.nullish(),
+  priorityClassName: text.nullish(),
+  activeDeadlineSeconds: z.number().nullish(),
+  affinity: z
+    .object({ podAffinity: podAffinity.nullish(), podAntiAffinity: podAffinity.nullish() })
+    .nullish(),
+});
+export type PodSpec = z.infer<typeof podSpec>;
+
+const exit = z.object({
+  exitCode: z.number(),
+  reason: text.nullish(),
+  message: text.nullish(),
+  startedAt: time.nullish(),
+  finishedAt: time.nullish(),
+});
+export type Exit = z.infer<typeof exit>;
+
+const containerState = z.object({
+  waiting: z.object({ reason: text.nullish(), message: text.nullish() }).nullish(),
+  running: z.object({ startedAt: time.nullish() }).nullish(),
+  terminated: exit.nullish(),
+});
+
+const containerStatus = z.object({
+  name,
+  ready: z.boolean().nullish(),
+  started: z.boolean().nullish(),
+  restartCount: z.number().default(0),
+  state: containerState.nullish(),
+  lastState: containerState.nullish(),
+});
+export type ContainerStatus = z.infer<typeof containerStatus>;
+
+export const pod = z.object({
+  metadata,
+  spec: podSpec.prefault({}),
+  status: z
+    .object({
+      phase: text.nullish(),
+      reason: text.nullish(),
+      message: text.nullish(),
+      conditions: z.array(condition).nullish(),
+      initContainerStatuses: z.array(containerStatus).nullish(),
+      containerStatuses: z.array(containerStatus).nullish(),
+    })
+    .prefault({}),
+});
+export type Pod = z.infer<typeof pod>;
+
+export const job = z.object({
+  metadata,
+  spec: z.object({
+    backoffLimit: z.number().nullish(),
+    suspend: z.boolean().nullish(),
+    template: z.object({ metadata: z.object({ labels: labels.nullish() }).nullish(), spec: podSpec }),
+  }),
+  status: z
+    .object({
+      active: z.number().nullish(),
+      failed: z.number().nullish(),
+      succeeded: z.number().nullish(),
+      completionTime: time.nullish(),
+      conditions: z.array(condition).nullish(),
+    })
+    .prefault({}),
+});
+export type Job = z.infer<typeof job>;
+
+const claimSpec = z.object({
+  storageClassName: text.nullish(),
+  volumeAttributesClassName: text.nullish(),
+  resources: resources.nullish(),
+});
+export type ClaimSpec = z.infer<typeof claimSpec>;
+
+export const claim = z.object({
+  metadata: metadata.extend({ annotations: only('cnpg.io/pvcStatus').nullish() }),
+  spec: claimSpec.prefault({}),
+  status: z.object({ phase: text.nullish() }).prefault({}),
+});
+export type Claim = z.infer<typeof claim>;
+
+const scope = z.object({ scopeName: text, operator: text, values: z.array(text).nullish() });
+export type QuotaScope = z.infer<typeof scope>;
+
+export const quota = z.object({
+  metadata,
+  spec: z
+    .object({
+      scopes: z.array(text).nullish(),
+      scopeSelector: z.object({ matchExpressions: z.array(scope).nullish() }).nullish(),
+    })
+    .prefault({}),
+  status: z.object({ hard: resourceList.nullish(), used: resourceList.nullish() }).prefault({}),
+});
+export type Quota = z.infer<typeof quota>;
+
+export const event = z.object({
+  // An Event's own name is never shown, and may hold characters that other names may not.
+  metadata: z.object({ namespace: name, uid: text, creationTimestamp: time.nullish() }),
+  involvedObject: z.object({ kind: text.default(''), name: text.default(''), uid: text.nullish() }),
+  type: text.nullish(),
+  reason: text.default(''),
+  message: text.default(''),
+  source: z.object({ component: text.nullish() }).nullish(),
+  lastTimestamp: time.nullish(),
+  eventTime: time.nullish(),
+  series: z.object({ lastObservedTime: time.nullish() }).nullish(),
+});
+export type KubeEvent = z.infer<typeof event>;
+
+const storage = z.object({
+  size: z.union([text, z.number().transform(String)]).nullish(),
+  storageClass: text.nullish(),
+  pvcTemplate: claimSpec.nullish(),
+});
+export type Storage = z.infer<typeof storage>;
+
+export const cnpgCluster = z.object({
+  metadata: metadata.extend({
+    generation: z.number().nullish(),
+    annotations: only(
+      'cnpg.io/hibernation',
+      'cnpg.io/fencedInstances',
+      'cnpg.io/reconciliationLoop',
+      'pgwhy.io/ignore',
+    ).nullish(),
+  }),
+  spec: z
+    .object({
+      instances: z.number().default(1),
+      resources: resources.nullish(),
+      priorityClassName: text.nullish(),
+      smartShutdownTimeout: z.number().nullish(),
+      storage: storage.nullish(),
+      walStorage: storage.nullish(),
+      tablespaces: z.array(z.object({ name: text, storage })).nullish(),
+      affinity: z
+        .object({
+          additionalPodAffinity: podAffinity.nullish(),
+          additionalPodAntiAffinity: podAffinity.nullish(),
+        })
+        .nullish(),
+      bootstrap: z
+        .object({ recovery: z.object({}).nullish(), pg_basebackup: z.object({}).nullish() })
+        .nullish(),
+      nodeMaintenanceWindow: z.object({ inProgress: z.boolean().nullish() }).nullish(),
+    })
+    .prefault({}),
+  status: z
+    .object({
+      phase: text.nullish(),
+      phaseReason: text.nullish(),
+      currentPrimary: name.or(z.literal('')).nullish(),
+      currentPrimaryTimestamp: time.or(z.literal('')).nullish(),
+      targetPrimary: name.or(z.literal('')).nullish(),
+      targetPrimaryTimestamp: time.or(z.literal('')).nullish(),
+      instances: z.number().nullish(),
+      instanceNames: z.array(name).nullish(),
+      readyInstances: z.number().nullish(),
+      instancesStatus: z.record(name, z.array(name).nullable()).nullish(),
+      jobCount: z.number().nullish(),
+      pvcCount: z.number().nullish(),
+      conditions: z.array(condition).nullish(),
+    })
+    .prefault({}),
+});
+export type CnpgCluster = z.infer<typeof cnpgCluster>;

@@ -1,0 +1,103 @@
+import type { ContainerStatus, Exit, Pod } from '../../contracts/objects.ts';
+import type { Database, Instance } from '../../operators/model.ts';
+import { containersOf, isReady, lastExit, specOf, unreadySince } from '../../snapshot/pods.ts';
+import { counted } from '../../text/plain.ts';
+import { instant, MINUTE } from '../../text/time.ts';
+import { adviceFor } from '../advice.ts';
+import { explainExit, logOf } from '../evidence.ts';
+import type { InstanceRule } from '../suspicion.ts';
+import { editDatabase, readLog, refTo } from '../wording.ts';
+
+/** From this many restarts on, a container that keeps dying gets no grace. */
+const RESTARTS_IN_A_LOOP = 3;
+/** A run this long was not part of a loop. */
+const STABLE_RUN = 5 * MINUTE;
+
+export const crashing: InstanceRule = (instance, database) => {
+  const { pod } = instance;
+  if (!pod || isReady(pod) || pod.metadata.deletionTimestamp) return undefined;
+  const crashed = containersOf(pod).filter((container) => hasCrashed(container, pod, database.now));
+  const container = crashed.find(({ name }) => name === database.container) ?? crashed[0];
+  if (!container) return undefined;
+
+  const exit = lastExit(container);
+  const log = logOf(pod, container);
+  const { known, evidence, gaps } = exit
+    ? explainExit(database, { pod, container, exit }, activityOf(container, instance, database))
+    : { known: undefined, evidence: [], gaps: [] };
+  const cause = known?.cause ?? 'CrashLoop';
+  const status = {
+    source: `Status of Pod/${pod.metadata.name}`,
+    text: exit
+      ? `${container.name} has had ${counted(container.restartCount, 'restart')}`
+      : `${container.name} is in CrashLoopBackOff`,
+  };
+  const who =
+    container.name === database.container ? instance.name : `container ${container.name} of ${instance.name}`;
+  return {
+    cause,
+    object: refTo('Pod', pod),
+    what: `${who} ${known?.meaning ?? 'keeps crashing'}`,
+    evidence: [...evidence, status, ...gaps],
+    fix: [...adviceFor(cause, instance, database), readLog(database, log)],
+    since: unreadySince(pod),
+    grace: isLooping(container, exit) ? 0 : undefined,
+    provisioning: !database.hasServed || instance.isNew,
+    terminal: cause === 'DataDirectoryDamaged' ? 'data' : undefined,
+    log,
+  };
+};
+
+function isBackingOff(container: ContainerStatus): boolean {
+  return container.state?.waiting?.reason === 'CrashLoopBackOff';
+}
+
+function hasCrashed(container: ContainerStatus, pod: Pod, now: number): boolean {
+  if (isBackingOff(container)) return true;
+  const exit = lastExit(container);
+  if (!exit || container.ready) return false;
+  // A clean exit is a restart that someone asked for, or an init container that is done.
+  if (exit.exitCode === 0) return isLooping(container, exit) && !isOneOff(container, pod);
+  const running = container.state?.running;
+  if (!running) return true;
+  // A container keeps its last exit for ever: it counts only if it began this spell and the loop has not settled.
+  const beganThisSpell = instant(exit.finishedAt) >= unreadySince(pod) - MINUTE;
+  return beganThisSpell && (exit.reason === 'OOMKilled' || now - instant(running.startedAt) < STABLE_RUN);
+}
+
+function isLooping(container: ContainerStatus, exit: Exit | undefined): boolean {
+  const diedYoung = exit !== undefined && instant(exit.finishedAt) - instant(exit.startedAt) < STABLE_RUN;
+  return container.restartCount >= RESTARTS_IN_A_LOOP && (isBackingOff(container) || diedYoung);
+}
+
+function isOneOff(container: ContainerStatus, pod: Pod): boolean {
+  const isInit = pod.status.initContainerStatuses?.includes(container) ?? false;
+  return isInit && specOf(pod, container.name)?.restartPolicy !== 'Always';
+}
+
+/** Newer operators prepare the data in an init container of the instance's own pod. */
+function activityOf(
+  container: ContainerStatus,
+  { pod }: Instance,
+  database: Database,
+): Database['origin'] | 'run' {
+  if (!pod || !isOneOff(container, pod)) return 'run';
+  return database.hasServed ? 'clone' : database.origin;
+}
+
+export const evicted: InstanceRule = ({ name, pod }, database) => {
+  if (pod?.status.phase !== 'Failed' || pod.status.reason !== 'Evicted') return undefined;
+  return {
+    cause: 'Evicted',
+    object: refTo('Pod', pod),
+    what: `${name} was evicted from its node and has not been replaced`,
+    evidence: [{ source: `Status of Pod/${name}`, text: pod.status.message ?? 'Evicted' }],
+    fix: [
+      editDatabase(
+        database,
+        'Relieve the node, and request as much as the database uses so that it is evicted last.',
+      ),
+    ],
+    since: unreadySince(pod),
+  };
+};

@@ -1,0 +1,43 @@
+import type { Cause, Evidence, Fix, ObjectRef } from '../contracts/diagnosis.ts';
+import type { Database, Instance } from '../operators/model.ts';
+
+/** What a rule returns. It becomes a finding once its grace period is over. */
+export interface Suspicion {
+  cause: Cause;
+  object: ObjectRef;
+  /** A clause that completes "pg is down: …". It goes into conditions, so it holds no age and no counter. */
+  what: string;
+  /** The first piece goes into conditions too. */
+  evidence: Evidence[];
+  fix: Fix[];
+  /** When the trouble began. */
+  since: number;
+  /** Replaces the default grace period; zero for what is definite. */
+  grace?: number;
+  /** Time that an expected change may take before the grace period starts. */
+  allowance?: number;
+  /** It keeps an instance from being created, rather than from running. */
+  provisioning?: boolean;
+  /** No retry will mend this instance. */
+  terminal?: 'job' | 'data';
+  /** Rests on absence or arithmetic, which a lagging watch can fake. */
+  inferred?: boolean;
+  /** Symptoms on the same instance that are folded into this. */
+  explains?: Cause[];
+  /** The log that could say more. */
+  log?: LogRequest;
+}
+
+export interface LogRequest {
+  pod: string;
+  container: string;
+  /** The run before the current one. */
+  previous: boolean;
+  /** Tells one run of the container from the next. */
+  run: string;
+  /** The run has not ended, so its log still grows. */
+  live: boolean;
+}
+
+export type InstanceRule = (instance: Instance, database: Database) => Suspicion | undefined;
+export type DatabaseRule = (database: Database) => Suspicion | undefined;

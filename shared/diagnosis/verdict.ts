@@ -1,0 +1,71 @@
+import type { Health } from '../contracts/diagnosis.ts';
+import type { Database } from '../operators/model.ts';
+import { isReady } from '../snapshot/pods.ts';
+import { counted, sentence } from '../text/plain.ts';
+import type { Charge } from './suspect.ts';
+
+export interface Verdict {
+  health: Health;
+  summary: string;
+  /** Suspicions whose grace is over, root cause first. */
+  due: Charge[];
+}
+
+export function judge(database: Database, charges: Charge[]): Verdict {
+  const due = charges.filter(({ dueAt }) => dueAt <= database.now);
+  const [root] = due;
+  if (!root || (database.hasServed && database.snapshot.unread.pods))
+    return { ...withoutFindings(database, charges), due: [] };
+
+  const { name, operator } = database;
+  if (!database.hasServed)
+    return { health: 'Blocked', summary: sentence(`${name} cannot start: ${root.what}`), due };
+  if (database.serving)
+    return { health: 'Degraded', summary: sentence(`${name} is serving, but ${root.what}`), due };
+  // A replica's old trouble does not turn the primary's routine restart into an outage.
+  const aboutPrimary = charges.filter(({ instance }) => instance?.isPrimary ?? true);
+  if (aboutPrimary.length > 0 && !aboutPrimary.some((charge) => due.includes(charge))) {
+    return { health: 'Degraded', summary: sentence(`${name} is between primaries, and ${root.what}`), due };
+  }
+  const despite = operator.claimsHealthy ? ` although the operator reports "${operator.phase ?? ''}"` : '';
+  return { health: 'Down', summary: sentence(`${name} is down${despite}: ${root.what}`), due };
+}
+
+const activities = {
+  Bootstrapping: 'is being set up',
+  Switchover: 'is changing its primary',
+  Restarting: 'is restarting',
+  Upgrading: 'is being upgraded',
+};
+
+function withoutFindings(database: Database, pending: Charge[]): Omit<Verdict, 'due'> {
+  const { name, instances, wanted, snapshot, activity } = database;
+  const is = (health: Health, predicate: string): Omit<Verdict, 'due'> => ({
+    health,
+    summary: sentence(`${name} ${predicate}`),
+  });
+  if (database.deleting) return is('Progressing', 'is being deleted');
+  if (database.pause) return is('Paused', `is ${database.pause.toLowerCase()}`);
+  if (snapshot.unread.pods)
+    return is('Unknown', `cannot be judged without its pods: ${snapshot.unread.pods}`);
+
+  const ready = instances.filter(({ pod }) => isReady(pod)).length;
+  const fenced = instances.filter((instance) => instance.fenced && !isReady(instance.pod)).length;
+  const isWhole = database.serving && ready + fenced >= wanted && pending.length === 0;
+  if (isWhole && (!activity || activity === 'Bootstrapping')) {
+    return is(
+      'Healthy',
+      `is serving, with ${ready} of ${counted(wanted, 'instance')} ready${fenced ? ` and ${fenced} fenced` : ''}`,
+    );
+  }
+  const blind = (['jobs', 'claims'] as const).find((part) => snapshot.unread[part]);
+  if (blind && !isWhole && pending.length === 0) {
+    return is('Unknown', `cannot be judged without its ${blind}: ${snapshot.unread[blind] ?? ''}`);
+  }
+  if (database.operator.suspended && instances.length === 0) return is('Paused', 'is not being reconciled');
+  if (!database.serving) return is('Progressing', activities[activity ?? 'Restarting']);
+  return is(
+    'Progressing',
+    `is serving, and ${activity && activity !== 'Bootstrapping' ? activities[activity] : 'waits for an instance'}`,
+  );
+}

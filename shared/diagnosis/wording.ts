@@ -1,0 +1,46 @@
+import type { Evidence, Fix, ObjectRef } from '../contracts/diagnosis.ts';
+import type { KubeEvent, Metadata } from '../contracts/objects.ts';
+import type { Database, Instance } from '../operators/model.ts';
+import { gist } from '../snapshot/events.ts';
+import type { LogRequest } from './suspicion.ts';
+
+/** Before it has served, a database and its first instance are one and the same to the reader. */
+export function subject(instance: Instance, database: Database): string {
+  return database.hasServed ? instance.name : 'it';
+}
+
+export function refTo(kind: string, { metadata }: { metadata: Metadata }): ObjectRef {
+  return { kind, name: metadata.name };
+}
+
+export function quote(event: KubeEvent): Evidence {
+  const { kind, name } = event.involvedObject;
+  return { source: `Event ${event.reason} on ${kind}/${name}`, text: gist(event) };
+}
+
+export function operatorSays({ ref, operator }: Database): Evidence[] {
+  return operator.phase ? [{ source: `Phase of ${ref.kind}/${ref.name}`, text: operator.phase }] : [];
+}
+
+/** Arguments must be validated names, never free text: people paste these commands. */
+export function kubectl(database: Database, args: string): string {
+  return `kubectl -n ${database.namespace} ${args}`;
+}
+
+export function editDatabase(database: Database, text: string): Fix {
+  return { text, command: kubectl(database, `edit ${database.resourceType} ${database.name}`) };
+}
+
+export function readLog(database: Database, { pod, container, previous }: LogRequest): Fix {
+  return {
+    text: 'Read the whole log.',
+    command: kubectl(database, `logs ${pod} -c ${container}${previous ? ' --previous' : ''}`),
+  };
+}
+
+export function readOperatorLog(database: Database): Fix {
+  return {
+    text: "Read the operator's log (adjust the namespace if it runs elsewhere).",
+    command: database.operator.logCommand,
+  };
+}

@@ -1,0 +1,96 @@
+// The incident state machine. It is pure, and only an observation moves it: a timer alone opens and closes nothing.
+import { isFailing, type DatabaseRef, type Diagnosis, type Finding } from '../contracts/diagnosis.ts';
+import { stableId } from '../contracts/events.ts';
+import type { Ending, Incident, IncidentState, Removal } from '../contracts/incident.ts';
+import { instant } from '../text/time.ts';
+
+export interface IncidentSettings {
+  settle: number;
+  resolveAfter: number;
+}
+
+export interface Observed {
+  site: string;
+  database: DatabaseRef;
+  diagnosis: Diagnosis;
+  /** Some of the database's objects could not be read. */
+  partial: boolean;
+  at: string;
+}
+
+export interface Step {
+  state: IncidentState;
+  news?: { type: 'incident.opened' | 'incident.changed' | 'incident.closed'; incident: Incident };
+}
+
+export function openIncident({ incident }: IncidentState): Incident | undefined {
+  return incident?.ending ? undefined : incident;
+}
+
+export function advance(state: IncidentState, observed: Observed, settings: IncidentSettings): Step {
+  const { diagnosis } = observed;
+  const [finding] = diagnosis.findings;
+  if (finding && isFailing(diagnosis.health)) return whileFailing(state, finding, observed, settings);
+
+  const incident = openIncident(state);
+  // Neither clock runs through a spell in which nothing is certain.
+  if (!incident || !isClear(observed, incident)) return { state: { incident: state.incident } };
+  const clearSince = state.clearSince ?? observed.at;
+  if (instant(observed.at) - instant(clearSince) < settings.resolveAfter)
+    return { state: { incident, clearSince } };
+  return close(incident, {
+    as: diagnosis.health === 'Paused' ? 'paused' : 'recovered',
+    at: clearSince,
+    summary: diagnosis.summary,
+  });
+}
+
+/** The database is gone or out of sight, which is not the same as mended. */
+export function abandon(state: IncidentState, as: Removal, at: string): Step {
+  const incident = openIncident(state);
+  if (!incident) return { state: { incident: state.incident } };
+  const summary = `${incident.database.name} ${as === 'deleted' ? 'was deleted' : 'is no longer watched'}.`;
+  return close(incident, { as, at, summary });
+}
+
+function whileFailing(
+  state: IncidentState,
+  finding: Finding,
+  observed: Observed,
+  { settle }: IncidentSettings,
+): Step {
+  const { site, database, diagnosis, at } = observed;
+  const { health } = diagnosis;
+  const current = openIncident(state);
+  if (current) {
+    const isSame =
+      current.finding.summary === finding.summary &&
+      current.finding.cause === finding.cause &&
+      current.health === health;
+    if (isSame) return { state: { incident: current } };
+    const incident = { ...current, health, finding, revision: current.revision + 1 };
+    return { state: { incident }, news: { type: 'incident.changed', incident } };
+  }
+
+  const failingSince = state.failingSince ?? at;
+  if (instant(at) - instant(failingSince) < settle)
+    return { state: { incident: state.incident, failingSince } };
+  const id = stableId(site, database.uid, failingSince, state.incident?.id ?? '');
+  const incident = { id, database, revision: 1, startedAt: failingSince, health, finding };
+  return { state: { incident }, news: { type: 'incident.opened', incident } };
+}
+
+/** A database that is merely in a fresh grace period, say after someone deleted its pod, is not mended. */
+function isClear({ diagnosis, partial }: Observed, incident: Incident): boolean {
+  if (diagnosis.health === 'Healthy' || diagnosis.health === 'Paused') return true;
+  if (diagnosis.health !== 'Progressing' || partial) return false;
+  // Every step of a normal creation is briefly a possible stall.
+  return diagnosis.pending.every(
+    (cause) => cause === 'ProvisioningStalled' && cause !== incident.finding.cause,
+  );
+}
+
+function close(open: Incident, ending: Ending): Step {
+  const incident = { ...open, ending, revision: open.revision + 1 };
+  return { state: { incident }, news: { type: 'incident.closed', incident } };
+}

@@ -1,0 +1,142 @@
+import type { CnpgCluster, Pod } from '../../contracts/objects.ts';
+import type { Part, Picture, Snapshot } from '../../contracts/snapshot.ts';
+import { conditionOf, createdAt, deletionBeganAt, isReady, lastActiveAt } from '../../snapshot/pods.ts';
+import { instant, latest, SECOND } from '../../text/time.ts';
+import type { Activity, Adapter, Database, Instance } from '../model.ts';
+import { withAwaited } from './awaited.ts';
+import { findInstances, instancePods } from './instances.ts';
+import { instructions, isFenced, isHibernated, isSuspended } from './intent.ts';
+import { activities, causeOfPhase, HEALTHY_PHASE } from './phases.ts';
+
+const DEFAULT_SMART_SHUTDOWN_SECONDS = 180;
+
+export const cnpg: Adapter = {
+  resource: { group: 'postgresql.cnpg.io', version: 'v1', plural: 'clusters' },
+  label: 'cnpg.io/cluster',
+  selector: 'cnpg.io/cluster,!cnpg.io/poolerName',
+  instructions,
+  showsNone,
+  model,
+};
+
+function model(snapshot: Snapshot): Database {
+  const cluster = snapshot.resource;
+  const { metadata, spec, status } = cluster;
+  const pods = instancePods(snapshot);
+  const primary = status.currentPrimary || pods.find(isLabelledPrimary)?.metadata.name;
+  const serving = !snapshot.unread.pods && isReady(pods.find((pod) => pod.metadata.name === primary));
+  const hasServed = serving || Boolean(status.currentPrimary) || status.phase === HEALTHY_PHASE;
+  const instances = withAwaited(
+    snapshot,
+    findInstances(snapshot, primary ?? (status.targetPrimary || undefined)),
+    hasServed,
+  );
+  const handover = handoverOf(cluster);
+
+  return {
+    snapshot,
+    now: instant(snapshot.observedAt),
+    namespace: metadata.namespace,
+    name: metadata.name,
+    ref: { kind: 'Cluster', name: metadata.name },
+    resourceType: 'clusters.postgresql.cnpg.io',
+    container: 'postgres',
+    origin: spec.bootstrap?.recovery ? 'restore' : spec.bootstrap?.pg_basebackup ? 'clone' : 'create',
+    wanted: spec.instances,
+    instances,
+    hasServed,
+    serving,
+    deleting: Boolean(metadata.deletionTimestamp),
+    pause: isHibernated(cluster, pods)
+      ? 'Hibernated'
+      : isFenced(cluster, primary ?? '*')
+        ? 'Fenced'
+        : undefined,
+    activity: handover ? 'Switchover' : activityOf(cluster, instances, hasServed),
+    handover,
+    shutdownAllowance: (spec.smartShutdownTimeout ?? DEFAULT_SMART_SHUTDOWN_SECONDS) * SECOND,
+    nodeMaintenance: spec.nodeMaintenanceWindow?.inProgress ?? false,
+    progressedAt: progressedAt(snapshot, instances),
+    operator: {
+      phase: status.phase || undefined,
+      claimsHealthy: status.phase === HEALTHY_PHASE,
+      suspended: isSuspended(cluster),
+      error: errorOf(cluster),
+      logCommand: 'kubectl -n cnpg-system logs -l app.kubernetes.io/name=cloudnative-pg --tail=200',
+    },
+  };
+}
+
+function isLabelledPrimary({ metadata: { labels } }: Pod): boolean {
+  return (labels?.['cnpg.io/instanceRole'] ?? labels?.role) === 'primary';
+}
+
+function handoverOf({ status }: CnpgCluster): Database['handover'] {
+  const { currentPrimary: from, targetPrimary: to } = status;
+  if (!from || !to || from === to) return undefined;
+  return { from, to: to === 'pending' ? undefined : to, since: instant(status.targetPrimaryTimestamp) };
+}
+
+function activityOf(
+  { status }: CnpgCluster,
+  instances: Instance[],
+  hasServed: boolean,
+): Activity | undefined {
+  // The first primary names itself a moment before it is ready, while the Job that made it is still there.
+  const isFirstStart = instances.some(
+    ({ isPrimary, setup, pod }) => isPrimary && setup && setup.purpose !== 'upgrade' && !isReady(pod),
+  );
+  const named = activities.get(status.phase ?? '');
+  return hasServed ? (named ?? (isFirstStart ? 'Bootstrapping' : undefined)) : 'Bootstrapping';
+}
+
+function errorOf(cluster: CnpgCluster): Database['operator']['error'] {
+  const text = [cluster.status.phase, cluster.status.phaseReason].filter(Boolean).join(': ');
+  const cause = causeOfPhase(text);
+  const since = latest(cluster.metadata.creationTimestamp, conditionOf(cluster, 'Ready')?.lastTransitionTime);
+  return cause && { cause, text, since };
+}
+
+function progressedAt({ resource: cluster, witnessed }: Snapshot, instances: Instance[]): number {
+  const moments = instances.flatMap(({ pod, setup, claims }) => [
+    ...claims.map(createdAt),
+    ...(setup
+      ? [createdAt(setup.job), instant(setup.job.status.completionTime), ...setup.attempts.map(lastActiveAt)]
+      : []),
+    ...(pod ? [createdAt(pod), deletionBeganAt(pod) ?? 0] : []),
+    pod && isReady(pod) ? instant(conditionOf(pod, 'Ready')?.lastTransitionTime) : 0,
+  ]);
+  return Math.max(
+    latest(
+      cluster.metadata.creationTimestamp,
+      cluster.status.currentPrimaryTimestamp,
+      cluster.status.targetPrimaryTimestamp,
+      conditionOf(cluster, 'Ready')?.lastTransitionTime,
+      witnessed.movedAt,
+      witnessed.instructedAt,
+    ),
+    ...moments,
+  );
+}
+
+/** The operator and the Job controller both leave out a count that is zero. */
+function showsNone(part: Part, { resource: cluster, jobs }: Picture): boolean {
+  const { metadata, status } = cluster;
+  // A manifest that was never applied has no counts to leave out, and a suspended operator's are frozen.
+  if ((!metadata.creationTimestamp && !status.phase) || isSuspended(cluster)) return false;
+  switch (part) {
+    case 'jobs':
+      return !status.jobCount;
+    case 'claims':
+      return !status.pvcCount && !status.instances;
+    case 'pods':
+      return (
+        !status.readyInstances &&
+        Object.values(status.instancesStatus ?? {}).every((names) => !names?.length) &&
+        jobs.length >= (status.jobCount ?? 0) &&
+        jobs.every((job) => !job.status.active)
+      );
+    default:
+      return false;
+  }
+}

@@ -1,0 +1,40 @@
+// The phase can be stale, so it may explain what the objects show but never vouches for health.
+import type { Cause } from '../../contracts/diagnosis.ts';
+import type { Activity } from '../model.ts';
+
+export const HEALTHY_PHASE = 'Cluster in healthy state';
+
+export const activities = new Map<string, Activity>([
+  ['Setting up primary', 'Bootstrapping'],
+  ['Switchover in progress', 'Switchover'],
+  ['Failing over', 'Switchover'],
+  ['Promoting to primary cluster', 'Switchover'],
+  ['Upgrading cluster', 'Restarting'],
+  ['Applying configuration', 'Restarting'],
+  ['Primary instance is being restarted in-place', 'Restarting'],
+  ['Primary instance is being restarted without a switchover', 'Restarting'],
+  ['Online upgrade in progress', 'Upgrading'],
+  ['Upgrading Postgres major version', 'Upgrading'],
+]);
+
+/** Matched against `phase: phaseReason`; the first row wins. */
+const errors: [RegExp, Cause | undefined][] = [
+  // The Jobs and pods themselves say more than these do, and outlive a stale phase.
+  [/Instance creation failed for the following jobs|No pods are active/, undefined],
+  [/no PersistentVolumeClaims \(PVCs\) exist/, 'StorageLost'],
+  [
+    /^Cluster cannot proceed to reconciliation due to an (unknown plugin|error while interacting)/,
+    'PluginUnavailable',
+  ],
+  [/^Instance Status Extraction Error/, 'NetworkBlocked'],
+  [/^(Invalid cluster definition|Cluster has incomplete or invalid image catalog)/, 'InvalidConfiguration'],
+  [
+    /^(Unable to create required cluster objects|Cluster cannot execute instance online upgrade)/,
+    'OperatorError',
+  ],
+  [/^Cluster is (in an )?unrecoverable/, 'OperatorError'],
+];
+
+export function causeOfPhase(text: string): Cause | undefined {
+  return errors.find(([pattern]) => pattern.test(text))?.[1];
+}

@@ -1,0 +1,74 @@
+import type { DatabaseRef } from '../contracts/diagnosis.ts';
+import type { KubeEvent, Metadata } from '../contracts/objects.ts';
+import type { Picture, Snapshot } from '../contracts/snapshot.ts';
+import { instant, SECOND } from '../text/time.ts';
+import { ownCondition, unsigned } from './conditions.ts';
+import { distinctEvents, isAbout, isStandIn } from './events.ts';
+import { KINDS } from './trim.ts';
+
+export type Observation = Pick<Snapshot, 'observedAt' | 'unread' | 'witnessed'>;
+
+/** A snapshot of the objects that really belong to this database, in a fixed order and as yet without logs. */
+export function assemble(picture: Picture, observation: Observation): Snapshot {
+  const { operator, resource } = picture;
+  const owned = <T extends { metadata: Metadata }>(objects: T[]): T[] =>
+    byName(objects.filter((object) => !belongsToNamesake(object.metadata, resource.metadata)));
+  const members = { pods: owned(picture.pods), jobs: owned(picture.jobs), claims: owned(picture.claims) };
+
+  const isRelevant = (event: KubeEvent): boolean =>
+    isAbout(event, KINDS.resource, resource.metadata) ||
+    (['pods', 'jobs', 'claims'] as const).some((part) =>
+      members[part].some(({ metadata }) => isAbout(event, KINDS[part], metadata)),
+    );
+  const events = picture.events.filter(isRelevant);
+
+  return {
+    operator,
+    resource,
+    ...members,
+    quotas: byName(picture.quotas),
+    events: distinctEvents([...events, ...recallRefusal({ ...picture, ...members, events })]),
+    logs: [],
+    ...observation,
+  };
+}
+
+export function refOf({ operator, resource }: Pick<Picture, 'operator' | 'resource'>): DatabaseRef {
+  const { namespace, name, uid } = resource.metadata;
+  return { operator, namespace, name, uid };
+}
+
+function byName<T extends { metadata: Metadata }>(objects: T[]): T[] {
+  return objects.toSorted((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1));
+}
+
+/** A deleted database's objects linger until they are collected, under the same label as its successor's. */
+function belongsToNamesake(object: Metadata, resource: Metadata): boolean {
+  const owner = object.ownerReferences?.find(({ kind }) => kind === KINDS.resource);
+  return Boolean(owner?.uid) && owner?.uid !== resource.uid && !isStandIn(resource.uid);
+}
+
+/** Our condition is dated by an estimate of the API server's clock, in whole seconds. */
+const CLOCK_TOLERANCE = 2 * SECOND;
+
+/** Events expire. A refusal that our own condition quotes is put back, for the rules to judge like any other. */
+function recallRefusal({ resource, jobs, events }: Picture): KubeEvent[] {
+  const condition = ownCondition(resource.status.conditions, 'Provisioning');
+  if (condition?.status !== 'False') return [];
+  const [, jobName, message] =
+    / Event FailedCreate on Job\/(\S+): (.+)$/.exec(unsigned(condition.message ?? '')) ?? [];
+  const job = jobs.find(({ metadata }) => metadata.name === jobName)?.metadata;
+  if (!job || !message) return [];
+  if (instant(job.creationTimestamp) > instant(condition.lastTransitionTime) + CLOCK_TOLERANCE) return [];
+  if (events.some((event) => event.reason === 'FailedCreate' && isAbout(event, KINDS.jobs, job))) return [];
+  return [
+    {
+      metadata: { namespace: job.namespace, uid: `recalled:${job.uid}` },
+      involvedObject: { kind: KINDS.jobs, name: job.name, uid: job.uid },
+      type: 'Warning',
+      reason: 'FailedCreate',
+      message,
+      lastTimestamp: condition.lastTransitionTime,
+    },
+  ];
+}

@@ -1,0 +1,40 @@
+export const SECOND = 1000;
+export const MINUTE = 60 * SECOND;
+export const HOUR = 60 * MINUTE;
+export const DAY = 24 * HOUR;
+
+/** Milliseconds since the epoch. A missing time counts as long ago. */
+export function instant(time: string | null | undefined): number {
+  return time ? Date.parse(time) : 0;
+}
+
+export function latest(...times: (string | null | undefined)[]): number {
+  return times.reduce<number>((newest, time) => Math.max(newest, instant(time)), 0);
+}
+
+export function timestamp(milliseconds: number): string {
+  return new Date(milliseconds).toISOString().replace('.000Z', 'Z');
+}
+
+/** The precision that Kubernetes keeps. */
+export function wholeSeconds(time: string): string {
+  return timestamp(Math.floor(instant(time) / SECOND) * SECOND);
+}
+
+/** The two largest units, such as `2h 5m`. */
+export function formatDuration(milliseconds: number): string {
+  const parts = [
+    `${Math.floor(milliseconds / DAY)}d`,
+    `${Math.floor((milliseconds % DAY) / HOUR)}h`,
+    `${Math.floor((milliseconds % HOUR) / MINUTE)}m`,
+    `${Math.floor((milliseconds % MINUTE) / SECOND)}s`,
+  ];
+  const counts = (part: string): boolean => parseInt(part) > 0;
+  const first = parts.findIndex(counts);
+  return first < 0
+    ? '0s'
+    : parts
+        .slice(first, first + 2)
+        .filter(counts)
+        .join(' ');
+}
