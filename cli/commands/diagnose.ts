@@ -1,0 +1,88 @@
+import { stringify } from 'yaml';
+import { loadConfig } from '../../shared/config/load.ts';
+import { isFailing, pathOf, type Health } from '../../shared/contracts/diagnosis.ts';
+import { UserError } from '../../shared/contracts/errors.ts';
+import type { Snapshot } from '../../shared/contracts/snapshot.ts';
+import { collectCommand, savedSource } from '../dump/source.ts';
+import { examine, type Report, type SnapshotSource } from '../examine.ts';
+import type { CommonOptions } from '../options.ts';
+import { painterFor } from '../output/colour.ts';
+import { clusterAsMarkdown } from '../output/markdown.ts';
+import { clusterAsText } from '../output/text.ts';
+
+interface DiagnoseOptions extends CommonOptions {
+  filename?: string[];
+  at?: number;
+  output: 'text' | 'json' | 'yaml' | 'markdown';
+}
+
+const WORST_FIRST: Health[] = ['Down', 'Blocked', 'Degraded', 'Unknown', 'Progressing', 'Paused', 'Healthy'];
+
+export async function diagnoseCommand(options: DiagnoseOptions, name: string | undefined): Promise<number> {
+  const config = await loadConfig(options.config);
+  if (options.at !== undefined && !options.filename)
+    throw new UserError('--at works only with -f: a live look is always at the present');
+  const source = options.filename
+    ? await savedSource(options.filename, options.at)
+    : await (await import('../live.ts')).liveSource(options, name);
+
+  const snapshots = choose(source, options, name);
+  const examined = await Promise.all(snapshots.map((snapshot) => examine(snapshot, source, config)));
+  const clusters = examined.map(({ report }) => report);
+  clusters.sort(
+    (a, b) =>
+      WORST_FIRST.indexOf(a.health) - WORST_FIRST.indexOf(b.health) || pathOf(a).localeCompare(pathOf(b)),
+  );
+  const rendered = render(
+    { apiVersion: 'pgwhy/v1', observedAt: source.observedAt, clusters },
+    options.output,
+  );
+  if (rendered) console.log(rendered);
+
+  const unknown = clusters.find(({ health }) => health === 'Unknown');
+  // In a dump of something stuck, the newest time is when it got stuck, so no grace period seems to have passed.
+  const suspected =
+    options.filename && options.at === undefined
+      ? [...new Set(examined.flatMap(({ pending }) => pending))]
+      : [];
+  const notes = [
+    ...(suspected.length > 0
+      ? [
+          `at ${source.observedAt}, the newest time in the input, it is too early to report ${suspected.join(' or ')}; pass --at with the time that it was saved`,
+        ]
+      : []),
+    ...new Set(source.problems),
+    ...(clusters.length === 0 && !source.unjudged ? [`no Cluster ${source.where ?? ''}`] : []),
+    ...(unknown && options.filename ? [`collect the rest with: ${collectCommand(unknown.namespace)}`] : []),
+  ];
+  if (notes.length > 0) console.error(`pgwhy: ${notes.join('; ')}`);
+  if (clusters.some(({ health }) => isFailing(health))) return 1;
+  return unknown || source.unjudged ? 2 : 0;
+}
+
+function choose(source: SnapshotSource, options: DiagnoseOptions, name: string | undefined): Snapshot[] {
+  const namespace = options.allNamespaces ? undefined : options.namespace;
+  const chosen = source.snapshots.filter(
+    ({ resource: { metadata } }) =>
+      (name ?? metadata.name) === metadata.name && (namespace ?? metadata.namespace) === metadata.namespace,
+  );
+  if (chosen.length > 0 || source.unjudged || !(name ?? options.filename)) return chosen;
+  const where = source.where ?? `${namespace ? `of namespace ${namespace} ` : ''}in the input`;
+  throw new UserError(`no Cluster ${name ? `named ${name} ` : ''}${where}`);
+}
+
+function render(report: Report, format: DiagnoseOptions['output']): string {
+  switch (format) {
+    case 'json':
+      return JSON.stringify(report, null, 2);
+    case 'yaml':
+      // Version 1.1 quotes "True", which older parsers would read as a boolean.
+      return stringify(report, { version: '1.1', lineWidth: 0, aliasDuplicateObjects: false }).trimEnd();
+    case 'markdown':
+      return report.clusters.map(clusterAsMarkdown).join('\n\n');
+    case 'text':
+      return report.clusters
+        .map((cluster) => clusterAsText(cluster, painterFor(process.stdout)))
+        .join('\n\n');
+  }
+}

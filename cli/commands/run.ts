@@ -1,0 +1,112 @@
+import { existsSync } from 'node:fs';
+import { Forwarder } from '../../forwarder/forwarder.ts';
+import { eventOutlet } from '../../forwarder/outlet.ts';
+import { loadConfig } from '../../shared/config/load.ts';
+import type { AuditRecord } from '../../shared/contracts/audit.ts';
+import { KubeClient } from '../../shared/kube/client.ts';
+import { loadConnection } from '../../shared/kube/kubeconfig.ts';
+import { openForWriting, openInMemory, statePath, unusableState } from '../../shared/store/sqlite-file.ts';
+import { nextEpoch, prune } from '../../shared/store/sqlite.ts';
+import { HOUR } from '../../shared/text/time.ts';
+import { connect } from '../host/connect.ts';
+import { repeatOpenIncidents, startHost } from '../host/host.ts';
+import { Monitoring } from '../host/monitoring.ts';
+import { loadReceivers } from '../host/receivers.ts';
+import type { Address, CommonOptions } from '../options.ts';
+import { recordAsText } from '../output/audit.ts';
+import { painterFor } from '../output/colour.ts';
+import { serviceLogger } from '../output/logger.ts';
+import { defaultStateDir } from '../site.ts';
+
+interface RunOptions extends CommonOptions {
+  stateDir?: string;
+  listen?: Address;
+  dryRun?: boolean;
+}
+
+export async function runCommand(options: RunOptions): Promise<number> {
+  const { dryRun = false } = options;
+  const config = await loadConfig(options.config);
+  const client = new KubeClient(loadConnection(options));
+  const receivers = await loadReceivers(config, dryRun);
+  const site = config.site ?? client.connection.context;
+  const stateDir = options.stateDir ?? defaultStateDir(site);
+  const logger = serviceLogger();
+  const writes = config.conditions.enabled && !dryRun;
+
+  // Until the work starts there is nothing to finish.
+  let stop = (): void => process.exit(0);
+  for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => stop());
+  const monitoring = new Monitoring();
+  if (options.listen) await monitoring.listen(options.listen);
+  const scopes = await connect(client, {
+    options,
+    config,
+    logger,
+    writes,
+    isKnownSite: existsSync(statePath(stateDir)),
+  });
+
+  const file = dryRun ? openInMemory() : openForWriting(stateDir, site);
+  let failure: Error | undefined;
+  const onBroken = (error: unknown): void => {
+    failure ??= unusableState(stateDir, error);
+    stop();
+  };
+  const host = startHost({
+    site,
+    config,
+    file,
+    kube: config.conditions.enabled ? client : undefined,
+    receivers,
+    logger,
+    dryRun,
+    onRecord: print,
+    onOutcome: (consumer, outcome) => monitoring.count(consumer, outcome),
+    onBroken,
+  });
+
+  const namespaces = scopes.flatMap(({ namespace }) => namespace ?? []);
+  const outlet = eventOutlet({
+    site,
+    namespaces,
+    epoch: nextEpoch(file.sqlite, client.now()),
+    now: () => client.now(),
+    async send(event) {
+      await host.classify(event);
+      monitoring.count('classify', 'done');
+    },
+  });
+  const settings = { ...config, expectsConditions: writes };
+  const forwarder = new Forwarder({ client, scopes, settings, outlet, logger, honoursIgnore: true });
+  stop = () => forwarder.stop();
+  monitoring.subject = { site, store: host.store, isSynced: () => forwarder.isSynced() };
+
+  const sweep = async (): Promise<void> => {
+    prune(file.sqlite, Date.now(), config.audit.retention);
+    await repeatOpenIncidents(host, site);
+  };
+  await sweep().catch(onBroken);
+  const sweeper = setInterval(() => void sweep().catch(onBroken), HOUR);
+  if (!failure) {
+    const where = namespaces.length > 0 ? namespaces.join(', ') : 'all namespaces';
+    logger.info(
+      `watching ${where} of ${site}; ${dryRun ? 'a dry run, which changes nothing' : `state is in ${stateDir}`}`,
+    );
+  }
+
+  await forwarder.run();
+  clearInterval(sweeper);
+  await host.bus.stop();
+  monitoring.close();
+  client.close();
+  file.close();
+  if (failure) throw failure;
+  return 0;
+}
+
+/** Incidents and what became of them; routine writes only when they did not happen. */
+function print(record: AuditRecord): void {
+  const isNews = /^(incident|message)\./.test(record.action) || record.outcome !== 'done';
+  if (isNews) console.log(recordAsText(record, painterFor(process.stdout)));
+}

@@ -1,0 +1,101 @@
+import { Forwarder, type Outlet } from '../../forwarder/forwarder.ts';
+import { requireReadAccess } from '../../forwarder/preflight.ts';
+import { loadConfig } from '../../shared/config/load.ts';
+import type { Config } from '../../shared/config/schema.ts';
+import { UserError } from '../../shared/contracts/errors.ts';
+import { KubeClient } from '../../shared/kube/client.ts';
+import { loadConnection } from '../../shared/kube/kubeconfig.ts';
+import { DAY, formatDuration, SECOND } from '../../shared/text/time.ts';
+import { reportOf, type ClusterReport } from '../examine.ts';
+import type { CommonOptions } from '../options.ts';
+import { painterFor } from '../output/colour.ts';
+import { plainLogger } from '../output/logger.ts';
+import { clusterAsText } from '../output/text.ts';
+
+interface WaitOptions extends CommonOptions {
+  for: 'available' | 'healthy';
+  timeout: number;
+}
+
+const EXIT = { reached: 0, failed: 1, timedOut: 3 };
+/** However short the time-out, there is one look, if the API server gives one within this time. */
+const FIRST_LOOK = 10 * SECOND;
+
+export async function waitCommand(options: WaitOptions, name: string): Promise<number> {
+  if (options.allNamespaces) throw new UserError('wait needs one namespace; pass -n');
+  if (options.timeout > 21 * DAY) throw new UserError('--timeout is longer than 21 days');
+  const startedAt = Date.now();
+  const config = await loadConfig(options.config);
+  const client = new KubeClient(loadConnection(options));
+  const scope = { namespace: options.namespace ?? client.connection.namespace, name };
+  await requireReadAccess(client, 'cnpg', scope);
+
+  const { code, last } = await follow(client, scope, config, options.for, startedAt + options.timeout);
+  client.close();
+  if (last) console.log(clusterAsText(last, painterFor(process.stdout)));
+  if (code === EXIT.timedOut) {
+    console.error(
+      `pgwhy: timed out after ${formatDuration(options.timeout)}: ${scope.namespace}/${name} ${last ? `is not ${options.for}` : 'does not exist'}`,
+    );
+  }
+  return code;
+}
+
+function verdictOn({ health, conditions }: ClusterReport, goal: WaitOptions['for']): number | undefined {
+  const holds = (type: string): boolean =>
+    conditions.some((condition) => condition.type.endsWith(type) && condition.status === 'True');
+  if (goal === 'healthy' ? health === 'Healthy' : holds('Available')) return EXIT.reached;
+  return health === 'Blocked' || holds('Unrecoverable') ? EXIT.failed : undefined;
+}
+
+/** Diagnoses by itself, so it works whether or not a pgwhy is running. */
+async function follow(
+  client: KubeClient,
+  scope: { namespace: string; name: string },
+  config: Config,
+  goal: WaitOptions['for'],
+  deadline: number,
+): Promise<{ code: number; last?: ClusterReport }> {
+  const logger = plainLogger();
+  let code: number | undefined;
+  let last: ClusterReport | undefined;
+  let timer = setTimeout(() => forwarder.stop(), Math.max(deadline - Date.now(), FIRST_LOOK));
+  const hasLooked = (): void => {
+    clearTimeout(timer);
+    timer = setTimeout(() => forwarder.stop(), deadline - Date.now());
+  };
+
+  const outlet: Outlet = {
+    observed({ snapshot, diagnosis }) {
+      if (code !== undefined) return Promise.resolve();
+      const report = reportOf(snapshot, diagnosis);
+      code = verdictOn(report, goal);
+      if (code === undefined && report.summary !== last?.summary) logger.info(`waiting: ${report.summary}`);
+      last = report;
+      if (code === undefined) hasLooked();
+      else forwarder.stop();
+      return Promise.resolve();
+    },
+    removed() {
+      if (code === undefined) last = undefined;
+      hasLooked();
+      return Promise.resolve();
+    },
+    inventory(uids) {
+      if (uids.length === 0) hasLooked();
+      return Promise.resolve();
+    },
+  };
+  const settings = { ...config, expectsConditions: false };
+  const forwarder = new Forwarder({
+    client,
+    scopes: [scope],
+    settings,
+    outlet,
+    logger,
+    honoursIgnore: false,
+  });
+  await forwarder.run();
+  clearTimeout(timer);
+  return { code: code ?? EXIT.timedOut, last };
+}

@@ -1,0 +1,104 @@
+// Runs the functions in this process, on SQLite.
+import { auditHandler } from '../../functions/audit/handler.ts';
+import { classifyHandler } from '../../functions/classify/handler.ts';
+import { conditionsHandler } from '../../functions/conditions/handler.ts';
+import { notifyHandler } from '../../functions/notify/handler.ts';
+import type { Handler } from '../../shared/bus/handler.ts';
+import { LocalBus, type BusObserver, type Consumer } from '../../shared/bus/local.ts';
+import type { Config } from '../../shared/config/schema.ts';
+import type { AuditRecord } from '../../shared/contracts/audit.ts';
+import { actionEvent, createEvent, stableId, type BusEvent } from '../../shared/contracts/events.ts';
+import type { Logger } from '../../shared/contracts/logger.ts';
+import { openIncident } from '../../shared/incidents/machine.ts';
+import type { KubeClient } from '../../shared/kube/client.ts';
+import type { Receiver } from '../../shared/receivers/receiver.ts';
+import type { StateFile } from '../../shared/store/sqlite-file.ts';
+import { sqliteStore } from '../../shared/store/sqlite.ts';
+import type { Store } from '../../shared/store/store.ts';
+import { sqliteWorkLog } from '../../shared/store/work.ts';
+import { timestamp } from '../../shared/text/time.ts';
+
+export interface HostOptions {
+  site: string;
+  config: Config;
+  file: StateFile;
+  /** Absent when no conditions are to be written. */
+  kube?: KubeClient;
+  receivers: Map<string, Receiver>;
+  logger: Logger;
+  dryRun: boolean;
+  onRecord: (record: AuditRecord) => void;
+  onOutcome?: (consumer: string, outcome: 'done' | 'retried' | 'dead') => void;
+  /** The state can no longer be written. */
+  onBroken: (error: unknown) => void;
+}
+
+export interface Host {
+  store: Store;
+  bus: LocalBus;
+  /** Called directly, not through the queue: after a restart the forwarder sends everything afresh. */
+  classify: Handler;
+}
+
+export function startHost(options: HostOptions): Host {
+  const { config, file, kube, receivers, logger, dryRun, onRecord } = options;
+  const store = sqliteStore(file.sqlite);
+  const bus: LocalBus = new LocalBus(
+    sqliteWorkLog(file.sqlite),
+    observer(options, (events) => bus.publish(events)),
+  );
+
+  const consumers: Consumer[] = [
+    { id: 'audit', subscription: 'audit', handler: auditHandler(store.audit, onRecord) },
+    {
+      id: 'conditions',
+      subscription: 'conditions',
+      handler: kube ? conditionsHandler({ store, bus, kube, logger, dryRun }) : () => Promise.resolve(),
+      keyOf: ({ detail }) => ('database' in detail ? (detail.database?.uid ?? '') : ''),
+      concurrency: 16,
+    },
+    ...[...receivers].map(([name, receiver]): Consumer => ({
+      id: `notify:${name}`,
+      subscription: 'notify',
+      handler: notifyHandler({ store, bus, name, receiver, dryRun }),
+    })),
+  ];
+  bus.start(consumers);
+  return { store, bus, classify: classifyHandler({ store, bus }, config) };
+}
+
+function observer(
+  { site, logger, onOutcome, onBroken }: HostOptions,
+  publish: (events: BusEvent[]) => Promise<void>,
+): BusObserver {
+  return {
+    handled: (consumer) => onOutcome?.(consumer, 'done'),
+    failed(consumer, reason) {
+      onOutcome?.(consumer, 'retried');
+      logger.warn(`${consumer}: ${reason}; trying again`);
+    },
+    buried({ consumer, event }, why) {
+      onOutcome?.(consumer, 'dead');
+      const reason = `gave up on ${event['detail-type']}: ${why}`;
+      logger.error(`${consumer}: ${reason}`);
+      // A record that cannot be written is not helped by another.
+      if (event['detail-type'] === 'action.recorded') return;
+      publish([
+        actionEvent(site, { actor: consumer, action: 'event.abandon', outcome: 'failed', reason }),
+      ]).catch(onBroken);
+    },
+    broken: onBroken,
+  };
+}
+
+/** Offers every open incident to the receivers again. One that is new, or was broken for long, catches up this way. */
+export async function repeatOpenIncidents({ store, bus }: Host, site: string): Promise<void> {
+  const time = timestamp(Date.now());
+  for await (const { incidents } of store.databases.all(site)) {
+    const incident = openIncident(incidents);
+    if (incident)
+      await bus.publish([
+        createEvent('incident.ongoing', { site, time, id: stableId(incident.id, time) }, { incident }),
+      ]);
+  }
+}

@@ -1,0 +1,24 @@
+import type { Config, ReceiverConfig } from '../../shared/config/schema.ts';
+import { UserError } from '../../shared/contracts/errors.ts';
+import type { Receiver } from '../../shared/receivers/receiver.ts';
+import { createReceiver } from '../../shared/receivers/registry.ts';
+import { messageOf } from '../../shared/text/plain.ts';
+
+const FROM_ENVIRONMENT: Record<string, ReceiverConfig> = {
+  slack: { type: 'slack', webhookUrl: 'env:SLACK_WEBHOOK_URL' },
+};
+
+/** The configured receivers by name. A dry run sends nothing, so it needs none of their secrets. */
+export async function loadReceivers(config: Config, dryRun: boolean): Promise<Map<string, Receiver>> {
+  const hasNone = Object.keys(config.receivers).length === 0;
+  const configured = hasNone && process.env.SLACK_WEBHOOK_URL ? FROM_ENVIRONMENT : config.receivers;
+  const receivers = new Map(
+    Object.entries(configured).map(([name, settings]) => [name, createReceiver(settings)]),
+  );
+  for (const [name, receiver] of dryRun ? [] : receivers) {
+    await receiver.check().catch((error: unknown) => {
+      throw new UserError(`receiver ${name}: ${messageOf(error)}`);
+    });
+  }
+  return receivers;
+}

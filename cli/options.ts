@@ -1,0 +1,49 @@
+import { InvalidArgumentError } from 'commander';
+import type * as z from 'zod';
+import { duration, namespace } from '../shared/config/schema.ts';
+import { name, time } from '../shared/contracts/fields.ts';
+
+/** The flags that every command takes. */
+export interface CommonOptions {
+  config?: string;
+  kubeconfig?: string;
+  context?: string;
+  namespace?: string;
+  allNamespaces?: boolean;
+}
+
+export interface Address {
+  host: string | undefined;
+  port: number;
+}
+
+function parserFor<Value>(schema: z.ZodType<Value>): (text: string) => Value {
+  return (text) => {
+    // kubectl takes `-n=db` too.
+    const result = schema.safeParse(text.replace(/^=/, ''));
+    if (!result.success) throw new InvalidArgumentError(`(${result.error.issues[0]?.message ?? ''})`);
+    return result.data;
+  };
+}
+
+export const parseName = parserFor(name);
+export const parseNamespace = parserFor(namespace);
+export const parseDuration = parserFor(duration);
+
+export function parseTime(text: string): number {
+  return Date.parse(parserFor(time)(text));
+}
+
+export function parseSince(text: string): number {
+  const ago = duration.safeParse(text);
+  if (ago.success) return Date.now() - ago.data;
+  if (time.safeParse(text).success) return Date.parse(text);
+  throw new InvalidArgumentError('(expected a duration such as 24h, or a time such as 2026-11-02T10:00:00Z)');
+}
+
+export function parseAddress(text: string): Address {
+  const [, host, port] = /^\[?([^[\]]*?)\]?:(\d{1,5})$/.exec(text) ?? [];
+  if (port === undefined || Number(port) > 65535)
+    throw new InvalidArgumentError('(expected HOST:PORT, such as 127.0.0.1:8080)');
+  return { host: host || undefined, port: Number(port) };
+}

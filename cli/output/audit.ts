@@ -1,0 +1,19 @@
+import type { AuditRecord } from '../../shared/contracts/audit.ts';
+import { pathOf } from '../../shared/contracts/diagnosis.ts';
+import { plain } from '../../shared/text/plain.ts';
+import { wholeSeconds } from '../../shared/text/time.ts';
+import type { Paint } from './colour.ts';
+
+export function recordAsText(
+  { time, site, database, action, outcome, reason }: AuditRecord,
+  paint: Paint,
+): string {
+  const what = outcome === 'done' ? action : `${action} (${outcome})`;
+  const style = outcome === 'failed' ? 'red' : action.startsWith('incident.') ? 'yellow' : 'cyan';
+  return [
+    paint('dim', wholeSeconds(time)),
+    paint('bold', database ? pathOf(database) : plain(site)),
+    paint(style, what),
+    plain(reason),
+  ].join('  ');
+}

@@ -1,0 +1,110 @@
+// The command line. Each command's code is loaded only when it runs.
+import { Command, InvalidArgumentError, Option } from 'commander';
+import manifest from '../package.json' with { type: 'json' };
+import { plain } from '../shared/text/plain.ts';
+import { parseAddress, parseDuration, parseName, parseNamespace, parseSince, parseTime } from './options.ts';
+
+const STATE_DIR = [
+  '--state-dir <dir>',
+  'where the state is kept (default: ~/.local/state/pgwhy/SITE)',
+] as const;
+
+function output(...formats: string[]): Option {
+  return new Option('-o, --output <format>', formats.join(', ')).default('text').argParser((text) => {
+    const format = text.replace(/^=/, '');
+    if (!formats.includes(format)) throw new InvalidArgumentError(`(expected one of ${formats.join(', ')})`);
+    return format;
+  });
+}
+
+export function createProgram(exitWith: (code: number) => void): Command {
+  const program = new Command('pgwhy')
+    .description(manifest.description)
+    .version(manifest.version)
+    .option('--config <file>', 'configuration, in YAML or JSON')
+    .option('--kubeconfig <file>', 'the kubeconfig to use')
+    .option('--context <name>', 'the kubeconfig context to use')
+    .option('-n, --namespace <name>', 'the namespace to look in', parseNamespace)
+    .option('-A, --all-namespaces', 'look in every namespace')
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({
+      outputError: (text, write) => write(`pgwhy: ${plain(text.replace(/^error: /, ''))}\n`),
+    })
+    .exitOverride();
+
+  /** `load` gives a function of the options and the NAME argument, which returns the exit code. */
+  function runs(
+    command: Command,
+    load: () => Promise<(options: never, name: never) => Promise<number>>,
+  ): void {
+    command.action(async () => {
+      const run = await load();
+      exitWith(await run(command.optsWithGlobals<never>(), command.processedArgs[0] as never));
+    });
+  }
+
+  runs(
+    program
+      .command('diagnose')
+      .description('say what is wrong, live or from saved objects')
+      .argument('[name]', 'one database (default: all in the namespace)', parseName)
+      .option(
+        '-f, --filename <path>',
+        'a file, a folder or - for standard input; may be repeated',
+        (path, paths: string[] | undefined) => [...(paths ?? []), path],
+      )
+      .option('--at <time>', 'the time to judge saved objects at (default: the newest in them)', parseTime)
+      .addOption(output('text', 'json', 'yaml', 'markdown'))
+      .addHelpText(
+        'after',
+        '\nExit codes: 0 nothing is wrong, 1 something is, 2 could not tell or bad input.',
+      ),
+    async () => (await import('./commands/diagnose.ts')).diagnoseCommand,
+  );
+  runs(
+    program
+      .command('wait')
+      .description('wait for a database, and fail as soon as it cannot get there')
+      .argument('<name>', 'the database, which need not exist yet', parseName)
+      .addOption(
+        new Option('--for <state>', 'what to wait for')
+          .choices(['available', 'healthy'])
+          .default('available'),
+      )
+      .addOption(
+        new Option('--timeout <duration>', 'how long to wait; 0 looks once')
+          .argParser(parseDuration)
+          .default(parseDuration('30m'), '30m'),
+      )
+      .addHelpText('after', '\nExit codes: 0 reached, 1 blocked or unrecoverable, 2 bad input, 3 timed out.'),
+    async () => (await import('./commands/wait.ts')).waitCommand,
+  );
+  runs(
+    program
+      .command('run')
+      .description('watch every database, write its conditions and report incidents')
+      .option(...STATE_DIR)
+      .option('--listen <host:port>', 'serve /healthz, /readyz and /metrics', parseAddress)
+      .option('--dry-run', 'only print what would be done'),
+    async () => (await import('./commands/run.ts')).runCommand,
+  );
+  runs(
+    program
+      .command('history')
+      .description('show the audit trail')
+      .argument('[name]', 'one database (default: all)', parseName)
+      .option('--since <when>', 'a duration such as 24h, or a time', parseSince)
+      .option(...STATE_DIR)
+      .addOption(output('text', 'json')),
+    async () => (await import('./commands/history.ts')).historyCommand,
+  );
+  runs(
+    program
+      .command('cleanup')
+      .description("remove pgwhy's conditions and close its incidents, once pgwhy run has stopped")
+      .option(...STATE_DIR)
+      .option('--dry-run', 'only print what would be done'),
+    async () => (await import('./commands/cleanup.ts')).cleanupCommand,
+  );
+  return program;
+}

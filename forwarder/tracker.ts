@@ -1,0 +1,206 @@
+// Decides, for one database, what to read, whether to send, and when to look again.
+import { isFailing, type Diagnosis } from '../shared/contracts/diagnosis.ts';
+import { stableId } from '../shared/contracts/events.ts';
+import type { Part, Picture, Resource, Snapshot, Unread } from '../shared/contracts/snapshot.ts';
+import { diagnose, type DiagnosisSettings, type Examination } from '../shared/diagnosis/diagnose.ts';
+import type { IncidentSettings } from '../shared/incidents/machine.ts';
+import type { KubeClient } from '../shared/kube/client.ts';
+import { Unreachable } from '../shared/kube/errors.ts';
+import { adapters } from '../shared/operators/registry.ts';
+import { assemble } from '../shared/snapshot/assemble.ts';
+import { changesAnything, isOurs, ownCondition, planConditions } from '../shared/snapshot/conditions.ts';
+import { gist } from '../shared/snapshot/events.ts';
+import { HOUR, instant, SECOND, timestamp } from '../shared/text/time.ts';
+import { LogCache } from './logs.ts';
+import { readOnce } from './read.ts';
+
+export interface TrackerSettings extends DiagnosisSettings {
+  incidents: IncidentSettings;
+  /** Something writes our conditions, so their absence is news. */
+  expectsConditions: boolean;
+}
+
+export interface Observation {
+  snapshot: Snapshot;
+  diagnosis: Diagnosis;
+}
+
+/** Bounds a tug of war with something that keeps wiping our conditions. */
+const REPAIR_INTERVAL = SECOND;
+
+/** A quota counts an object a moment before the object exists, so even a live read must not come too soon. */
+const CONFIRM_DELAY = SECOND / 4;
+
+export class Tracker {
+  readonly #logs = new LogCache();
+  readonly #witnessed: Snapshot['witnessed'] = {};
+  #instructions?: string;
+  /** Of the cached objects at the last look. */
+  #seen?: string;
+  #sent?: { fingerprint: string; at: number; diagnosis: Diagnosis };
+  /** An incident opens or resolves only on a snapshot from after its deadline, so one is sent then. */
+  #followUps: number[] = [];
+  #recheckAt = Infinity;
+  #repairAt = Infinity;
+  /** It has failed recently enough that an incident may be open. */
+  #isTroubled = false;
+
+  constructor(
+    private readonly client: KubeClient,
+    private readonly settings: TrackerSettings,
+  ) {}
+
+  /** By the API server's clock. */
+  get nextLookAt(): number {
+    return Math.min(this.#recheckAt, this.#repairAt, this.#logs.retryAt(), this.#resendAt());
+  }
+
+  noteMovement(): void {
+    this.#witnessed.movedAt = timestamp(this.client.now());
+  }
+
+  /** `send` is called at most once. If anything fails, the next look starts again. */
+  async look(
+    picture: Picture,
+    unread: Unread,
+    send: (observation: Observation) => Promise<void>,
+  ): Promise<void> {
+    const now = this.client.now();
+    const isDue = this.nextLookAt <= now;
+    const mustSend = this.#resendAt() <= now;
+    this.#witness(picture);
+
+    let snapshot = this.#assemble(picture, unread);
+    let examination = this.#examine(snapshot);
+    const seen = fingerprint(snapshot, examination.diagnosis);
+    const needsRepair = this.#needsRepair(picture.resource, now);
+    if (seen === this.#seen && !isDue && !needsRepair) return;
+
+    if (examination.inferred && !isDue && this.#isNewCause(examination.diagnosis)) {
+      this.#recheckAt = Math.min(this.#recheckAt, now + CONFIRM_DELAY);
+      return;
+    }
+    // A timer says nothing of whether the watches are alive, and watches lag one another.
+    const hasConsequences = this.#isTroubled || isFailing(examination.diagnosis.health);
+    if (examination.inferred || (isDue && hasConsequences)) {
+      const live = await this.#readLive(picture, unread);
+      if (!live) {
+        this.#recheckAt = now + REPAIR_INTERVAL;
+        return;
+      }
+      snapshot = live;
+      examination = this.#examine(snapshot);
+    }
+    snapshot = {
+      ...snapshot,
+      logs: await this.#logs.read(this.client, picture.resource.metadata.namespace, examination.logs),
+    };
+    const { diagnosis, recheckAt } =
+      snapshot.logs.length > 0 ? diagnose(snapshot, this.settings) : examination;
+
+    const current = fingerprint(snapshot, diagnosis);
+    if (current !== this.#sent?.fingerprint || mustSend || needsRepair) {
+      await send({ snapshot, diagnosis });
+      this.#noteSent(current, diagnosis, instant(snapshot.observedAt));
+    }
+    this.#seen = seen;
+    this.#recheckAt = recheckAt ?? Infinity;
+  }
+
+  #isNewCause({ findings }: Diagnosis): boolean {
+    return findings.some(({ cause }) => !this.#sent?.diagnosis.findings.some((sent) => sent.cause === cause));
+  }
+
+  #resendAt(): number {
+    return Math.min(...this.#followUps, (this.#sent?.at ?? Infinity) + HOUR);
+  }
+
+  #witness({ operator, resource }: Picture): void {
+    const instructions = adapters[operator].instructions(resource);
+    if (this.#instructions === undefined) {
+      const says = (type: string): string | undefined =>
+        ownCondition(resource.status.conditions, type)?.status;
+      this.#isTroubled = says('Provisioning') === 'False' || says('Degraded') === 'True';
+      // Whatever is missing may have gone only a moment ago, unless we have reported it already.
+      if (!this.#isTroubled) this.noteMovement();
+    } else if (instructions !== this.#instructions) {
+      this.#witnessed.instructedAt = timestamp(this.client.now());
+    }
+    this.#instructions = instructions;
+  }
+
+  #assemble(picture: Picture, unread: Unread): Snapshot {
+    return assemble(picture, {
+      observedAt: timestamp(this.client.now()),
+      unread,
+      witnessed: { ...this.#witnessed },
+    });
+  }
+
+  /** A quota that makes room is movement: whoever it refused needs time to try again before that is a stall. */
+  #examine(snapshot: Snapshot): Examination {
+    const examination = diagnose(snapshot, this.settings);
+    const isOverQuota = (diagnosis?: Diagnosis): boolean =>
+      diagnosis?.findings.some(({ cause }) => cause === 'QuotaExceeded') ?? false;
+    const isLifted = isOverQuota(this.#sent?.diagnosis) && !isOverQuota(examination.diagnosis);
+    if (!isLifted || snapshot.unread.quotas || !examination.inferred) return examination;
+    this.noteMovement();
+    snapshot.witnessed = { ...this.#witnessed };
+    return diagnose(snapshot, this.settings);
+  }
+
+  #needsRepair({ status, metadata }: Resource, now: number): boolean {
+    this.#repairAt = Infinity;
+    if (!this.#sent || !this.settings.expectsConditions) return false;
+    if (
+      !changesAnything(
+        planConditions(status.conditions ?? [], this.#sent.diagnosis.conditions, metadata.generation),
+      )
+    )
+      return false;
+    if (now >= this.#sent.at + REPAIR_INTERVAL) return true;
+    this.#repairAt = this.#sent.at + REPAIR_INTERVAL;
+    return false;
+  }
+
+  /** Undefined if the database is gone, which the watch will report. */
+  async #readLive(cached: Picture, unread: Unread): Promise<Snapshot | undefined> {
+    const { namespace, name, uid } = cached.resource.metadata;
+    // The index remembers Events that have expired.
+    const skip = ['events', ...Object.keys(unread)] as Part[];
+    const reading = await readOnce(this.client, cached.operator, { namespace, name }, { skip });
+    const [failure] = Object.values(reading.unread);
+    if (failure) throw new Unreachable(failure);
+    const live = reading.catalog.picture(`${namespace}/${name}`);
+    if (live?.picture.resource.metadata.uid !== uid) return undefined;
+    const kept = Object.fromEntries(skip.map((part) => [part, cached[part]]));
+    return this.#assemble({ ...live.picture, ...kept }, { ...unread, ...live.unread });
+  }
+
+  #noteSent(sentFingerprint: string, diagnosis: Diagnosis, at: number): void {
+    const { settle, resolveAfter } = this.settings.incidents;
+    const failing = isFailing(diagnosis.health);
+    const standing = (of?: Diagnosis): string => JSON.stringify([of?.health, of?.pending]);
+    this.#followUps = this.#followUps.filter((time) => time > at);
+    if (standing(diagnosis) !== standing(this.#sent?.diagnosis))
+      this.#followUps.push(at + (failing ? settle : resolveAfter));
+    if (failing) this.#isTroubled = true;
+    else if (diagnosis.health === 'Healthy' && this.#followUps.length === 0) this.#isTroubled = false;
+    this.#sent = { fingerprint: sentFingerprint, at, diagnosis };
+  }
+}
+
+/** Clocks, repeats of an Event and our own conditions are not changes. */
+function fingerprint(snapshot: Snapshot, diagnosis: Diagnosis): string {
+  const { resource, pods, jobs, claims, quotas, events, logs, unread } = snapshot;
+  const status = {
+    ...resource.status,
+    conditions: (resource.status.conditions ?? []).filter((condition) => !isOurs(condition)),
+  };
+  const told = events.map((event) => [event.involvedObject.uid, event.reason, gist(event)].join()).sort();
+  // A quota's usage moves with every other workload, and matters only through the diagnosis.
+  const limits = quotas.map((quota) => [quota.metadata.uid, quota.spec, quota.status.hard]);
+  return stableId(
+    JSON.stringify([{ ...resource, status }, pods, jobs, claims, limits, told, logs, unread, diagnosis]),
+  );
+}

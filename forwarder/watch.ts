@@ -1,0 +1,83 @@
+// One list-and-watch loop. It ends only when told to.
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { KubeClient, Target } from '../shared/kube/client.ts';
+import { ApiError, hasStatus } from '../shared/kube/errors.ts';
+import type { RawObject } from '../shared/snapshot/trim.ts';
+import { SECOND } from '../shared/text/time.ts';
+
+export interface WatchListener {
+  put(object: RawObject): void;
+  remove(uid: string): void;
+  listing(): void;
+  /** A complete list, of which these are the UIDs. */
+  listed(uids: Set<string>): void;
+  watching(): void;
+  failed(error: unknown): void;
+}
+
+const FIRST_BACKOFF = SECOND / 4;
+const LONGEST_BACKOFF = 5 * SECOND;
+
+export async function listAndWatch(
+  client: KubeClient,
+  target: Target,
+  listener: WatchListener,
+  signal: AbortSignal,
+): Promise<void> {
+  let version: string | undefined;
+  let setbacks = 0;
+
+  async function list(): Promise<string> {
+    listener.listing();
+    const uids = new Set<string>();
+    const each = (object: RawObject): void => {
+      uids.add(object.metadata?.uid ?? '');
+      listener.put(object);
+    };
+    const listedAt = await client.list(target, each, signal);
+    listener.listed(uids);
+    return listedAt;
+  }
+
+  async function watch(from: string): Promise<void> {
+    await client.watch(
+      target,
+      from,
+      {
+        open: () => listener.watching(),
+        event({ type, object }) {
+          if (type === 'DELETED') listener.remove(object.metadata?.uid ?? '');
+          else if (type !== 'BOOKMARK') listener.put(object);
+          version = object.metadata?.resourceVersion ?? version;
+        },
+      },
+      signal,
+    );
+  }
+
+  const isStopped = (): boolean => signal.aborted;
+  while (!isStopped()) {
+    let openedAt = Infinity;
+    let asked: number | undefined;
+    try {
+      version ??= await list();
+      openedAt = Date.now();
+      await watch(version);
+      if (Date.now() - openedAt > SECOND) {
+        setbacks = 0;
+        continue;
+      }
+    } catch (error) {
+      if (isStopped()) return;
+      // History that has expired is routine, above all for Events, whose watches get no bookmarks.
+      if (!hasStatus(error, 410)) listener.failed(error);
+      else listener.listing();
+      asked = error instanceof ApiError ? error.retryAfter : undefined;
+      if (Date.now() - openedAt > LONGEST_BACKOFF) setbacks = 0;
+      // One dropped connection can resume. After more, the server may have another history than the one we knew.
+      if (!hasStatus(error, 429) && (error instanceof ApiError || setbacks > 0)) version = undefined;
+    }
+    const backoff = Math.min(FIRST_BACKOFF * 2 ** setbacks++, LONGEST_BACKOFF) * (0.5 + Math.random() / 2);
+    await sleep(asked ?? backoff, undefined, { signal }).catch(() => undefined);
+  }
+}

@@ -1,0 +1,30 @@
+import type { EventFor } from '../../shared/bus/subscriptions.ts';
+import { auditRecord, type AuditRecord } from '../../shared/contracts/audit.ts';
+
+export function recordOf(event: EventFor<'audit'>, site: string): AuditRecord {
+  const { id, time } = event.detail;
+  const decided = {
+    id,
+    time,
+    site,
+    actor: 'classify',
+    action: event['detail-type'],
+    outcome: 'done',
+  } as const;
+  switch (event['detail-type']) {
+    case 'action.recorded':
+      return auditRecord.parse({ ...event.detail, site });
+    case 'diagnosis.changed': {
+      const { database, incidentId, health, cause, summary } = event.detail;
+      const verdict = cause && health !== 'Unknown' ? `${health}/${cause}` : health;
+      return { ...decided, database, incidentId, reason: `${verdict}: ${summary}` };
+    }
+    default: {
+      const { id: incidentId, database, health, finding, ending } = event.detail.incident;
+      const reason = ending
+        ? `${ending.as}: ${ending.summary}`
+        : `${health}/${finding.cause}: ${finding.summary}`;
+      return { ...decided, database, incidentId, reason };
+    }
+  }
+}

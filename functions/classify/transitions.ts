@@ -1,0 +1,118 @@
+// From a stored state and a message to the next state. Each returns undefined for a message that came too late.
+import type { DatabaseRef, Diagnosis } from '../../shared/contracts/diagnosis.ts';
+import {
+  createEvent,
+  isAfter,
+  stableId,
+  type BusEvent,
+  type Detail,
+  type EventType,
+  type Order,
+} from '../../shared/contracts/events.ts';
+import type { Removal } from '../../shared/contracts/incident.ts';
+import type { Snapshot } from '../../shared/contracts/snapshot.ts';
+import type { DatabaseState } from '../../shared/contracts/state.ts';
+import { diagnose, type DiagnosisSettings } from '../../shared/diagnosis/diagnose.ts';
+import { abandon, advance, openIncident, type IncidentSettings } from '../../shared/incidents/machine.ts';
+import { refOf } from '../../shared/snapshot/assemble.ts';
+import { changesAnything, planConditions } from '../../shared/snapshot/conditions.ts';
+
+export interface Settings extends DiagnosisSettings {
+  incidents: IncidentSettings;
+}
+
+interface Origin {
+  site: string;
+  order: Order;
+}
+
+function eventMaker({ site, order }: Origin, uid: string, time: string) {
+  return <Type extends EventType>(type: Type, detail: Detail<Type>): BusEvent =>
+    createEvent(type, { site, time, id: stableId(site, uid, order.epoch, order.sequence, type) }, detail);
+}
+
+export function afterSnapshot(
+  state: DatabaseState | undefined,
+  message: Origin & { snapshot: Snapshot },
+  settings: Settings,
+): DatabaseState | undefined {
+  const { site, order, snapshot } = message;
+  if (state && !isAfter(order, state.order)) return undefined;
+  const { observedAt, resource, unread } = snapshot;
+  const database = refOf(snapshot);
+  const event = eventMaker(message, database.uid, observedAt);
+
+  const { diagnosis } = diagnose(snapshot, settings);
+  const { health, summary, findings, conditions } = diagnosis;
+  const partial = Boolean(unread.pods ?? unread.jobs ?? unread.claims);
+  const { state: incidents, news } = advance(
+    state?.incidents ?? {},
+    { site, database, diagnosis, partial, at: observedAt },
+    settings.incidents,
+  );
+  const cause = health === 'Unknown' ? state?.cause : findings[0]?.cause;
+  const generation = resource.metadata.generation ?? undefined;
+
+  const outbox = [...(state?.outbox ?? [])];
+  if (gistOf(diagnosis) !== gistOf(state?.diagnosis)) {
+    const incidentId = (news?.incident ?? openIncident(incidents))?.id;
+    outbox.push(
+      event('diagnosis.changed', {
+        database,
+        incidentId,
+        health,
+        summary,
+        cause,
+        previousCause: state?.cause,
+      }),
+    );
+  } else if (changesAnything(planConditions(resource.status.conditions ?? [], conditions, generation))) {
+    outbox.push(event('conditions.outdated', { database }));
+  }
+  if (news) outbox.push(event(news.type, { incident: news.incident }));
+  return { database, order, observedAt, generation, diagnosis, cause, incidents, outbox };
+}
+
+function gistOf(diagnosis: Diagnosis | undefined): string {
+  return JSON.stringify([
+    diagnosis?.health,
+    diagnosis?.summary,
+    diagnosis?.findings.map(({ cause }) => cause),
+  ]);
+}
+
+export function afterRemoval(
+  state: DatabaseState | undefined,
+  message: Origin & { time: string; database: DatabaseRef; as: Removal; withdraw: boolean },
+): DatabaseState | undefined {
+  const { order, time, database, as } = message;
+  if (state && !isAfter(order, state.order)) return undefined;
+  const event = eventMaker(message, database.uid, time);
+  const { state: incidents, news } = abandon(state?.incidents ?? {}, as, time);
+
+  const outbox = [...(state?.outbox ?? [])];
+  if (state && !state.removed) {
+    const reason = as === 'deleted' ? 'The database was deleted.' : 'The database is no longer watched.';
+    outbox.push(
+      event('action.recorded', {
+        database,
+        actor: 'classify',
+        action: 'database.removed',
+        outcome: 'done',
+        reason,
+      }),
+    );
+  }
+  if (message.withdraw) outbox.push(event('conditions.outdated', { database }));
+  if (news) outbox.push(event(news.type, { incident: news.incident }));
+  return { database, order, observedAt: time, incidents, removed: as, outbox };
+}
+
+/** A database that the inventory lacks was deleted only if the inventory covers its namespace. */
+export function removalBy(
+  { namespaces, uids }: { namespaces: string[]; uids: Set<string> },
+  database: DatabaseRef,
+): Removal | undefined {
+  if (uids.has(database.uid)) return undefined;
+  return namespaces.length === 0 || namespaces.includes(database.namespace) ? 'deleted' : 'unwatched';
+}

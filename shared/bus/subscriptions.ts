@@ -1,0 +1,24 @@
+import type { BusEvent, EventOf, EventType } from '../contracts/events.ts';
+
+/** Which events reach which function. */
+export const subscriptions = {
+  classify: ['database.observed', 'database.removed', 'site.inventory'],
+  conditions: ['diagnosis.changed', 'conditions.outdated'],
+  notify: ['incident.opened', 'incident.changed', 'incident.closed', 'incident.ongoing'],
+  audit: ['diagnosis.changed', 'incident.opened', 'incident.changed', 'incident.closed', 'action.recorded'],
+} as const satisfies Record<string, readonly EventType[]>;
+
+export type FunctionName = keyof typeof subscriptions;
+export type EventFor<Name extends FunctionName> = EventOf<(typeof subscriptions)[Name][number]>;
+
+export function isSubscribed<Name extends FunctionName>(
+  name: Name,
+  event: BusEvent,
+): event is EventFor<Name> {
+  return (subscriptions[name] as readonly EventType[]).includes(event['detail-type']);
+}
+
+export interface Publisher {
+  /** Resolves once the events can no longer be lost. */
+  publish(events: BusEvent[]): Promise<void>;
+}

@@ -1,0 +1,246 @@
+import type { IncomingMessage } from 'node:http';
+import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import PQueue from 'p-queue';
+import { UserError } from '../contracts/errors.ts';
+import type { ApiResource } from '../operators/model.ts';
+import type { RawObject } from '../snapshot/trim.ts';
+import { messageOf } from '../text/plain.ts';
+import { SECOND } from '../text/time.ts';
+import { ApiError, hasStatus, Unreachable, type Access } from './errors.ts';
+import type { Connection } from './kubeconfig.ts';
+import { Transport } from './transport.ts';
+
+export interface Target {
+  resource: ApiResource;
+  namespace?: string;
+  name?: string;
+  subresource?: string;
+  query?: Record<string, string | number | boolean | undefined>;
+}
+
+interface Call {
+  verb: Access['verb'];
+  target: Target;
+  body?: unknown;
+  signal?: AbortSignal;
+}
+
+export interface WatchEvent {
+  type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK';
+  object: RawObject;
+}
+
+export interface Timeouts {
+  request: number;
+  /** How long the server is asked to keep a watch open. Silence for longer means a dead connection. */
+  watch: number;
+}
+
+const METHODS = { get: 'GET', list: 'GET', watch: 'GET', create: 'POST', patch: 'PATCH' };
+/** Small pages keep the peak of untrimmed objects low. */
+const PAGE_SIZE = 50;
+const THROTTLED_ATTEMPTS = 4;
+
+export class KubeClient {
+  readonly #transport: Transport;
+  readonly #queue = new PQueue({ concurrency: 16, interval: SECOND / 4, intervalCap: 50 });
+  readonly #closed = new AbortController();
+
+  constructor(
+    readonly connection: Connection,
+    private readonly timeouts: Timeouts = { request: 15 * SECOND, watch: 60 * SECOND },
+  ) {
+    this.#transport = new Transport(connection);
+  }
+
+  now(): number {
+    return this.#transport.now();
+  }
+
+  close(): void {
+    this.#closed.abort();
+    this.#transport.close();
+  }
+
+  async get(target: Target): Promise<RawObject> {
+    return this.#json({ verb: 'get', target });
+  }
+
+  async getText(target: Target, timeout: number): Promise<string> {
+    return this.#call({ verb: 'get', target }, timeout);
+  }
+
+  async create<Result = RawObject>(target: Target, body: unknown): Promise<Result> {
+    return this.#json({ verb: 'create', target, body });
+  }
+
+  async jsonPatch(target: Target, operations: unknown[]): Promise<void> {
+    await this.#call({ verb: 'patch', target, body: operations });
+  }
+
+  /** Hands over each object as its page arrives, and returns the version to watch from. */
+  async list(target: Target, each: (object: RawObject) => void, signal?: AbortSignal): Promise<string> {
+    let next: string | undefined;
+    for (;;) {
+      const page = await this.#json<{
+        items?: RawObject[] | null;
+        metadata?: { continue?: string; resourceVersion?: string };
+      }>({
+        verb: 'list',
+        target: { ...target, query: { ...target.query, limit: PAGE_SIZE, continue: next } },
+        signal,
+      });
+      // Anything else that answers 200, such as a proxy's login page, must not pass for an empty list.
+      if (page.items === undefined)
+        throw new Unreachable(`${this.connection.server} does not answer like a Kubernetes API server`);
+      for (const item of page.items ?? []) each(item);
+      next = page.metadata?.continue;
+      if (!next) return page.metadata?.resourceVersion ?? '';
+    }
+  }
+
+  /** Resolves when the server ends the watch in an orderly way. */
+  async watch(
+    target: Target,
+    resourceVersion: string,
+    on: { open: () => void; event: (event: WatchEvent) => void },
+    signal: AbortSignal,
+  ): Promise<void> {
+    // Spread out, so that the watches do not all reconnect together.
+    const timeoutSeconds = Math.ceil((this.timeouts.watch * (1 + Math.random() / 4)) / SECOND);
+    const query = {
+      ...target.query,
+      watch: true,
+      allowWatchBookmarks: true,
+      resourceVersion,
+      timeoutSeconds,
+    };
+    const call: Call = { verb: 'watch', target: { ...target, query }, signal };
+
+    await this.#exchange(call, this.timeouts.request, async (response, extendDeadline) => {
+      extendDeadline(timeoutSeconds * SECOND + this.timeouts.request);
+      on.open();
+      let partial = '';
+      for await (const chunk of response.setEncoding('utf8') as AsyncIterable<string>) {
+        const lines = (partial + chunk).split('\n');
+        partial = lines.pop() ?? '';
+        for (const line of lines.filter(Boolean)) {
+          const event = JSON.parse(line) as
+            WatchEvent | { type: 'ERROR'; object: { code?: number; message?: string } };
+          if (event.type === 'ERROR')
+            throw new ApiError(event.object.code ?? 500, accessOf(call), event.object.message ?? '');
+          on.event(event);
+        }
+      }
+    });
+  }
+
+  async #json<Result>(call: Call): Promise<Result> {
+    const body = await this.#call(call);
+    try {
+      return JSON.parse(body) as Result;
+    } catch {
+      throw new Unreachable(`${this.connection.server} does not answer like a Kubernetes API server`);
+    }
+  }
+
+  async #call(call: Call, timeout = this.timeouts.request): Promise<string> {
+    // A write is what someone is waiting for.
+    const priority = METHODS[call.verb] === 'GET' ? 0 : 1;
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await this.#queue.add(() => this.#exchange(call, timeout, (response) => text(response)), {
+          priority,
+        });
+      } catch (error) {
+        if (!hasStatus(error, 429) || attempt === THROTTLED_ATTEMPTS) throw error;
+        await sleep(error.retryAfter ?? SECOND, undefined, { signal: this.#closed.signal });
+      }
+    }
+  }
+
+  async #exchange<Result>(
+    call: Call,
+    timeout: number,
+    read: (response: IncomingMessage, extendDeadline: (milliseconds: number) => void) => Promise<Result>,
+  ): Promise<Result> {
+    const controller = new AbortController();
+    const abort = (): void => controller.abort();
+    const expire = (): void => {
+      controller.abort('timeout');
+      this.#transport.dropIdleConnections();
+    };
+    let timer = setTimeout(expire, timeout);
+    call.signal?.addEventListener('abort', abort);
+    try {
+      this.#closed.signal.throwIfAborted();
+      call.signal?.throwIfAborted();
+      const response = await this.#transport.send({ ...requestFor(call), signal: controller.signal });
+      if ((response.statusCode ?? 500) >= 300) throw await refusalOf(response, call);
+      return await read(response, (milliseconds) => {
+        clearTimeout(timer);
+        timer = setTimeout(expire, milliseconds);
+      });
+    } catch (error) {
+      if (error instanceof UserError) throw error;
+      const problem = controller.signal.reason === 'timeout' ? 'no answer in time' : messageOf(error);
+      throw new Unreachable(`cannot reach the API server at ${this.connection.server}: ${problem}`);
+    } finally {
+      clearTimeout(timer);
+      call.signal?.removeEventListener('abort', abort);
+    }
+  }
+}
+
+function requestFor({ verb, target, body }: Call): {
+  method: string;
+  path: string;
+  headers: Record<string, string>;
+  body?: string;
+} {
+  const { resource, namespace, name, subresource, query = {} } = target;
+  const segments = [
+    ...(resource.group ? ['apis', resource.group] : ['api']),
+    resource.version,
+    ...(namespace ? ['namespaces', namespace] : []),
+    resource.plural,
+    name,
+    subresource,
+  ].flatMap((segment) => (segment ? [encodeURIComponent(segment)] : []));
+  const search = new URLSearchParams(
+    Object.entries(query).flatMap(([key, value]): [string, string][] =>
+      value === undefined ? [] : [[key, String(value)]],
+    ),
+  ).toString();
+  const contentType = verb === 'patch' ? 'application/json-patch+json' : 'application/json';
+  return {
+    method: METHODS[verb],
+    path: `/${segments.join('/')}${search && `?${search}`}`,
+    headers: {
+      accept: 'application/json, */*',
+      'user-agent': 'pgwhy',
+      ...(body !== undefined && { 'content-type': contentType }),
+    },
+    body: body === undefined ? undefined : JSON.stringify(body),
+  };
+}
+
+export function accessOf({
+  verb,
+  target: { resource, namespace, subresource },
+}: Pick<Call, 'verb' | 'target'>): Access {
+  const name = `${resource.plural}${resource.group && `.${resource.group}`}${subresource ? `/${subresource}` : ''}`;
+  return { verb, resource: name, namespace };
+}
+
+async function refusalOf(response: IncomingMessage, call: Call): Promise<ApiError> {
+  let detail = await text(response);
+  try {
+    detail = String((JSON.parse(detail) as { message?: string | number }).message ?? '');
+  } catch {
+    // Throttling and proxies answer in plain text.
+  }
+  const retryAfter = Number(response.headers['retry-after']) * SECOND;
+  return new ApiError(response.statusCode ?? 500, accessOf(call), detail, retryAfter || undefined);
+}

@@ -1,0 +1,44 @@
+import type { DatabaseRef } from '../contracts/diagnosis.ts';
+import { adapters } from '../operators/registry.ts';
+import { COMPONENT } from '../snapshot/events.ts';
+import { KINDS } from '../snapshot/trim.ts';
+import { clip } from '../text/plain.ts';
+import { wholeSeconds } from '../text/time.ts';
+import type { KubeClient } from './client.ts';
+import { hasStatus } from './errors.ts';
+import { EVENTS } from './sources.ts';
+
+export interface Note {
+  /** The same id twice makes one Event. */
+  id: string;
+  time: string;
+  type: 'Normal' | 'Warning';
+  reason: string;
+  message: string;
+}
+
+export async function putEvent(client: KubeClient, database: DatabaseRef, note: Note): Promise<void> {
+  const { operator, namespace, name, uid } = database;
+  const { group, version } = adapters[operator].resource;
+  try {
+    await client.create(
+      { resource: EVENTS, namespace },
+      {
+        apiVersion: 'v1',
+        kind: 'Event',
+        metadata: { name: `${name}.${note.id}`, namespace },
+        involvedObject: { apiVersion: `${group}/${version}`, kind: KINDS.resource, namespace, name, uid },
+        type: note.type,
+        reason: note.reason,
+        message: clip(note.message, 1000),
+        source: { component: COMPONENT },
+        reportingComponent: COMPONENT,
+        firstTimestamp: wholeSeconds(note.time),
+        lastTimestamp: wholeSeconds(note.time),
+        count: 1,
+      },
+    );
+  } catch (error) {
+    if (!hasStatus(error, 409)) throw error;
+  }
+}

@@ -1,0 +1,102 @@
+// HTTP to the API server over kept-alive connections, which client-node does not offer.
+import http, { type Agent, type IncomingMessage, type OutgoingHttpHeaders } from 'node:http';
+import https, { type RequestOptions } from 'node:https';
+import { messageOf } from '../text/plain.ts';
+import { MINUTE, SECOND } from '../text/time.ts';
+import { Unreachable } from './errors.ts';
+import type { Connection } from './kubeconfig.ts';
+
+export interface Exchange {
+  method: string;
+  path: string;
+  headers: OutgoingHttpHeaders;
+  body?: string;
+  signal: AbortSignal;
+}
+
+export class Transport {
+  #credentials?: { options: Promise<RequestOptions>; expiresAt: number };
+  #pool?: { agent: Agent; identity: string };
+  #clockOffset = 0;
+
+  constructor(private readonly connection: Connection) {}
+
+  /** The API server's time, as well as the Date headers of its answers tell it. */
+  now(): number {
+    return Date.now() + this.#clockOffset;
+  }
+
+  async send(exchange: Exchange): Promise<IncomingMessage> {
+    const options = await this.#requestOptions();
+    const sentAt = Date.now();
+    const response = await this.#request(exchange, options);
+    this.#setClock(Date.parse(response.headers.date ?? ''), sentAt);
+    if (response.statusCode === 401) this.#credentials = undefined;
+    return response;
+  }
+
+  /** When one connection has gone silent, its idle neighbours probably have too. */
+  dropIdleConnections(): void {
+    for (const socket of Object.values(this.#pool?.agent.freeSockets ?? {}).flat()) socket?.destroy();
+  }
+
+  close(): void {
+    this.#pool?.agent.destroy();
+  }
+
+  #request(exchange: Exchange, options: RequestOptions): Promise<IncomingMessage> {
+    const { method, path, headers, body, signal } = exchange;
+    const url = this.connection.server + path;
+    return new Promise((resolve, reject) => {
+      let answered = false;
+      const request = (url.startsWith('https:') ? https : http).request(
+        url,
+        { ...options, method, signal, headers: { ...(options.headers as OutgoingHttpHeaders), ...headers } },
+        (response) => {
+          answered = true;
+          resolve(response);
+        },
+      );
+      request.on('error', (error: NodeJS.ErrnoException) => {
+        // The server may close an idle connection just as it is reused.
+        if (!answered && request.reusedSocket && error.code === 'ECONNRESET' && method === 'GET') {
+          resolve(this.#request(exchange, options));
+        } else reject(error);
+      });
+      request.end(body);
+    });
+  }
+
+  #requestOptions(): Promise<RequestOptions> {
+    if (!this.#credentials || this.#credentials.expiresAt < Date.now()) {
+      this.#credentials = { options: this.#authenticate(), expiresAt: Date.now() + MINUTE / 2 };
+    }
+    return this.#credentials.options;
+  }
+
+  async #authenticate(): Promise<RequestOptions> {
+    const options: RequestOptions = {};
+    try {
+      await this.connection.config.applyToHTTPSOptions(options);
+    } catch (error) {
+      this.#credentials = undefined;
+      throw new Unreachable(
+        `cannot use the credentials of kubeconfig context ${this.connection.context}: ${messageOf(error)}`,
+      );
+    }
+    const identity = `${String(options.ca)}${String(options.cert)}`;
+    if (this.#pool?.identity !== identity) {
+      this.dropIdleConnections();
+      // client-node builds the agent, proxy and all, but not to keep its connections.
+      this.#pool = { identity, agent: Object.assign(options.agent as Agent, { keepAlive: true }) };
+    }
+    return { ...options, agent: this.#pool.agent };
+  }
+
+  /** The header has whole seconds, so the estimate moves only as far as it must to agree with it. */
+  #setClock(serverSecond: number, sentAt: number): void {
+    if (Number.isNaN(serverSecond)) return;
+    const [least, most] = [serverSecond - Date.now(), serverSecond + SECOND - sentAt];
+    this.#clockOffset = Math.min(Math.max(this.#clockOffset, least), most);
+  }
+}

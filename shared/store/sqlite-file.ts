@@ -1,0 +1,116 @@
+// Opening the state file: its lock, its format and its tables.
+import { existsSync, mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import Database from 'libsql';
+import { UserError } from '../contracts/errors.ts';
+import { messageOf } from '../text/plain.ts';
+
+export type Sqlite = Database.Database;
+
+export interface StateFile {
+  sqlite: Sqlite;
+  close(): void;
+}
+
+/** One entry per format version. Released entries never change; a new format appends its migration. */
+const migrations = [
+  `CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+   CREATE TABLE databases (site TEXT, key TEXT, version INTEGER NOT NULL, written_at INTEGER NOT NULL, value TEXT NOT NULL, PRIMARY KEY (site, key));
+   CREATE TABLE deliveries (site TEXT, key TEXT, version INTEGER NOT NULL, written_at INTEGER NOT NULL, value TEXT NOT NULL, PRIMARY KEY (site, key));
+   CREATE TABLE audit (sequence INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, time INTEGER NOT NULL, namespace TEXT, name TEXT, record TEXT NOT NULL);
+   CREATE INDEX audit_by_database ON audit (name, namespace, time);
+   CREATE INDEX audit_by_time ON audit (time);
+   CREATE TABLE work (id INTEGER PRIMARY KEY AUTOINCREMENT, consumer TEXT NOT NULL, queued_at INTEGER NOT NULL, event TEXT NOT NULL, dead_because TEXT);`,
+];
+
+export function statePath(directory: string): string {
+  return join(directory, 'pgwhy.db');
+}
+
+export function openInMemory(): StateFile {
+  const sqlite = new Database(':memory:');
+  migrate(sqlite, 'memory');
+  return { sqlite, close: () => void sqlite.close() };
+}
+
+/** For the one process that writes. */
+export function openForWriting(directory: string, site: string): StateFile {
+  return explainFailure(directory, () => {
+    mkdirSync(directory, { recursive: true, mode: 0o700 });
+    const lock = takeLock(directory);
+    const sqlite = new Database(statePath(directory));
+    sqlite.exec('PRAGMA busy_timeout = 5000; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL');
+    migrate(sqlite, directory);
+    claimForSite(sqlite, directory, site);
+    return {
+      sqlite,
+      close() {
+        sqlite.close();
+        lock.close();
+      },
+    };
+  });
+}
+
+/** Safe beside a running writer. */
+export function openForReading(directory: string): StateFile {
+  if (!existsSync(statePath(directory))) {
+    throw new UserError(`no state in ${directory}; pass the --state-dir that pgwhy run uses`);
+  }
+  return explainFailure(directory, () => {
+    const sqlite = new Database(statePath(directory));
+    sqlite.exec('PRAGMA busy_timeout = 5000; PRAGMA query_only = ON');
+    formatOf(sqlite, directory);
+    return { sqlite, close: () => void sqlite.close() };
+  });
+}
+
+export function unusableState(directory: string, error: unknown): UserError {
+  return error instanceof UserError
+    ? error
+    : new UserError(`cannot use the state in ${directory}: ${messageOf(error)}`);
+}
+
+function explainFailure<Result>(directory: string, use: () => Result): Result {
+  try {
+    return use();
+  } catch (error) {
+    throw unusableState(directory, error);
+  }
+}
+
+/** The operating system releases a file lock however the process ends, which a PID file cannot promise. */
+function takeLock(directory: string): Sqlite {
+  const lock = new Database(join(directory, 'lock'));
+  try {
+    lock.exec('PRAGMA busy_timeout = 1000; BEGIN EXCLUSIVE');
+  } catch (error) {
+    if (!messageOf(error).includes('locked')) throw error;
+    throw new UserError(`another pgwhy is using the state in ${directory}; stop it first`);
+  }
+  return lock;
+}
+
+function formatOf(sqlite: Sqlite, directory: string): number {
+  const { user_version: format } = sqlite.prepare('PRAGMA user_version').get() as { user_version: number };
+  if (format > migrations.length) {
+    throw new UserError(`the state in ${directory} has format ${format}, which needs a newer pgwhy`);
+  }
+  return format;
+}
+
+function migrate(sqlite: Sqlite, directory: string): void {
+  const pending = migrations.slice(formatOf(sqlite, directory));
+  if (pending.length > 0)
+    sqlite.exec(`BEGIN; ${pending.join('\n')} PRAGMA user_version = ${migrations.length}; COMMIT`);
+}
+
+/** Another site's inventory would close every incident in this one's state. */
+function claimForSite(sqlite: Sqlite, directory: string, site: string): void {
+  sqlite.prepare("INSERT OR IGNORE INTO meta VALUES ('site', ?)").run([site]);
+  const { value: owner } = sqlite.prepare("SELECT value FROM meta WHERE key = 'site'").get() as {
+    value: string;
+  };
+  if (owner !== site)
+    throw new UserError(`the state in ${directory} belongs to site "${owner}", not "${site}"`);
+}
