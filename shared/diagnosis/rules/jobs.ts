@@ -1,4 +1,4 @@
-import type { Cause, Fix } from '../../contracts/diagnosis.ts';
+import type { Cause } from '../../contracts/diagnosis.ts';
 import type { Pod } from '../../contracts/objects.ts';
 import type { Database, Instance, Purpose, Setup } from '../../operators/model.ts';
 import { conditionOf, containersOf, createdAt, lastActiveAt } from '../../snapshot/pods.ts';

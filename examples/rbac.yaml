@@ -1,0 +1,35 @@
+# What pgwhy needs. Bind these with ClusterRoleBindings for every namespace, or with RoleBindings for some.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: pgwhy-read
+rules:
+  - apiGroups: [postgresql.cnpg.io]
+    resources: [clusters]
+    verbs: [get, list, watch]
+  - apiGroups: ['']
+    resources: [pods, persistentvolumeclaims]
+    verbs: [list, watch]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [list, watch]
+  # Without the next two rules pgwhy still runs, and its findings are less specific.
+  - apiGroups: ['']
+    resources: [resourcequotas, events]
+    verbs: [list, watch]
+  - apiGroups: ['']
+    resources: [pods/log]
+    verbs: [get]
+---
+# For `run` and `cleanup`. Not needed with --dry-run or with conditions.enabled: false.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: pgwhy-write
+rules:
+  - apiGroups: [postgresql.cnpg.io]
+    resources: [clusters/status]
+    verbs: [patch]
+  - apiGroups: ['']
+    resources: [events]
+    verbs: [create]

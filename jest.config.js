@@ -1,0 +1,11 @@
+export default {
+  roots: ['<rootDir>/test'],
+  testMatch: ['**/*.test.ts'],
+  extensionsToTreatAsEsm: ['.ts'],
+  transform: { '\\.ts$': '<rootDir>/test/support/transform.js' },
+  globalSetup: '<rootDir>/test/support/setup.js',
+  globalTeardown: '<rootDir>/test/support/teardown.js',
+  // Lab suites mostly wait, and each has a control plane of about 550 MB.
+  maxWorkers: 2,
+  testTimeout: 120_000,
+};

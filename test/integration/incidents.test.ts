@@ -1,0 +1,129 @@
+import fc from 'fast-check';
+import { classifyHandler } from '../../functions/classify/handler.ts';
+import { configSchema } from '../../shared/config/schema.ts';
+import { MalformedError } from '../../shared/contracts/errors.ts';
+import { createEvent } from '../../shared/contracts/events.ts';
+import { refOf } from '../../shared/snapshot/assemble.ts';
+import { openInMemory } from '../../shared/store/sqlite-file.ts';
+import { sqliteStore } from '../../shared/store/sqlite.ts';
+import { Hosted, snapshotOf } from '../support/hosted.ts';
+import { NOW } from '../support/world.ts';
+
+let hosted;
+beforeEach(() => (hosted = new Hosted().start()));
+afterEach(() => hosted.stop());
+
+const news = async () =>
+  (await hosted.records('incident.'))
+    .map(({ action, time }) => `${action.split('.')[1]}@${(Date.parse(time) - NOW) / 1000}`)
+    .join(' ');
+const observed = (snapshot, sequence, epoch = 1) =>
+  createEvent(
+    'database.observed',
+    { site: 'lab', id: `${epoch}-${sequence}`, time: snapshot.observedAt },
+    { order: { epoch, sequence }, snapshot },
+  );
+const database = refOf(snapshotOf('fine', 0));
+
+test.each([
+  [
+    'a blip shorter than settle is never heard of',
+    'crashing@0 crashing@9 fine@10 crashing@11 crashing@20',
+    '',
+  ],
+  ['a lasting problem opens once', 'crashing@0 crashing@10 crashing@500', 'opened@10'],
+  ['a new cause changes the same incident', 'crashing@0 crashing@10 oom@20', 'opened@10 changed@20'],
+  [
+    'recovery must last',
+    'crashing@0 crashing@10 fine@20 crashing@70 fine@80 fine@139 fine@140',
+    'opened@10 closed@140',
+  ],
+  [
+    'a fresh grace period is not a recovery',
+    'crashing@0 crashing@10 starting@20 starting@100 starting@900',
+    'opened@10',
+  ],
+  ['what cannot be read opens nothing', 'crashing@0 unread@5 unread@100', ''],
+  [
+    'what cannot be read resolves nothing',
+    'crashing@0 crashing@10 fine@20 unread@30 unread@900 fine@901',
+    'opened@10',
+  ],
+  [
+    'a later failure is a new incident',
+    'crashing@0 crashing@10 fine@20 fine@80 crashing@90 crashing@100',
+    'opened@10 closed@80 opened@100',
+  ],
+])('%s', async (_, timeline, expected) => {
+  await hosted.see(timeline);
+  expect(await news()).toBe(expected);
+});
+
+test('the newest snapshot wins, however the others are shuffled or repeated', async () => {
+  const events = ['crashing', 'fine', 'unread', 'oom'].map((state, index) =>
+    observed(snapshotOf(state, index), [7, 8, 1, 2][index], [1, 1, 2, 2][index]),
+  );
+  await fc.assert(
+    fc.asyncProperty(fc.shuffledSubarray([...events, ...events], { minLength: 7 }), async (arrivals) => {
+      const store = sqliteStore(openInMemory().sqlite);
+      const classify = classifyHandler({ store, bus: { async publish() {} } }, configSchema.parse({}));
+      await Promise.all(arrivals.map(classify));
+      expect((await store.databases.get('lab', database.uid)).value.cause).toBe('OutOfMemory');
+    }),
+    { seed: 1, numRuns: 30 },
+  );
+});
+
+test('a late snapshot does not revive a deleted database', async () => {
+  await hosted.see('crashing@0 crashing@10');
+  await hosted.outlet.removed(database, 'deleted');
+  await hosted.host.classify(observed(snapshotOf('crashing', 11), 1));
+  expect((await hosted.host.store.databases.get('lab', database.uid)).value).toMatchObject({
+    removed: 'deleted',
+    incidents: { incident: { ending: { as: 'deleted' } } },
+  });
+});
+
+test('an inventory does not close a database that was seen after it was taken', async () => {
+  await hosted.host.classify(observed(snapshotOf('fine', 0), 5));
+  const inventory = (sequence) =>
+    createEvent(
+      'site.inventory',
+      { site: 'lab', id: 'i', time: '2026-11-02T10:00:00Z' },
+      { order: { epoch: 1, sequence }, namespaces: [], uids: [] },
+    );
+  const removed = async () => (await hosted.host.store.databases.get('lab', database.uid)).value.removed;
+  await hosted.host.classify(inventory(4));
+  expect(await removed()).toBeUndefined();
+  await hosted.host.classify(inventory(6));
+  expect(await removed()).toBe('deleted');
+});
+
+test('news that a crash kept from being published is published by the sweep, once', async () => {
+  const bus = { publish: () => Promise.reject(new Error('killed')) };
+  const doomed = classifyHandler(
+    { store: hosted.host.store, bus },
+    configSchema.parse({ incidents: { settle: 0 } }),
+  );
+  await expect(doomed(observed(snapshotOf('crashing', 0), 1))).rejects.toThrow('killed');
+  expect(await news()).toBe('');
+
+  for (let sweep = 0; sweep < 2; sweep++) await hosted.outlet.inventory([database.uid]);
+  await hosted.host.bus.idle();
+  expect(await news()).toBe('opened@0');
+});
+
+test('a handler refuses what does not fit the contract, and names the field', async () => {
+  const event = observed({ ...snapshotOf('fine', 0), pods: 'none' }, 1);
+  await expect(hosted.host.classify(event)).rejects.toThrow(MalformedError);
+  await expect(hosted.host.classify(event)).rejects.toThrow('detail.snapshot.pods');
+});
+
+test('a malformed event becomes a dead letter with an audit record, and holds nothing up', async () => {
+  await hosted.host.bus.publish([{ source: 'pgwhy.site.lab', 'detail-type': 'incident.opened', detail: {} }]);
+  await hosted.see('crashing@0 crashing@10');
+  expect(await news()).toBe('opened@10');
+  expect(await hosted.records('event.abandon')).toMatchObject([
+    { outcome: 'failed', reason: expect.stringContaining('malformed') },
+  ]);
+});

@@ -1,0 +1,54 @@
+// What every suite on the lab shares.
+import { readFileSync } from 'node:fs';
+import { parseAllDocuments } from 'yaml';
+import { Lab } from '../lab/lab.ts';
+import { ROOT, Service } from './cli.ts';
+import { startWebhook } from './slack.ts';
+
+const roles = parseAllDocuments(readFileSync(`${ROOT}/examples/rbac.yaml`, 'utf8')).map((document) =>
+  document.toJS(),
+);
+const rulesOf = (name) =>
+  roles.find(({ kind, metadata }) => kind === 'ClusterRole' && metadata.name === name).rules;
+
+/** The rules that the docs hand to users. */
+export const READ = rulesOf('pgwhy-read');
+export const WRITE = rulesOf('pgwhy-write');
+
+/** A suite with a control plane of its own. What a test passes to `own` is stopped when the test ends. */
+export function describeLab(title, define, options?) {
+  const path = process.env.PGWHY_LAB_PATH;
+  (path ? describe : describe.skip)(title, () => {
+    const lab = path && new Lab(path);
+    const owned = [];
+    const own = (thing) => (owned.push(thing), thing);
+    let count = 0;
+    beforeAll(() => lab.start(options));
+    afterEach(async () => {
+      for (const thing of owned.splice(0).reverse()) await thing.stop();
+    });
+    afterAll(() => lab.stop());
+
+    /** A fresh namespace, and a pgwhy that watches it and posts to a webhook. */
+    async function watchedNamespace({ labels, config, env, ...rest } = {}) {
+      const namespace = await lab.namespace(`team-${++count}`, labels);
+      const slack = own(await startWebhook());
+      const service = own(
+        new Service(lab, {
+          config: { namespaces: [namespace], ...config },
+          env: { SLACK_WEBHOOK_URL: slack.url, ...env },
+          ...rest,
+        }),
+      );
+      return { namespace, slack, service: await service.start() };
+    }
+    define({ lab, own, watchedNamespace });
+  });
+}
+
+export function expectOneLine({ code, stdout, stderr }, pattern) {
+  expect(stderr).toMatch(/^pgwhy: [^\n]+\n$/);
+  expect(stderr).toMatch(pattern);
+  expect(stderr).not.toMatch(/unexpected error/);
+  expect({ code, stdout }).toEqual({ code: 2, stdout: '' });
+}

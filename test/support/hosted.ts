@@ -1,0 +1,84 @@
+// The functions on a real SQLite file, fed with snapshots directly.
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { startHost } from '../../cli/host/host.ts';
+import { eventOutlet } from '../../forwarder/outlet.ts';
+import { configSchema } from '../../shared/config/schema.ts';
+import { createReceiver } from '../../shared/receivers/registry.ts';
+import { openForWriting } from '../../shared/store/sqlite-file.ts';
+import { nextEpoch } from '../../shared/store/sqlite.ts';
+import * as make from './objects.ts';
+import { ago, NOW, World } from './world.ts';
+
+const STATUSES = {
+  fine: () => make.running('postgres', ago(60)),
+  crashing: () => make.crashLooping({ at: ago(0) }),
+  oom: () => make.crashLooping({ at: ago(0), exitCode: 137, reason: 'OOMKilled' }),
+  starting: (at) => make.running('postgres', make.iso(at), { ready: false }),
+  unread: () => ({}),
+};
+
+/** A snapshot of db/pg, `seconds` after the tests' fixed time. */
+export function snapshotOf(state, seconds) {
+  const at = NOW + seconds * 1000;
+  const world = World.serving();
+  world.pods[0].status = STATUSES[state](at);
+  return world.snapshot({ at, unread: state === 'unread' ? { pods: 'disconnected' } : {} });
+}
+
+export class Hosted {
+  dir = mkdtempSync(join(tmpdir(), 'pgwhy-state-'));
+
+  start(settings = {}) {
+    const config = configSchema.parse(settings);
+    const receivers = new Map(
+      Object.entries(config.receivers).map(([name, receiver]) => [name, createReceiver(receiver)]),
+    );
+    const logger = { info() {}, warn() {}, error() {} };
+    const onBroken = (error) => {
+      throw error;
+    };
+    this.file = openForWriting(this.dir, 'lab');
+    this.host = startHost({
+      site: 'lab',
+      config,
+      file: this.file,
+      receivers,
+      logger,
+      dryRun: false,
+      onRecord() {},
+      onBroken,
+    });
+    this.outlet = eventOutlet({
+      site: 'lab',
+      epoch: nextEpoch(this.file.sqlite, NOW),
+      namespaces: [],
+      now: () => NOW,
+      send: this.host.classify,
+    });
+    return this;
+  }
+
+  /** Steps are `state@seconds`, separated by spaces. */
+  async see(timeline) {
+    for (const [state, seconds] of timeline.split(' ').map((step) => step.split('@'))) {
+      await this.outlet.observed({ snapshot: snapshotOf(state, Number(seconds)) });
+      await this.host.bus.idle();
+    }
+  }
+
+  async records(prefix) {
+    return (await this.host.store.audit.query({})).filter(({ action }) => action.startsWith(prefix));
+  }
+
+  async pause() {
+    await this.host.bus.stop();
+    this.file.close();
+  }
+
+  async stop() {
+    await this.pause();
+    rmSync(this.dir, { recursive: true });
+  }
+}

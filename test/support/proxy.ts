@@ -1,0 +1,42 @@
+// A plain HTTP front for the lab's API server, which records requests and can spoil them.
+import { createServer } from 'node:http';
+import { request as forward } from 'node:https';
+import { listen } from './wait.ts';
+
+export async function startProxy(lab) {
+  const requests = [];
+  const watches = new Set();
+  const proxy = { requests, watches, intercept: () => false };
+
+  const server = createServer((request, response) => {
+    const url = new URL(request.url, lab.server);
+    const seen = { method: request.method, path: url.pathname, query: Object.fromEntries(url.searchParams) };
+    requests.push(seen);
+    if (proxy.intercept(seen, response)) return;
+    const headers = {
+      ...request.headers,
+      authorization: request.headers.authorization ?? `Bearer ${lab.token}`,
+    };
+    const upstream = forward(url, { method: request.method, headers, ca: lab.tls().cert }, (answer) => {
+      response.writeHead(answer.statusCode, answer.headers).flushHeaders();
+      answer.on('error', () => response.destroy()).pipe(response);
+      if (!seen.query.watch) return;
+      const watch = { ...seen, response, freeze: () => answer.unpipe(response) };
+      watches.add(watch);
+      response.on('close', () => watches.delete(watch));
+    });
+    upstream.on('error', () => response.destroy());
+    response.on('close', () => upstream.destroy());
+    request.pipe(upstream);
+  });
+
+  const port = await listen(server);
+  return Object.assign(proxy, {
+    kubeconfig: lab.writeKubeconfig(`proxy-${port}`, {
+      token: lab.token,
+      server: `http://127.0.0.1:${port}`,
+    }),
+    writes: () => requests.filter(({ method, path }) => method !== 'GET' && !path.endsWith('accessreviews')),
+    stop: () => server.close().closeAllConnections(),
+  });
+}

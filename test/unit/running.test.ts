@@ -1,0 +1,248 @@
+import fc from 'fast-check';
+import * as make from '../support/objects.ts';
+import { ago, NOW, World } from '../support/world.ts';
+
+const unready = (age, more = {}) =>
+  make.running('postgres', ago(age), { ready: false, started: true, ...more });
+
+function withPrimary(status, spec?, log?) {
+  const world = World.serving(spec);
+  world.pods[0].status = status;
+  if (log) world.logs['pg-1'] = log;
+  return world;
+}
+
+describe('a healthy phase over dead pods', () => {
+  test('is down, critical, and judged from the pods', () => {
+    expect(withPrimary(make.crashLooping({ at: ago(0) })).look()).toMatchObject({
+      verdict: 'Down/CrashLoop',
+      summary: 'pg is down although the operator reports "Cluster in healthy state": pg-1 keeps crashing.',
+      finding: { severity: 'critical' },
+      Available: 'False/CrashLoop',
+      Degraded: 'True/CrashLoop',
+      Provisioning: 'True/Succeeded',
+      Unrecoverable: 'False/Recoverable',
+    });
+  });
+
+  test('a first restart has a grace period, but Available has none', () => {
+    const world = withPrimary(
+      unready(0, { restartCount: 1, lastState: make.exited(137, ago(0), 'OOMKilled') }),
+    );
+    expect(world.look()).toMatchObject({
+      verdict: 'Progressing',
+      Available: 'False/Restarting',
+      Degraded: 'False/AsExpected',
+    });
+    expect(world.look({ at: NOW + 121_000 }).verdict).toBe('Down/OutOfMemory');
+  });
+
+  test('the conditions do not change as the container goes round its loop', () => {
+    const exit = make.exited(1, ago(0));
+    const phases = [
+      make.crashLooping({ at: ago(0) }),
+      unready(0, { restartCount: 9, lastState: exit }),
+      unready(0, { restartCount: 9, state: exit, lastState: exit }),
+    ].map((status) => withPrimary(status, {}, make.LOST_CONTROL_FILE).look());
+    for (const phase of phases) expect(phase.conditions).toEqual(phases[0].conditions);
+    expect(phases.map(({ logs }) => logs[0].previous)).toEqual([true, true, false]);
+  });
+
+  test('exit code 137 alone is not out of memory, nor is a kill from weeks ago', () => {
+    expect(withPrimary(make.crashLooping({ at: ago(0), exitCode: 137 })).look().verdict).toBe(
+      'Down/CrashLoop',
+    );
+    const oldKill = unready(10, { restartCount: 5, lastState: make.exited(137, ago(30_000), 'OOMKilled') });
+    expect(withPrimary(oldKill).look().verdict).toBe('Down/InstancesNotReady');
+  });
+
+  test('damage is unrecoverable only when no other instance may have the data', () => {
+    const world = withPrimary(make.crashLooping({ at: ago(0) }), { instances: 2 }, make.LOST_CONTROL_FILE);
+    expect(world.look()).toMatchObject({
+      verdict: 'Down/DataDirectoryDamaged',
+      Unrecoverable: 'False/Recoverable',
+    });
+    expect(world.look().finding.fix[0].text).toContain('Delete no volume. pg-2 is ready');
+
+    world.pods[1].status = make.crashLooping({ at: ago(0) });
+    world.logs['pg-2'] = make.logLine.postgres('PANIC', 'could not locate a valid checkpoint record');
+    expect(world.look().Unrecoverable).toBe('True/DataDirectoryDamaged');
+  });
+
+  test("a replica's trouble is a warning, and stays one while the primary restarts", () => {
+    const world = World.serving({ instances: 3 });
+    world.pods[2].status = make.crashLooping({ at: ago(0) });
+    expect(world.look()).toMatchObject({
+      verdict: 'Degraded/CrashLoop',
+      finding: { severity: 'warning' },
+      Available: 'True/PrimaryReady',
+    });
+    world.pods[0].status = unready(0);
+    expect(world.look()).toMatchObject({ verdict: 'Degraded/CrashLoop', Available: 'False/Restarting' });
+    world.pods[0].status = unready(3);
+    expect(world.look()).toMatchObject({
+      verdict: 'Down/InstancesNotReady',
+      findings: [{ object: { name: 'pg-1' } }, { object: { name: 'pg-3' } }],
+    });
+  });
+
+  test('a ready pooler is not an instance', () => {
+    const world = withPrimary(make.crashLooping({ at: ago(0) }));
+    const labels = { 'cnpg.io/cluster': 'pg', 'cnpg.io/podRole': 'pooler' };
+    world.add(
+      { kind: 'Pod', metadata: { namespace: 'db', name: 'pg-2-pooler', labels } },
+      make.running('pgbouncer', ago(9)),
+    );
+    expect(world.look().findings).toHaveLength(1);
+  });
+
+  test('old warnings and old restarts on a ready pod are nothing, and no log is read', () => {
+    const world = withPrimary(
+      make.running('postgres', ago(5), {
+        restartCount: 40,
+        lastState: make.exited(137, ago(6), 'OOMKilled'),
+      }),
+    );
+    for (const reason of ['BackOff', 'FailedMount', 'FailedScheduling'])
+      world.event(world.pods[0], reason, 'it failed');
+    expect(world.look()).toMatchObject({ verdict: 'Healthy', logs: [], recheckAt: undefined });
+  });
+});
+
+describe('what someone asked for raises nothing', () => {
+  function stopped(annotations, condition?) {
+    const world = World.serving({ instances: 2 });
+    world.remove(...world.pods);
+    world.quota({ pods: '0' });
+    world.cluster.metadata.annotations = annotations;
+    world.cluster.status.conditions = condition && [
+      { type: 'cnpg.io/hibernation', status: 'False', reason: condition },
+    ];
+    return world;
+  }
+
+  test.each(['Hibernated', 'DeletingPods', 'WaitingPodsDeletion', undefined])(
+    'hibernation, with the condition %s',
+    (reason) => {
+      expect(stopped({ 'cnpg.io/hibernation': 'on' }, reason).look()).toMatchObject({
+        verdict: 'Paused',
+        Available: 'False/Hibernated',
+      });
+    },
+  );
+
+  test('but a hibernation that waits for a healthy phase hides nothing', () => {
+    expect(stopped({ 'cnpg.io/hibernation': 'on' }, 'WaitingForHealthy').look().health).toBe('Down');
+  });
+
+  test.each([
+    ['["*"]', [0, 1], 'Paused'],
+    ['["pg-1"]', [0], 'Paused'],
+    ['["pg-2"]', [1], 'Healthy'],
+    ['["pg-2"]', [0, 1], 'Down/InstancesNotReady'],
+    ['pg-2', [1], 'Degraded/InstancesNotReady'],
+  ])('fencing %s, with the pods %j unready, is %s', (fence, indexes, verdict) => {
+    const world = World.serving({ instances: 2 });
+    world.cluster.metadata.annotations = { 'cnpg.io/fencedInstances': fence };
+    for (const index of indexes) world.pods[index].status = unready(60);
+    expect(world.look().verdict).toBe(verdict);
+  });
+
+  test('a shutdown may wait for its clients, but not for ever', () => {
+    const verdictAfter = (minutes) => {
+      const world = World.serving();
+      Object.assign(world.pods[0].metadata, {
+        deletionGracePeriodSeconds: 1800,
+        deletionTimestamp: ago(minutes - 30),
+      });
+      return world.look();
+    };
+    expect(verdictAfter(4)).toMatchObject({ verdict: 'Progressing', Available: 'False/Restarting' });
+    expect(verdictAfter(6).verdict).toBe('Down/InstancesNotReady');
+  });
+
+  test('a replica that is still replaying WAL has longer than one that stopped answering', () => {
+    const world = World.serving({ instances: 2 });
+    world.pods[1].status = unready(10, { started: false });
+    expect(world.look().verdict).toBe('Progressing');
+    world.pods[1].status = unready(10);
+    expect(world.look().verdict).toBe('Degraded/InstancesNotReady');
+  });
+
+  test('a switchover, until it is stuck', () => {
+    const world = withPrimary(unready(1), { instances: 2 });
+    Object.assign(world.cluster.status, {
+      phase: 'Switchover in progress',
+      targetPrimary: 'pg-2',
+      targetPrimaryTimestamp: ago(1),
+    });
+    expect(world.look()).toMatchObject({ verdict: 'Progressing', Available: 'False/Switchover' });
+    expect(world.look({ at: NOW + 600_000 }).findings).toMatchObject([{ cause: 'FailoverStuck' }]);
+  });
+
+  test('a major upgrade, unless its Job fails', () => {
+    const world = World.serving({ instances: 3 });
+    world.remove(...world.pods);
+    world.cluster.status.phase = 'Upgrading Postgres major version';
+    world.job = world.add(make.job(world.cluster, 'pg-1', 'major-upgrade'), {}, 60);
+    const pod = world.attempt(make.running('major-upgrade', ago(59)), 60);
+    expect(world.look()).toMatchObject({ verdict: 'Progressing', Available: 'False/Upgrading' });
+    world.remove(pod);
+    expect(world.failJob('').look()).toMatchObject({
+      findings: [{ cause: 'JobFailed' }],
+      Unrecoverable: 'True/JobFailed',
+    });
+  });
+
+  test.each(['Waiting for user action', 'Cluster upgrade delayed', 'A phase from a newer operator'])(
+    'the phase "%s" over ready pods',
+    (phase) => {
+      const world = World.serving();
+      world.cluster.status.phase = phase;
+      expect(world.look().verdict).toBe('Healthy');
+    },
+  );
+
+  test('deletion', () => {
+    const world = withPrimary(make.crashLooping({ at: ago(9) }));
+    world.cluster.metadata.deletionTimestamp = ago(10);
+    expect(world.look()).toMatchObject({ findings: [], summary: 'pg is being deleted.' });
+  });
+});
+
+describe('what was not read', () => {
+  test('unread pods make every condition unknown, rather than the database down', () => {
+    const world = World.serving();
+    world.remove(...world.pods);
+    const { verdict, conditions } = world.look({ unread: { pods: 'timed out' } });
+    expect(verdict).toBe('Unknown');
+    expect(conditions.map(({ status, reason }) => `${status}/${reason}`)).toEqual(
+      Array(4).fill('Unknown/NotObserved'),
+    );
+  });
+
+  test('unread claims are not lost storage', () => {
+    const world = World.serving();
+    world.objects = [world.cluster];
+    expect(world.look()).toMatchObject({ verdict: 'Down/StorageLost', Unrecoverable: 'True/StorageLost' });
+    expect(world.look({ unread: { claims: 'timed out' } }).verdict).toBe('Unknown');
+  });
+});
+
+test('the order of objects and the objects of other databases change nothing', () => {
+  const world = World.serving({ instances: 3 });
+  world.pods[0].status = make.crashLooping({ at: ago(0) });
+  world.pods[2].status = unready(9);
+  for (const age of [1, 2, 3]) world.event(world.pods[2], 'Unhealthy', `probe ${age} failed`, age);
+  const expected = world.look();
+
+  const neighbour = world.add(make.cluster('db', 'pg-1'), {});
+  world.event(world.add(make.instancePod(neighbour, 'pg-1-1'), make.crashLooping()), 'BackOff', 'not ours');
+  const all = world.objects;
+  fc.assert(
+    fc.property(fc.shuffledSubarray(all, { minLength: all.length }), (objects) => {
+      expect(Object.assign(world, { objects }).look()).toEqual(expected);
+    }),
+    { seed: 1 },
+  );
+});
