@@ -6,7 +6,7 @@ import { parseAddress, parseDuration, parseName, parseNamespace, parseSince, par
 
 const STATE_DIR = [
   '--state-dir <dir>',
-  'where the state is kept (default: ~/.local/state/pgwhy/SITE)',
+  'where the state is kept (default: under ~/.local/state/pgwhy)',
 ] as const;
 
 function output(...formats: string[]): Option {

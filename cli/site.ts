@@ -3,24 +3,41 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import type { Config } from '../shared/config/schema.ts';
 import type { Logger } from '../shared/contracts/logger.ts';
+import { stableId } from '../shared/contracts/events.ts';
+import type { Connection } from '../shared/kube/kubeconfig.ts';
 import { hasStatus } from '../shared/kube/errors.ts';
 import type { Scope } from '../shared/kube/sources.ts';
 import type { CommonOptions } from './options.ts';
 
-export function defaultStateDir(site: string): string {
-  const base = process.env.XDG_STATE_HOME || join(homedir(), '.local', 'state');
-  // A context's name can be an ARN.
-  return join(base, 'pgwhy', encodeURIComponent(site));
+export interface Site {
+  site: string;
+  stateDir: string;
+}
+
+/** `connection` is called only if the configuration does not name the site. */
+export function locate(config: Config, stateDir: string | undefined, connection: () => Connection): Site {
+  const home = join(process.env.XDG_STATE_HOME || join(homedir(), '.local', 'state'), 'pgwhy');
+  if (config.site) return { site: config.site, stateDir: stateDir ?? join(home, config.site) };
+  const { context, server } = connection();
+  // A context's name can be an ARN, and many clusters share one such as `default`.
+  return {
+    site: context,
+    stateDir: stateDir ?? join(home, `${encodeURIComponent(context)}-${stableId(server).slice(0, 8)}`),
+  };
 }
 
 /**
  * The namespaces to work in, each of which has passed `check`. Told nothing, that is all of them, or else the
- * context's own if RBAC allows no more.
+ * context's own (`home`) if RBAC allows no more.
  */
 export async function findScopes(
   options: CommonOptions,
   config: Config,
-  { home, check, logger }: { home: string; check: (scope: Scope) => Promise<void>; logger: Logger },
+  {
+    home,
+    check,
+    logger,
+  }: { home: string | undefined; check: (scope: Scope) => Promise<void>; logger: Logger },
 ): Promise<Scope[]> {
   const named = options.allNamespaces
     ? []
@@ -32,7 +49,7 @@ export async function findScopes(
     for (const scope of scopes) await check(scope);
     return scopes;
   } catch (error) {
-    if (named.length > 0 || options.allNamespaces || !hasStatus(error, 403)) throw error;
+    if (!home || named.length > 0 || options.allNamespaces || !hasStatus(error, 403)) throw error;
     await check({ namespace: home }).catch((second: unknown) => {
       // Name what is missing where the rest is allowed.
       const gotFurther =

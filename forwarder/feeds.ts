@@ -3,7 +3,7 @@ import type { Logger } from '../shared/contracts/logger.ts';
 import type { Unread } from '../shared/contracts/snapshot.ts';
 import { accessOf, type KubeClient } from '../shared/kube/client.ts';
 import { hasStatus } from '../shared/kube/errors.ts';
-import { sourcesFor, type Scope, type Source } from '../shared/kube/sources.ts';
+import { isEssential, sourcesFor, type Scope, type Source } from '../shared/kube/sources.ts';
 import { messageOf } from '../shared/text/plain.ts';
 import { SECOND } from '../shared/text/time.ts';
 import type { Catalog } from './catalog.ts';
@@ -16,6 +16,13 @@ interface Feed extends Source {
   state: 'listing' | 'watching' | 'failed' | 'not-installed';
   trouble?: { reason: string; since: number };
   hasListed: boolean;
+  listingSince: number;
+}
+
+interface Following {
+  /** The first attempt has succeeded or failed. */
+  settled: Promise<void>;
+  done: Promise<void>;
 }
 
 export interface FeedsOptions {
@@ -35,7 +42,12 @@ export class Feeds {
 
   constructor(private readonly options: FeedsOptions) {
     const sources = sourcesFor(options.catalog.operator, options.scope);
-    this.#feeds = sources.map((source) => ({ ...source, state: 'listing', hasListed: false }));
+    this.#feeds = sources.map((source) => ({
+      ...source,
+      state: 'listing',
+      hasListed: false,
+      listingSince: Infinity,
+    }));
   }
 
   get scope(): Scope {
@@ -43,8 +55,7 @@ export class Feeds {
   }
 
   async run(signal: AbortSignal): Promise<void> {
-    const follow = (feeds: Feed[]): ReturnType<Feeds['follow']>[] =>
-      feeds.map((feed) => this.follow(feed, signal));
+    const follow = (feeds: Feed[]): Following[] => feeds.map((feed) => this.#follow(feed, signal));
     const objects = follow(this.#feeds.filter(({ slot }) => slot !== 'events'));
     // An Event is kept only if its object is known.
     await Promise.all(objects.map(({ settled }) => settled));
@@ -55,12 +66,17 @@ export class Feeds {
   /** The parts that cannot be trusted, or undefined while nothing should be concluded at all. */
   view(): Unread | undefined {
     const unread: Unread = {};
-    for (const { slot, state, trouble } of this.#feeds) {
-      if (state === 'watching') continue;
-      if (slot === 'resource' || state === 'listing' || !trouble) return undefined;
-      if (trouble.since > 0 && Date.now() - Math.max(trouble.since, this.#databasesBackAt) < PATIENCE)
+    for (const { slot, state, trouble, hasListed, listingSince } of this.#feeds) {
+      // The index keeps its Events through their routine relists.
+      if (state === 'watching' || (slot === 'events' && hasListed && !trouble)) continue;
+      // A long list of what is essential is only a large fleet.
+      const since = trouble?.since ?? (isEssential(slot) ? Infinity : listingSince);
+      if (
+        slot === 'resource' ||
+        (since > 0 && Date.now() - Math.max(since, this.#databasesBackAt) < PATIENCE)
+      )
         return undefined;
-      unread[slot] = trouble.reason;
+      unread[slot] = trouble?.reason ?? 'the list takes too long';
     }
     return unread;
   }
@@ -75,15 +91,14 @@ export class Feeds {
 
   /** Going without quotas or Events, or waiting for the CRD, is as synced as it can get. */
   isSynced(): boolean {
-    return this.#feeds.every(
-      ({ slot, state, trouble, hasListed }) =>
-        state === 'watching' ||
-        state === 'not-installed' ||
-        ((slot === 'quotas' || slot === 'events') && (hasListed || trouble)),
+    const isLive = ({ slot, state }: Feed): boolean => state === 'watching' || !isEssential(slot);
+    return (
+      this.#feeds.some(({ state }) => state === 'not-installed') ||
+      (this.view() !== undefined && this.#feeds.every(isLive))
     );
   }
 
-  private follow(feed: Feed, signal: AbortSignal): { settled: Promise<void>; done: Promise<void> } {
+  #follow(feed: Feed, signal: AbortSignal): Following {
     const { client, catalog, scope, logger, onChange, onListed } = this.options;
     let settle: () => void;
     const settled = new Promise<void>((resolve) => (settle = resolve));
@@ -97,6 +112,8 @@ export class Feeds {
         remove: (uid) => catalog.remove(uid),
         listing() {
           if (feed.state !== 'not-installed') feed.state = 'listing';
+          feed.listingSince = Date.now();
+          setTimeout(onChange, PATIENCE + SECOND).unref();
         },
         listed(uids) {
           if (feed.slot !== 'events') catalog.retain(feed.slot, scope.namespace, uids);

@@ -4,7 +4,7 @@ import type { KubeClient } from '../shared/kube/client.ts';
 import { PODS } from '../shared/kube/sources.ts';
 import { excerpt, TAIL_LINES } from '../shared/logs/excerpt.ts';
 import { messageOf } from '../shared/text/plain.ts';
-import { MINUTE, SECOND } from '../shared/text/time.ts';
+import { MINUTE, SECOND, timestamp, wholeSeconds } from '../shared/text/time.ts';
 
 const LIMIT_BYTES = 512 * 1024;
 /** A condition waits for this, and the kubelet of a lost node never answers. */
@@ -13,12 +13,13 @@ const TIMEOUT = 3 * SECOND;
 export async function readLog(
   client: KubeClient,
   namespace: string,
-  { pod, container, previous }: LogRequest,
+  { pod, container, previous, from }: LogRequest,
 ): Promise<LogExcerpt> {
   try {
     const query = {
       container,
       previous: previous || undefined,
+      sinceTime: from && from > 0 ? wholeSeconds(timestamp(from)) : undefined,
       tailLines: TAIL_LINES,
       limitBytes: LIMIT_BYTES,
     };

@@ -6,13 +6,19 @@ import { diagnose, type DiagnosisSettings, type Examination } from '../shared/di
 import type { IncidentSettings } from '../shared/incidents/machine.ts';
 import type { KubeClient } from '../shared/kube/client.ts';
 import { Unreachable } from '../shared/kube/errors.ts';
-import { adapters } from '../shared/operators/registry.ts';
 import { assemble } from '../shared/snapshot/assemble.ts';
-import { changesAnything, isOurs, ownCondition, planConditions } from '../shared/snapshot/conditions.ts';
+import {
+  changesAnything,
+  isOurs,
+  ownCondition,
+  planConditions,
+  withoutUsage,
+} from '../shared/snapshot/conditions.ts';
 import { gist } from '../shared/snapshot/events.ts';
 import { HOUR, instant, SECOND, timestamp } from '../shared/text/time.ts';
 import { LogCache } from './logs.ts';
 import { readOnce } from './read.ts';
+import { Witness } from './witness.ts';
 
 export interface TrackerSettings extends DiagnosisSettings {
   incidents: IncidentSettings;
@@ -31,10 +37,13 @@ const REPAIR_INTERVAL = SECOND;
 /** A quota counts an object a moment before the object exists, so even a live read must not come too soon. */
 const CONFIRM_DELAY = SECOND / 4;
 
+/** For a database that a live read finds gone before its watch does. */
+const GONE_RECHECK = 10 * SECOND;
+
 export class Tracker {
   readonly #logs = new LogCache();
-  readonly #witnessed: Snapshot['witnessed'] = {};
-  #instructions?: string;
+  readonly #witness = new Witness();
+  #isFirstLook = true;
   /** Of the cached objects at the last look. */
   #seen?: string;
   #sent?: { fingerprint: string; at: number; diagnosis: Diagnosis };
@@ -42,6 +51,7 @@ export class Tracker {
   #followUps: number[] = [];
   #recheckAt = Infinity;
   #repairAt = Infinity;
+  #notBefore = 0;
   /** It has failed recently enough that an incident may be open. */
   #isTroubled = false;
 
@@ -52,11 +62,14 @@ export class Tracker {
 
   /** By the API server's clock. */
   get nextLookAt(): number {
-    return Math.min(this.#recheckAt, this.#repairAt, this.#logs.retryAt(), this.#resendAt());
+    return Math.max(
+      this.#notBefore,
+      Math.min(this.#recheckAt, this.#repairAt, this.#logs.retryAt(), this.#resendAt()),
+    );
   }
 
   noteMovement(): void {
-    this.#witnessed.movedAt = timestamp(this.client.now());
+    this.#witness.noteMovement(this.client.now());
   }
 
   /** `send` is called at most once. If anything fails, the next look starts again. */
@@ -68,7 +81,8 @@ export class Tracker {
     const now = this.client.now();
     const isDue = this.nextLookAt <= now;
     const mustSend = this.#resendAt() <= now;
-    this.#witness(picture);
+    if (this.#isFirstLook) this.#meet(picture.resource);
+    this.#witness.noteResource(picture, now);
 
     let snapshot = this.#assemble(picture, unread);
     let examination = this.#examine(snapshot);
@@ -85,7 +99,8 @@ export class Tracker {
     if (examination.inferred || (isDue && hasConsequences)) {
       const live = await this.#readLive(picture, unread);
       if (!live) {
-        this.#recheckAt = now + REPAIR_INTERVAL;
+        this.#notBefore = now + GONE_RECHECK;
+        this.#recheckAt = this.#notBefore;
         return;
       }
       snapshot = live;
@@ -97,6 +112,8 @@ export class Tracker {
     };
     const { diagnosis, recheckAt } =
       snapshot.logs.length > 0 ? diagnose(snapshot, this.settings) : examination;
+
+    this.#witness.noteDiagnosis(diagnosis, now);
 
     const current = fingerprint(snapshot, diagnosis);
     if (current !== this.#sent?.fingerprint || mustSend || needsRepair) {
@@ -115,25 +132,19 @@ export class Tracker {
     return Math.min(...this.#followUps, (this.#sent?.at ?? Infinity) + HOUR);
   }
 
-  #witness({ operator, resource }: Picture): void {
-    const instructions = adapters[operator].instructions(resource);
-    if (this.#instructions === undefined) {
-      const says = (type: string): string | undefined =>
-        ownCondition(resource.status.conditions, type)?.status;
-      this.#isTroubled = says('Provisioning') === 'False' || says('Degraded') === 'True';
-      // Whatever is missing may have gone only a moment ago, unless we have reported it already.
-      if (!this.#isTroubled) this.noteMovement();
-    } else if (instructions !== this.#instructions) {
-      this.#witnessed.instructedAt = timestamp(this.client.now());
-    }
-    this.#instructions = instructions;
+  #meet({ status }: Resource): void {
+    const says = (type: string): string | undefined => ownCondition(status.conditions, type)?.status;
+    this.#isFirstLook = false;
+    this.#isTroubled = says('Provisioning') === 'False' || says('Degraded') === 'True';
+    // Whatever is missing may have gone only a moment ago, unless we have reported it already.
+    if (!this.#isTroubled) this.noteMovement();
   }
 
   #assemble(picture: Picture, unread: Unread): Snapshot {
     return assemble(picture, {
       observedAt: timestamp(this.client.now()),
       unread,
-      witnessed: { ...this.#witnessed },
+      witnessed: this.#witness.times,
     });
   }
 
@@ -145,7 +156,7 @@ export class Tracker {
     const isLifted = isOverQuota(this.#sent?.diagnosis) && !isOverQuota(examination.diagnosis);
     if (!isLifted || snapshot.unread.quotas || !examination.inferred) return examination;
     this.noteMovement();
-    snapshot.witnessed = { ...this.#witnessed };
+    snapshot.witnessed = this.#witness.times;
     return diagnose(snapshot, this.settings);
   }
 
@@ -197,10 +208,13 @@ function fingerprint(snapshot: Snapshot, diagnosis: Diagnosis): string {
     ...resource.status,
     conditions: (resource.status.conditions ?? []).filter((condition) => !isOurs(condition)),
   };
-  const told = events.map((event) => [event.involvedObject.uid, event.reason, gist(event)].join()).sort();
-  // A quota's usage moves with every other workload, and matters only through the diagnosis.
+  const told = events
+    .map((event) => [event.involvedObject.uid, event.reason, withoutUsage(gist(event))].join())
+    .sort();
+  // A quota's usage matters only through the diagnosis.
   const limits = quotas.map((quota) => [quota.metadata.uid, quota.spec, quota.status.hard]);
   return stableId(
-    JSON.stringify([{ ...resource, status }, pods, jobs, claims, limits, told, logs, unread, diagnosis]),
+    JSON.stringify([{ ...resource, status }, pods, jobs, claims, limits, [...new Set(told)], logs, unread]),
+    withoutUsage(JSON.stringify(diagnosis)),
   );
 }

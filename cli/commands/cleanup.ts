@@ -19,7 +19,8 @@ import {
   unusableState,
   type StateFile,
 } from '../../shared/store/sqlite-file.ts';
-import { nextEpoch, sqliteStore } from '../../shared/store/sqlite.ts';
+import { nextEpoch } from '../../shared/store/meta.ts';
+import { sqliteStore } from '../../shared/store/sqlite.ts';
 import { sqliteWorkLog } from '../../shared/store/work.ts';
 import { counted, messageOf } from '../../shared/text/plain.ts';
 import { timestamp } from '../../shared/text/time.ts';
@@ -27,7 +28,7 @@ import { startHost, type Host } from '../host/host.ts';
 import { loadReceivers } from '../host/receivers.ts';
 import type { CommonOptions } from '../options.ts';
 import { plainLogger } from '../output/logger.ts';
-import { defaultStateDir, findScopes } from '../site.ts';
+import { locate, findScopes } from '../site.ts';
 
 interface CleanupOptions extends CommonOptions {
   stateDir?: string;
@@ -38,8 +39,7 @@ export async function cleanupCommand(options: CleanupOptions): Promise<number> {
   const { dryRun = false } = options;
   const config = await loadConfig(options.config);
   const client = new KubeClient(loadConnection(options));
-  const site = config.site ?? client.connection.context;
-  const stateDir = options.stateDir ?? defaultStateDir(site);
+  const { site, stateDir } = locate(config, options.stateDir, () => client.connection);
   const logger = plainLogger();
 
   // Opening the state first takes its lock: a running pgwhy would put the conditions back.

@@ -7,6 +7,7 @@ import { collectCommand, savedSource } from '../dump/source.ts';
 import { examine, type Report, type SnapshotSource } from '../examine.ts';
 import type { CommonOptions } from '../options.ts';
 import { painterFor } from '../output/colour.ts';
+import { aimedAt } from '../output/commands.ts';
 import { clusterAsMarkdown } from '../output/markdown.ts';
 import { clusterAsText } from '../output/text.ts';
 
@@ -28,7 +29,7 @@ export async function diagnoseCommand(options: DiagnoseOptions, name: string | u
 
   const snapshots = choose(source, options, name);
   const examined = await Promise.all(snapshots.map((snapshot) => examine(snapshot, source, config)));
-  const clusters = examined.map(({ report }) => report);
+  const clusters = examined.map(({ report }) => aimedAt(options, report));
   clusters.sort(
     (a, b) =>
       WORST_FIRST.indexOf(a.health) - WORST_FIRST.indexOf(b.health) || pathOf(a).localeCompare(pathOf(b)),

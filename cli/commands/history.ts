@@ -1,4 +1,5 @@
 import { loadConfig } from '../../shared/config/load.ts';
+import type { Config } from '../../shared/config/schema.ts';
 import { UserError } from '../../shared/contracts/errors.ts';
 import { openForReading } from '../../shared/store/sqlite-file.ts';
 import { sqliteStore } from '../../shared/store/sqlite.ts';
@@ -6,7 +7,7 @@ import { messageOf } from '../../shared/text/plain.ts';
 import type { CommonOptions } from '../options.ts';
 import { recordAsText } from '../output/audit.ts';
 import { painterFor } from '../output/colour.ts';
-import { defaultStateDir } from '../site.ts';
+import { locate } from '../site.ts';
 
 interface HistoryOptions extends CommonOptions {
   since?: number;
@@ -16,7 +17,7 @@ interface HistoryOptions extends CommonOptions {
 
 export async function historyCommand(options: HistoryOptions, name: string | undefined): Promise<number> {
   const config = await loadConfig(options.config);
-  const file = openForReading(options.stateDir ?? defaultStateDir(config.site ?? (await contextOf(options))));
+  const file = openForReading(options.stateDir ?? (await defaultStateDir(config, options)));
   const namespace = options.allNamespaces ? undefined : options.namespace;
   const records = await sqliteStore(file.sqlite).audit.query({ namespace, name, since: options.since });
   file.close();
@@ -27,10 +28,10 @@ export async function historyCommand(options: HistoryOptions, name: string | und
   return 0;
 }
 
-async function contextOf(options: CommonOptions): Promise<string> {
+async function defaultStateDir(config: Config, options: CommonOptions): Promise<string> {
   const { loadConnection } = await import('../../shared/kube/kubeconfig.ts');
   try {
-    return loadConnection(options).context;
+    return locate(config, undefined, () => loadConnection(options)).stateDir;
   } catch (error) {
     throw new UserError(`cannot tell which site's history to show (${messageOf(error)}); pass --state-dir`);
   }

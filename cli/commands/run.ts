@@ -1,12 +1,12 @@
-import { existsSync } from 'node:fs';
 import { Forwarder } from '../../forwarder/forwarder.ts';
 import { eventOutlet } from '../../forwarder/outlet.ts';
 import { loadConfig } from '../../shared/config/load.ts';
 import type { AuditRecord } from '../../shared/contracts/audit.ts';
 import { KubeClient } from '../../shared/kube/client.ts';
 import { loadConnection } from '../../shared/kube/kubeconfig.ts';
-import { openForWriting, openInMemory, statePath, unusableState } from '../../shared/store/sqlite-file.ts';
-import { nextEpoch, prune } from '../../shared/store/sqlite.ts';
+import { openForWriting, openInMemory, unusableState } from '../../shared/store/sqlite-file.ts';
+import { lastNamespaces, nextEpoch, rememberNamespaces } from '../../shared/store/meta.ts';
+import { prune } from '../../shared/store/sqlite.ts';
 import { HOUR } from '../../shared/text/time.ts';
 import { connect } from '../host/connect.ts';
 import { repeatOpenIncidents, startHost } from '../host/host.ts';
@@ -16,7 +16,7 @@ import type { Address, CommonOptions } from '../options.ts';
 import { recordAsText } from '../output/audit.ts';
 import { painterFor } from '../output/colour.ts';
 import { serviceLogger } from '../output/logger.ts';
-import { defaultStateDir } from '../site.ts';
+import { locate } from '../site.ts';
 
 interface RunOptions extends CommonOptions {
   stateDir?: string;
@@ -29,8 +29,7 @@ export async function runCommand(options: RunOptions): Promise<number> {
   const config = await loadConfig(options.config);
   const client = new KubeClient(loadConnection(options));
   const receivers = await loadReceivers(config, dryRun);
-  const site = config.site ?? client.connection.context;
-  const stateDir = options.stateDir ?? defaultStateDir(site);
+  const { site, stateDir } = locate(config, options.stateDir, () => client.connection);
   const logger = serviceLogger();
   const writes = config.conditions.enabled && !dryRun;
 
@@ -44,7 +43,7 @@ export async function runCommand(options: RunOptions): Promise<number> {
     config,
     logger,
     writes,
-    isKnownSite: existsSync(statePath(stateDir)),
+    previous: dryRun ? undefined : lastNamespaces(stateDir),
   });
 
   const file = dryRun ? openInMemory() : openForWriting(stateDir, site);
@@ -67,6 +66,7 @@ export async function runCommand(options: RunOptions): Promise<number> {
   });
 
   const namespaces = scopes.flatMap(({ namespace }) => namespace ?? []);
+  rememberNamespaces(file.sqlite, namespaces);
   const outlet = eventOutlet({
     site,
     namespaces,

@@ -9,6 +9,7 @@ import { DAY, formatDuration, SECOND } from '../../shared/text/time.ts';
 import { reportOf, type ClusterReport } from '../examine.ts';
 import type { CommonOptions } from '../options.ts';
 import { painterFor } from '../output/colour.ts';
+import { aimedAt } from '../output/commands.ts';
 import { plainLogger } from '../output/logger.ts';
 import { clusterAsText } from '../output/text.ts';
 
@@ -32,7 +33,7 @@ export async function waitCommand(options: WaitOptions, name: string): Promise<n
 
   const { code, last } = await follow(client, scope, config, options.for, startedAt + options.timeout);
   client.close();
-  if (last) console.log(clusterAsText(last, painterFor(process.stdout)));
+  if (last) console.log(clusterAsText(aimedAt(options, last), painterFor(process.stdout)));
   if (code === EXIT.timedOut) {
     console.error(
       `pgwhy: timed out after ${formatDuration(options.timeout)}: ${scope.namespace}/${name} ${last ? `is not ${options.for}` : 'does not exist'}`,

@@ -4,7 +4,9 @@ import { UserError } from '../../shared/contracts/errors.ts';
 import type { RawObject } from '../../shared/snapshot/trim.ts';
 import { clip, messageOf } from '../../shared/text/plain.ts';
 
-export function objectsIn(text: string, source: string): RawObject[] {
+export function objectsIn(saved: string, source: string): RawObject[] {
+  // What is pasted from a ticket or a chat brings its code fence and its non-breaking spaces.
+  const text = saved.replace(/^```\w*[ \t]*$/gm, '').replaceAll('\u00A0', ' ');
   if (/^Name:\s+\S+$/m.test(text) && /^Namespace:\s/m.test(text)) {
     throw new UserError(
       `${source} is the output of kubectl describe, which leaves too much out; save kubectl get -o yaml`,

@@ -6,7 +6,7 @@ import type { Logger } from '../../shared/contracts/logger.ts';
 import { adapters } from '../../shared/operators/registry.ts';
 import { requireAccess } from '../../shared/kube/access.ts';
 import type { KubeClient } from '../../shared/kube/client.ts';
-import { ApiError, Unreachable } from '../../shared/kube/errors.ts';
+import { ApiError, hasStatus, Unreachable } from '../../shared/kube/errors.ts';
 import type { Scope } from '../../shared/kube/sources.ts';
 import { SECOND } from '../../shared/text/time.ts';
 import type { CommonOptions } from '../options.ts';
@@ -17,22 +17,28 @@ export interface ConnectOptions {
   config: Config;
   logger: Logger;
   writes: boolean;
-  /** pgwhy has run against this site before, so silence is an outage and not a wrong address. */
-  isKnownSite: boolean;
+  /** The namespaces of the last run against this site, none meaning all. Absent on a first run. */
+  previous?: string[];
 }
 
+/** An API server that is starting refuses everyone for a moment. */
+const REFUSAL_PATIENCE = { first: SECOND, later: 15 * SECOND };
 const FIRST_CONTACT = 3 * SECOND;
 
 /** Returns the scopes to watch, or throws an error that names what is missing. */
 export async function connect(
   client: KubeClient,
-  { options, config, logger, writes, isKnownSite }: ConnectOptions,
+  { options, config, logger, writes, previous }: ConnectOptions,
 ): Promise<Scope[]> {
   const check = (scope: Scope): Promise<void> => requireReadAccess(client, 'cnpg', scope);
-  const giveUpAt = isKnownSite ? Infinity : Date.now() + FIRST_CONTACT;
+  const startedAt = Date.now();
+  let refusedAt: number | undefined;
   for (;;) {
+    // Falling back to one namespace would close the incidents of all the others.
+    const mayFallBack = previous ? previous.length > 0 : refusedAt !== undefined;
     try {
-      const scopes = await findScopes(options, config, { home: client.connection.namespace, check, logger });
+      const home = mayFallBack ? client.connection.namespace : undefined;
+      const scopes = await findScopes(options, config, { home, check, logger });
       for (const { namespace } of writes ? scopes : []) {
         const target = { resource: adapters.cnpg.resource, namespace };
         await requireAccess(client, 'get', target);
@@ -40,11 +46,17 @@ export async function connect(
       }
       return scopes;
     } catch (error) {
-      const mayPass =
-        error instanceof Unreachable ||
-        (error instanceof ApiError && (error.status >= 500 || error.status === 429));
-      if (!mayPass || Date.now() > giveUpAt) throw error;
-      if (isKnownSite) logger.warn(`${error.message}; trying again`);
+      if (hasStatus(error, 403)) {
+        refusedAt ??= Date.now();
+        if (Date.now() - refusedAt >= REFUSAL_PATIENCE[previous ? 'later' : 'first']) throw error;
+      } else {
+        const mayPass =
+          error instanceof Unreachable ||
+          (error instanceof ApiError && (error.status >= 500 || error.status === 429));
+        // Where pgwhy has run before, silence is an outage and not a wrong address.
+        if (!mayPass || (!previous && Date.now() - startedAt > FIRST_CONTACT)) throw error;
+        if (previous) logger.warn(`${error.message}; trying again`);
+      }
       await sleep(SECOND);
     }
   }

@@ -7,6 +7,7 @@ import type { Handler } from '../../shared/bus/handler.ts';
 import { LocalBus, type BusObserver, type Consumer } from '../../shared/bus/local.ts';
 import type { Config } from '../../shared/config/schema.ts';
 import type { AuditRecord } from '../../shared/contracts/audit.ts';
+import { pathOf } from '../../shared/contracts/diagnosis.ts';
 import { actionEvent, createEvent, stableId, type BusEvent } from '../../shared/contracts/events.ts';
 import type { Logger } from '../../shared/contracts/logger.ts';
 import { openIncident } from '../../shared/incidents/machine.ts';
@@ -54,17 +55,25 @@ export function startHost(options: HostOptions): Host {
       id: 'conditions',
       subscription: 'conditions',
       handler: kube ? conditionsHandler({ store, bus, kube, logger, dryRun }) : () => Promise.resolve(),
-      keyOf: ({ detail }) => ('database' in detail ? (detail.database?.uid ?? '') : ''),
+      keyOf: databaseKey,
       concurrency: 16,
     },
     ...[...receivers].map(([name, receiver]): Consumer => ({
       id: `notify:${name}`,
       subscription: 'notify',
       handler: notifyHandler({ store, bus, name, receiver, dryRun }),
+      keyOf: databaseKey,
     })),
   ];
   bus.start(consumers);
   return { store, bus, classify: classifyHandler({ store, bus }, config) };
+}
+
+/** By name, so that the end of a deleted database's incident also comes before its successor's. */
+function databaseKey({ detail }: BusEvent): string {
+  const database =
+    'incident' in detail ? detail.incident.database : 'database' in detail ? detail.database : undefined;
+  return database ? pathOf(database) : '';
 }
 
 function observer(

@@ -15,7 +15,7 @@ import type { DatabaseState } from '../../shared/contracts/state.ts';
 import { diagnose, type DiagnosisSettings } from '../../shared/diagnosis/diagnose.ts';
 import { abandon, advance, openIncident, type IncidentSettings } from '../../shared/incidents/machine.ts';
 import { refOf } from '../../shared/snapshot/assemble.ts';
-import { changesAnything, planConditions } from '../../shared/snapshot/conditions.ts';
+import { changesAnything, planConditions, withoutUsage } from '../../shared/snapshot/conditions.ts';
 
 export interface Settings extends DiagnosisSettings {
   incidents: IncidentSettings;
@@ -76,7 +76,7 @@ export function afterSnapshot(
 function gistOf(diagnosis: Diagnosis | undefined): string {
   return JSON.stringify([
     diagnosis?.health,
-    diagnosis?.summary,
+    withoutUsage(diagnosis?.summary ?? ''),
     diagnosis?.findings.map(({ cause }) => cause),
   ]);
 }

@@ -13,22 +13,31 @@ export interface Consumer {
   id: string;
   subscription: FunctionName;
   handler: Handler;
-  /** Events with the same key are handled one at a time. */
+  /** Events with the same key are handled one at a time and in order, retries included. */
   keyOf?: (event: BusEvent) => string;
   concurrency?: number;
 }
 
 export interface BusObserver {
   handled(consumer: string): void;
-  failed(consumer: string, reason: string, attempt: number): void;
+  failed(consumer: string, reason: string): void;
   buried(work: Work, reason: string): void;
   /** The work log itself cannot be written. */
   broken(error: unknown): void;
 }
 
+/** The work of one key, oldest first. Only its head is ever attempted. */
+interface Line {
+  key: string;
+  work: Work[];
+  attempt: number;
+  /** Set while the head waits for a retry. */
+  backoff?: NodeJS.Timeout;
+}
+
 interface Lane extends Consumer {
   queue: PQueue;
-  busy: Map<string, Promise<void>>;
+  lines: Map<string, Line>;
 }
 
 const LONGEST_BACKOFF = 30 * SECOND;
@@ -50,17 +59,17 @@ export class LocalBus implements Publisher {
       this.#lanes.set(consumer.id, {
         ...consumer,
         queue: new PQueue({ concurrency: consumer.concurrency ?? 1 }),
-        busy: new Map(),
+        lines: new Map(),
       });
     }
-    for (const work of this.log.pending()) this.#enqueue(work, 1);
+    for (const work of this.log.pending()) this.#enqueue(work);
   }
 
   // eslint-disable-next-line @typescript-eslint/require-await -- a failed write must reject, not throw
   async publish(events: BusEvent[]): Promise<void> {
     for (const event of events) {
       for (const lane of this.#lanes.values()) {
-        if (isSubscribed(lane.subscription, event)) this.#enqueue(this.log.add(lane.id, event), 1);
+        if (isSubscribed(lane.subscription, event)) this.#enqueue(this.log.add(lane.id, event));
       }
     }
   }
@@ -82,44 +91,60 @@ export class LocalBus implements Publisher {
     await this.idle();
   }
 
-  #enqueue(work: Work, attempt: number): void {
-    if (this.#stopped) return;
+  #enqueue(work: Work): void {
     const lane = this.#lanes.get(work.consumer);
     if (!lane) {
       this.#bury(work, `${work.consumer} is no longer configured`);
       return;
     }
-    void lane.queue.add(async () => {
-      const key = lane.keyOf?.(work.event) ?? String(work.id);
-      const turn = (lane.busy.get(key) ?? Promise.resolve())
-        .then(() => this.#handle(lane, work, attempt))
-        .catch((error: unknown) => this.observer.broken(error));
-      lane.busy.set(key, turn);
-      await turn;
-      if (lane.busy.get(key) === turn) lane.busy.delete(key);
-    });
+    const key = lane.keyOf?.(work.event) ?? String(work.id);
+    const line = lane.lines.get(key) ?? { key, work: [], attempt: 1 };
+    lane.lines.set(key, line);
+    // Fresh news is worth an early retry of what stands before it.
+    if (line.work.push(work) === 1 || line.backoff) this.#attempt(lane, line);
   }
 
-  async #handle(lane: Lane, work: Work, attempt: number): Promise<void> {
+  #attempt(lane: Lane, line: Line): void {
+    if (line.backoff) this.#timers.delete(line.backoff);
+    clearTimeout(line.backoff);
+    line.backoff = undefined;
+    const [head] = line.work;
+    if (!head) lane.lines.delete(line.key);
+    else if (!this.#stopped)
+      void lane.queue.add(() =>
+        this.#handle(lane, line, head).catch((error: unknown) => this.observer.broken(error)),
+      );
+  }
+
+  async #handle(lane: Lane, line: Line, work: Work): Promise<void> {
     try {
       await lane.handler(work.event);
+      this.log.finish(work);
+      this.observer.handled(lane.id);
     } catch (error) {
-      if (error instanceof MalformedError || Date.now() - work.queuedAt > GIVE_UP_AFTER) {
-        this.#bury(work, messageOf(error));
+      if (!(error instanceof MalformedError) && Date.now() - work.queuedAt < GIVE_UP_AFTER) {
+        this.observer.failed(lane.id, messageOf(error));
+        this.#retry(lane, line, error instanceof RetryLater ? error.delay : undefined);
         return;
       }
-      this.observer.failed(lane.id, messageOf(error), attempt);
+      this.#bury(work, messageOf(error));
+    }
+    line.work.shift();
+    line.attempt = 1;
+    this.#attempt(lane, line);
+  }
+
+  #retry(lane: Lane, line: Line, asked: number | undefined): void {
+    if (asked) {
       // A service that asks for a pause means all of our requests, not only this one.
-      const pause = error instanceof RetryLater ? error.delay : undefined;
-      if (pause) lane.queue.pause();
-      this.#after(pause ?? Math.min(SECOND * 2 ** (attempt - 1), LONGEST_BACKOFF), () => {
-        this.#enqueue(work, attempt + 1);
-        if (pause) lane.queue.start();
-      });
+      lane.queue.pause();
+      this.#after(asked, () => lane.queue.start());
+      this.#attempt(lane, line);
       return;
     }
-    this.log.finish(work);
-    this.observer.handled(lane.id);
+    line.backoff = this.#after(Math.min(SECOND * 2 ** (line.attempt++ - 1), LONGEST_BACKOFF), () =>
+      this.#attempt(lane, line),
+    );
   }
 
   #bury(work: Work, reason: string): void {
@@ -127,12 +152,13 @@ export class LocalBus implements Publisher {
     this.observer.buried(work, reason);
   }
 
-  #after(delay: number, run: () => void): void {
-    if (this.#stopped) return;
+  #after(delay: number, run: () => void): NodeJS.Timeout | undefined {
+    if (this.#stopped) return undefined;
     const timer = setTimeout(() => {
       this.#timers.delete(timer);
       run();
     }, delay);
     this.#timers.add(timer);
+    return timer;
   }
 }

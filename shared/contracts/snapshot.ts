@@ -38,6 +38,10 @@ export const snapshot = z.object({
     movedAt: time.optional(),
     /** Someone scaled, fenced, hibernated or resumed the database. */
     instructedAt: time.optional(),
+    /** The operator's phase changed. */
+    phaseChangedAt: time.optional(),
+    /** Since when it has been both unavailable and under suspicion, without a break. */
+    unservedSince: time.optional(),
   }),
 });
 export type Snapshot = z.infer<typeof snapshot>;

@@ -33,6 +33,10 @@ export function adviceFor(cause: Cause, instance: Instance, database: Database):
           command: kubectl(database, 'get networkpolicies'),
         },
       ];
+    case 'VolumeMountFailed':
+      return [
+        { text: "Check the storage system and the node's mount. The data may be intact: delete no volume." },
+      ];
     case 'CloneFailed':
       return [
         {
@@ -107,14 +111,16 @@ export function afterEditing(instance: Instance, database: Database): Fix[] {
 /** A claim is named only if it is a new replica's unfinished copy and the primary serves. */
 export function replaceJob(instance: Instance, { job }: Setup, database: Database, lead: string): Fix {
   const isSpareCopy = database.serving && !instance.isPrimary && !instance.pod;
-  const claims = isSpareCopy ? instance.unfinishedClaims.map(({ metadata }) => ` pvc/${metadata.name}`) : [];
+  const claims = isSpareCopy ? instance.unfinishedClaims.map(({ metadata }) => metadata.name) : [];
   const then = isSpareCopy
     ? `delete the Job with its unfinished copy, and ${instance.name} is set up afresh.`
     : database.hasServed
       ? 'delete the Job, but no volume.'
       : 'delete the Job to get a new one. Before operator 1.30, create the Cluster again instead.';
-  return {
-    text: `${lead}, ${then}`,
-    command: kubectl(database, `delete job/${job.metadata.name}${claims.join('')}`),
-  };
+  // Chained, so that it deletes no claim when pasted a second time, or into the wrong cluster.
+  const steps = [
+    `delete job ${job.metadata.name}`,
+    ...(claims.length > 0 ? [`delete pvc ${claims.join(' ')}`] : []),
+  ];
+  return { text: `${lead}, ${then}`, command: steps.map((step) => kubectl(database, step)).join(' && ') };
 }

@@ -43,6 +43,7 @@ export function diagnose(snapshot: Snapshot, settings: DiagnosisSettings): Exami
     fix,
   }));
   const rechecks = [
+    ...due.flatMap(({ until }) => until ?? []),
     ...pending.flatMap((charge) => [charge.dueAt, logWantedAt(charge)]),
     ...(due.some(({ log, terminal }) => log && !terminal) ? [database.now + FAILING_RECHECK] : []),
   ].filter((time) => time > database.now);
@@ -52,7 +53,7 @@ export function diagnose(snapshot: Snapshot, settings: DiagnosisSettings): Exami
       summary,
       findings,
       conditions: conditionsFor(database, verdict, settings.conditions),
-      pending: [...new Set(pending.map(({ cause }) => cause))],
+      pending: [...new Set(pending.flatMap(({ cause, routine }) => (routine ? [] : [cause])))],
     },
     logs: charges.flatMap((charge) =>
       charge.log && logWantedAt(charge) <= database.now ? [charge.log] : [],

@@ -1,8 +1,8 @@
 // Runs the rules, and decides which of their suspicions are due.
 import type { Cause } from '../contracts/diagnosis.ts';
 import type { Database, Instance } from '../operators/model.ts';
-import { MINUTE } from '../text/time.ts';
-import { crashing, evicted } from './rules/crashes.ts';
+import { instant, MINUTE } from '../text/time.ts';
+import { crashing, evicted, killedAgainAndAgain } from './rules/crashes.ts';
 import { jobFailed, jobKeepsFailing, sidecarHoldsJob } from './rules/jobs.ts';
 import { handoverStuck, operatorError, storageLost } from './rules/operator.ts';
 import {
@@ -30,6 +30,7 @@ const instanceRules: InstanceRule[] = [
   sidecarHoldsJob,
   evicted,
   crashing,
+  killedAgainAndAgain,
 ];
 
 const databaseRules: DatabaseRule[] = [storageLost, operatorError, handoverStuck];
@@ -37,6 +38,9 @@ const databaseRules: DatabaseRule[] = [storageLost, operatorError, handoverStuck
 /** Milliseconds, by cause. */
 export type Grace = Partial<Record<Cause | 'default', number>>;
 export const DEFAULT_GRACE = 2 * MINUTE;
+
+/** Each new pod starts a new grace period, but only this far into an outage: one that keeps being replaced is down. */
+const RENEWAL_LIMIT = 5 * MINUTE;
 
 export interface Charge extends Suspicion {
   /** Absent when it concerns the database as a whole. */
@@ -47,8 +51,16 @@ export interface Charge extends Suspicion {
 /** Root cause first: the primary's own trouble, then the database's, then the replicas'. */
 export function suspect(database: Database, grace: Grace): Charge[] {
   if (database.deleting || database.pause) return [];
-  const charge = (suspicion: Suspicion | undefined, instance?: Instance): Charge[] =>
-    suspicion ? [{ ...suspicion, instance, dueAt: dueAt(suspicion, grace) }] : [];
+  const { unservedSince } = database.snapshot.witnessed;
+  const latestStart =
+    unservedSince && database.hasServed && !database.serving
+      ? instant(unservedSince) + RENEWAL_LIMIT
+      : Infinity;
+  const charge = (suspicion: Suspicion | undefined, instance?: Instance): Charge[] => {
+    if (!suspicion) return [];
+    const since = instance?.isPrimary === false ? suspicion.since : Math.min(suspicion.since, latestStart);
+    return [{ ...suspicion, since, instance, dueAt: dueAt({ ...suspicion, since }, grace) }];
+  };
   const general = databaseRules.flatMap((rule) => charge(rule(database)));
 
   const particular = database.instances.flatMap((instance) => {

@@ -22,6 +22,10 @@ export interface Suspicion {
   terminal?: 'job' | 'data';
   /** Rests on absence or arithmetic, which a lagging watch can fake. */
   inferred?: boolean;
+  /** Until its grace is over, this is a normal step and no ground for doubt. */
+  routine?: boolean;
+  /** When it ages out, though no object changes. */
+  until?: number;
   /** Symptoms on the same instance that are folded into this. */
   explains?: Cause[];
   /** The log that could say more. */
@@ -37,6 +41,8 @@ export interface LogRequest {
   run: string;
   /** The run has not ended, so its log still grows. */
   live: boolean;
+  /** Lines from before this are about an earlier trouble. */
+  from?: number;
 }
 
 export type InstanceRule = (instance: Instance, database: Database) => Suspicion | undefined;

@@ -1,7 +1,14 @@
 // The incident state machine. It is pure, and only an observation moves it: a timer alone opens and closes nothing.
-import { isFailing, type DatabaseRef, type Diagnosis, type Finding } from '../contracts/diagnosis.ts';
+import {
+  isFailing,
+  type Cause,
+  type DatabaseRef,
+  type Diagnosis,
+  type Finding,
+} from '../contracts/diagnosis.ts';
 import { stableId } from '../contracts/events.ts';
 import type { Ending, Incident, IncidentState, Removal } from '../contracts/incident.ts';
+import { withoutUsage } from '../snapshot/conditions.ts';
 import { instant } from '../text/time.ts';
 
 export interface IncidentSettings {
@@ -64,7 +71,7 @@ function whileFailing(
   const current = openIncident(state);
   if (current) {
     const isSame =
-      current.finding.summary === finding.summary &&
+      withoutUsage(current.finding.summary) === withoutUsage(finding.summary) &&
       current.finding.cause === finding.cause &&
       current.health === health;
     if (isSame) return { state: { incident: current } };
@@ -80,13 +87,21 @@ function whileFailing(
   return { state: { incident }, news: { type: 'incident.opened', incident } };
 }
 
+/** These are over once the pod that they held up has a node. Any other cause may return until the database is whole. */
+const OBSTACLES: Cause[] = [
+  'QuotaExceeded',
+  'AdmissionDenied',
+  'MissingReference',
+  'Unschedulable',
+  'PVCProvisioningFailed',
+];
+
 /** A database that is merely in a fresh grace period, say after someone deleted its pod, is not mended. */
 function isClear({ diagnosis, partial }: Observed, incident: Incident): boolean {
-  if (diagnosis.health === 'Healthy' || diagnosis.health === 'Paused') return true;
-  if (diagnosis.health !== 'Progressing' || partial) return false;
-  // Every step of a normal creation is briefly a possible stall.
-  return diagnosis.pending.every(
-    (cause) => cause === 'ProvisioningStalled' && cause !== incident.finding.cause,
+  const { health, pending } = diagnosis;
+  if (health === 'Healthy' || health === 'Paused') return true;
+  return (
+    health === 'Progressing' && !partial && pending.length === 0 && OBSTACLES.includes(incident.finding.cause)
   );
 }
 

@@ -1,6 +1,5 @@
-import { UserError } from '../contracts/errors.ts';
 import { accessOf, type KubeClient, type Target } from './client.ts';
-import { describeAccess, type Access } from './errors.ts';
+import { ApiError, type Access } from './errors.ts';
 
 const REVIEWS = { group: 'authorization.k8s.io', version: 'v1', plural: 'selfsubjectaccessreviews' };
 
@@ -23,6 +22,5 @@ export async function requireAccess(client: KubeClient, verb: Access['verb'], ta
       },
     },
   );
-  if (!review.status?.allowed)
-    throw new UserError(`missing permission to ${describeAccess(accessOf({ verb, target }))}`);
+  if (!review.status?.allowed) throw new ApiError(403, accessOf({ verb, target }), '');
 }

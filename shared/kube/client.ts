@@ -165,6 +165,7 @@ export class KubeClient {
     timeout: number,
     read: (response: IncomingMessage, extendDeadline: (milliseconds: number) => void) => Promise<Result>,
   ): Promise<Result> {
+    const credentials = await this.#transport.credentials();
     const controller = new AbortController();
     const abort = (): void => controller.abort();
     const expire = (): void => {
@@ -176,7 +177,10 @@ export class KubeClient {
     try {
       this.#closed.signal.throwIfAborted();
       call.signal?.throwIfAborted();
-      const response = await this.#transport.send({ ...requestFor(call), signal: controller.signal });
+      const response = await this.#transport.send(
+        { ...requestFor(call), signal: controller.signal },
+        credentials,
+      );
       if ((response.statusCode ?? 500) >= 300) throw await refusalOf(response, call);
       return await read(response, (milliseconds) => {
         clearTimeout(timer);

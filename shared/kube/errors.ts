@@ -9,7 +9,7 @@ export interface Access {
   namespace?: string;
 }
 
-export function describeAccess({ verb, resource, namespace }: Access): string {
+function describeAccess({ verb, resource, namespace }: Access): string {
   return `${verb} ${resource} ${namespace ? `in namespace ${namespace}` : 'in all namespaces'}`;
 }
 

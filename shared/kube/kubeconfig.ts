@@ -1,3 +1,4 @@
+import { spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
@@ -43,6 +44,7 @@ export function loadConnection(flags: KubeFlags): Connection {
     { ...cluster, server, skipTLSVerify: cluster.skipTLSVerify || server.startsWith('http:') },
     user ?? { name: 'anonymous' },
   );
+  if (process.stderr.isTTY) showPluginPrompts(config);
   return {
     config,
     server: server.replace(/\/+$/, ''),
@@ -94,4 +96,16 @@ function inCluster(): KubeConfig {
   const config = new KubeConfig();
   config.loadFromCluster();
   return config;
+}
+
+/** client-node swallows what a credential plugin prints, which may be the code to log in with. */
+function showPluginPrompts(config: KubeConfig): void {
+  const { authenticators } = config as unknown as { authenticators: { execFn?: unknown }[] };
+  for (const authenticator of authenticators.filter(({ execFn }) => execFn === spawn)) {
+    authenticator.execFn = (command: string, args: string[] | undefined, options: object) => {
+      const plugin = spawn(command, args ?? [], { ...options, stdio: ['inherit', 'pipe', 'pipe'] });
+      plugin.stderr.pipe(process.stderr, { end: false });
+      return plugin;
+    };
+  }
 }

@@ -1,6 +1,7 @@
 // HTTP to the API server over kept-alive connections, which client-node does not offer.
 import http, { type Agent, type IncomingMessage, type OutgoingHttpHeaders } from 'node:http';
 import https, { type RequestOptions } from 'node:https';
+import pTimeout from 'p-timeout';
 import { messageOf } from '../text/plain.ts';
 import { MINUTE, SECOND } from '../text/time.ts';
 import { Unreachable } from './errors.ts';
@@ -14,6 +15,8 @@ export interface Exchange {
   signal: AbortSignal;
 }
 
+const PLUGIN_TIMEOUT = 20 * SECOND;
+
 export class Transport {
   #credentials?: { options: Promise<RequestOptions>; expiresAt: number };
   #pool?: { agent: Agent; identity: string };
@@ -26,8 +29,7 @@ export class Transport {
     return Date.now() + this.#clockOffset;
   }
 
-  async send(exchange: Exchange): Promise<IncomingMessage> {
-    const options = await this.#requestOptions();
+  async send(exchange: Exchange, options: RequestOptions): Promise<IncomingMessage> {
     const sentAt = Date.now();
     const response = await this.#request(exchange, options);
     this.#setClock(Date.parse(response.headers.date ?? ''), sentAt);
@@ -67,7 +69,7 @@ export class Transport {
     });
   }
 
-  #requestOptions(): Promise<RequestOptions> {
+  credentials(): Promise<RequestOptions> {
     if (!this.#credentials || this.#credentials.expiresAt < Date.now()) {
       this.#credentials = { options: this.#authenticate(), expiresAt: Date.now() + MINUTE / 2 };
     }
@@ -77,7 +79,12 @@ export class Transport {
   async #authenticate(): Promise<RequestOptions> {
     const options: RequestOptions = {};
     try {
-      await this.connection.config.applyToHTTPSOptions(options);
+      // At a terminal, a credential plugin may be waiting for someone to log in.
+      const milliseconds = process.stderr.isTTY ? Infinity : PLUGIN_TIMEOUT;
+      await pTimeout(this.connection.config.applyToHTTPSOptions(options), {
+        milliseconds,
+        message: 'its plugin does not answer',
+      });
     } catch (error) {
       this.#credentials = undefined;
       throw new Unreachable(

@@ -43,10 +43,22 @@ export const signatures: Signature[] = [
       /(?:directory|file|mkdir|open|chmod|stat) .{1,300}: (?:permission denied|operation not permitted|read-only file system)|data directory .{1,200} has (?:wrong ownership|invalid permissions)/i,
     meaning: 'may not write to its volume',
   },
+  // These make intact data unreadable, and must not lead anyone to restore a backup.
+  {
+    cause: 'VolumeMountFailed',
+    pattern: /Stale file handle|Transport endpoint is not connected|Input\/output error/i,
+    meaning: 'gets errors from its volume',
+  },
+  {
+    cause: 'CrashLoop',
+    pattern: /Too many open files/i,
+    meaning: 'has run out of file descriptors',
+    during: ['run'],
+  },
   {
     cause: 'DataDirectoryDamaged',
     pattern:
-      /could not (?:open|read) (?:control )?file "[^"]{0,200}pg_control"|could not find the database system|pg_control file is zero and we don't have|incorrect checksum in control file/,
+      /pg_control"(?: for reading)?: (?:No such file|read \d+ of)|could not find the database system$|pg_control file is zero and we don't have|incorrect checksum in control file/,
     meaning: 'cannot read global/pg_control',
     during: ['run'],
   },

@@ -94,6 +94,7 @@ export interface Adapter {
   selector: string;
   /** Changes when someone scales, stops or resumes the database. */
   instructions(resource: Resource): string;
+  phaseOf(resource: Resource): string;
   /** Whether the resource itself shows that a part which was not collected is empty. */
   showsNone(part: Part, picture: Picture): boolean;
   model(snapshot: Snapshot): Database;

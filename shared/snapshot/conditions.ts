@@ -56,5 +56,14 @@ export function changesAnything(plan: ConditionPlan): boolean {
 }
 
 function says(entry: ObservedCondition, { status, reason, message }: Condition): boolean {
-  return entry.status === status && entry.reason === reason && entry.message === message;
+  return (
+    entry.status === status &&
+    entry.reason === reason &&
+    withoutUsage(entry.message ?? '') === withoutUsage(message)
+  );
+}
+
+/** A quota's usage moves with every other workload in the namespace. Texts that differ only in that say the same. */
+export function withoutUsage(text: string): string {
+  return text.replace(/ has \S+ left|, used: \S+|(?: to at least| will need about) [\w.]+/g, '');
 }

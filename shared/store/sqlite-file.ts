@@ -60,7 +60,11 @@ export function openForReading(directory: string): StateFile {
   return explainFailure(directory, () => {
     const sqlite = new Database(statePath(directory));
     sqlite.exec('PRAGMA busy_timeout = 5000; PRAGMA query_only = ON');
-    formatOf(sqlite, directory);
+    // A process that was killed at its very start leaves a file with no tables.
+    if (formatOf(sqlite, directory) === 0) {
+      sqlite.close();
+      return openInMemory();
+    }
     return { sqlite, close: () => void sqlite.close() };
   });
 }

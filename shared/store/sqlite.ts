@@ -96,12 +96,3 @@ export function prune(sqlite: Sqlite, now: number, auditRetention: number): void
   expire("DELETE FROM deliveries WHERE written_at < ? AND value ->> '$.told.closed'", KEEP_FINISHED);
   expire('DELETE FROM work WHERE queued_at < ? AND dead_because IS NOT NULL', KEEP_FINISHED);
 }
-
-/** Always later than the last one, even after a restart within a second or a clock that was set back. */
-export function nextEpoch(sqlite: Sqlite, now: number): number {
-  const row = sqlite.prepare("SELECT value FROM meta WHERE key = 'epoch'").get() as
-    { value: string } | undefined;
-  const epoch = Math.max(Math.round(now), Number(row?.value ?? 0) + 1);
-  sqlite.prepare("INSERT OR REPLACE INTO meta VALUES ('epoch', ?)").run([String(epoch)]);
-  return epoch;
-}

@@ -1,22 +1,20 @@
 import { clip, plain } from './plain.ts';
 
 const HIDDEN = '[redacted]';
-const SECRET_NAME = String.raw`(?:password|passwd|passphrase|secret[_-]?(?:access[_-]?)?key|client[_-]?secret|token|api[_-]?key|account[_-]?key|access[_-]?key(?:[_-]?id)?)`;
-const VALUE = String.raw`(?:\\?"[^"]*"?|'[^']*'?|[^\s,;&]+)`;
+const SECRET_NAME = String.raw`(?:password|passwd|passphrase|_secret|token|_key(?:_id)?|(?:secret|api|account|access|storage|private)-?key(?:id)?)`;
+const VALUE = String.raw`(?:\\?"[^"]*"?|'(?:[^']|'')*'?|\S+)`;
 
 const redactions: [RegExp, string][] = [
   [/-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----.*/g, HIDDEN],
-  [/(:\/\/[^\s:/@]{0,256}:)[^\s/]{1,256}@/g, `$1${HIDDEN}@`],
+  [/(:\/\/[^\s:/@]{0,256}:)\S{1,256}@(?!sha256:)/g, `$1${HIDDEN}@`],
   [
     /([?&](?:X-(?:Amz|Goog)-(?:Signature|Credential|Security-Token)|Signature|sig)=)[^\s&"']+/gi,
     `$1${HIDDEN}`,
   ],
   [/(hooks\.slack\.com\/)[^\s"']+/g, `$1${HIDDEN}`],
   [/\b(Bearer|Authorization: Basic) [\w.~+/=-]{8,}/gi, `$1 ${HIDDEN}`],
-  [new RegExp(String.raw`(${SECRET_NAME} ?= ?)${VALUE}`, 'gi'), `$1${HIDDEN}`],
-  [new RegExp(String.raw`(${SECRET_NAME}\\?": ?)${VALUE}`, 'gi'), `$1${HIDDEN}`],
-  [new RegExp(String.raw`((?:password|passwd|_key|_token): )${VALUE}`, 'gi'), `$1${HIDDEN}`],
-  [/(\bpassword )E?'[^']*'?/gi, `$1${HIDDEN}`],
+  [new RegExp(String.raw`(${SECRET_NAME}(?: ?= ?|\\?": ?|: ))${VALUE}`, 'gi'), `$1${HIDDEN}`],
+  [/(\bpassword )(?:E?'|\$\w{0,30}\$).*/gi, `$1${HIDDEN}`],
   [/\b(?:(?:AKIA|ASIA)[A-Z0-9]{16}|xox[a-z]-[\w-]+|gh[pousr]_\w{20,}|eyJ[\w-]{8,}\.[\w.-]+)/g, HIDDEN],
   // PostgreSQL and its tools quote statements and rows after these words.
   [

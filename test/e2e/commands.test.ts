@@ -29,13 +29,16 @@ describeLab('the commands, live', ({ lab, watchedNamespace }) => {
       { name: 'fine', health: 'Healthy', findings: [] },
     ]);
 
+    expect(live[0].findings[0].fix[0].command).toContain(`kubectl --kubeconfig ${lab.kubeconfig} -n look `);
+
     const kinds = 'clusters.postgresql.cnpg.io,pods,jobs,pvc,resourcequotas,events';
     const dump = await promisify(execFile)('kubectl', against(namespace, 'get', kinds, '-o', 'yaml'), {
       env: { PATH: lab.path, HOME: lab.dir },
     });
     expect(
-      JSON.parse((await pgwhy(['diagnose', '-f', '-', '-o', 'json'], { input: dump.stdout })).stdout)
-        .clusters,
+      JSON.parse(
+        (await pgwhy(against(namespace, 'diagnose', '-f', '-', '-o', 'json'), { input: dump.stdout })).stdout,
+      ).clusters,
     ).toEqual(live);
 
     expect((await pgwhy(against(namespace, 'diagnose', 'fine'))).code).toBe(0);

@@ -133,6 +133,23 @@ describeLab('a cluster that cannot be provisioned', ({ lab, own, watchedNamespac
     await database.reaches('Provisioning=False/ProvisioningStalled');
   });
 
+  test("other workloads moving the quota's usage cause no write", async () => {
+    const { namespace } = await watchedNamespace();
+    const quota = await lab.quota(namespace, { 'requests.cpu': '1' });
+    const database = await Database.create(lab, namespace, FOUR_CPUS);
+    const before = await database.reaches('Provisioning=False/QuotaExceeded');
+
+    const containers = [{ name: 'web', image: 'web', resources: { requests: { cpu: '10m' } } }];
+    await lab.api.create({
+      apiVersion: 'v1',
+      kind: 'Pod',
+      metadata: { namespace, name: 'web' },
+      spec: { containers, serviceAccountName: 'pg' },
+    });
+    expect((await lab.api.get(quota)).status.used).toEqual({ 'requests.cpu': '10m' });
+    await throughout(3000, async () => expect((await database.conditions()).Provisioning).toEqual(before));
+  });
+
   test('a pod that exactly fills the quota is not counted against it twice', async () => {
     const { namespace, service } = await watchedNamespace({ config: { grace: { QuotaExceeded: '2s' } } });
     await lab.quota(namespace, { 'requests.cpu': '4' });

@@ -1,8 +1,10 @@
 import { Database } from '../lab/database.ts';
-import { pgwhy } from '../support/cli.ts';
+import { pgwhy, Service } from '../support/cli.ts';
 import { describeLab, expectOneLine } from '../support/e2e.ts';
 import { startProxy } from '../support/proxy.ts';
 import { eventually, throughout } from '../support/wait.ts';
+
+const EXPIRED = `${JSON.stringify({ type: 'ERROR', object: { kind: 'Status', code: 410, reason: 'Expired' } })}\n`;
 
 describeLab(
   'watching a real API server',
@@ -78,11 +80,7 @@ describeLab(
       const watches = [...proxy.watches];
       for (const watch of watches) watch.freeze();
       await lab.api.remove(database.resource);
-      const expired = {
-        type: 'ERROR',
-        object: { kind: 'Status', code: 410, reason: 'Expired', message: 'too old resource version' },
-      };
-      for (const { response } of watches) response.end(`${JSON.stringify(expired)}\n`);
+      for (const { response } of watches) response.end(EXPIRED);
       await eventually(() => expect(slack.texts()[1]).toMatch(/was deleted/));
     });
 
@@ -99,6 +97,27 @@ describeLab(
       await database.crash();
       await database.reaches('Available=False/CrashLoop');
       await throughout(2000, () => expect(slack.messages).toHaveLength(1));
+    });
+
+    test('is not held up by a list of Events that hangs', async () => {
+      const { proxy, database } = await throughProxy();
+      proxy.intercept = ({ path, method }) => method === 'GET' && path.endsWith('/events');
+      for (const { path, response } of proxy.watches) if (path.endsWith('/events')) response.end(EXPIRED);
+      await database.crash();
+      expect((await database.reaches('Available=False/CrashLoop')).message).toContain('pg-1');
+    });
+
+    test('does not take the refusals of an API server that is starting for its real rights', async () => {
+      const proxy = own(await startProxy(lab));
+      const service = own(
+        new Service(lab, { kubeconfig: proxy.kubeconfig, config: { conditions: { enabled: false } } }),
+      );
+      await (await service.start()).stop();
+      let refusals = 3;
+      proxy.intercept = ({ path }, response) =>
+        !path.includes('/namespaces/') && refusals-- > 0 && response.writeHead(403).end('{}');
+      await service.start();
+      expect(service.process.stderr).toContain('watching all namespaces');
     });
 
     test('does not report a missing pod that only a lagging watch is missing', async () => {

@@ -65,6 +65,7 @@ describe('diagnose from files', () => {
   test.each([
     ['CRLF with a BOM', () => `\uFEFF${yaml.replaceAll('\n', '\r\n')}`],
     ['UTF-16', () => Buffer.from(`\uFEFF${yaml}`, 'utf16le')],
+    ['a paste from a ticket', () => `\`\`\`yaml\n${yaml.replaceAll(': ', ':\u00A0')}\`\`\`\n`],
     ['several documents', () => items.map((item) => stringify(item)).join('---\n')],
     ['appended JSON', () => items.map((item) => JSON.stringify(item, null, 2)).join('\n')],
     ['objects given twice', () => JSON.stringify([...items, ...items])],

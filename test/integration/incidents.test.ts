@@ -7,7 +7,8 @@ import { refOf } from '../../shared/snapshot/assemble.ts';
 import { openInMemory } from '../../shared/store/sqlite-file.ts';
 import { sqliteStore } from '../../shared/store/sqlite.ts';
 import { Hosted, snapshotOf } from '../support/hosted.ts';
-import { NOW } from '../support/world.ts';
+import * as make from '../support/objects.ts';
+import { ago, NOW, World } from '../support/world.ts';
 
 let hosted;
 beforeEach(() => (hosted = new Hosted().start()));
@@ -57,6 +58,22 @@ test.each([
 ])('%s', async (_, timeline, expected) => {
   await hosted.see(timeline);
   expect(await news()).toBe(expected);
+});
+
+test('a failed Job that is replaced is not mended until the database is whole', async () => {
+  const failed = World.bootstrapping().failJob('');
+  const again = World.bootstrapping();
+  again.attempt(make.running('initdb', ago(0)), 0);
+  for (const [world, seconds] of [
+    [failed, 0],
+    [failed, 10],
+    [again, 20],
+    [again, 900],
+  ]) {
+    await hosted.outlet.observed({ snapshot: world.snapshot({ at: NOW + seconds * 1000 }) });
+  }
+  await hosted.see('fine@1000 fine@1060');
+  expect(await news()).toBe('opened@10 closed@1060');
 });
 
 test('the newest snapshot wins, however the others are shuffled or repeated', async () => {

@@ -91,6 +91,14 @@ describe('with an incoming webhook', () => {
     ]);
   });
 
+  test('a recovery that must be retried is not overtaken by the relapse', async () => {
+    await hosted.start({ receivers: { hook } }).see(OPEN);
+    webhook.faults.push({ status: 429, headers: { 'retry-after': '1' } });
+    await hosted.see(`${RECOVER} crashing@140 crashing@150`);
+    await delivered(3);
+    expect(webhook.texts().map((text) => text.split(' ')[0])).toEqual(['db/pg', 'Resolved:', 'db/pg']);
+  });
+
   test('a refusal is audited without the URL, delays no other receiver, and is retried after a restart', async () => {
     const settings = { receivers: { hook, chat: slack.receiver } };
     webhook.faults.push({ status: 410, body: 'channel_is_archived' });

@@ -7,7 +7,7 @@ import { eventOutlet } from '../../forwarder/outlet.ts';
 import { configSchema } from '../../shared/config/schema.ts';
 import { createReceiver } from '../../shared/receivers/registry.ts';
 import { openForWriting } from '../../shared/store/sqlite-file.ts';
-import { nextEpoch } from '../../shared/store/sqlite.ts';
+import { nextEpoch } from '../../shared/store/meta.ts';
 import * as make from './objects.ts';
 import { ago, NOW, World } from './world.ts';
 

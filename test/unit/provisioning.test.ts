@@ -130,7 +130,7 @@ describe('a pod that does not start', () => {
       cause: 'Unschedulable',
       fix: [
         { text: expect.stringContaining('enough free memory') },
-        { command: 'kubectl -n db delete job/pg-1-initdb' },
+        { command: 'kubectl -n db delete job pg-1-initdb' },
       ],
     });
     expect(world.look({ config: { grace: { Unschedulable: '5m' } } })).toMatchObject({
@@ -200,7 +200,7 @@ describe('a pod that does not start', () => {
       0,
       'Blocked/MissingReference',
     ],
-    ['ContainerCreating', undefined, 1, 'Progressing'],
+    ['ContainerCreating', undefined, 4, 'Progressing'],
     ['ContainerCreating', undefined, 30, 'Blocked/ProvisioningStalled'],
   ])('waiting with %s (%s) for %d minutes is %s', (reason, message, age, verdict) => {
     const world = World.bootstrapping();
@@ -237,6 +237,15 @@ describe('a stall', () => {
     const world = World.bootstrapping({ role: 'full-recovery', age: 600 });
     world.attempt(make.running('full-recovery', ago(599)));
     expect(world.look()).toMatchObject({ verdict: 'Progressing', pending: [] });
+  });
+
+  test('is not an error phase that began a moment ago', () => {
+    const world = World.bootstrapping({ age: 120 });
+    world.attempt(make.running('initdb', ago(119)));
+    world.cluster.status.phase =
+      'Cluster cannot proceed to reconciliation due to an error while interacting with plugins';
+    expect(world.look({ witnessed: { phaseChangedAt: ago(1) } }).verdict).toBe('Progressing');
+    expect(world.look({ witnessed: { phaseChangedAt: ago(3) } }).verdict).toBe('Blocked/PluginUnavailable');
   });
 
   test('says what could not be read', () => {
@@ -319,12 +328,14 @@ describe('a bootstrap Job', () => {
       Available: 'True/PrimaryReady',
       Unrecoverable: 'False/Recoverable',
     });
-    expect(serving.finding.fix.at(-1).command).toBe('kubectl -n db delete job/pg-2-join pvc/pg-2');
+    expect(serving.finding.fix.at(-1).command).toBe(
+      'kubectl -n db delete job pg-2-join && kubectl -n db delete pvc pg-2',
+    );
 
     world.pods[0].status = make.crashLooping({ at: ago(1) });
     const down = world.look();
     expect(down).toMatchObject({ verdict: 'Down/CrashLoop', Unrecoverable: 'False/Recoverable' });
-    expect(JSON.stringify(down.findings)).not.toContain('pvc/');
+    expect(JSON.stringify(down.findings)).not.toContain('delete pvc');
   });
 
   test("another workload's failed Job that carries the cluster's label is not ours", () => {

@@ -86,6 +86,27 @@ describe('a healthy phase over dead pods', () => {
     });
   });
 
+  test('a pod that keeps being replaced does not get a new grace period for ever', () => {
+    const world = withPrimary(unready(0));
+    expect(world.look({ witnessed: { unservedSince: ago(6) } }).verdict).toBe('Progressing');
+    expect(world.look({ witnessed: { unservedSince: ago(8) } }).verdict).toBe('Down/InstancesNotReady');
+  });
+
+  test('a pod that serves between repeated kills is degraded, until it has lasted', () => {
+    const lastState = {
+      terminated: { exitCode: 137, reason: 'OOMKilled', startedAt: ago(8), finishedAt: ago(2) },
+    };
+    const world = withPrimary(make.running('postgres', ago(2), { restartCount: 200, lastState }));
+    const { verdict, recheckAt } = world.look();
+    expect([verdict, world.look({ at: recheckAt }).verdict]).toEqual(['Degraded/OutOfMemory', 'Healthy']);
+  });
+
+  test('a detached claim is no instance', () => {
+    const world = World.serving();
+    world.add(make.claim(world.cluster, 'pg-4', 'detached'), { phase: 'Bound' });
+    expect(world.look().verdict).toBe('Healthy');
+  });
+
   test('a ready pooler is not an instance', () => {
     const world = withPrimary(make.crashLooping({ at: ago(0) }));
     const labels = { 'cnpg.io/cluster': 'pg', 'cnpg.io/podRole': 'pooler' };
@@ -169,6 +190,15 @@ describe('what someone asked for raises nothing', () => {
     expect(world.look().verdict).toBe('Degraded/InstancesNotReady');
   });
 
+  test('replicas that wait their turn after hibernation', () => {
+    const world = withPrimary(make.waiting('postgres', 'ContainerCreating', undefined, ago(3)), {
+      instances: 3,
+    });
+    world.pods[0].spec.nodeName = 'node-1';
+    world.remove(...world.pods.slice(1));
+    expect(world.look().verdict).toBe('Progressing');
+  });
+
   test('a switchover, until it is stuck', () => {
     const world = withPrimary(unready(1), { instances: 2 });
     Object.assign(world.cluster.status, {
@@ -181,7 +211,8 @@ describe('what someone asked for raises nothing', () => {
   });
 
   test('a major upgrade, unless its Job fails', () => {
-    const world = World.serving({ instances: 3 });
+    const world = World.serving({ instances: 3, walStorage: { size: '1Gi' } });
+    world.quota({ 'requests.storage': '0' });
     world.remove(...world.pods);
     world.cluster.status.phase = 'Upgrading Postgres major version';
     world.job = world.add(make.job(world.cluster, 'pg-1', 'major-upgrade'), {}, 60);

@@ -85,6 +85,32 @@ function activityOf(
   return database.hasServed ? 'clone' : database.origin;
 }
 
+const RELAPSE_WINDOW = 15 * MINUTE;
+
+/** It comes up, serves for some minutes and is killed again, so it is never unready for long. */
+export const killedAgainAndAgain: InstanceRule = (instance, database) => {
+  const { pod } = instance;
+  const container = pod && containersOf(pod).find(({ name }) => name === database.container);
+  const exit = container && lastExit(container);
+  if (!pod || !container || exit?.reason !== 'OOMKilled' || container.restartCount < RESTARTS_IN_A_LOOP)
+    return undefined;
+  const lasted = instant(exit.finishedAt) - instant(exit.startedAt);
+  const until = instant(exit.finishedAt) + RELAPSE_WINDOW;
+  if (lasted < MINUTE || lasted > RELAPSE_WINDOW || database.now >= until || pod.metadata.deletionTimestamp)
+    return undefined;
+  const { known, evidence } = explainExit(database, { pod, container, exit }, 'run');
+  return {
+    cause: 'OutOfMemory',
+    object: refTo('Pod', pod),
+    what: `${instance.name} ${known?.meaning ?? 'was killed'}, and not for the first time`,
+    evidence,
+    fix: adviceFor('OutOfMemory', instance, database),
+    since: instant(exit.finishedAt),
+    grace: 0,
+    until,
+  };
+};
+
 export const evicted: InstanceRule = ({ name, pod }, database) => {
   if (pod?.status.phase !== 'Failed' || pod.status.reason !== 'Evicted') return undefined;
   return {

@@ -53,7 +53,10 @@ function notReady(instance: Instance, pod: Pod, database: Database): Suspicion {
     ({ name, state }) => name === database.container && state?.running,
   );
   const isStopping = Boolean(pod.metadata.deletionTimestamp);
-  const log = container && !isStopping ? logOf(pod, container, true) : undefined;
+  const log =
+    container && !isStopping
+      ? { ...logOf(pod, container, true), from: unreadySince(pod) - MINUTE }
+      : undefined;
   const { known, evidence = [], gaps = [] } = log ? explainLog(database, log, 'run') : {};
   const cause = known?.cause ?? 'InstancesNotReady';
   const isReplaying =
@@ -92,7 +95,12 @@ function allowanceFor(pod: Pod, database: Database): number {
   return isRestarting ? database.shutdownAllowance : 0;
 }
 
-function podMissing(instance: Instance, database: Database): Suspicion {
+function podMissing(instance: Instance, database: Database): Suspicion | undefined {
+  // The operator brings replicas back one at a time, after the primary.
+  const isItsTurn = database.instances.every(
+    ({ pod, isPrimary, fenced }) => fenced || (pod ? isReady(pod) : !isPrimary),
+  );
+  if (!instance.isPrimary && !isItsTurn) return undefined;
   const blocker = database.instances.find(({ setup }) => setup && setup.state !== 'complete')?.setup?.job
     .metadata.name;
   const why = database.operator.suspended
@@ -138,6 +146,8 @@ function stalled(instance: Instance, database: Database): Suspicion | undefined 
         },
       ],
       since: lastActiveAt(pod),
+      allowance: containersOf(pod).length > 0 ? START_ALLOWANCE : 0,
+      routine: Boolean(pod.spec.nodeName),
     };
   }
   if (job) {

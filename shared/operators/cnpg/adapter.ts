@@ -15,6 +15,7 @@ export const cnpg: Adapter = {
   label: 'cnpg.io/cluster',
   selector: 'cnpg.io/cluster,!cnpg.io/poolerName',
   instructions,
+  phaseOf: ({ status }) => status.phase ?? '',
   showsNone,
   model,
 };
@@ -61,7 +62,7 @@ function model(snapshot: Snapshot): Database {
       phase: status.phase || undefined,
       claimsHealthy: status.phase === HEALTHY_PHASE,
       suspended: isSuspended(cluster),
-      error: errorOf(cluster),
+      error: errorOf(snapshot),
       logCommand: 'kubectl -n cnpg-system logs -l app.kubernetes.io/name=cloudnative-pg --tail=200',
     },
   };
@@ -90,10 +91,15 @@ function activityOf(
   return hasServed ? (named ?? (isFirstStart ? 'Bootstrapping' : undefined)) : 'Bootstrapping';
 }
 
-function errorOf(cluster: CnpgCluster): Database['operator']['error'] {
+function errorOf({ resource: cluster, witnessed }: Snapshot): Database['operator']['error'] {
   const text = [cluster.status.phase, cluster.status.phaseReason].filter(Boolean).join(': ');
   const cause = causeOfPhase(text);
-  const since = latest(cluster.metadata.creationTimestamp, conditionOf(cluster, 'Ready')?.lastTransitionTime);
+  // Ready does not move between two phases that are both unhealthy.
+  const since = latest(
+    witnessed.phaseChangedAt,
+    cluster.metadata.creationTimestamp,
+    conditionOf(cluster, 'Ready')?.lastTransitionTime,
+  );
   return cause && { cause, text, since };
 }
 

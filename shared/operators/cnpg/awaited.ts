@@ -38,7 +38,8 @@ function nextInstance(cluster: CnpgCluster, instances: Instance[]): Instance {
 
 function awaitedBy(instance: Instance, snapshot: Snapshot): Awaited[] {
   const { name, setup, pod, isNew } = instance;
-  if (pod || setup?.state === 'failed') return [];
+  if (pod || setup?.state === 'failed' || setup?.attempts.some(({ status }) => status.phase === 'Running'))
+    return [];
   const claims = isNew && !snapshot.unread.claims ? missingClaims(instance, snapshot) : [];
   if (setup?.state === 'unfinished') return [...claims, ...nextAttempt(setup)];
   const job: Awaited[] = isNew ? [{ kind: 'Job', name }] : [];

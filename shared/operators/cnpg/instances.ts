@@ -28,7 +28,11 @@ export function findInstances(snapshot: Snapshot, primary: string | undefined): 
   const setups = snapshot.jobs.flatMap((job) => setupOf(job, snapshot.pods) ?? []);
   const nameOf = ({ metadata }: { metadata: Metadata }): string | undefined =>
     instanceOf(snapshot, metadata.name);
-  const claims = snapshot.claims.filter(({ metadata }) => !metadata.deletionTimestamp);
+  // `kubectl cnpg destroy --keep-pvc` leaves a detached claim, which is no instance's.
+  const claims = snapshot.claims.filter(
+    ({ metadata }) =>
+      !metadata.deletionTimestamp && metadata.annotations?.['cnpg.io/pvcStatus'] !== 'detached',
+  );
   const names = new Set([
     ...pods.map(({ metadata }) => metadata.name),
     ...[...claims, ...setups.map(({ job }) => job)].flatMap((object) => nameOf(object) ?? []),
@@ -46,7 +50,7 @@ export function findInstances(snapshot: Snapshot, primary: string | undefined): 
       isPrimary: primary ? name === primary : names.size === 1,
       fenced: isFenced(snapshot.resource, name),
       isNew: setup
-        ? setup.state !== 'complete'
+        ? setup.state !== 'complete' && setup.purpose !== 'upgrade'
         : ownClaims.some(isInitializing) && pod?.status.phase !== 'Running',
       pod,
       setup,

@@ -1,0 +1,19 @@
+import type { ClusterReport } from '../examine.ts';
+import type { CommonOptions } from '../options.ts';
+
+/** A pasted fix must reach the cluster that was diagnosed, not the reader's current one. */
+export function aimedAt(options: CommonOptions, report: ClusterReport): ClusterReport {
+  const aim = (command: string): string =>
+    command.replace(/(?<=^|&& )kubectl /g, () => `kubectl ${kubectlFlags(options)}`);
+  const findings = report.findings.map((finding) => ({
+    ...finding,
+    fix: finding.fix.map((fix) => (fix.command ? { ...fix, command: aim(fix.command) } : fix)),
+  }));
+  return { ...report, findings };
+}
+
+function kubectlFlags({ kubeconfig, context }: CommonOptions): string {
+  const quoted = (value: string): string =>
+    /^[\w@:/.-]+$/.test(value) ? value : `'${value.replaceAll("'", `'\\''`)}'`;
+  return `${kubeconfig ? `--kubeconfig ${quoted(kubeconfig)} ` : ''}${context ? `--context ${quoted(context)} ` : ''}`;
+}
