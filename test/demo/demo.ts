@@ -3,7 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { painterFor } from '../../cli/output/colour.ts';
-import { findLab } from '../lab/binaries.js';
+import { CONTROL_PLANE, findTools } from '../lab/binaries.js';
 import { Lab } from '../lab/lab.ts';
 import { PGWHY, ROOT, Service } from '../support/cli.ts';
 import { startWebhook } from '../support/slack.ts';
@@ -85,7 +85,7 @@ for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
 }
 process.stdout.on('error', () => process.emit('SIGHUP'));
 
-const path = await findLab(interrupted.signal).catch(
+const path = await findTools(CONTROL_PLANE, interrupted.signal).catch(
   (error) => void (interrupted.signal.aborted || showExamples(error.message)),
 );
 try {

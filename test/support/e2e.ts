@@ -15,10 +15,13 @@ const rulesOf = (name) =>
 export const READ = rulesOf('pgwhy-read');
 export const WRITE = rulesOf('pgwhy-write');
 
+/** Has Helm, moto, cfn-lint and Node 24. Suites that need them pass `{ tools: true }`. */
+export const TOOLS_PATH = process.env.PGWHY_TOOLS_PATH;
+
 /** A suite with a control plane of its own. What a test passes to `own` is stopped when the test ends. */
 export function describeLab(title, define, options?) {
   const path = process.env.PGWHY_LAB_PATH;
-  (path ? describe : describe.skip)(title, () => {
+  (path && (TOOLS_PATH || !options?.tools) ? describe : describe.skip)(title, () => {
     const lab = path && new Lab(path);
     const owned = [];
     const own = (thing) => (owned.push(thing), thing);
