@@ -4,7 +4,7 @@ import globals from 'globals';
 import typescript from 'typescript-eslint';
 
 const pure = ['contracts', 'text', 'snapshot', 'operators', 'logs', 'diagnosis', 'incidents'];
-const effects = ['kube', 'store', 'bus', 'delivery', 'receivers', 'config'];
+const effects = ['kube', 'store', 'bus', 'delivery', 'receivers', 'config', 'aws', 'net'];
 
 const folders = (names) => `^(\\.\\./)+(${names.join('|')})/`;
 const forbid = (files, ...patterns) => ({
@@ -21,14 +21,14 @@ const forbid = (files, ...patterns) => ({
     ],
   },
 });
-const aboveShared = folders(['cli', 'forwarder', 'functions', 'test']);
+const aboveShared = folders(['cli', 'infra', 'forwarder', 'functions', 'test']);
 
 export default defineConfig(
-  { ignores: ['dist', '.lab', 'coverage'] },
+  { ignores: ['dist', '.lab', 'cdk.out', 'coverage'] },
   js.configs.recommended,
   { languageOptions: { globals: globals.node } },
   {
-    files: ['{cli,forwarder,functions,shared,scripts}/**/*.ts'],
+    files: ['{cli,forwarder,functions,infra,shared,scripts}/**/*.ts'],
     extends: [typescript.configs.strictTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {
@@ -46,8 +46,9 @@ export default defineConfig(
     extends: [typescript.configs.recommended],
     languageOptions: { globals: globals.jest },
   },
-  forbid(['cli/**'], folders(['test'])),
-  forbid(['forwarder/**'], folders(['cli', 'functions', 'test'])),
+  forbid(['cli/**'], folders(['infra', 'test'])),
+  forbid(['infra/**'], folders(['cli', 'test'])),
+  forbid(['forwarder/**'], folders(['cli', 'infra', 'functions', 'test'])),
   // From a function's folder, the only way out is to shared.
   forbid(['functions/**'], '^\\.\\./(?!\\.\\./shared/)'),
   forbid(['shared/**'], aboveShared),

@@ -6,6 +6,6 @@ export default {
   globalSetup: '<rootDir>/test/support/setup.js',
   globalTeardown: '<rootDir>/test/support/teardown.js',
   // Lab suites mostly wait, and each has a control plane of about 550 MB.
-  maxWorkers: 2,
+  maxWorkers: 3,
   testTimeout: 120_000,
 };

@@ -13,6 +13,8 @@ function fail(error: unknown): never {
   process.exit(2);
 }
 
+// The SDK is bundled, so its notice about its own later releases is not for our users.
+process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
 process.on('uncaughtException', fail);
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   // A reader such as `head` may leave early.

@@ -9,6 +9,8 @@ const STATE_DIR = [
   'where the state is kept (default: under ~/.local/state/pgwhy)',
 ] as const;
 
+const LISTEN = ['--listen <host:port>', 'serve /healthz, /readyz and /metrics', parseAddress] as const;
+
 function output(...formats: string[]): Option {
   return new Option('-o, --output <format>', formats.join(', ')).default('text').argParser((text) => {
     const format = text.replace(/^=/, '');
@@ -84,9 +86,26 @@ export function createProgram(exitWith: (code: number) => void): Command {
       .command('run')
       .description('watch every database, write its conditions and report incidents')
       .option(...STATE_DIR)
-      .option('--listen <host:port>', 'serve /healthz, /readyz and /metrics', parseAddress)
+      .option(...LISTEN)
       .option('--dry-run', 'only print what would be done'),
     async () => (await import('./commands/run.ts')).runCommand,
+  );
+  runs(
+    program
+      .command('forward')
+      .description('watch every database, and send snapshots to the deployment on AWS')
+      .option(...LISTEN),
+    async () => (await import('./commands/forward.ts')).forwardCommand,
+  );
+  runs(
+    program
+      .command('doctor')
+      .description('check the configuration, RBAC, the bus and each receiver')
+      .option(...STATE_DIR)
+      .option('--send-test', 'post a sample message to each receiver')
+      .addOption(output('text', 'json'))
+      .addHelpText('after', '\nExit codes: 0 nothing failed, 1 a check failed, 2 bad input.'),
+    async () => (await import('./commands/doctor.ts')).doctorCommand,
   );
   runs(
     program
@@ -101,7 +120,7 @@ export function createProgram(exitWith: (code: number) => void): Command {
   runs(
     program
       .command('cleanup')
-      .description("remove pgwhy's conditions and close its incidents, once pgwhy run has stopped")
+      .description("remove pgwhy's conditions and close its incidents, once run or forward has stopped")
       .option(...STATE_DIR)
       .option('--dry-run', 'only print what would be done'),
     async () => (await import('./commands/cleanup.ts')).cleanupCommand,

@@ -81,6 +81,10 @@ export class Feeds {
     return unread;
   }
 
+  problem(): string | undefined {
+    return this.#feeds.find(({ trouble }) => trouble)?.trouble?.reason;
+  }
+
   /** Whether the set of databases is known, and current. */
   knowsDatabases(): boolean {
     return this.#feeds.some(

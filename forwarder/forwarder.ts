@@ -91,6 +91,11 @@ export class Forwarder {
     return this.#feeds.every((feeds) => feeds.isSynced());
   }
 
+  /** Why it is not synced, if that is known. */
+  problem(): string | undefined {
+    return this.#feeds.map((feeds) => feeds.problem()).find(Boolean);
+  }
+
   #schedule(key: Key): void {
     if (this.#stop.signal.aborted || !this.#catalog.has(key)) return;
     const { client, settings } = this.options;

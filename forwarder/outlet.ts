@@ -1,4 +1,10 @@
-import { createEvent, stableId, type BusEvent, type Order } from '../shared/contracts/events.ts';
+import {
+  createEvent,
+  stableId,
+  type BusEvent,
+  type Detail,
+  type EventType,
+} from '../shared/contracts/events.ts';
 import { timestamp } from '../shared/text/time.ts';
 import type { Outlet } from './forwarder.ts';
 
@@ -8,31 +14,52 @@ export interface EventOutletOptions {
   /** Those that an inventory covers; none means all. */
   namespaces: string[];
   now: () => number;
-  send: (event: BusEvent) => Promise<void>;
+  /** An event makes any earlier one with the same `subject` worthless. */
+  send: (event: BusEvent, subject: string) => Promise<void>;
 }
 
+export interface EventOutlet extends Outlet {
+  heartbeat(status: { synced: boolean; problem?: string }): Promise<void>;
+}
+
+/** Keeps an inventory's events under 64 KB. */
+const UIDS_PER_EVENT = 1000;
+
+type Ordered = 'database.observed' | 'database.removed' | 'site.inventory' | 'site.heartbeat';
+
 /** Numbers the forwarder's news and wraps it as events. */
-export function eventOutlet({ site, epoch, namespaces, now, send }: EventOutletOptions): Outlet {
+export function eventOutlet({ site, epoch, namespaces, now, send }: EventOutletOptions): EventOutlet {
   let sequence = 0;
-  function next(): [{ site: string; id: string; time: string }, Order] {
-    sequence++;
-    return [
-      { site, id: stableId(site, epoch, sequence), time: timestamp(now()) },
-      { epoch, sequence },
-    ];
+  function emit<Type extends Ordered & EventType>(
+    type: Type,
+    subject: string,
+    detail: Omit<Detail<Type>, 'order'>,
+  ): Promise<void> {
+    const order = { epoch, sequence: ++sequence };
+    const head = { site, id: stableId(site, epoch, sequence), time: timestamp(now()) };
+    return send(createEvent(type, head, { order, ...detail } as unknown as Detail<Type>), subject);
   }
   return {
-    observed({ snapshot }) {
-      const [head, order] = next();
-      return send(createEvent('database.observed', head, { order, snapshot }));
-    },
-    removed(database, as) {
-      const [head, order] = next();
-      return send(createEvent('database.removed', head, { order, database, as }));
-    },
-    inventory(uids) {
-      const [head, order] = next();
-      return send(createEvent('site.inventory', head, { order, namespaces, uids }));
+    observed: ({ snapshot }) => emit('database.observed', snapshot.resource.metadata.uid, { snapshot }),
+    removed: (database, as) => emit('database.removed', database.uid, { database, as }),
+    heartbeat: (status) => emit('site.heartbeat', 'heartbeat', status),
+    async inventory(all) {
+      const sorted = all.toSorted();
+      const pages = Array.from(
+        { length: Math.max(1, Math.ceil(sorted.length / UIDS_PER_EVENT)) },
+        (_, page) => page * UIDS_PER_EVENT,
+      );
+      await Promise.all(
+        pages.map((start) => {
+          const end = start + UIDS_PER_EVENT;
+          const range = { from: start > 0 ? sorted[start] : undefined, before: sorted[end] };
+          return emit('site.inventory', `inventory/${start}`, {
+            namespaces,
+            uids: sorted.slice(start, end),
+            ...range,
+          });
+        }),
+      );
     },
   };
 }

@@ -24,6 +24,8 @@ export interface TrackerSettings extends DiagnosisSettings {
   incidents: IncidentSettings;
   /** Something writes our conditions, so their absence is news. */
   expectsConditions: boolean;
+  /** Cuts a snapshot down to what the outlet can carry. */
+  fit?: (snapshot: Snapshot) => Snapshot;
 }
 
 export interface Observation {
@@ -106,19 +108,18 @@ export class Tracker {
       snapshot = live;
       examination = this.#examine(snapshot);
     }
-    snapshot = {
-      ...snapshot,
-      logs: await this.#logs.read(this.client, picture.resource.metadata.namespace, examination.logs),
-    };
+    const logs = await this.#logs.read(this.client, picture.resource.metadata.namespace, examination.logs);
+    // The functions will judge what is sent, so that is what our expectations must rest on.
+    snapshot = this.settings.fit?.({ ...snapshot, logs }) ?? { ...snapshot, logs };
     const { diagnosis, recheckAt } =
-      snapshot.logs.length > 0 ? diagnose(snapshot, this.settings) : examination;
-
-    this.#witness.noteDiagnosis(diagnosis, now);
+      logs.length > 0 || snapshot.trimmed ? diagnose(snapshot, this.settings) : examination;
+    this.#witness.noteDiagnosis(diagnosis, snapshot.unread, instant(snapshot.observedAt));
+    snapshot.witnessed.steadySince = this.#witness.times.steadySince;
 
     const current = fingerprint(snapshot, diagnosis);
     if (current !== this.#sent?.fingerprint || mustSend || needsRepair) {
       await send({ snapshot, diagnosis });
-      this.#noteSent(current, diagnosis, instant(snapshot.observedAt));
+      this.#noteSent(current, { snapshot, diagnosis });
     }
     this.#seen = seen;
     this.#recheckAt = recheckAt ?? Infinity;
@@ -188,13 +189,13 @@ export class Tracker {
     return this.#assemble({ ...live.picture, ...kept }, { ...unread, ...live.unread });
   }
 
-  #noteSent(sentFingerprint: string, diagnosis: Diagnosis, at: number): void {
+  #noteSent(sentFingerprint: string, { snapshot, diagnosis }: Observation): void {
     const { settle, resolveAfter } = this.settings.incidents;
     const failing = isFailing(diagnosis.health);
-    const standing = (of?: Diagnosis): string => JSON.stringify([of?.health, of?.pending]);
-    this.#followUps = this.#followUps.filter((time) => time > at);
-    if (standing(diagnosis) !== standing(this.#sent?.diagnosis))
-      this.#followUps.push(at + (failing ? settle : resolveAfter));
+    const at = instant(snapshot.observedAt);
+    const deadline = instant(snapshot.witnessed.steadySince) + (failing ? settle : resolveAfter);
+    // An earlier deadline can still count, as when a database that is already clear goes on to be healthy.
+    this.#followUps = [...new Set([...this.#followUps, deadline])].filter((time) => time > at);
     if (failing) this.#isTroubled = true;
     else if (diagnosis.health === 'Healthy' && this.#followUps.length === 0) this.#isTroubled = false;
     this.#sent = { fingerprint: sentFingerprint, at, diagnosis };

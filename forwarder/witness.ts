@@ -1,11 +1,12 @@
 // Dates the changes that leave no timestamp on any object.
-import type { Diagnosis } from '../shared/contracts/diagnosis.ts';
-import type { Picture, Snapshot } from '../shared/contracts/snapshot.ts';
+import { isFailing, type Diagnosis } from '../shared/contracts/diagnosis.ts';
+import type { Picture, Snapshot, Unread } from '../shared/contracts/snapshot.ts';
 import { adapters } from '../shared/operators/registry.ts';
 import { timestamp } from '../shared/text/time.ts';
 
 export class Witness {
   readonly #times: Snapshot['witnessed'] = {};
+  #standing?: string;
   #last?: { instructions: string; phase: string };
 
   get times(): Snapshot['witnessed'] {
@@ -27,7 +28,11 @@ export class Witness {
     this.#last = current;
   }
 
-  noteDiagnosis({ health, pending, conditions }: Diagnosis, now: number): void {
+  noteDiagnosis({ health, pending, conditions }: Diagnosis, unread: Unread, now: number): void {
+    const standing = isFailing(health) ? 'failing' : JSON.stringify([health, pending, Object.keys(unread)]);
+    if (standing !== this.#standing) this.#times.steadySince = timestamp(now);
+    this.#standing = standing;
+
     const isOut =
       health !== 'Blocked' &&
       !conditions.some(({ reason }) => reason === 'PrimaryReady' || reason === 'Bootstrapping');

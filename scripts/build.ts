@@ -1,26 +1,16 @@
 import { chmod, readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { build } from 'esbuild';
+import { BUNDLING, bundleFunctions } from '../infra/bundles.ts';
 
 await rm('dist', { recursive: true, force: true });
 
-const { metafile } = await build({
-  entryPoints: { pgwhy: 'cli/main.ts' },
-  outdir: 'dist',
-  bundle: true,
+const common = { ...BUNDLING, outdir: 'dist', target: 'node20.19' };
+const [cli, construct, functions] = await Promise.all([
   // Each command loads only its own chunks.
-  splitting: true,
-  format: 'esm',
-  platform: 'node',
-  target: 'node20.19',
-  mainFields: ['module', 'main'],
-  external: ['libsql'],
-  // Bundled CommonJS packages still call require() for Node's own modules.
-  banner: {
-    js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
-  },
-  metafile: true,
-  logLevel: 'warning',
-});
+  build({ ...common, entryPoints: { pgwhy: 'cli/main.ts' }, splitting: true, external: ['libsql'] }),
+  build({ ...common, entryPoints: { cdk: 'infra/index.ts' }, external: ['aws-cdk-lib', 'constructs'] }),
+  bundleFunctions('dist/lambda'),
+]);
 await chmod('dist/pgwhy.js', 0o755);
 
 async function licenceOf(folder: string): Promise<string> {
@@ -33,7 +23,9 @@ async function licenceOf(folder: string): Promise<string> {
 }
 
 const bundled = new Set(
-  Object.keys(metafile.inputs).flatMap((path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []),
+  Object.keys({ ...cli.metafile.inputs, ...construct.metafile.inputs, ...functions.inputs }).flatMap(
+    (path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? [],
+  ),
 );
 await writeFile(
   'dist/THIRD_PARTY_LICENSES',

@@ -1,13 +1,15 @@
 import { loadConfig } from '../../shared/config/load.ts';
 import type { Config } from '../../shared/config/schema.ts';
+import type { AuditRecord } from '../../shared/contracts/audit.ts';
 import { UserError } from '../../shared/contracts/errors.ts';
 import { openForReading } from '../../shared/store/sqlite-file.ts';
 import { sqliteStore } from '../../shared/store/sqlite.ts';
+import type { AuditQuery } from '../../shared/store/store.ts';
 import { messageOf } from '../../shared/text/plain.ts';
 import type { CommonOptions } from '../options.ts';
 import { recordAsText } from '../output/audit.ts';
 import { painterFor } from '../output/colour.ts';
-import { locate } from '../site.ts';
+import { awsSites, isOnAws, locate } from '../site.ts';
 
 interface HistoryOptions extends CommonOptions {
   since?: number;
@@ -17,15 +19,36 @@ interface HistoryOptions extends CommonOptions {
 
 export async function historyCommand(options: HistoryOptions, name: string | undefined): Promise<number> {
   const config = await loadConfig(options.config);
-  const file = openForReading(options.stateDir ?? (await defaultStateDir(config, options)));
-  const namespace = options.allNamespaces ? undefined : options.namespace;
-  const records = await sqliteStore(file.sqlite).audit.query({ namespace, name, since: options.since });
-  file.close();
+  const query = {
+    namespace: options.allNamespaces ? undefined : options.namespace,
+    name,
+    since: options.since,
+  };
+  const records = isOnAws(config, options)
+    ? await fromAws(config, query)
+    : await fromFile(options.stateDir ?? (await defaultStateDir(config, options)), query);
+  const withSite = new Set(records.map(({ site }) => site)).size > 1;
 
   if (options.output === 'json') console.log(JSON.stringify({ apiVersion: 'pgwhy/v1', records }, null, 2));
   else if (records.length === 0) console.error('pgwhy: no records match');
-  else console.log(records.map((record) => recordAsText(record, painterFor(process.stdout))).join('\n'));
+  else
+    console.log(
+      records.map((record) => recordAsText(record, painterFor(process.stdout), withSite)).join('\n'),
+    );
   return 0;
+}
+
+async function fromFile(stateDir: string, query: AuditQuery): Promise<AuditRecord[]> {
+  const file = openForReading(stateDir);
+  const records = await sqliteStore(file.sqlite).audit.query(query);
+  file.close();
+  return records;
+}
+
+async function fromAws(config: Config, query: AuditQuery): Promise<AuditRecord[]> {
+  const { audit } = (await import('../host/aws.ts')).deploymentOf(config).store;
+  const records = await Promise.all(awsSites(config).map((site) => audit.query({ ...query, site })));
+  return records.flat().sort((a, b) => Date.parse(a.time) - Date.parse(b.time));
 }
 
 async function defaultStateDir(config: Config, options: CommonOptions): Promise<string> {

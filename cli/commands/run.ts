@@ -1,15 +1,18 @@
 import { Forwarder } from '../../forwarder/forwarder.ts';
 import { eventOutlet } from '../../forwarder/outlet.ts';
+import { sweep } from '../../shared/bus/sweep.ts';
 import { loadConfig } from '../../shared/config/load.ts';
+import { resolveUrl } from '../../shared/config/secrets.ts';
 import type { AuditRecord } from '../../shared/contracts/audit.ts';
 import { KubeClient } from '../../shared/kube/client.ts';
 import { loadConnection } from '../../shared/kube/kubeconfig.ts';
 import { openForWriting, openInMemory, unusableState } from '../../shared/store/sqlite-file.ts';
 import { lastNamespaces, nextEpoch, rememberNamespaces } from '../../shared/store/meta.ts';
 import { prune } from '../../shared/store/sqlite.ts';
-import { HOUR } from '../../shared/text/time.ts';
+import { HOUR, timestamp } from '../../shared/text/time.ts';
 import { connect } from '../host/connect.ts';
-import { repeatOpenIncidents, startHost } from '../host/host.ts';
+import { startPinging } from '../host/heartbeat.ts';
+import { startHost } from '../host/host.ts';
 import { Monitoring } from '../host/monitoring.ts';
 import { loadReceivers } from '../host/receivers.ts';
 import type { Address, CommonOptions } from '../options.ts';
@@ -29,6 +32,7 @@ export async function runCommand(options: RunOptions): Promise<number> {
   const config = await loadConfig(options.config);
   const client = new KubeClient(loadConnection(options));
   const receivers = await loadReceivers(config, dryRun);
+  if (config.heartbeat.url && !dryRun) await resolveUrl(config.heartbeat.url);
   const { site, stateDir } = locate(config, options.stateDir, () => client.connection);
   const logger = serviceLogger();
   const writes = config.conditions.enabled && !dryRun;
@@ -80,14 +84,17 @@ export async function runCommand(options: RunOptions): Promise<number> {
   const settings = { ...config, expectsConditions: writes };
   const forwarder = new Forwarder({ client, scopes, settings, outlet, logger, honoursIgnore: true });
   stop = () => forwarder.stop();
-  monitoring.subject = { site, store: host.store, isSynced: () => forwarder.isSynced() };
+  const isSynced = (): boolean => forwarder.isSynced();
+  monitoring.watch({ isSynced, isReady: isSynced });
+  monitoring.describe(host.store, site);
+  const stopPinging = startPinging(config, () => !dryRun && isSynced(), logger);
 
-  const sweep = async (): Promise<void> => {
+  const tidy = async (): Promise<void> => {
     prune(file.sqlite, Date.now(), config.audit.retention);
-    await repeatOpenIncidents(host, site);
+    await sweep(host, site, { repeat: true, time: timestamp(Date.now()) });
   };
-  await sweep().catch(onBroken);
-  const sweeper = setInterval(() => void sweep().catch(onBroken), HOUR);
+  await tidy().catch(onBroken);
+  const sweeper = setInterval(() => void tidy().catch(onBroken), HOUR);
   if (!failure) {
     const where = namespaces.length > 0 ? namespaces.join(', ') : 'all namespaces';
     logger.info(
@@ -97,6 +104,7 @@ export async function runCommand(options: RunOptions): Promise<number> {
 
   await forwarder.run();
   clearInterval(sweeper);
+  stopPinging();
   await host.bus.stop();
   monitoring.close();
   client.close();

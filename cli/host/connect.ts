@@ -19,6 +19,7 @@ export interface ConnectOptions {
   writes: boolean;
   /** The namespaces of the last run against this site, none meaning all. Absent on a first run. */
   previous?: string[];
+  isScopeFixed?: boolean;
 }
 
 /** An API server that is starting refuses everyone for a moment. */
@@ -28,7 +29,7 @@ const FIRST_CONTACT = 3 * SECOND;
 /** Returns the scopes to watch, or throws an error that names what is missing. */
 export async function connect(
   client: KubeClient,
-  { options, config, logger, writes, previous }: ConnectOptions,
+  { options, config, logger, writes, previous, isScopeFixed }: ConnectOptions,
 ): Promise<Scope[]> {
   const check = (scope: Scope): Promise<void> => requireReadAccess(client, 'cnpg', scope);
   const startedAt = Date.now();
@@ -37,7 +38,7 @@ export async function connect(
     // Falling back to one namespace would close the incidents of all the others.
     const mayFallBack = previous ? previous.length > 0 : refusedAt !== undefined;
     try {
-      const home = mayFallBack ? client.connection.namespace : undefined;
+      const home = mayFallBack && !isScopeFixed ? client.connection.namespace : undefined;
       const scopes = await findScopes(options, config, { home, check, logger });
       for (const { namespace } of writes ? scopes : []) {
         const target = { resource: adapters.cnpg.resource, namespace };

@@ -8,16 +8,15 @@ import { LocalBus, type BusObserver, type Consumer } from '../../shared/bus/loca
 import type { Config } from '../../shared/config/schema.ts';
 import type { AuditRecord } from '../../shared/contracts/audit.ts';
 import { pathOf } from '../../shared/contracts/diagnosis.ts';
-import { actionEvent, createEvent, stableId, type BusEvent } from '../../shared/contracts/events.ts';
+import { actionEvent, type BusEvent } from '../../shared/contracts/events.ts';
 import type { Logger } from '../../shared/contracts/logger.ts';
-import { openIncident } from '../../shared/incidents/machine.ts';
 import type { KubeClient } from '../../shared/kube/client.ts';
 import type { Receiver } from '../../shared/receivers/receiver.ts';
+import { exclusively } from '../../shared/store/lease.ts';
 import type { StateFile } from '../../shared/store/sqlite-file.ts';
 import { sqliteStore } from '../../shared/store/sqlite.ts';
 import type { Store } from '../../shared/store/store.ts';
 import { sqliteWorkLog } from '../../shared/store/work.ts';
-import { timestamp } from '../../shared/text/time.ts';
 
 export interface HostOptions {
   site: string;
@@ -54,14 +53,16 @@ export function startHost(options: HostOptions): Host {
     {
       id: 'conditions',
       subscription: 'conditions',
-      handler: kube ? conditionsHandler({ store, bus, kube, logger, dryRun }) : () => Promise.resolve(),
+      handler: kube
+        ? conditionsHandler({ store, bus, kube, logger, dryRun }, exclusively())
+        : () => Promise.resolve(),
       keyOf: databaseKey,
       concurrency: 16,
     },
     ...[...receivers].map(([name, receiver]): Consumer => ({
       id: `notify:${name}`,
       subscription: 'notify',
-      handler: notifyHandler({ store, bus, name, receiver, dryRun }),
+      handler: notifyHandler({ store, bus, name, receiver, dryRun }, exclusively()),
       keyOf: databaseKey,
     })),
   ];
@@ -98,16 +99,4 @@ function observer(
     },
     broken: onBroken,
   };
-}
-
-/** Offers every open incident to the receivers again. One that is new, or was broken for long, catches up this way. */
-export async function repeatOpenIncidents({ store, bus }: Host, site: string): Promise<void> {
-  const time = timestamp(Date.now());
-  for await (const { incidents } of store.databases.all(site)) {
-    const incident = openIncident(incidents);
-    if (incident)
-      await bus.publish([
-        createEvent('incident.ongoing', { site, time, id: stableId(incident.id, time) }, { incident }),
-      ]);
-  }
 }

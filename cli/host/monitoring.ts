@@ -9,29 +9,74 @@ import type { Store } from '../../shared/store/store.ts';
 import { messageOf } from '../../shared/text/plain.ts';
 import type { Address } from '../options.ts';
 
-/** What is being monitored, once it has started. */
 export interface Subject {
-  site: string;
-  store: Store;
-  isSynced(): boolean;
+  isSynced: () => boolean;
+  isReady: () => boolean;
 }
 
 export class Monitoring {
-  subject?: Subject;
   readonly #registry = new Registry();
-  readonly #synced = this.#gauge('pgwhy_synced', '1 while the watches are up to date.');
-  readonly #databases = this.#gauge('pgwhy_databases', 'Watched databases, by health.', 'health');
-  readonly #incidents = this.#gauge('pgwhy_open_incidents', 'Open incidents, by root cause.', 'cause');
   readonly #events = new Counter({
     name: 'pgwhy_events_total',
     help: 'Events handled, by function and outcome.',
     labelNames: ['function', 'outcome'],
     registers: [this.#registry],
   });
+  #subject?: Subject;
   #server?: Server;
 
+  constructor() {
+    this.gauge('pgwhy_synced', '1 while the watches are up to date.', () =>
+      Number(this.#subject?.isSynced() ?? false),
+    );
+  }
+
+  watch(subject: Subject): void {
+    this.#subject = subject;
+  }
+
   count(consumer: string, outcome: string): void {
+    // A counter that is first seen at 1 shows no increase, and the first dead letter is the one to alert on.
+    this.#events.inc({ function: consumer, outcome: 'dead' }, 0);
     this.#events.inc({ function: consumer, outcome });
+  }
+
+  gauge(name: string, help: string, read: () => number): void {
+    const gauge: Gauge = new Gauge({
+      name,
+      help,
+      registers: [this.#registry],
+      collect: () => gauge.set(read()),
+    });
+  }
+
+  /** Adds the metrics that only the keeper of the state can give. */
+  describe({ databases }: Store, site: string): void {
+    const registers = [this.#registry];
+    const byHealth: Gauge = new Gauge({
+      name: 'pgwhy_databases',
+      help: 'Watched databases, by health.',
+      labelNames: ['health'],
+      registers,
+      async collect() {
+        for (const state of health.options) byHealth.set({ health: state }, 0);
+        for await (const { diagnosis } of databases.all(site))
+          if (diagnosis) byHealth.inc({ health: diagnosis.health });
+      },
+    });
+    const byCause: Gauge = new Gauge({
+      name: 'pgwhy_open_incidents',
+      help: 'Open incidents, by root cause.',
+      labelNames: ['cause'],
+      registers,
+      async collect() {
+        byCause.reset();
+        for await (const { incidents } of databases.needingAttention(site)) {
+          const incident = openIncident(incidents);
+          if (incident) byCause.inc({ cause: incident.finding.cause });
+        }
+      },
+    });
   }
 
   async listen({ host, port }: Address): Promise<void> {
@@ -57,27 +102,11 @@ export class Monitoring {
       case '/healthz':
         return [200, 'ok\n'];
       case '/readyz':
-        return this.subject?.isSynced() ? [200, 'ok\n'] : [503, 'not synced\n'];
+        return this.#subject?.isReady() ? [200, 'ok\n'] : [503, 'not synced\n'];
       case '/metrics':
-        await this.#measure();
         return [200, await this.#registry.metrics()];
       default:
         return [404, 'not found\n'];
     }
-  }
-
-  async #measure(): Promise<void> {
-    this.#synced.set(Number(this.subject?.isSynced() ?? false));
-    for (const state of health.options) this.#databases.set({ health: state }, 0);
-    this.#incidents.reset();
-    for await (const { diagnosis, incidents } of this.subject?.store.databases.all(this.subject.site) ?? []) {
-      if (diagnosis) this.#databases.inc({ health: diagnosis.health });
-      const incident = openIncident(incidents);
-      if (incident) this.#incidents.inc({ cause: incident.finding.cause });
-    }
-  }
-
-  #gauge(name: string, help: string, ...labelNames: string[]): Gauge {
-    return new Gauge({ name, help, labelNames, registers: [this.#registry] });
   }
 }

@@ -7,12 +7,13 @@ import type { Paint } from './colour.ts';
 export function recordAsText(
   { time, site, database, action, outcome, reason }: AuditRecord,
   paint: Paint,
+  withSite = false,
 ): string {
   const what = outcome === 'done' ? action : `${action} (${outcome})`;
   const style = outcome === 'failed' ? 'red' : action.startsWith('incident.') ? 'yellow' : 'cyan';
   return [
     paint('dim', wholeSeconds(time)),
-    paint('bold', database ? pathOf(database) : plain(site)),
+    paint('bold', database ? `${withSite ? `${plain(site)}:` : ''}${pathOf(database)}` : plain(site)),
     paint(style, what),
     plain(reason),
   ].join('  ');

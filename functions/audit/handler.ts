@@ -3,10 +3,15 @@ import type { AuditRecord } from '../../shared/contracts/audit.ts';
 import type { AuditTrail } from '../../shared/store/store.ts';
 import { recordOf } from './record.ts';
 
-/** Appends to the audit trail. `onRecord` hears of each record once, however often its event arrives. */
-export function auditHandler(trail: AuditTrail, onRecord: (record: AuditRecord) => void): Handler {
+/** Appends to the audit trail. `copy` gets each record first, so a crash may repeat a copy but never lose one. */
+export function auditHandler(
+  trail: AuditTrail,
+  copy: (record: AuditRecord) => Promise<void> | void,
+): Handler {
   return createHandler('audit', async (event, site) => {
     const record = recordOf(event, site);
-    if (await trail.append(record)) onRecord(record);
+    if (await trail.has(site, record.id)) return;
+    await copy(record);
+    await trail.append(record);
   });
 }

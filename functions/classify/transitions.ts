@@ -47,7 +47,7 @@ export function afterSnapshot(
   const partial = Boolean(unread.pods ?? unread.jobs ?? unread.claims);
   const { state: incidents, news } = advance(
     state?.incidents ?? {},
-    { site, database, diagnosis, partial, at: observedAt },
+    { site, database, diagnosis, partial, at: observedAt, steadySince: snapshot.witnessed.steadySince },
     settings.incidents,
   );
   const cause = health === 'Unknown' ? state?.cause : findings[0]?.cause;
@@ -110,9 +110,16 @@ export function afterRemoval(
 
 /** A database that the inventory lacks was deleted only if the inventory covers its namespace. */
 export function removalBy(
-  { namespaces, uids }: { namespaces: string[]; uids: Set<string> },
+  {
+    namespaces,
+    uids,
+    from,
+    before,
+  }: { namespaces: string[]; uids: Set<string>; from?: string; before?: string },
   database: DatabaseRef,
 ): Removal | undefined {
-  if (uids.has(database.uid)) return undefined;
+  const { uid } = database;
+  if (uids.has(uid) || (from !== undefined && uid < from) || (before !== undefined && uid >= before))
+    return undefined;
   return namespaces.length === 0 || namespaces.includes(database.namespace) ? 'deleted' : 'unwatched';
 }

@@ -1,13 +1,20 @@
 import { createHandler, type Handler } from '../../shared/bus/handler.ts';
-import { tell, type Notifier } from './tell.ts';
+import type { Incident, IncidentState } from '../../shared/contracts/incident.ts';
+import { SITE_KEY } from '../../shared/contracts/state.ts';
+import type { Exclusively } from '../../shared/store/lease.ts';
+import type { Store } from '../../shared/store/store.ts';
+import { catchUp, type Notifier } from './tell.ts';
 
 /** Keeps one receiver up to date with the stored incidents. */
-export function notifyHandler(notifier: Notifier): Handler {
-  return createHandler('notify', async ({ detail: { incident: announced } }, site) => {
-    const stored = (await notifier.store.databases.get(site, announced.database.uid))?.value.incidents
-      .incident;
-    if (stored?.id === announced.id) await tell(notifier, site, stored);
-    // A later incident has taken its place in the store, so only the event that closed it has the last word.
-    else if (announced.ending) await tell(notifier, site, announced);
-  });
+export function notifyHandler(notifier: Notifier, exclusively: Exclusively): Handler {
+  return createHandler('notify', ({ detail: { incident } }, site) =>
+    exclusively(site, `notify/${notifier.name}/${incident.database?.uid ?? SITE_KEY}`, async () => {
+      await catchUp(notifier, site, incident, await incidentsOf(notifier.store, site, incident));
+    }),
+  );
+}
+
+async function incidentsOf(store: Store, site: string, { database }: Incident): Promise<IncidentState> {
+  const stored = await (database ? store.databases.get(site, database.uid) : store.sites.get(site, SITE_KEY));
+  return stored?.value.incidents ?? {};
 }

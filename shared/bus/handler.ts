@@ -14,7 +14,7 @@ export function createHandler<Name extends FunctionName>(
     .use(validate(name))
     .handler((event) => handle(event as EventFor<Name>, siteOf(event as EventFor<Name>)));
   return async (event) => {
-    await handler(event, {});
+    await handler(event, {} as never);
   };
 }
 

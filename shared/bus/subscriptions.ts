@@ -2,10 +2,11 @@ import type { BusEvent, EventOf, EventType } from '../contracts/events.ts';
 
 /** Which events reach which function. */
 export const subscriptions = {
-  classify: ['database.observed', 'database.removed', 'site.inventory'],
+  classify: ['database.observed', 'database.removed', 'site.inventory', 'site.retired'],
   conditions: ['diagnosis.changed', 'conditions.outdated'],
   notify: ['incident.opened', 'incident.changed', 'incident.closed', 'incident.ongoing'],
   audit: ['diagnosis.changed', 'incident.opened', 'incident.changed', 'incident.closed', 'action.recorded'],
+  watchdog: ['site.heartbeat', 'site.retired', 'site.patrol'],
 } as const satisfies Record<string, readonly EventType[]>;
 
 export type FunctionName = keyof typeof subscriptions;

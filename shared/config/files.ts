@@ -28,7 +28,7 @@ export function unreadable(name: string, error: unknown): UserError {
 }
 
 /** Windows PowerShell redirects output as UTF-16, and Notepad adds a byte order mark. */
-function decode(bytes: Buffer): string {
+export function decode(bytes: Buffer): string {
   const [first, second] = bytes;
   const isLittleEndian = (first === 0xff && second === 0xfe) || (first !== 0 && second === 0);
   const isBigEndian = (first === 0xfe && second === 0xff) || (first === 0 && second !== 0);

@@ -38,6 +38,7 @@ function parseYaml(text: string, source: string): unknown {
 
 function explain(issue: z.core.$ZodIssue): string {
   const path = issue.path.map(String);
+  if (issue.code === 'invalid_key') return `${path.join('.')}: ${issue.issues[0]?.message ?? issue.message}`;
   if (issue.code !== 'unrecognized_keys') {
     return `${path.join('.') || 'the file'}: ${issue.message.replace(/^Invalid input: /, '')}`;
   }

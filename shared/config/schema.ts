@@ -1,6 +1,6 @@
 import parseDuration from 'parse-duration';
 import * as z from 'zod';
-import { cause } from '../contracts/diagnosis.ts';
+import { databaseCause } from '../contracts/diagnosis.ts';
 
 const DURATION_HINT = 'expected a duration such as 30s, 5m or 1h30m';
 
@@ -10,8 +10,9 @@ export const duration = z
   .pipe(z.string().regex(/^(?:0|(?:\d+(?:\.\d+)?(?:ms|s|m|h|d|w) ?)+)$/, DURATION_HINT))
   .transform((text) => Math.round(parseDuration(text) ?? 0));
 
-const SECRET_HINT = 'expected a reference such as env:NAME or file:PATH, never the secret itself';
-const secret = z.string(SECRET_HINT).regex(/^(?:env|file):.+/, SECRET_HINT);
+const SECRET_HINT =
+  'expected a reference such as env:NAME, file:PATH or aws-secret:NAME, never the secret itself';
+const secret = z.string(SECRET_HINT).regex(/^(?:env|file|aws-secret):.+/, SECRET_HINT);
 
 export const namespace = z
   .string()
@@ -30,47 +31,105 @@ const slack = z
     'expected either token and channel, or webhookUrl',
   );
 
+const ids = (prefix: string): z.ZodType<string[]> => z.array(z.string().startsWith(prefix)).min(1);
+
+const site = z
+  .strictObject({
+    access: z.enum(['eks', 'agent']),
+    clusterName: z
+      .string()
+      .regex(/^[0-9A-Za-z][\w-]{0,99}$/)
+      .optional(),
+    vpc: z.strictObject({ subnetIds: ids('subnet-'), securityGroupIds: ids('sg-') }).optional(),
+    serviceAccount: z
+      .string()
+      .regex(/^[a-z0-9-]+\/[a-z0-9.-]+$/, 'expected NAMESPACE/NAME')
+      .default('pgwhy/pgwhy'),
+    oidcProviderArn: z
+      .string()
+      .regex(/^arn:[\w-]+:iam::\d{12}:oidc-provider\/.+/, 'expected the ARN of an IAM OIDC provider')
+      .optional(),
+    principalArn: z
+      .string()
+      .regex(/^arn:[\w-]+:iam::\d{12}:.+/, 'expected the ARN of an IAM principal')
+      .optional(),
+  })
+  .refine(({ access, clusterName }) => access !== 'eks' || clusterName, 'access: eks needs clusterName')
+  .refine(({ access, vpc }) => access === 'eks' || !vpc, 'vpc needs access: eks');
+
+/** These become parts of the names of roles and queues. */
+const awsName = (length: number): z.ZodString =>
+  z
+    .string()
+    .regex(
+      new RegExp(`^[a-z0-9](?:[a-z0-9-]{0,${length - 2}}[a-z0-9])?$`),
+      `expected up to ${length} lower-case letters, digits and hyphens`,
+    );
+
 /** A section with nothing under it is null in YAML. */
 function section<Schema extends z.ZodType>(schema: Schema, empty: unknown = {}): z.ZodType<z.output<Schema>> {
   return z.preprocess((value) => value ?? empty, schema).prefault(empty);
 }
 
-export const configSchema = z.strictObject({
-  site: z
-    .string()
-    .regex(/^[A-Za-z0-9][\w.-]{0,62}$/, 'expected up to 63 letters, digits, dots, hyphens and underscores')
-    .optional(),
-  namespaces: section(z.array(namespace), []),
-  conditions: section(
-    z.strictObject({
-      enabled: z.boolean().default(true),
-      prefix: z
-        .string()
-        .max(254)
-        .regex(
-          /^(?:[a-z0-9](?:[a-z0-9-]*[a-z0-9])?(?:\.[a-z0-9](?:[a-z0-9-]*[a-z0-9])?)*\/)?$/,
-          'expected a DNS name and a slash, such as pgwhy.io/',
-        )
-        .default(''),
-      stalled: z.boolean().default(false),
-    }),
-  ),
-  grace: section(
-    z.strictObject(
-      Object.fromEntries(['default', ...cause.options].map((key) => [key, duration.optional()])),
+export const configSchema = z
+  .strictObject({
+    site: z
+      .string()
+      .regex(/^[A-Za-z0-9][\w.-]{0,62}$/, 'expected up to 63 letters, digits, dots, hyphens and underscores')
+      .optional(),
+    namespaces: section(z.array(namespace), []),
+    conditions: section(
+      z.strictObject({
+        enabled: z.boolean().default(true),
+        prefix: z
+          .string()
+          .max(254)
+          .regex(
+            /^(?:[a-z0-9](?:[a-z0-9-]*[a-z0-9])?(?:\.[a-z0-9](?:[a-z0-9-]*[a-z0-9])?)*\/)?$/,
+            'expected a DNS name and a slash, such as pgwhy.io/',
+          )
+          .default(''),
+        stalled: z.boolean().default(false),
+      }),
     ),
-  ),
-  incidents: section(
-    z.strictObject({ settle: duration.prefault('10s'), resolveAfter: duration.prefault('60s') }),
-  ),
-  receivers: section(
-    z.record(
-      z.string().regex(/^[\w-]{1,63}$/),
-      z.discriminatedUnion('type', [slack], 'expected a receiver with type: slack'),
+    grace: section(
+      z.strictObject(
+        Object.fromEntries(['default', ...databaseCause.options].map((key) => [key, duration.optional()])),
+      ),
     ),
-  ),
-  audit: section(z.strictObject({ retention: duration.prefault('90d') })),
-});
+    incidents: section(
+      z.strictObject({ settle: duration.prefault('10s'), resolveAfter: duration.prefault('60s') }),
+    ),
+    receivers: section(
+      z.record(
+        z.string().regex(/^[\w-]{1,63}$/),
+        z.discriminatedUnion('type', [slack], 'expected a receiver with type: slack'),
+      ),
+    ),
+    audit: section(z.strictObject({ retention: duration.prefault('90d') })),
+    heartbeat: section(
+      z.strictObject({
+        url: secret.optional(),
+        interval: duration.pipe(z.number().min(1000, 'expected 1s or more')).prefault('60s'),
+      }),
+    ),
+    watchdog: section(z.strictObject({ silentAfter: duration.prefault('5m') })),
+    aws: section(
+      z.strictObject({
+        name: awsName(20).min(3).default('pgwhy'),
+        region: z
+          .string()
+          .regex(/^[a-z0-9-]+$/)
+          .optional(),
+      }),
+    ),
+    sites: section(z.record(awsName(32), site)),
+  })
+  .refine(({ heartbeat, watchdog }) => watchdog.silentAfter >= 2 * heartbeat.interval, {
+    path: ['watchdog', 'silentAfter'],
+    error: 'expected at least twice heartbeat.interval, or one late heartbeat would raise an incident',
+  });
 
 export type Config = z.infer<typeof configSchema>;
 export type ReceiverConfig = Config['receivers'][string];
+export type SiteConfig = Config['sites'][string];

@@ -1,13 +1,32 @@
 import { UserError } from '../contracts/errors.ts';
 import { readText } from './files.ts';
 
-/** Read at each use, so that a rotated file takes effect without a restart. */
+async function read(kind: string, target: string): Promise<[value: string | undefined, whenEmpty: string]> {
+  switch (kind) {
+    case 'file':
+      return [await readText(target, 1 << 20), `the file ${target} is empty`];
+    case 'aws-secret':
+      return [
+        await (await import('../aws/secrets.ts')).readAwsSecret(target),
+        `the secret ${target} holds no text`,
+      ];
+    default:
+      return [process.env[target], `the environment variable ${target} is not set`];
+  }
+}
+
+/** Read at each use, so that a rotated secret takes effect without a restart. */
 export async function resolveSecret(reference: string): Promise<string> {
-  const target = reference.slice(reference.indexOf(':') + 1);
-  const isFile = reference.startsWith('file:');
-  const value = (isFile ? await readText(target, 1 << 20) : process.env[target])?.trim();
-  if (value) return value;
-  throw new UserError(
-    isFile ? `the file ${target} is empty` : `the environment variable ${target} is not set`,
-  );
+  const colon = reference.indexOf(':');
+  const [value, whenEmpty] = await read(reference.slice(0, colon), reference.slice(colon + 1));
+  if (!value?.trim()) throw new UserError(whenEmpty);
+  return value.trim();
+}
+
+/** A URL that is itself the secret. `fetch` would quote one that it cannot use. */
+export async function resolveUrl(reference: string): Promise<string> {
+  const url = await resolveSecret(reference);
+  if (!/^https?:\/\/[^@/]+(\/|$)/.test(url) || !URL.canParse(url))
+    throw new UserError(`${reference} does not hold an http or https URL`);
+  return url;
 }

@@ -5,7 +5,7 @@ import { operatorName } from './snapshot.ts';
 export const health = z.enum(['Healthy', 'Progressing', 'Paused', 'Degraded', 'Blocked', 'Down', 'Unknown']);
 export type Health = z.infer<typeof health>;
 
-export const cause = z.enum([
+export const databaseCause = z.enum([
   'QuotaExceeded',
   'AdmissionDenied',
   'MissingReference',
@@ -38,6 +38,7 @@ export const cause = z.enum([
   'ProvisioningStalled',
   'OperatorError',
 ]);
+export const cause = z.enum([...databaseCause.options, 'SiteSilent', 'APIServerUnreachable']);
 export type Cause = z.infer<typeof cause>;
 
 export const severity = z.enum(['info', 'warning', 'critical']);

@@ -4,11 +4,11 @@ import * as z from 'zod';
 import { timestamp } from '../text/time.ts';
 import { action, type Action } from './audit.ts';
 import { cause, databaseRef, health } from './diagnosis.ts';
-import { time } from './fields.ts';
+import { text, time } from './fields.ts';
 import { incident, removal } from './incident.ts';
 import { snapshot } from './snapshot.ts';
 
-const SOURCE_PREFIX = 'pgwhy.site.';
+export const SOURCE_PREFIX = 'pgwhy.site.';
 
 /** The epoch is when a forwarder took over; the sequence counts what it has sent since. */
 export const order = z.object({ epoch: z.number(), sequence: z.number() });
@@ -21,7 +21,7 @@ export function isAfter(a: Order, b: Order): boolean {
 // eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- the inferred schema is the contract
 function envelope<Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) {
   return z.object({
-    source: z.string().startsWith(SOURCE_PREFIX),
+    source: z.string().regex(/^pgwhy\.site\../),
     'detail-type': z.literal(type),
     detail: z.object({ version: z.literal(1), id: z.string(), time, ...shape }),
   });
@@ -30,8 +30,18 @@ function envelope<Type extends string, Shape extends z.ZodRawShape>(type: Type, 
 export const busEvent = z.discriminatedUnion('detail-type', [
   envelope('database.observed', { order, snapshot }),
   envelope('database.removed', { order, database: databaseRef, as: removal }),
-  /** Every database that exists in `namespaces`; none listed means all. */
-  envelope('site.inventory', { order, namespaces: z.array(z.string()), uids: z.array(z.string()) }),
+  /** Every database in `namespaces` (none means all) whose UID is at least `from` and sorts `before`, where given. */
+  envelope('site.inventory', {
+    order,
+    namespaces: z.array(z.string()),
+    uids: z.array(z.string()),
+    from: z.string().optional(),
+    before: z.string().optional(),
+  }),
+  envelope('site.heartbeat', { order, synced: z.boolean(), problem: text.optional() }),
+  envelope('site.retired', { order }),
+  /** Made by a schedule, and never put on the bus. */
+  envelope('site.patrol', {}),
   envelope('diagnosis.changed', {
     database: databaseRef,
     incidentId: z.string().optional(),

@@ -7,7 +7,8 @@ export type Removal = z.infer<typeof removal>;
 
 export const incident = z.object({
   id: z.string(),
-  database: databaseRef,
+  /** Absent when the incident is about the whole site. */
+  database: databaseRef.optional(),
   /** Rises with each change that people should see. */
   revision: z.number(),
   /** When the problem was first seen, which is before the incident opened. */
@@ -25,6 +26,8 @@ export type Ending = NonNullable<Incident['ending']>;
 export const incidentState = z.object({
   /** The open incident, or else the last one. */
   incident: incident.optional(),
+  /** The one before it, whose end a receiver must hear first. */
+  previous: incident.optional(),
   failingSince: time.optional(),
   clearSince: time.optional(),
 });

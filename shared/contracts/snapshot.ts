@@ -32,6 +32,8 @@ export const snapshot = z.object({
   logs: z.array(logExcerpt),
   /** Parts that could not be read, each with the reason. What is missing from them is unknown, not absent. */
   unread: z.partialRecord(part, text),
+  /** What was cut, in order, to fit the bus. */
+  trimmed: z.array(z.string()).optional(),
   /** Changes that leave no timestamp on any object, so only a watcher can date them. */
   witnessed: z.object({
     /** An object went away, an obstacle was lifted, or watching began. */
@@ -42,6 +44,8 @@ export const snapshot = z.object({
     phaseChangedAt: time.optional(),
     /** Since when it has been both unavailable and under suspicion, without a break. */
     unservedSince: time.optional(),
+    /** Since when it has been failing, or not failing, as it is now. Earlier snapshots that said so may be lost or late. */
+    steadySince: time.optional(),
   }),
 });
 export type Snapshot = z.infer<typeof snapshot>;

@@ -32,3 +32,23 @@ export const delivery = z.object({
   attempt: z.object({ marker: z.string(), at: time }).optional(),
 });
 export type Delivery = z.infer<typeof delivery>;
+
+/** The one key of the `sites` table. */
+export const SITE_KEY = 'site';
+
+/** What the watchdog knows of a site. Its times are the watchdog's own. */
+export const siteState = z.object({
+  order,
+  heardAt: time,
+  syncedAt: time,
+  problem: z.string().optional(),
+  retired: z.boolean(),
+  /** When its open incidents were last offered to the receivers again. */
+  repeatedAt: time.optional(),
+  incidents: incidentState,
+  outbox: z.array(busEvent),
+});
+export type SiteState = z.infer<typeof siteState>;
+
+export const lease = z.object({ until: z.number() });
+export type Lease = z.infer<typeof lease>;

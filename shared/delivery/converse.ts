@@ -17,11 +17,15 @@ export interface Conversation {
   onSent: (occasion: Occasion, marker: string) => Promise<void>;
 }
 
+export function deliveryKey(incidentId: string, receiver: string): string {
+  return `${incidentId}/${receiver}`;
+}
+
 function headlineOf({ finding, health }: Incident): string {
   return `${health}/${finding.cause}`;
 }
 
-export function occasionFor(incident: Incident, { told }: Delivery): Occasion | undefined {
+function occasionFor(incident: Incident, { told }: Delivery): Occasion | undefined {
   if (!told) return 'opened';
   if (told.revision >= incident.revision) return undefined;
   if (incident.ending) return 'closed';
@@ -30,7 +34,7 @@ export function occasionFor(incident: Incident, { told }: Delivery): Occasion | 
 
 export async function converse(incident: Incident, conversation: Conversation): Promise<void> {
   const { site, name, receiver, deliveries, onSent } = conversation;
-  const key = `${incident.id}/${name}`;
+  const key = deliveryKey(incident.id, name);
   let { value: delivery, version } = (await deliveries.get(site, key)) ?? {
     value: {},
     version: 0,

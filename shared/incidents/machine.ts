@@ -23,6 +23,8 @@ export interface Observed {
   /** Some of the database's objects could not be read. */
   partial: boolean;
   at: string;
+  /** Since when the forwarder has seen it so. */
+  steadySince?: string;
 }
 
 export interface Step {
@@ -34,6 +36,16 @@ export function openIncident({ incident }: IncidentState): Incident | undefined 
   return incident?.ending ? undefined : incident;
 }
 
+/** The incidents, with no clock running. */
+export function remembered({ incident, previous }: IncidentState): IncidentState {
+  return { incident, previous };
+}
+
+function earliest(known: string | undefined, { steadySince, at }: Observed): string {
+  const seen = steadySince ?? at;
+  return known && instant(known) < instant(seen) ? known : seen;
+}
+
 export function advance(state: IncidentState, observed: Observed, settings: IncidentSettings): Step {
   const { diagnosis } = observed;
   const [finding] = diagnosis.findings;
@@ -41,11 +53,11 @@ export function advance(state: IncidentState, observed: Observed, settings: Inci
 
   const incident = openIncident(state);
   // Neither clock runs through a spell in which nothing is certain.
-  if (!incident || !isClear(observed, incident)) return { state: { incident: state.incident } };
-  const clearSince = state.clearSince ?? observed.at;
+  if (!incident || !isClear(observed, incident)) return { state: remembered(state) };
+  const clearSince = earliest(state.clearSince, observed);
   if (instant(observed.at) - instant(clearSince) < settings.resolveAfter)
-    return { state: { incident, clearSince } };
-  return close(incident, {
+    return { state: { ...state, clearSince } };
+  return close(state, incident, {
     as: diagnosis.health === 'Paused' ? 'paused' : 'recovered',
     at: clearSince,
     summary: diagnosis.summary,
@@ -55,9 +67,9 @@ export function advance(state: IncidentState, observed: Observed, settings: Inci
 /** The database is gone or out of sight, which is not the same as mended. */
 export function abandon(state: IncidentState, as: Removal, at: string): Step {
   const incident = openIncident(state);
-  if (!incident) return { state: { incident: state.incident } };
-  const summary = `${incident.database.name} ${as === 'deleted' ? 'was deleted' : 'is no longer watched'}.`;
-  return close(incident, { as, at, summary });
+  if (!incident) return { state: remembered(state) };
+  const summary = `${incident.database?.name ?? 'It'} ${as === 'deleted' ? 'was deleted' : 'is no longer watched'}.`;
+  return close(state, incident, { as, at, summary });
 }
 
 function whileFailing(
@@ -74,17 +86,16 @@ function whileFailing(
       withoutUsage(current.finding.summary) === withoutUsage(finding.summary) &&
       current.finding.cause === finding.cause &&
       current.health === health;
-    if (isSame) return { state: { incident: current } };
+    if (isSame) return { state: remembered(state) };
     const incident = { ...current, health, finding, revision: current.revision + 1 };
-    return { state: { incident }, news: { type: 'incident.changed', incident } };
+    return { state: { ...remembered(state), incident }, news: { type: 'incident.changed', incident } };
   }
 
-  const failingSince = state.failingSince ?? at;
-  if (instant(at) - instant(failingSince) < settle)
-    return { state: { incident: state.incident, failingSince } };
+  const failingSince = earliest(state.failingSince, observed);
+  if (instant(at) - instant(failingSince) < settle) return { state: { ...remembered(state), failingSince } };
   const id = stableId(site, database.uid, failingSince, state.incident?.id ?? '');
   const incident = { id, database, revision: 1, startedAt: failingSince, health, finding };
-  return { state: { incident }, news: { type: 'incident.opened', incident } };
+  return { state: { incident, previous: state.incident }, news: { type: 'incident.opened', incident } };
 }
 
 /** These are over once the pod that they held up has a node. Any other cause may return until the database is whole. */
@@ -105,7 +116,7 @@ function isClear({ diagnosis, partial }: Observed, incident: Incident): boolean 
   );
 }
 
-function close(open: Incident, ending: Ending): Step {
+export function close({ previous }: IncidentState, open: Incident, ending: Ending): Step {
   const incident = { ...open, ending, revision: open.revision + 1 };
-  return { state: { incident }, news: { type: 'incident.closed', incident } };
+  return { state: { incident, previous }, news: { type: 'incident.closed', incident } };
 }

@@ -5,7 +5,7 @@ const REVIEWS = { group: 'authorization.k8s.io', version: 'v1', plural: 'selfsub
 
 /** Asks the API server, so that a missing permission shows at the start and not at the first incident. */
 export async function requireAccess(client: KubeClient, verb: Access['verb'], target: Target): Promise<void> {
-  const { resource, namespace, subresource } = target;
+  const { resource, namespace, name, subresource } = target;
   const review = await client.create<{ status?: { allowed?: boolean } }>(
     { resource: REVIEWS },
     {
@@ -18,6 +18,7 @@ export async function requireAccess(client: KubeClient, verb: Access['verb'], ta
           resource: resource.plural,
           subresource,
           namespace,
+          name,
         },
       },
     },

@@ -8,7 +8,7 @@ import type { RawObject } from '../snapshot/trim.ts';
 import { messageOf } from '../text/plain.ts';
 import { SECOND } from '../text/time.ts';
 import { ApiError, hasStatus, Unreachable, type Access } from './errors.ts';
-import type { Connection } from './kubeconfig.ts';
+import type { Connection } from './connection.ts';
 import { Transport } from './transport.ts';
 
 export interface Target {

@@ -1,24 +1,20 @@
 import { spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
+import type { Agent, RequestOptions } from 'node:https';
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
 // The package's index loads far more than kubeconfig handling.
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { unreadable } from '../config/files.ts';
 import { UserError } from '../contracts/errors.ts';
+import { withExtraCas } from '../net/agents.ts';
+import { proxyFor } from '../net/proxy.ts';
 import { messageOf } from '../text/plain.ts';
+import type { Connection } from './connection.ts';
 
 export interface KubeFlags {
   kubeconfig?: string;
   context?: string;
-}
-
-export interface Connection {
-  config: KubeConfig;
-  server: string;
-  context: string;
-  /** The context's namespace. */
-  namespace: string;
 }
 
 /** Finds the kubeconfig as kubectl does, but never falls back to an unauthenticated local port. */
@@ -41,16 +37,30 @@ export function loadConnection(flags: KubeFlags): Connection {
 
   // client-node ignores the CA when there is no user, and refuses the plain HTTP of `kubectl proxy`.
   config.loadFromClusterAndUser(
-    { ...cluster, server, skipTLSVerify: cluster.skipTLSVerify || server.startsWith('http:') },
+    {
+      ...cluster,
+      server,
+      proxyUrl: cluster.proxyUrl ?? proxyFor(server),
+      skipTLSVerify: cluster.skipTLSVerify || server.startsWith('http:'),
+    },
     user ?? { name: 'anonymous' },
   );
   if (process.stderr.isTTY) showPluginPrompts(config);
   return {
-    config,
+    authenticate: () => authenticate(config),
     server: server.replace(/\/+$/, ''),
     context: files.length > 0 ? name : 'in-cluster',
     namespace: context.namespace?.trim() || 'default',
   };
+}
+
+async function authenticate(config: KubeConfig): Promise<RequestOptions> {
+  const options: RequestOptions = {};
+  await config.applyToHTTPSOptions(options);
+  // client-node builds the agent, proxy and all, but not to keep its connections.
+  const agent = Object.assign(options.agent as Agent, { keepAlive: true });
+  if (Buffer.isBuffer(options.ca)) options.ca = agent.options.ca = withExtraCas(options.ca);
+  return options;
 }
 
 function defaultFiles(): string[] {

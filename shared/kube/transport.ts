@@ -5,7 +5,7 @@ import pTimeout from 'p-timeout';
 import { messageOf } from '../text/plain.ts';
 import { MINUTE, SECOND } from '../text/time.ts';
 import { Unreachable } from './errors.ts';
-import type { Connection } from './kubeconfig.ts';
+import type { Connection } from './connection.ts';
 
 export interface Exchange {
   method: string;
@@ -77,25 +77,24 @@ export class Transport {
   }
 
   async #authenticate(): Promise<RequestOptions> {
-    const options: RequestOptions = {};
+    let options: RequestOptions;
     try {
       // At a terminal, a credential plugin may be waiting for someone to log in.
       const milliseconds = process.stderr.isTTY ? Infinity : PLUGIN_TIMEOUT;
-      await pTimeout(this.connection.config.applyToHTTPSOptions(options), {
+      options = await pTimeout(this.connection.authenticate(), {
         milliseconds,
         message: 'its plugin does not answer',
       });
     } catch (error) {
       this.#credentials = undefined;
       throw new Unreachable(
-        `cannot use the credentials of kubeconfig context ${this.connection.context}: ${messageOf(error)}`,
+        `cannot use the credentials of context ${this.connection.context}: ${messageOf(error)}`,
       );
     }
     const identity = `${String(options.ca)}${String(options.cert)}`;
     if (this.#pool?.identity !== identity) {
       this.dropIdleConnections();
-      // client-node builds the agent, proxy and all, but not to keep its connections.
-      this.#pool = { identity, agent: Object.assign(options.agent as Agent, { keepAlive: true }) };
+      this.#pool = { identity, agent: options.agent as Agent };
     }
     return { ...options, agent: this.#pool.agent };
   }

@@ -13,6 +13,8 @@ export interface Message {
 export interface Receiver {
   /** Fails with a clear error if the configuration cannot work. It sends nothing. */
   check(): Promise<void>;
+  /** Asks the service whether it would take a message, where it can be asked, and says what it found. */
+  probe?(): Promise<string>;
   open(message: Message): Promise<Handle>;
   /** Brings the first message up to date without notifying anyone, where the service can. */
   refresh?(handle: Handle, message: Message): Promise<void>;

@@ -31,11 +31,15 @@ export function card({ site, incident }: Message): SlackMessage {
           .flatMap(({ text, command }) => [section(text), ...(command ? [preformatted(command)] : [])]),
       ];
   return {
-    text: fallback(`${title(incident)} (${site}). ${summary}`),
+    text: fallback(`${title(site, incident)} (${site}). ${summary}`),
     blocks: [
       {
         type: 'header',
-        text: { type: 'plain_text', text: clip(`${icon(incident)} ${title(incident)}`, 150), emoji: false },
+        text: {
+          type: 'plain_text',
+          text: clip(`${icon(incident)} ${title(site, incident)}`, 150),
+          emoji: false,
+        },
       },
       section(summary),
       ...details,
@@ -45,15 +49,16 @@ export function card({ site, incident }: Message): SlackMessage {
 }
 
 /** A short reply for the thread under the card. */
-export function reply({ incident }: Message): SlackMessage {
+export function reply({ site, incident }: Message): SlackMessage {
   const { finding, ending } = incident;
-  const text = `${icon(incident)} ${title(incident)}. ${ending ? outcome(incident, ending) : finding.summary}`;
+  const text = `${icon(incident)} ${title(site, incident)}. ${ending ? outcome(incident, ending) : finding.summary}`;
   return { text: fallback(text), blocks: [section(text)] };
 }
 
-function title({ database, ending, health, finding }: Incident): string {
-  if (!ending) return `${pathOf(database)} is ${health.toLowerCase()}: ${finding.cause}`;
-  return `${ending.as === 'recovered' ? 'Resolved' : 'Closed'}: ${pathOf(database)} ${endings[ending.as]}`;
+function title(site: string, { database, ending, health, finding }: Incident): string {
+  const subject = database ? pathOf(database) : `Site ${site}`;
+  if (!ending) return `${subject} is ${database ? health.toLowerCase() : 'out of sight'}: ${finding.cause}`;
+  return `${ending.as === 'recovered' ? 'Resolved' : 'Closed'}: ${subject} ${endings[ending.as]}`;
 }
 
 function outcome({ startedAt, finding }: Incident, ending: Ending): string {

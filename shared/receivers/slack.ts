@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { LogLevel, WebAPIPlatformError, WebAPIRateLimitedError, WebClient } from '@slack/web-api';
 import type { ReceiverConfig } from '../config/schema.ts';
-import { resolveSecret } from '../config/secrets.ts';
-import { UserError } from '../contracts/errors.ts';
+import { resolveSecret, resolveUrl } from '../config/secrets.ts';
+import { proxiedFetch } from '../net/fetch.ts';
 import { clip, messageOf, plain } from '../text/plain.ts';
 import { redact } from '../text/redact.ts';
 import { instant, MINUTE, SECOND } from '../text/time.ts';
@@ -21,15 +21,8 @@ export function slack({ webhookUrl, token = '', channel = '', apiUrl }: Receiver
 
 /** It can neither edit, reply nor look back, so each message stands alone and is sent at least once. */
 function incomingWebhook(reference: string): Receiver {
-  async function address(): Promise<string> {
-    const url = await resolveSecret(reference);
-    if (!/^https?:\/\/[^@/]+(\/|$)/.test(url) || !URL.canParse(url))
-      throw new UserError(`${reference} does not hold a webhook URL`);
-    return url;
-  }
-
   async function post(message: Message): Promise<void> {
-    const response = await fetch(await address(), {
+    const response = await proxiedFetch(await resolveUrl(reference), {
       method: 'POST',
       headers: { 'content-type': 'application/json' },
       body: JSON.stringify({ ...card(message), ...INERT }),
@@ -48,7 +41,7 @@ function incomingWebhook(reference: string): Receiver {
   }
 
   return {
-    check: () => address().then(() => undefined),
+    check: () => resolveUrl(reference).then(() => undefined),
     open: async (message) => post(message).then(() => ({})),
     followUp: (_, message) => post(message),
   };
@@ -58,6 +51,7 @@ function bot(tokenReference: string, channel: string, apiUrl: string | undefined
   async function call<Result>(use: (client: WebClient) => Promise<Result>): Promise<Result> {
     const client = new WebClient(await resolveSecret(tokenReference), {
       slackApiUrl: apiUrl,
+      fetch: proxiedFetch,
       timeout: TIMEOUT,
       // Its own retries would post twice.
       retryConfig: { retries: 0 },
@@ -82,6 +76,14 @@ function bot(tokenReference: string, channel: string, apiUrl: string | undefined
 
   return {
     check: () => resolveSecret(tokenReference).then(() => undefined),
+    async probe() {
+      const { team } = await call((client) => client.auth.test());
+      const history = await call((client) => client.conversations.history({ channel, limit: 1 })).catch(
+        ignore(/missing_scope/),
+      );
+      return `the token works in ${plain(team ?? 'Slack')}, and ${history ? 'can read the channel' : 'has no history scope, so a message may be repeated'}`;
+    },
+
     open: (message) => post(card(message), message.marker),
 
     async refresh({ channel: where = channel, ts }, message) {

@@ -15,9 +15,8 @@ export interface StateFile {
 /** One entry per format version. Released entries never change; a new format appends its migration. */
 const migrations = [
   `CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
-   CREATE TABLE databases (site TEXT, key TEXT, version INTEGER NOT NULL, written_at INTEGER NOT NULL, value TEXT NOT NULL, PRIMARY KEY (site, key));
-   CREATE TABLE deliveries (site TEXT, key TEXT, version INTEGER NOT NULL, written_at INTEGER NOT NULL, value TEXT NOT NULL, PRIMARY KEY (site, key));
-   CREATE TABLE audit (sequence INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, time INTEGER NOT NULL, namespace TEXT, name TEXT, record TEXT NOT NULL);
+   CREATE TABLE items (kind TEXT, site TEXT, key TEXT, version INTEGER NOT NULL, value TEXT NOT NULL, needs_attention INTEGER NOT NULL, expires_at INTEGER, PRIMARY KEY (kind, site, key));
+   CREATE TABLE audit (sequence INTEGER PRIMARY KEY, site TEXT NOT NULL, id TEXT NOT NULL, time INTEGER NOT NULL, namespace TEXT, name TEXT, record TEXT NOT NULL, UNIQUE (site, id));
    CREATE INDEX audit_by_database ON audit (name, namespace, time);
    CREATE INDEX audit_by_time ON audit (time);
    CREATE TABLE work (id INTEGER PRIMARY KEY AUTOINCREMENT, consumer TEXT NOT NULL, queued_at INTEGER NOT NULL, event TEXT NOT NULL, dead_because TEXT);`,
@@ -41,7 +40,8 @@ export function openForWriting(directory: string, site: string): StateFile {
     const sqlite = new Database(statePath(directory));
     sqlite.exec('PRAGMA busy_timeout = 5000; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL');
     migrate(sqlite, directory);
-    claimForSite(sqlite, directory, site);
+    requireSite(sqlite, directory, site);
+    sqlite.prepare("INSERT OR IGNORE INTO meta VALUES ('site', ?)").run([site]);
     return {
       sqlite,
       close() {
@@ -110,11 +110,9 @@ function migrate(sqlite: Sqlite, directory: string): void {
 }
 
 /** Another site's inventory would close every incident in this one's state. */
-function claimForSite(sqlite: Sqlite, directory: string, site: string): void {
-  sqlite.prepare("INSERT OR IGNORE INTO meta VALUES ('site', ?)").run([site]);
-  const { value: owner } = sqlite.prepare("SELECT value FROM meta WHERE key = 'site'").get() as {
-    value: string;
-  };
-  if (owner !== site)
-    throw new UserError(`the state in ${directory} belongs to site "${owner}", not "${site}"`);
+export function requireSite(sqlite: Sqlite, directory: string, site: string): void {
+  const row = sqlite.prepare("SELECT value FROM meta WHERE key = 'site'").get() as
+    { value: string } | undefined;
+  if (row && row.value !== site)
+    throw new UserError(`the state in ${directory} belongs to site "${row.value}", not "${site}"`);
 }

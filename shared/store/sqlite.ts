@@ -1,15 +1,16 @@
 /* eslint-disable @typescript-eslint/require-await -- SQLite is synchronous, but the Store interface is not */
-import type * as z from 'zod';
 import { auditRecord } from '../contracts/audit.ts';
-import { databaseState, delivery } from '../contracts/state.ts';
-import { DAY, instant } from '../text/time.ts';
+import { instant } from '../text/time.ts';
 import type { Sqlite } from './sqlite-file.ts';
 import type { AuditTrail, Store, Table } from './store.ts';
+import { KEEP_FINISHED, TABLES, type TableKind } from './tables.ts';
 
 export function sqliteStore(sqlite: Sqlite): Store {
-  const deliveries = table(sqlite, 'deliveries', delivery);
+  const deliveries = table(sqlite, 'deliveries', TABLES.deliveries);
   return {
-    databases: table(sqlite, 'databases', databaseState),
+    databases: table(sqlite, 'databases', TABLES.databases),
+    sites: table(sqlite, 'sites', TABLES.sites),
+    leases: table(sqlite, 'leases', TABLES.leases),
     deliveries: {
       ...deliveries,
       // Other state is rebuilt from the cluster after a power cut; what Slack was told is not.
@@ -26,51 +27,62 @@ export function sqliteStore(sqlite: Sqlite): Store {
 
 const PAGE = 200;
 
-function table<Value>(sqlite: Sqlite, name: string, schema: z.ZodType<Value>): Table<Value> {
-  const select = sqlite.prepare(`SELECT version, value FROM ${name} WHERE site = ? AND key = ?`);
+function table<Value>(
+  sqlite: Sqlite,
+  kind: string,
+  { schema, isFinished, needsAttention }: TableKind<Value>,
+): Table<Value> {
+  const select = sqlite.prepare('SELECT version, value FROM items WHERE kind = ? AND site = ? AND key = ?');
   const page = sqlite.prepare(
-    `SELECT key, value FROM ${name} WHERE site = ? AND key > ? ORDER BY key LIMIT ${PAGE}`,
+    `SELECT key, value FROM items WHERE kind = ? AND site = ? AND key > ? AND needs_attention >= ? ORDER BY key LIMIT ${PAGE}`,
   );
   const insert = sqlite.prepare(
-    `INSERT OR IGNORE INTO ${name} (value, written_at, site, key, version) VALUES (?, ?, ?, ?, 1)`,
+    'INSERT OR IGNORE INTO items (value, needs_attention, expires_at, kind, site, key, version) VALUES (?, ?, ?, ?, ?, ?, 1)',
   );
   const update = sqlite.prepare(
-    `UPDATE ${name} SET value = ?, written_at = ?, version = version + 1 WHERE site = ? AND key = ? AND version = ?`,
+    'UPDATE items SET value = ?, needs_attention = ?, expires_at = ?, version = version + 1 WHERE kind = ? AND site = ? AND key = ? AND version = ?',
   );
   const decode = (json: string): Value => schema.parse(JSON.parse(json));
 
+  async function* values(site: string, attention: 0 | 1): AsyncIterable<Value> {
+    for (let after: string | undefined = ''; after !== undefined;) {
+      const rows = page.all([kind, site, after, attention]) as { key: string; value: string }[];
+      for (const row of rows) yield decode(row.value);
+      after = rows.at(-1)?.key;
+    }
+  }
   return {
     async get(site, key) {
-      const row = select.get([site, key]) as { version: number; value: string } | undefined;
+      const row = select.get([kind, site, key]) as { version: number; value: string } | undefined;
       return row && { version: row.version, value: decode(row.value) };
     },
     async put(site, key, value, version) {
-      const row = [JSON.stringify(value), Date.now(), site, key];
+      const expiresAt = isFinished(value) ? Date.now() + KEEP_FINISHED : null;
+      const row = [JSON.stringify(value), Number(needsAttention(value)), expiresAt, kind, site, key];
       return (version === 0 ? insert.run(row) : update.run([...row, version])).changes === 1;
     },
-    async *all(site) {
-      for (let after: string | undefined = ''; after !== undefined;) {
-        const rows = page.all([site, after]) as { key: string; value: string }[];
-        for (const row of rows) yield decode(row.value);
-        after = rows.at(-1)?.key;
-      }
-    },
+    all: (site) => values(site, 0),
+    needingAttention: (site) => values(site, 1),
   };
 }
 
 function auditTrail(sqlite: Sqlite): AuditTrail {
+  const find = sqlite.prepare('SELECT 1 FROM audit WHERE site = ? AND id = ?');
   const insert = sqlite.prepare(
-    'INSERT OR IGNORE INTO audit (id, time, namespace, name, record) VALUES (?, ?, ?, ?, ?)',
+    'INSERT OR IGNORE INTO audit (site, id, time, namespace, name, record) VALUES (?, ?, ?, ?, ?, ?)',
   );
   const select = sqlite.prepare(
-    `SELECT record FROM audit WHERE (?1 IS NULL OR namespace = ?1) AND (?2 IS NULL OR name = ?2) AND time >= ?3
+    `SELECT record FROM audit
+     WHERE (?1 IS NULL OR site = ?1) AND (?2 IS NULL OR namespace = ?2) AND (?3 IS NULL OR name = ?3) AND time >= ?4
      ORDER BY time, sequence`,
   );
   return {
+    has: async (site, id) => find.get([site, id]) !== undefined,
     async append(record) {
-      const { id, time, database } = record;
+      const { site, id, time, database } = record;
       return (
         insert.run([
+          site,
           id,
           instant(time),
           database?.namespace ?? null,
@@ -79,20 +91,17 @@ function auditTrail(sqlite: Sqlite): AuditTrail {
         ]).changes === 1
       );
     },
-    async query({ namespace, name, since = 0 }) {
-      const rows = select.all([namespace ?? null, name ?? null, since]) as { record: string }[];
+    async query({ site, namespace, name, since = 0 }) {
+      const rows = select.all([site ?? null, namespace ?? null, name ?? null, since]) as { record: string }[];
       return rows.map(({ record }) => auditRecord.parse(JSON.parse(record)));
     },
   };
 }
 
-/** Longer than any event is retried, so that nothing late finds its record missing. */
-const KEEP_FINISHED = 7 * DAY;
-
 export function prune(sqlite: Sqlite, now: number, auditRetention: number): void {
-  const expire = (sql: string, age: number): unknown => sqlite.prepare(sql).run([now - age]);
-  expire('DELETE FROM audit WHERE time < ?', auditRetention);
-  expire("DELETE FROM databases WHERE written_at < ? AND value ->> '$.removed' IS NOT NULL", KEEP_FINISHED);
-  expire("DELETE FROM deliveries WHERE written_at < ? AND value ->> '$.told.closed'", KEEP_FINISHED);
-  expire('DELETE FROM work WHERE queued_at < ? AND dead_because IS NOT NULL', KEEP_FINISHED);
+  sqlite.prepare('DELETE FROM audit WHERE time < ?').run([now - auditRetention]);
+  sqlite.prepare('DELETE FROM items WHERE expires_at < ?').run([now]);
+  sqlite
+    .prepare('DELETE FROM work WHERE queued_at < ? AND dead_because IS NOT NULL')
+    .run([now - KEEP_FINISHED]);
 }

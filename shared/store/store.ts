@@ -1,5 +1,5 @@
 import type { AuditRecord } from '../contracts/audit.ts';
-import type { DatabaseState, Delivery } from '../contracts/state.ts';
+import type { DatabaseState, Delivery, Lease, SiteState } from '../contracts/state.ts';
 
 export interface Versioned<Value> {
   value: Value;
@@ -12,15 +12,20 @@ export interface Table<Value> {
   /** `version` is the one that was read, or 0 if there was none. False means that another write came first. */
   put(site: string, key: string, value: Value, version: number): Promise<boolean>;
   all(site: string): AsyncIterable<Value>;
+  /** It may lag the newest writes. */
+  needingAttention(site: string): AsyncIterable<Value>;
 }
 
 export interface AuditQuery {
+  /** A state file has one site, and needs no telling. */
+  site?: string;
   namespace?: string;
   name?: string;
   since?: number;
 }
 
 export interface AuditTrail {
+  has(site: string, id: string): Promise<boolean>;
   /** False if a record with this id is already there. */
   append(record: AuditRecord): Promise<boolean>;
   /** Oldest first. */
@@ -32,5 +37,8 @@ export interface Store {
   databases: Table<DatabaseState>;
   /** By incident and receiver. */
   deliveries: Table<Delivery>;
+  sites: Table<SiteState>;
+  /** By target. */
+  leases: Table<Lease>;
   audit: AuditTrail;
 }

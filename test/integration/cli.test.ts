@@ -172,8 +172,8 @@ describe('bad input gives one line and exit 2', () => {
     [['wait', 'pg', '--timeout', 'long'], /expected a duration/],
     [['run', '--listen', '8080'], /expected HOST:PORT/],
     [
-      ['run', '--config', file('typo.yaml', 'sites: {}')],
-      /typo.yaml: unknown key "sites"; the nearest known one is "site"/,
+      ['run', '--config', file('typo.yaml', 'sit: a')],
+      /typo.yaml: unknown key "sit"; the nearest known one is "site"/,
     ],
     [['history', '--config', dir], /cannot read .*directory/],
     [['history', '--state-dir', dir], /no state in/],

@@ -1,11 +1,9 @@
-import fc from 'fast-check';
 import { classifyHandler } from '../../functions/classify/handler.ts';
+import { sweep } from '../../shared/bus/sweep.ts';
 import { configSchema } from '../../shared/config/schema.ts';
 import { MalformedError } from '../../shared/contracts/errors.ts';
 import { createEvent } from '../../shared/contracts/events.ts';
 import { refOf } from '../../shared/snapshot/assemble.ts';
-import { openInMemory } from '../../shared/store/sqlite-file.ts';
-import { sqliteStore } from '../../shared/store/sqlite.ts';
 import { Hosted, snapshotOf } from '../support/hosted.ts';
 import * as make from '../support/objects.ts';
 import { ago, NOW, World } from '../support/world.ts';
@@ -76,19 +74,21 @@ test('a failed Job that is replaced is not mended until the database is whole', 
   expect(await news()).toBe('opened@10 closed@1060');
 });
 
-test('the newest snapshot wins, however the others are shuffled or repeated', async () => {
-  const events = ['crashing', 'fine', 'unread', 'oom'].map((state, index) =>
-    observed(snapshotOf(state, index), [7, 8, 1, 2][index], [1, 1, 2, 2][index]),
-  );
-  await fc.assert(
-    fc.asyncProperty(fc.shuffledSubarray([...events, ...events], { minLength: 7 }), async (arrivals) => {
-      const store = sqliteStore(openInMemory().sqlite);
-      const classify = classifyHandler({ store, bus: { async publish() {} } }, configSchema.parse({}));
-      await Promise.all(arrivals.map(classify));
-      expect((await store.databases.get('lab', database.uid)).value.cause).toBe('OutOfMemory');
-    }),
-    { seed: 1, numRuns: 30 },
-  );
+test('a snapshot that says how long it has been so opens the incident, though the one before it was lost', async () => {
+  const snapshot = snapshotOf('crashing', 10);
+  await hosted.outlet.observed({ snapshot: { ...snapshot, witnessed: { steadySince: ago(0) } } });
+  await hosted.host.bus.idle();
+  expect(await news()).toBe('opened@10');
+});
+
+test('an inventory of many databases comes in parts, each of which speaks only for its own range', async () => {
+  await hosted.see('fine@0');
+  const others = Array.from({ length: 2500 }, (_, index) => `${'auz'[index % 3]}-${index}`);
+  const removed = async () => (await hosted.host.store.databases.get('lab', database.uid)).value.removed;
+  await hosted.outlet.inventory([...others, database.uid]);
+  expect(await removed()).toBeUndefined();
+  await hosted.outlet.inventory(others);
+  expect(await removed()).toBe('deleted');
 });
 
 test('a late snapshot does not revive a deleted database', async () => {
@@ -125,7 +125,7 @@ test('news that a crash kept from being published is published by the sweep, onc
   await expect(doomed(observed(snapshotOf('crashing', 0), 1))).rejects.toThrow('killed');
   expect(await news()).toBe('');
 
-  for (let sweep = 0; sweep < 2; sweep++) await hosted.outlet.inventory([database.uid]);
+  for (let round = 0; round < 2; round++) await sweep(hosted.host, 'lab', { repeat: false, time: ago(0) });
   await hosted.host.bus.idle();
   expect(await news()).toBe('opened@0');
 });

@@ -1,4 +1,4 @@
-import { repeatOpenIncidents } from '../../cli/host/host.ts';
+import { sweep } from '../../shared/bus/sweep.ts';
 import { Hosted } from '../support/hosted.ts';
 import * as make from '../support/objects.ts';
 import { startSlack, startWebhook } from '../support/slack.ts';
@@ -116,7 +116,10 @@ describe('with an incoming webhook', () => {
   test('a receiver that is added later hears of what is still open, and the others do not hear it twice', async () => {
     await hosted.start({ receivers: { chat: slack.receiver } }).see(OPEN);
     await hosted.pause();
-    await repeatOpenIncidents(hosted.start({ receivers: { hook, chat: slack.receiver } }).host, 'lab');
+    await sweep(hosted.start({ receivers: { hook, chat: slack.receiver } }).host, 'lab', {
+      repeat: true,
+      time: make.iso(),
+    });
     await hosted.host.bus.idle();
     expect([webhook.messages.length, (await slack.threads()).length]).toEqual([1, 1]);
   });

@@ -11,6 +11,7 @@ import { apiClient } from './api.ts';
 export class ControlPlane {
   dir = mkdtempSync(join(tmpdir(), 'pgwhy-lab-'));
   token = randomUUID();
+  apiServerFlags = {};
   #processes = new Map();
   #stopped = false;
 
@@ -69,6 +70,7 @@ export class ControlPlane {
       'service-cluster-ip-range': '127.96.0.0/16',
       'disable-admission-plugins': 'TaintNodesByCondition',
       'kubelet-preferred-address-types': 'InternalIP',
+      ...this.apiServerFlags,
     });
     await this.#await('kube-apiserver', async () => {
       this.api?.close();

@@ -9,7 +9,8 @@ const RBAC = 'rbac.authorization.k8s.io';
 
 /** A control plane with a node, and the things that tests set up on it. */
 export class Lab extends ControlPlane {
-  async start({ crd = true } = {}) {
+  async start({ crd = true, prepare } = {}) {
+    await prepare?.(this);
     await super.start();
     this.kubelet = await startKubelet(this);
     await this.api.create({

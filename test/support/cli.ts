@@ -26,9 +26,9 @@ export function launch(args, { env = {}, input = '', bin = PGWHY } = {}) {
 
 export const pgwhy = (args, options?) => launch(args, options).ended;
 
-/** One installation of `pgwhy run`, which keeps its state from one start to the next. */
+/** One installation of `pgwhy run`, which keeps its state from one start to the next, or of `pgwhy forward`. */
 export class Service {
-  constructor(lab, { config = {}, kubeconfig = lab.kubeconfig, args = [], env, bin } = {}) {
+  constructor(lab, { config = {}, kubeconfig = lab.kubeconfig, args = [], env, bin, forward = false } = {}) {
     const dir = mkdtempSync(join(lab.dir, 'pgwhy-'));
     writeFileSync(
       join(dir, 'config.json'),
@@ -40,21 +40,21 @@ export class Service {
       join(dir, 'config.json'),
       '--kubeconfig',
       kubeconfig,
-      '--state-dir',
-      this.stateDir,
+      ...(forward ? [] : ['--state-dir', this.stateDir]),
     ];
+    this.verb = forward ? 'forward' : 'run';
     Object.assign(this, { args, options: { env, bin } });
   }
 
   async start() {
     [this.port] = await freePorts(1);
     this.process = launch(
-      ['run', ...this.flags, '--listen', `127.0.0.1:${this.port}`, ...this.args],
+      [this.verb, ...this.flags, '--listen', `127.0.0.1:${this.port}`, ...this.args],
       this.options,
     );
     const hasExited = () => this.process.child.exitCode !== null;
     await until('pgwhy to be ready', async () => hasExited() || (await this.get('/readyz')).ok);
-    if (hasExited()) throw new Error(`pgwhy run exited: ${this.process.stderr}`);
+    if (hasExited()) throw new Error(`pgwhy exited: ${this.process.stderr}`);
     return this;
   }
 

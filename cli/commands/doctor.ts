@@ -1,0 +1,102 @@
+import { accessSync, constants, existsSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import { requireReadAccess } from '../../forwarder/preflight.ts';
+import { loadConfig } from '../../shared/config/load.ts';
+import type { Config } from '../../shared/config/schema.ts';
+import { resolveUrl } from '../../shared/config/secrets.ts';
+import { KubeClient } from '../../shared/kube/client.ts';
+import { loadConnection } from '../../shared/kube/kubeconfig.ts';
+import type { Scope } from '../../shared/kube/sources.ts';
+import { openForReading, requireSite, statePath } from '../../shared/store/sqlite-file.ts';
+import { check, type Check } from '../doctor/check.ts';
+import { checkKubernetes } from '../doctor/kubernetes.ts';
+import { checkReceivers } from '../doctor/receivers.ts';
+import type { CommonOptions } from '../options.ts';
+import { painterFor } from '../output/colour.ts';
+import { plainLogger } from '../output/logger.ts';
+import { awsSites, findScopes, isOnAws, locate, namedScopes, type Site } from '../site.ts';
+
+interface DoctorOptions extends CommonOptions {
+  stateDir?: string;
+  sendTest?: boolean;
+  output: 'text' | 'json';
+}
+
+const STYLES = { ok: 'green', warning: 'yellow', failed: 'red' } as const;
+
+export async function doctorCommand(options: DoctorOptions): Promise<number> {
+  const config = await loadConfig(options.config);
+  const onAws = isOnAws(config, options);
+  const checks: Check[] = [
+    {
+      name: 'Configuration',
+      status: 'ok',
+      detail: `${options.config ?? 'the defaults'}, ${onAws ? 'on AWS' : 'embedded'}`,
+    },
+  ];
+
+  const site = onAws
+    ? await examineAws(config, options, checks)
+    : await examineEmbedded(config, options, checks);
+  const { url } = config.heartbeat;
+  if (url) checks.push(await check('Heartbeat', () => resolveUrl(url).then(() => 'its address is set')));
+  checks.push(...(await checkReceivers(config, site, options.sendTest ?? false)));
+
+  const paint = painterFor(process.stdout);
+  const lines = checks.map(
+    ({ name, status, detail }) =>
+      `${paint(STYLES[status], status.padEnd(8))}${paint('bold', name)}: ${detail}`,
+  );
+  console.log(
+    options.output === 'json'
+      ? JSON.stringify({ apiVersion: 'pgwhy/v1', checks }, null, 2)
+      : lines.join('\n'),
+  );
+  return checks.some(({ status }) => status === 'failed') ? 1 : 0;
+}
+
+/** Without `site`, this is someone looking at the whole deployment from outside any cluster. */
+async function examineAws(config: Config, options: DoctorOptions, checks: Check[]): Promise<string> {
+  const { site } = config;
+  if (site) {
+    const client = new KubeClient(loadConnection(options));
+    const duties = {
+      scopes: namedScopes(options, config),
+      writes: config.sites[site]?.access === 'agent',
+      forwards: site,
+    };
+    checks.push(...(await checkKubernetes(client, config, duties)));
+    client.close();
+  }
+  checks.push(...(await (await import('../doctor/aws.ts')).checkAws(config, awsSites(config))));
+  return site ?? config.aws.name;
+}
+
+async function examineEmbedded(config: Config, options: DoctorOptions, checks: Check[]): Promise<string> {
+  const client = new KubeClient(loadConnection(options));
+  const located = locate(config, options.stateDir, () => client.connection);
+  const canRead = (scope: Scope): Promise<void> => requireReadAccess(client, 'cnpg', scope);
+  // If no scope works, the checks of the one that was asked for say why.
+  const scopes = await findScopes(options, config, {
+    home: client.connection.namespace,
+    check: canRead,
+    logger: plainLogger(),
+  }).catch(() => namedScopes(options, config));
+  checks.push(
+    ...(await checkKubernetes(client, config, { scopes, writes: true })),
+    await check('State', () => examineState(located)),
+  );
+  client.close();
+  return located.site;
+}
+
+function examineState({ site, stateDir }: Site): string {
+  let existing = resolve(stateDir);
+  while (!existsSync(existing)) existing = dirname(existing);
+  accessSync(existing, constants.W_OK);
+  if (!existsSync(statePath(stateDir))) return `${stateDir} can be written`;
+  const file = openForReading(stateDir);
+  requireSite(file.sqlite, stateDir, site);
+  file.close();
+  return `${stateDir} holds the state of ${site}`;
+}

@@ -1,0 +1,117 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Forwarder } from '../../forwarder/forwarder.ts';
+import { Leadership, leaseOf } from '../../forwarder/leadership.ts';
+import { eventOutlet } from '../../forwarder/outlet.ts';
+import { Sender } from '../../forwarder/sender.ts';
+import { conditionsHandler } from '../../functions/conditions/handler.ts';
+import { AwsError } from '../../shared/aws/clients.ts';
+import { loadConfig } from '../../shared/config/load.ts';
+import { resolveUrl } from '../../shared/config/secrets.ts';
+import { requireAccess } from '../../shared/kube/access.ts';
+import { KubeClient } from '../../shared/kube/client.ts';
+import { loadConnection } from '../../shared/kube/kubeconfig.ts';
+import { fit } from '../../shared/snapshot/fit.ts';
+import { exclusively } from '../../shared/store/lease.ts';
+import { SECOND } from '../../shared/text/time.ts';
+import { findAgentQueue, isAgent, serveQueue } from '../host/agent.ts';
+import { deploymentOf } from '../host/aws.ts';
+import { connect } from '../host/connect.ts';
+import { beat, startPinging } from '../host/heartbeat.ts';
+import { Monitoring } from '../host/monitoring.ts';
+import type { Address, CommonOptions } from '../options.ts';
+import { serviceLogger } from '../output/logger.ts';
+import { awsSite } from '../site.ts';
+
+export async function forwardCommand(options: CommonOptions & { listen?: Address }): Promise<number> {
+  const config = await loadConfig(options.config);
+  const site = awsSite(config, 'forward');
+  const client = new KubeClient(loadConnection(options));
+  if (config.heartbeat.url) await resolveUrl(config.heartbeat.url);
+  const logger = serviceLogger();
+  const { bus, store } = deploymentOf(config);
+
+  // Until the work starts there is nothing to finish.
+  let stop = (): void => process.exit(0);
+  for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => stop());
+  const monitoring = new Monitoring();
+  if (options.listen) await monitoring.listen(options.listen);
+
+  await despiteOutage(() => bus.check());
+  const queue = isAgent(config, site)
+    ? await despiteOutage(() => findAgentQueue(config, site, logger))
+    : undefined;
+  // With no state to tell what was watched before, the scope is never narrowed by guessing.
+  const scopes = await connect(client, {
+    options,
+    config,
+    logger,
+    writes: queue !== undefined,
+    isScopeFixed: true,
+  });
+  const lease = leaseOf(client, site);
+  for (const verb of ['get', 'patch'] as const) await requireAccess(client, verb, lease);
+  await requireAccess(client, 'create', { ...lease, name: undefined });
+
+  let term: { forwarder: Forwarder; sender: Sender } | undefined;
+  const isSynced = (): boolean => term?.forwarder.isSynced() ?? false;
+  // A standby is ready, or a rolling update would wait for the leader that waits for it.
+  monitoring.watch({ isSynced, isReady: () => !term || isSynced() });
+  monitoring.gauge('pgwhy_leader', '1 while this forwarder holds the Lease.', () =>
+    Number(term !== undefined),
+  );
+  monitoring.gauge('pgwhy_unsent_events', 'Events held for the bus.', () => term?.sender.backlog ?? 0);
+
+  async function lead(epoch: number, ended: AbortSignal): Promise<void> {
+    const sender = new Sender({
+      put: (batch) => bus.put(batch),
+      logger,
+      onOutcome: (outcome) => monitoring.count('forward', outcome),
+    });
+    const outlet = eventOutlet({
+      site,
+      epoch,
+      namespaces: scopes.flatMap(({ namespace }) => namespace ?? []),
+      now: () => client.now(),
+      send(event, subject) {
+        sender.add(event, subject);
+        return Promise.resolve();
+      },
+    });
+    const settings = { ...config, expectsConditions: config.conditions.enabled, fit };
+    const forwarder = new Forwarder({ client, scopes, settings, outlet, logger, honoursIgnore: true });
+    term = { forwarder, sender };
+    ended.addEventListener('abort', () => forwarder.stop());
+
+    const conditions = conditionsHandler({ store, bus, kube: client, logger, dryRun: false }, exclusively());
+    await Promise.all([
+      forwarder.run(),
+      beat(forwarder, outlet, config.heartbeat.interval, ended),
+      queue && serveQueue(queue, conditions, ended),
+    ]);
+    await sender.stop();
+    term = undefined;
+  }
+
+  const stopped = new AbortController();
+  stop = () => stopped.abort();
+  const stopPinging = startPinging(config, () => isSynced() && !term?.sender.isFailing, logger);
+  await new Leadership(client, site, logger).run(lead, stopped.signal);
+  stopPinging();
+  monitoring.close();
+  client.close();
+  return 0;
+}
+
+const START_ATTEMPTS = 3;
+
+/** A refusal ends the start at once. An outage gets a few attempts, and then the pod's restarts. */
+async function despiteOutage<Result>(call: () => Promise<Result>): Promise<Result> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await call();
+    } catch (error) {
+      if (!(error instanceof AwsError && error.mayPass) || attempt === START_ATTEMPTS) throw error;
+      await sleep(attempt * SECOND);
+    }
+  }
+}

@@ -1,0 +1,39 @@
+import type { Config } from '../../shared/config/schema.ts';
+import { SITE_KEY } from '../../shared/contracts/state.ts';
+import { openIncident } from '../../shared/incidents/machine.ts';
+import { wholeSeconds } from '../../shared/text/time.ts';
+import { findAgentQueue, isAgent } from '../host/agent.ts';
+import { deploymentOf } from '../host/aws.ts';
+import { plainLogger } from '../output/logger.ts';
+import { check, type Check } from './check.ts';
+
+class NotYet extends Error {}
+
+export async function checkAws(config: Config, sites: string[]): Promise<Check[]> {
+  const { bus, store } = deploymentOf(config);
+  const found = await check('Event bus', () => bus.check().then(() => `${config.aws.name} exists`));
+  if (found.status === 'failed') return [found];
+
+  /** A stored heartbeat proves the whole way: the site's role, the bus, a rule, a queue, a function and the table. */
+  async function lastHeard(site: string): Promise<string> {
+    const state = (await store.sites.get(site, SITE_KEY))?.value;
+    if (!state || state.retired) throw new NotYet(state ? 'it is retired' : 'no heartbeat has arrived yet');
+    const incident = openIncident(state.incidents);
+    if (incident) throw new Error(`${incident.finding.summary} ${incident.finding.evidence[0]?.text ?? ''}`);
+    const heard = `last heard at ${wholeSeconds(state.heardAt)}`;
+    if (Date.now() - Date.parse(state.heardAt) > config.watchdog.silentAfter) throw new Error(heard);
+    return heard;
+  }
+
+  const perSite = sites.flatMap((site) => [
+    check(
+      `Site ${site}`,
+      () => lastHeard(site),
+      (error) => (error instanceof NotYet ? 'warning' : 'failed'),
+    ),
+    ...(isAgent(config, site)
+      ? [check(`Queue of ${site}`, () => findAgentQueue(config, site, plainLogger()).then(() => 'exists'))]
+      : []),
+  ]);
+  return [found, ...(await Promise.all(perSite))];
+}

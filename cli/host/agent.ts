@@ -1,0 +1,66 @@
+// For a site that Lambda cannot reach: the conditions function runs here, fed by the site's own queue.
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  DeleteMessageCommand,
+  GetQueueUrlCommand,
+  ReceiveMessageCommand,
+  SQSClient,
+  type Message,
+} from '@aws-sdk/client-sqs';
+import { attempt, clientSettings } from '../../shared/aws/clients.ts';
+import { deadLetterQueueName, queueName } from '../../shared/aws/names.ts';
+import { consume, type Queue } from '../../shared/aws/sqs.ts';
+import type { Handler } from '../../shared/bus/handler.ts';
+import type { Config } from '../../shared/config/schema.ts';
+import type { Logger } from '../../shared/contracts/logger.ts';
+import { messageOf } from '../../shared/text/plain.ts';
+import { SECOND } from '../../shared/text/time.ts';
+
+const LONG_POLL_SECONDS = 20;
+
+export function isAgent(config: Config, site: string): boolean {
+  return config.sites[site]?.access === 'agent' && config.conditions.enabled;
+}
+
+export async function findAgentQueue({ aws }: Config, site: string, logger: Logger): Promise<Queue> {
+  const client = new SQSClient(clientSettings(aws.region, (LONG_POLL_SECONDS + 10) * SECOND));
+  const urlOf = async (QueueName: string): Promise<string> =>
+    (await attempt(`find queue ${QueueName}`, client.send(new GetQueueUrlCommand({ QueueName })))).QueueUrl ??
+    '';
+  const consumer = `conditions-${site}`;
+  return {
+    client,
+    logger,
+    url: await urlOf(queueName(aws.name, consumer)),
+    deadLetterUrl: await urlOf(deadLetterQueueName(aws.name, consumer)),
+  };
+}
+
+export async function serveQueue(queue: Queue, handler: Handler, stop: AbortSignal): Promise<void> {
+  const { client, url: QueueUrl, logger } = queue;
+  async function handle({ Body = '', ReceiptHandle = '', Attributes }: Message): Promise<void> {
+    await consume(
+      queue,
+      { body: Body, receipt: ReceiptHandle, count: Number(Attributes?.ApproximateReceiveCount ?? 1) },
+      handler,
+    );
+    await client.send(new DeleteMessageCommand({ QueueUrl, ReceiptHandle }));
+  }
+
+  const isStopped = (): boolean => stop.aborted;
+  while (!isStopped()) {
+    try {
+      const receive = new ReceiveMessageCommand({
+        QueueUrl,
+        MaxNumberOfMessages: 10,
+        WaitTimeSeconds: LONG_POLL_SECONDS,
+        MessageSystemAttributeNames: ['ApproximateReceiveCount'],
+      });
+      const { Messages = [] } = await client.send(receive, { abortSignal: stop });
+      await Promise.allSettled(Messages.map(handle));
+    } catch (error) {
+      if (!isStopped()) logger.warn(`cannot read the site's queue: ${messageOf(error)}; trying again`);
+      await sleep(5 * SECOND, undefined, { signal: stop }).catch(() => undefined);
+    }
+  }
+}

@@ -1,0 +1,13 @@
+// The deployment on AWS, as the commands see it. It is loaded only when one needs it.
+import { dynamoStore } from '../../shared/aws/dynamo.ts';
+import { EventBridgeBus } from '../../shared/aws/eventbridge.ts';
+import { busName, tableName } from '../../shared/aws/names.ts';
+import type { Config } from '../../shared/config/schema.ts';
+import type { Store } from '../../shared/store/store.ts';
+
+export function deploymentOf({ aws, audit }: Config): { bus: EventBridgeBus; store: Store } {
+  return {
+    bus: new EventBridgeBus(busName(aws.name), aws.region),
+    store: dynamoStore({ table: tableName(aws.name), region: aws.region, auditRetention: audit.retention }),
+  };
+}

@@ -1,0 +1,80 @@
+// Batches events for the bus. While that is unreachable, only the newest event on each subject is held.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { BATCH_SIZE, type Rejection } from '../shared/aws/eventbridge.ts';
+import type { BusEvent } from '../shared/contracts/events.ts';
+import type { Logger } from '../shared/contracts/logger.ts';
+import { messageOf } from '../shared/text/plain.ts';
+import { SECOND } from '../shared/text/time.ts';
+
+export interface SenderOptions {
+  put: (batch: BusEvent[]) => Promise<Rejection[]>;
+  logger: Logger;
+  onOutcome: (outcome: 'done' | 'retried' | 'dead') => void;
+}
+
+const LONGEST_BACKOFF = 15 * SECOND;
+/** Long enough for a burst to fill a batch, too short to notice. */
+const GATHER = 10;
+
+export class Sender {
+  readonly #unsent = new Map<string, BusEvent>();
+  readonly #stop = new AbortController();
+  #draining?: Promise<void>;
+  #failures = 0;
+
+  constructor(private readonly options: SenderOptions) {}
+
+  get backlog(): number {
+    return this.#unsent.size;
+  }
+
+  get isFailing(): boolean {
+    return this.#failures > 0;
+  }
+
+  add(event: BusEvent, subject: string): void {
+    this.#unsent.set(subject, event);
+    this.#draining ??= this.#drain();
+  }
+
+  /** Sends what it can. The next forwarder sends everything afresh, so nothing is worth waiting out an outage for. */
+  async stop(): Promise<void> {
+    this.#stop.abort();
+    await this.#draining;
+  }
+
+  async #drain(): Promise<void> {
+    await sleep(GATHER);
+    while (this.#unsent.size > 0) {
+      this.#failures = (await this.#sendBatch()) ? 0 : this.#failures + 1;
+      if (this.#failures === 0) continue;
+      if (this.#stop.signal.aborted) break;
+      const backoff = Math.min(100 * 2 ** this.#failures, LONGEST_BACKOFF);
+      await sleep(backoff, undefined, { signal: this.#stop.signal }).catch(() => undefined);
+    }
+    this.#draining = undefined;
+  }
+
+  /** False if anything must be sent again. */
+  async #sendBatch(): Promise<boolean> {
+    const { put, logger, onOutcome } = this.options;
+    const batch: [string, BusEvent][] = [];
+    for (const entry of this.#unsent) if (batch.push(entry) === BATCH_SIZE) break;
+    const events = batch.map(([, event]) => event);
+    const rejections = await put(events).catch((error: unknown) =>
+      events.map((event) => ({ event, reason: messageOf(error), isFinal: false })),
+    );
+
+    for (const [subject, event] of batch) {
+      const rejection = rejections.find((candidate) => candidate.event === event);
+      const newest = this.#unsent.get(subject) ?? event;
+      this.#unsent.delete(subject);
+      // Going to the back keeps an entry that is always refused from holding up the rest.
+      if (newest !== event || (rejection && !rejection.isFinal)) this.#unsent.set(subject, newest);
+      onOutcome(!rejection ? 'done' : rejection.isFinal ? 'dead' : 'retried');
+      if (rejection?.isFinal) logger.error(rejection.reason);
+      else if (rejection) logger.warn(`${rejection.reason}; trying again`);
+    }
+    return rejections.every(({ isFinal }) => isFinal);
+  }
+}

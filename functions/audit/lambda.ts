@@ -1,0 +1,23 @@
+import { CloudWatchLogsClient, PutLogEventsCommand } from '@aws-sdk/client-cloudwatch-logs';
+import { clientSettings } from '../../shared/aws/clients.ts';
+import { fromQueue, runtime } from '../../shared/aws/lambda.ts';
+import { AUDIT_LOG_STREAM, auditLogGroupName } from '../../shared/aws/names.ts';
+import type { AuditRecord } from '../../shared/contracts/audit.ts';
+import { auditHandler } from './handler.ts';
+
+const { config, store, logger } = runtime();
+const logs = new CloudWatchLogsClient(clientSettings());
+
+async function log(record: AuditRecord): Promise<void> {
+  // CloudWatch silently drops an entry that is dated too early or late, so the record's own time stays inside it.
+  const logEvents = [{ timestamp: Date.now(), message: JSON.stringify(record) }];
+  await logs.send(
+    new PutLogEventsCommand({
+      logGroupName: auditLogGroupName(config.aws.name),
+      logStreamName: AUDIT_LOG_STREAM,
+      logEvents,
+    }),
+  );
+}
+
+export const handler = fromQueue(auditHandler(store.audit, log), logger);

@@ -1,0 +1,17 @@
+// One of these is deployed for each site with `access: eks`.
+import { connectToEks } from '../../shared/aws/eks.ts';
+import { EventBridgeBus } from '../../shared/aws/eventbridge.ts';
+import { environment, fromQueue, runtime } from '../../shared/aws/lambda.ts';
+import { busName } from '../../shared/aws/names.ts';
+import { KubeClient } from '../../shared/kube/client.ts';
+import { exclusively } from '../../shared/store/lease.ts';
+import { conditionsHandler } from './handler.ts';
+
+const { config, store, logger } = runtime();
+const bus = new EventBridgeBus(busName(config.aws.name));
+const kube = new KubeClient(await connectToEks(environment('EKS_CLUSTER')));
+
+export const handler = fromQueue(
+  conditionsHandler({ store, bus, kube, logger, dryRun: false }, exclusively(store)),
+  logger,
+);

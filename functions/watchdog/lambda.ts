@@ -1,0 +1,23 @@
+import { EventBridgeBus } from '../../shared/aws/eventbridge.ts';
+import { fromQueue, runtime } from '../../shared/aws/lambda.ts';
+import { count } from '../../shared/aws/metrics.ts';
+import { busName } from '../../shared/aws/names.ts';
+import type { Incident } from '../../shared/contracts/incident.ts';
+import { watchdogHandler } from './handler.ts';
+
+const { config, store, logger } = runtime();
+const { name } = config.aws;
+
+/** A metric is billed only for the hours in which it has values, so a cause is counted only while it is open. */
+function onCount(site: string, open: Incident[]): void {
+  count(name, 'OpenIncidents', open.length, { site });
+  const causes = open.map(({ finding }) => finding.cause);
+  for (const cause of new Set(causes))
+    count(name, 'OpenIncidents', causes.filter((other) => other === cause).length, { site, cause });
+}
+
+const bus = new EventBridgeBus(busName(name));
+export const handler = fromQueue(
+  watchdogHandler({ store, bus, silentAfter: config.watchdog.silentAfter, now: Date.now, onCount }),
+  logger,
+);

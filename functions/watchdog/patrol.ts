@@ -1,0 +1,71 @@
+import { commit } from '../../shared/bus/commit.ts';
+import type { Publisher } from '../../shared/bus/subscriptions.ts';
+import { createEvent, isAfter, stableId, type EventOf } from '../../shared/contracts/events.ts';
+import type { Incident } from '../../shared/contracts/incident.ts';
+import { SITE_KEY, type SiteState } from '../../shared/contracts/state.ts';
+import { openIncident } from '../../shared/incidents/machine.ts';
+import { judgeSite } from '../../shared/incidents/site.ts';
+import type { Store } from '../../shared/store/store.ts';
+import { sweep } from '../../shared/bus/sweep.ts';
+import { HOUR, instant, timestamp } from '../../shared/text/time.ts';
+
+export interface Watchdog {
+  store: Store;
+  bus: Publisher;
+  silentAfter: number;
+  /** A site's own clock is no measure of its silence. */
+  now: () => number;
+  onCount: (site: string, open: Incident[]) => void;
+}
+
+function judged({ silentAfter }: Watchdog, site: string, state: SiteState, time: string): SiteState {
+  const { state: incidents, news } = judgeSite(site, state, time, silentAfter);
+  if (!news) return state;
+  const { type, incident } = news;
+  const event = createEvent(type, { site, time, id: stableId(incident.id, incident.revision) }, { incident });
+  return { ...state, incidents, outbox: [...state.outbox, event] };
+}
+
+export function hear(
+  watchdog: Watchdog,
+  site: string,
+  event: EventOf<'site.heartbeat' | 'site.retired'>,
+): Promise<void> {
+  const time = timestamp(watchdog.now());
+  const { order } = event.detail;
+  return commit(watchdog.store.sites, watchdog.bus, [site, SITE_KEY], (state) => {
+    if (state && !isAfter(order, state.order)) return undefined;
+    const known = state ?? { incidents: {}, outbox: [], syncedAt: time };
+    if (event['detail-type'] === 'site.retired')
+      return judged(watchdog, site, { ...known, order, heardAt: time, retired: true }, time);
+    const { synced, problem } = event.detail;
+    const syncedAt = synced || state?.retired ? time : known.syncedAt;
+    return judged(
+      watchdog,
+      site,
+      { ...known, order, heardAt: time, syncedAt, problem, retired: false },
+      time,
+    );
+  });
+}
+
+/** A site that has never been heard from is not installed yet, which is no incident. */
+export async function patrol(watchdog: Watchdog, site: string): Promise<void> {
+  const { store, bus, now, onCount } = watchdog;
+  const time = timestamp(now());
+  const state = (await store.sites.get(site, SITE_KEY))?.value;
+  if (!state) return;
+
+  const repeat = now() - instant(state.repeatedAt) >= HOUR;
+  await commit(store.sites, bus, [site, SITE_KEY], (current) => {
+    const next = current && judged(watchdog, site, repeat ? { ...current, repeatedAt: time } : current, time);
+    return next === current ? undefined : next;
+  });
+  const open = await sweep({ store, bus }, site, { repeat, time });
+  const own = openIncident((await store.sites.get(site, SITE_KEY))?.value.incidents ?? {});
+  if (own && repeat)
+    await bus.publish([
+      createEvent('incident.ongoing', { site, time, id: stableId(own.id, time) }, { incident: own }),
+    ]);
+  onCount(site, own ? [own, ...open] : open);
+}

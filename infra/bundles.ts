@@ -1,0 +1,31 @@
+import { build, type BuildOptions, type Metafile } from 'esbuild';
+import { subscriptions } from '../shared/bus/subscriptions.ts';
+
+export const BUNDLING = {
+  bundle: true,
+  format: 'esm',
+  platform: 'node',
+  mainFields: ['module', 'main'],
+  // Bundled CommonJS packages still call require() for Node's own modules.
+  banner: {
+    js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
+  },
+  metafile: true,
+  logLevel: 'warning',
+} satisfies BuildOptions;
+
+/** Writes `NAME.mjs` for each function. The SDK is bundled too, so that what runs is what was tested. */
+export async function bundleFunctions(outdir: string): Promise<Metafile> {
+  const entryPoints = Object.fromEntries(
+    Object.keys(subscriptions).map((name) => [name, `functions/${name}/lambda.ts`]),
+  );
+  const options = {
+    entryPoints,
+    outdir,
+    outExtension: { '.js': '.mjs' },
+    target: 'node24',
+    minify: true,
+    keepNames: true,
+  };
+  return (await build({ ...BUNDLING, ...options })).metafile;
+}

@@ -1,0 +1,26 @@
+import type { Construct } from 'constructs';
+import type { EventType } from '../../shared/contracts/events.ts';
+import type { Deployment } from '../deployment.ts';
+import { ANY_SITE, publish, useTable } from '../grants.ts';
+import { Worker } from '../worker.ts';
+
+/** What a database's outbox can hold. */
+export const OUTBOX_EVENTS: EventType[] = [
+  'diagnosis.changed',
+  'conditions.outdated',
+  'incident.opened',
+  'incident.changed',
+  'incident.closed',
+  'action.recorded',
+];
+
+export function classify(scope: Construct, deployment: Deployment): Worker {
+  return new Worker(scope, 'Classify', {
+    deployment,
+    name: 'classify',
+    permissions: [
+      useTable(deployment, ANY_SITE, ['databases'], ['GetItem', 'PutItem', 'Query']),
+      publish(deployment, ANY_SITE, OUTBOX_EVENTS),
+    ],
+  });
+}

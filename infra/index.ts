@@ -1,0 +1,1 @@
+export { Pgwhy, type PgwhyProps } from './pgwhy.ts';

@@ -1,0 +1,90 @@
+import { aws_eks as eks, aws_iam as iam, CfnOutput, Stack } from 'aws-cdk-lib';
+import { Construct } from 'constructs';
+import { siteRoleName } from '../shared/aws/names.ts';
+import type { SiteConfig } from '../shared/config/schema.ts';
+import type { Deployment } from './deployment.ts';
+import { eksConditions } from './functions/conditions.ts';
+import { publish, readSecrets, useListing, useTable } from './grants.ts';
+import { Inbox } from './inbox.ts';
+
+/** One Kubernetes cluster: its forwarder's role, and whatever writes its conditions. */
+export class Site extends Construct {
+  readonly role: iam.Role;
+  readonly conditions?: Inbox;
+
+  constructor(scope: Construct, deployment: Deployment, name: string, settings: SiteConfig) {
+    super(scope, `Site-${name}`);
+    const { config, bus } = deployment;
+    const { access, clusterName, oidcProviderArn, principalArn } = settings;
+    const [namespace = '', serviceAccount = ''] = settings.serviceAccount.split('/');
+    const usesPodIdentity = clusterName !== undefined && !oidcProviderArn && !principalArn;
+
+    this.role = new iam.Role(this, 'Role', {
+      roleName: siteRoleName(config.aws.name, name),
+      assumedBy: trusted(this, settings),
+    });
+    if (usesPodIdentity)
+      new eks.CfnPodIdentityAssociation(this, 'PodIdentity', {
+        clusterName,
+        namespace,
+        serviceAccount,
+        roleArn: this.role.roleArn,
+      });
+    new CfnOutput(this, 'RoleArn', {
+      value: this.role.roleArn,
+      description: `The role of ${name}'s forwarder`,
+    });
+
+    if (config.conditions.enabled) {
+      this.conditions =
+        access === 'eks'
+          ? eksConditions(this, deployment, name, settings)
+          : new Inbox(this, 'Conditions', { deployment, name: 'conditions', site: name });
+    }
+    const permissions = [
+      new iam.PolicyStatement({ actions: ['events:DescribeEventBus'], resources: [bus.eventBusArn] }),
+      publish(deployment, name, [
+        'database.observed',
+        'database.removed',
+        'site.inventory',
+        'site.heartbeat',
+        'site.retired',
+        'action.recorded',
+      ]),
+      useTable(deployment, name, ['databases', 'sites'], ['GetItem', 'Query']),
+      useListing(deployment, name, 'audit'),
+      ...readSecrets(this, [config.heartbeat.url ?? '']),
+      ...(access === 'agent' ? (this.conditions?.consumption() ?? []) : []),
+    ];
+    for (const statement of permissions) this.role.addToPolicy(statement);
+  }
+}
+
+function trusted(
+  scope: Construct,
+  { clusterName, oidcProviderArn, principalArn, serviceAccount }: SiteConfig,
+): iam.IPrincipal {
+  if (oidcProviderArn) {
+    const issuer = oidcProviderArn.slice(oidcProviderArn.indexOf('/') + 1);
+    const subject = `system:serviceaccount:${serviceAccount.replace('/', ':')}`;
+    return new iam.WebIdentityPrincipal(oidcProviderArn, {
+      StringEquals: { [`${issuer}:sub`]: subject, [`${issuer}:aud`]: 'sts.amazonaws.com' },
+    });
+  }
+  if (principalArn) return new iam.ArnPrincipal(principalArn);
+  // With nothing named, the account's own policies decide who may assume the role.
+  if (!clusterName) return new iam.AccountRootPrincipal();
+  const [namespace, name] = serviceAccount.split('/');
+  const StringEquals = {
+    'aws:RequestTag/eks-cluster-arn': Stack.of(scope).formatArn({
+      service: 'eks',
+      resource: 'cluster',
+      resourceName: clusterName,
+    }),
+    'aws:RequestTag/kubernetes-namespace': namespace,
+    'aws:RequestTag/kubernetes-service-account': name,
+  };
+  return new iam.ServicePrincipal('pods.eks.amazonaws.com')
+    .withConditions({ StringEquals })
+    .withSessionTags();
+}

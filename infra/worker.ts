@@ -1,0 +1,82 @@
+import { copyFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import {
+  aws_iam as iam,
+  aws_lambda as lambda,
+  aws_logs as logs,
+  Duration,
+  FileSystem,
+  RemovalPolicy,
+} from 'aws-cdk-lib';
+import type { Construct } from 'constructs';
+import { acknowledge } from './grants.ts';
+import { FUNCTION_TIMEOUT, Inbox, type InboxProps } from './inbox.ts';
+
+export interface WorkerProps extends InboxProps {
+  permissions: iam.PolicyStatement[];
+  environment?: Record<string, string>;
+  /** Spares whatever the function calls. Two is the least that Lambda takes. */
+  maxConcurrency?: number;
+}
+
+/** An inbox with the Lambda that empties it. */
+export class Worker extends Inbox {
+  readonly role: iam.Role;
+  readonly function: lambda.Function;
+
+  constructor(scope: Construct, id: string, props: WorkerProps) {
+    super(scope, id, props);
+    const { deployment, name, permissions, environment, maxConcurrency } = props;
+    const logGroup = new logs.LogGroup(this, 'Logs', {
+      retention: logs.RetentionDays.ONE_MONTH,
+      removalPolicy: RemovalPolicy.DESTROY,
+    });
+
+    this.role = new iam.Role(this, 'Role', { assumedBy: new iam.ServicePrincipal('lambda.amazonaws.com') });
+    const writeLogs = new iam.PolicyStatement({
+      actions: ['logs:CreateLogStream', 'logs:PutLogEvents'],
+      resources: [logGroup.logGroupArn],
+    });
+    for (const statement of [writeLogs, ...this.consumption(), ...permissions])
+      this.role.addToPolicy(statement);
+
+    const code = FileSystem.mkdtemp('pgwhy-');
+    copyFileSync(join(deployment.bundles, `${name}.mjs`), join(code, 'index.mjs'));
+    writeFileSync(join(code, 'config.json'), JSON.stringify(deployment.config));
+    this.function = new lambda.Function(this, 'Function', {
+      description: `pgwhy: ${this.consumer}`,
+      runtime: lambda.Runtime.NODEJS_24_X,
+      architecture: lambda.Architecture.ARM_64,
+      code: lambda.Code.fromAsset(code),
+      handler: 'index.handler',
+      memorySize: 256,
+      timeout: FUNCTION_TIMEOUT,
+      role: this.role,
+      logGroup,
+      environment: {
+        QUEUE_URL: this.queue.queueUrl,
+        DEAD_LETTER_QUEUE_URL: this.deadLetters.queueUrl,
+        ...environment,
+      },
+    });
+    acknowledge(this.function, 'AwsSolutions-L1', 'Node 24 is the runtime that the bundles are tested on.');
+    const resource = this.function.node.defaultChild as lambda.CfnFunction;
+    resource.addMetadata('cfn-lint', { config: { ignore_checks: ['W3005'] } });
+    resource.addMetadata(
+      'cfn-lint-reason',
+      'CDK makes every function depend on its role, which it also refers to.',
+    );
+    this.function.addEventSourceMapping('Source', {
+      eventSourceArn: this.queue.queueArn,
+      reportBatchItemFailures: true,
+      maxConcurrency,
+    });
+
+    this.alarm(
+      'Errors',
+      this.function.metricErrors({ period: Duration.minutes(5) }),
+      1,
+      'crashes or times out',
+    );
+  }
+}

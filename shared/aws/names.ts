@@ -1,0 +1,42 @@
+// Names that the CDK app gives to resources, and by which the commands find them.
+export function busName(deployment: string): string {
+  return deployment;
+}
+
+export function tableName(deployment: string): string {
+  return deployment;
+}
+
+export function siteRoleName(deployment: string, site: string): string {
+  return `${deployment}-site-${site}`;
+}
+
+/** `consumer` is a function's name, or `conditions-SITE`. */
+export function queueName(deployment: string, consumer: string): string {
+  return `${deployment}-${consumer}`;
+}
+
+export function deadLetterQueueName(deployment: string, consumer: string): string {
+  return `${deployment}-dead-${consumer}`;
+}
+
+export function auditLogGroupName(deployment: string): string {
+  return `/pgwhy/${deployment}/audit`;
+}
+
+export const AUDIT_LOG_STREAM = 'records';
+
+export type Partition = 'databases' | 'sites' | 'deliveries' | 'leases' | 'audit';
+
+/** Keys begin with the site, which is what IAM can restrict. */
+export function partitionKey(site: string, partition: Partition): string {
+  return `${site}#${partition}`;
+}
+
+/** A sparse index of what needs attention, and of audit records by time. */
+export const LISTING_INDEX = 'listing';
+
+/** The Kubernetes group of a site's conditions function. The Helm chart gives it its rights. */
+export const CONDITIONS_GROUP = 'pgwhy-conditions';
+
+export const METRIC_NAMESPACE = 'pgwhy';

@@ -1,0 +1,64 @@
+// One function: its synthesized asset on Node 24, and the poller that feeds it from its queue.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { fileURLToPath, pathToFileURL } from 'node:url';
+import { sleep } from '../support/wait.ts';
+
+const RUNTIME = fileURLToPath(new URL('runtime.js', import.meta.url));
+
+export async function startLambda({ bundle, env, sqs, mapping, queueUrl: QueueUrl }) {
+  const child = spawn('node', [RUNTIME, pathToFileURL(bundle).href], {
+    env,
+    stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
+  });
+  const lambda = { output: '', invocations: [], paused: false };
+  for (const stream of [child.stdout, child.stderr]) stream.on('data', (chunk) => (lambda.output += chunk));
+  const ended = once(child, 'close');
+  const reply = () =>
+    Promise.race([
+      once(child, 'message').then(([message]) => message),
+      ended.then(() => ({ error: lambda.output })),
+    ]);
+  const started = await reply();
+  if (started.error) throw new Error(`${bundle} did not start: ${started.error}`);
+
+  async function poll() {
+    const { Messages = [] } = await sqs.receiveMessage({
+      QueueUrl,
+      MaxNumberOfMessages: mapping.BatchSize ?? 10,
+      MessageSystemAttributeNames: ['All'],
+    });
+    if (Messages.length === 0) return sleep(200);
+    const Records = Messages.map(({ MessageId, ReceiptHandle, Body, Attributes }) => ({
+      messageId: MessageId,
+      receiptHandle: ReceiptHandle,
+      body: Body,
+      attributes: Attributes,
+    }));
+    child.send({ Records });
+    const result = await reply();
+    lambda.invocations.push({ Records, result });
+    if (result.error) return;
+    // Without this setting, Lambda takes any answer for the success of the whole batch.
+    const failures = mapping.FunctionResponseTypes?.includes('ReportBatchItemFailures')
+      ? result.batchItemFailures
+      : [];
+    for (const { messageId, receiptHandle: ReceiptHandle } of Records) {
+      if (!failures.some(({ itemIdentifier }) => itemIdentifier === messageId))
+        await sqs.deleteMessage({ QueueUrl, ReceiptHandle });
+    }
+  }
+
+  let isStopped = false;
+  const polling = (async () => {
+    while (!isStopped) await (lambda.paused ? sleep(50) : poll());
+  })();
+  return Object.assign(lambda, {
+    node: started.node,
+    async stop() {
+      isStopped = true;
+      child.kill('SIGKILL');
+      await polling;
+    },
+  });
+}

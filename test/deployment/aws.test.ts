@@ -1,0 +1,336 @@
+// The lab → pgwhy forward → moto, set up from the template → the built bundles on Node 24 → the lab, Slack and the audit log.
+import { readFileSync } from 'node:fs';
+import Ajv from 'ajv/dist/2020.js';
+import { signerOf, startTokenWebhook } from '../aws/eks.ts';
+import { ADMIN } from '../aws/moto.ts';
+import { Stack } from '../aws/stack.ts';
+import { Database } from '../lab/database.ts';
+import { ROOT, Service } from '../support/cli.ts';
+import { describeLab, expectOneLine, READ, TOOLS_PATH, WRITE } from '../support/e2e.ts';
+import * as make from '../support/objects.ts';
+import { startProxy } from '../support/proxy.ts';
+import { startSlack } from '../support/slack.ts';
+import { eventually, throughout } from '../support/wait.ts';
+
+const stack = new Stack();
+const LEASES = {
+  apiGroups: ['coordination.k8s.io'],
+  resources: ['leases'],
+  verbs: ['get', 'create', 'patch'],
+};
+let webhook;
+
+describeLab(
+  'pgwhy on AWS',
+  ({ lab, own }) => {
+    let slack, config;
+    const kubeconfigs = {};
+    const answerEks = ({ service }) =>
+      service === 'eks'
+        ? {
+            json: {
+              cluster: {
+                endpoint: lab.server,
+                certificateAuthority: { data: lab.tls().cert.toString('base64') },
+              },
+            },
+          }
+        : undefined;
+
+    beforeAll(async () => {
+      slack = await startSlack();
+      config = {
+        sites: {
+          cloud: { access: 'eks', clusterName: 'lab' },
+          factory: { access: 'agent' },
+          edge: { access: 'agent' },
+        },
+        receivers: { chat: { ...slack.receiver, token: 'aws-secret:pgwhy/slack-token' } },
+        incidents: { settle: '1s', resolveAfter: '1s' },
+        heartbeat: { interval: '2s' },
+        watchdog: { silentAfter: '8s' },
+      };
+      await stack.create(TOOLS_PATH, lab.dir, config);
+      await stack.secrets.createSecret({
+        Name: 'pgwhy/slack-token',
+        SecretString: slack.env.SLACK_BOT_TOKEN,
+      });
+      stack.aws.intercept = answerEks;
+      await stack.startFunctions();
+
+      // On an EKS site only the Lambda's group may write, so a condition there proves the token.
+      kubeconfigs.eks = await lab.kubeconfigFor('eks-forwarder', [...READ, LEASES]);
+      kubeconfigs.agent = await lab.kubeconfigFor('agent-forwarder', [...READ, ...WRITE, LEASES]);
+      await lab.kubeconfigFor('pgwhy-conditions', [{ ...READ[0], verbs: ['get'] }, ...WRITE]);
+      const binding = {
+        apiVersion: 'rbac.authorization.k8s.io/v1',
+        kind: 'ClusterRoleBinding',
+        metadata: { name: 'pgwhy-conditions' },
+      };
+      await lab.api.patch(binding, { subjects: [{ kind: 'Group', name: 'pgwhy-conditions' }] });
+    }, 240_000);
+
+    afterEach(() => {
+      stack.aws.intercept = answerEks;
+      expect(stack.aws.refused.splice(0)).toEqual([]);
+      expect(
+        Object.values(stack.lambdas).flatMap(({ invocations }) =>
+          invocations.filter(({ result }) => result.error),
+        ),
+      ).toEqual([]);
+    });
+    afterAll(() => Promise.all([stack.stop(), slack?.stop(), webhook?.stop()]));
+
+    function forwarder(
+      site,
+      namespace,
+      { kubeconfig = kubeconfigs[config.sites[site].access], role = `pgwhy-site-${site}`, ...more } = {},
+    ) {
+      const settings = { ...config, site, namespaces: [namespace], ...more };
+      return own(new Service(lab, { forward: true, kubeconfig, config: settings, env: stack.env(role) }));
+    }
+    const threadsOn = async (subject) => (await slack.threads()).filter(({ text }) => text.includes(subject));
+    const published = () => stack.aws.calls.flatMap(({ input }) => input.Entries ?? []);
+    const leads = async (service) =>
+      (await (await service.get('/metrics')).text()).includes('pgwhy_leader 1');
+
+    test.each(['cloud', 'factory'])(
+      'a stuck cluster on site %s gets its condition, one Slack thread and an audit trail',
+      async (site) => {
+        const namespace = await lab.namespace(site);
+        const service = await forwarder(site, namespace).start();
+        const quota = await lab.quota(namespace, { 'requests.cpu': '1' });
+        const database = await Database.bootstrapping(lab, namespace, {
+          resources: { requests: { cpu: '4' } },
+        });
+
+        expect((await database.reaches('Provisioning=False/QuotaExceeded')).message).toContain(
+          'asks for 4 CPUs',
+        );
+        await eventually(async () =>
+          expect(await threadsOn(`${site}/pg is blocked: QuotaExceeded (${site})`)).toHaveLength(1),
+        );
+        await lab.api.patch(quota, { spec: { hard: { 'requests.cpu': '8' } } });
+        await database.reaches('Provisioning=True/InProgress');
+        await eventually(async () =>
+          expect(await threadsOn(`${site}/pg`)).toMatchObject([
+            { replies: [expect.stringContaining('Resolved')] },
+          ]),
+        );
+
+        await eventually(async () => {
+          const logged = (await stack.auditLog()).filter((record) => record.site === site);
+          const story = logged.filter(({ incidentId }) => incidentId).map(({ action }) => action);
+          expect(story).toEqual(
+            expect.arrayContaining([
+              'incident.opened',
+              'message.send',
+              'conditions.write',
+              'incident.closed',
+            ]),
+          );
+          expect(logged.map(({ action }) => action)).toContain('event.create');
+          const byId = (records) => records.toSorted((a, b) => a.id.localeCompare(b.id));
+          expect(byId(await service.history('pg'))).toEqual(byId(logged));
+        });
+        expect(stack.lambdas.classify.node).toMatch(/^v24\./);
+
+        const doctor = await service.command('doctor');
+        expect(doctor.stdout).toMatch(new RegExp(`ok +Site ${site}: last heard`));
+        expect(doctor.stdout).toMatch(/warning Receiver chat: cannot read secret/);
+        expect(doctor.code).toBe(0);
+        expect(stack.aws.refused.splice(0)).toMatchObject([{ operation: 'GetSecretValue' }]);
+      },
+    );
+
+    test('the EKS token was accepted for its signature, and is good for no other cluster', () => {
+      const [token] = webhook.accepted;
+      expect(signerOf(token, 'lab')).toMatch(/ConditionsRole/);
+      expect(signerOf(token, 'another')).toBeUndefined();
+    });
+
+    test("a site's role can neither publish as another site nor read its state", async () => {
+      const { events, dynamo, sqs } = stack.clients('pgwhy-site-factory');
+      const put = (Source, DetailType) =>
+        events.putEvents({ Entries: [{ EventBusName: 'pgwhy', Source, DetailType, Detail: '{}' }] });
+      const query = (pk) =>
+        dynamo.query({
+          TableName: 'pgwhy',
+          KeyConditionExpression: 'pk = :pk',
+          ExpressionAttributeValues: { ':pk': { S: pk } },
+        });
+      const attempts = [
+        () => put('pgwhy.site.cloud', 'database.observed'),
+        () => put('pgwhy.site.factory-2', 'database.observed'),
+        () => put('pgwhy.site.factory', 'incident.opened'),
+        () => query('cloud#databases'),
+        () => dynamo.scan({ TableName: 'pgwhy' }),
+        () =>
+          dynamo.putItem({ TableName: 'pgwhy', Item: { pk: { S: 'factory#databases' }, sk: { S: 'x' } } }),
+        () => sqs.receiveMessage({ QueueUrl: stack.queue('pgwhy-conditions-edge').Ref }),
+      ];
+      for (const attempt of attempts) await expect(attempt()).rejects.toThrow('not authorized');
+      expect(stack.aws.refused.splice(0)).toHaveLength(attempts.length);
+      expect((await query('factory#databases')).Count).toBe(1);
+    });
+
+    test('a malformed event goes to the dead-letter queue, and holds up nothing in its batch', async () => {
+      const { audit } = stack.lambdas;
+      audit.paused = true;
+      await throughout(600, () => undefined);
+      const good = {
+        version: 1,
+        id: 'good',
+        time: make.iso(),
+        actor: 'test',
+        action: 'probe',
+        outcome: 'done',
+        reason: '',
+      };
+      const Entries = [{ version: 1 }, good].map((detail) => ({
+        EventBusName: 'pgwhy',
+        Source: 'pgwhy.site.edge',
+        DetailType: 'action.recorded',
+        Detail: JSON.stringify(detail),
+      }));
+      await stack.events.putEvents({ Entries });
+      await stack.sqs.sendMessage({ QueueUrl: stack.queue('pgwhy-audit').Ref, MessageBody: 'not JSON' });
+      audit.paused = false;
+
+      await eventually(async () =>
+        expect([await stack.depth('pgwhy-audit'), await stack.depth('pgwhy-dead-audit')]).toEqual([0, 2]),
+      );
+      const { Records, result } = audit.invocations.find((invocation) =>
+        invocation.Records.some(({ body }) => body === 'not JSON'),
+      );
+      expect(Records.length).toBeGreaterThanOrEqual(3);
+      expect(result).toEqual({ batchItemFailures: [] });
+      expect((await stack.auditLog()).map(({ id }) => id)).toContain('good');
+    });
+
+    test('through an outage of AWS only the newest snapshot is held, and entries that fail in a 200 are sent again', async () => {
+      const namespace = await lab.namespace('outage');
+      const service = await forwarder('factory', namespace).start();
+      const database = await Database.serving(lab, namespace);
+      await database.reaches('Available=True/PrimaryReady');
+
+      const isForwarded = ({ role, input }) =>
+        role === 'pgwhy-site-factory' &&
+        input.Entries?.some(({ DetailType }) => DetailType !== 'action.recorded');
+      stack.aws.intercept = (call) => (isForwarded(call) ? { status: 503, json: {} } : undefined);
+      for (let restartCount = 3; restartCount < 12; restartCount++) await database.crash({ restartCount });
+      await database.crash({ exitCode: 137, reason: 'OOMKilled' });
+      await throughout(2500, async () =>
+        expect(await (await service.get('/metrics')).text()).toMatch(/pgwhy_unsent_events [0-2]\n/),
+      );
+
+      let rejections = 2;
+      const failed = (entries) => ({
+        FailedEntryCount: entries.length,
+        Entries: entries.map(() => ({ ErrorCode: 'InternalFailure' })),
+      });
+      stack.aws.intercept = (call) =>
+        isForwarded(call) && rejections-- > 0 ? { json: failed(call.input.Entries) } : undefined;
+      await database.reaches('Available=False/OutOfMemory');
+      await eventually(async () =>
+        expect(await threadsOn('outage/pg')).toMatchObject([
+          { text: expect.stringContaining('OutOfMemory'), replies: [] },
+        ]),
+      );
+    });
+
+    test('of two forwarders one sends, and the other takes over with no second message; cleanup then retires the site', async () => {
+      const namespace = await lab.namespace('rollout');
+      const old = await forwarder('cloud', namespace).start();
+      const database = await Database.serving(lab, namespace);
+      await database.crash();
+      await eventually(async () => expect(await threadsOn('rollout/pg')).toHaveLength(1));
+      const fresh = await forwarder('cloud', namespace).start();
+      expect([await leads(old), await leads(fresh)]).toEqual([true, false]);
+
+      // A frozen leader is the worst overlap: it wakes up believing that it still leads.
+      old.process.child.kill('SIGSTOP');
+      await eventually(async () => expect(await leads(fresh)).toBe(true)).finally(() =>
+        old.process.child.kill('SIGCONT'),
+      );
+      await eventually(async () => expect(await leads(old)).toBe(false));
+      await database.crash({ log: make.LOST_CONTROL_FILE, restartCount: 9 });
+      await database.reaches('Available=False/DataDirectoryDamaged');
+      await eventually(async () =>
+        expect(await threadsOn('rollout/pg')).toMatchObject([
+          { replies: [expect.stringContaining('DataDirectoryDamaged')] },
+        ]),
+      );
+
+      const cleanup = forwarder('cloud', namespace, { kubeconfig: kubeconfigs.agent });
+      expectOneLine(await cleanup.command('cleanup'), /still holds the Lease of cloud/);
+      expect([(await old.stop()).code, (await fresh.stop()).code]).toEqual([0, 0]);
+      expect(await cleanup.command('cleanup')).toMatchObject({
+        code: 0,
+        stdout: expect.stringContaining('cloud: retired'),
+      });
+      await eventually(async () =>
+        expect(await threadsOn('rollout/pg')).toMatchObject([
+          { text: expect.stringContaining('is no longer watched') },
+        ]),
+      );
+      expect(Object.keys(await database.conditions())).toEqual(['Ready']);
+    });
+
+    test('a site that goes blind and then silent has one incident, while its databases stand still', async () => {
+      const namespace = await lab.namespace('dark');
+      const proxy = own(await startProxy(lab));
+      const service = await forwarder('edge', namespace, { kubeconfig: proxy.kubeconfig }).start();
+      await (await Database.serving(lab, namespace)).crash();
+      await eventually(async () => expect(await threadsOn('dark/pg is down')).toHaveLength(1));
+      const siteIs = (text) =>
+        eventually(async () => {
+          await stack.tick();
+          await throughout(600, () => undefined);
+          expect(await threadsOn('Site edge')).toMatchObject([{ text: expect.stringContaining(text) }]);
+        });
+
+      proxy.intercept = (_, response) => response.destroy();
+      for (const { response } of proxy.watches) response.destroy();
+      await siteIs('APIServerUnreachable');
+      await service.stop('SIGKILL');
+      await siteIs('SiteSilent');
+      expect(stack.lambdas.watchdog.output).toMatch(/"cause":"SiteSilent".*"OpenIncidents":1/);
+
+      proxy.intercept = () => false;
+      await lab.api.call('DELETE', '/apis/coordination.k8s.io/v1/namespaces/default/leases/pgwhy-edge');
+      await service.start();
+      await siteIs('has recovered');
+      expect(await threadsOn('dark/pg')).toMatchObject([
+        { text: expect.stringContaining('is down'), replies: [] },
+      ]);
+      expect(await threadsOn('Site cloud')).toEqual([]);
+    });
+
+    test('a bus that does not exist is found at the start', async () => {
+      expectOneLine(
+        await forwarder('cloud', 'default', { role: ADMIN, aws: { name: 'typo' } }).command('forward'),
+        /cannot find event bus typo/,
+      );
+    });
+
+    test('every event that was published is under 64 KB and fits its published schema', () => {
+      const ajv = new Ajv({ strict: false });
+      const validators = {};
+      for (const { Source, DetailType, Detail } of published().filter((entry) => entry.Detail !== '{}')) {
+        validators[DetailType] ??= ajv.compile(
+          JSON.parse(readFileSync(`${ROOT}/docs/schemas/${DetailType}.json`, 'utf8')),
+        );
+        validators[DetailType]({ source: Source, 'detail-type': DetailType, detail: JSON.parse(Detail) });
+        expect(validators[DetailType].errors).toBeNull();
+        expect(Buffer.byteLength(Source + DetailType + Detail)).toBeLessThan(64_000);
+      }
+      expect(Object.keys(validators).length).toBeGreaterThanOrEqual(10);
+    });
+  },
+  {
+    tools: true,
+    prepare: async (lab) =>
+      (webhook = await startTokenWebhook(lab, 'lab', () => stack.resources?.('EKS::AccessEntry') ?? [])),
+  },
+);
