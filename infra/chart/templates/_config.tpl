@@ -1,0 +1,59 @@
+{{/* The config file, with the values that override it. JSON, which Helm and pgwhy cannot read differently. */}}
+{{- define "pgwhy.config" -}}
+{{- $config := .Values.config | default dict -}}
+{{- if kindIs "string" $config -}}
+  {{- $config = fromYaml $config | default dict -}}
+  {{- with $config.Error }}{{ fail (printf "config is not a YAML map (pass a file with --set-file): %s" .) }}{{ end -}}
+{{- end -}}
+{{- $config = deepCopy $config -}}
+
+{{- $site := .Values.site | default $config.site | required "set site, or config.site, to a name for this Kubernetes cluster" -}}
+{{- if not (and (kindIs "string" $site) (regexMatch "^[A-Za-z0-9][\\w.-]{0,62}$" (toString $site))) -}}
+  {{- fail (printf "site %v: expected a string of up to 63 letters, digits, dots, hyphens and underscores" $site) -}}
+{{- end -}}
+{{- $_ := set $config "site" $site -}}
+
+{{- if not (kindIs "slice" ($config.namespaces | default list)) }}{{ fail "config.namespaces: expected a list" }}{{ end -}}
+{{- range $config.namespaces -}}
+  {{- if not (and (kindIs "string" .) .) }}{{ fail (printf "config.namespaces: expected a name in quotes, not %v" .) }}{{ end -}}
+{{- end -}}
+
+{{- if not .Values.rbac.conditions -}}
+  {{- $_ := set $config "conditions" (set ($config.conditions | default dict) "enabled" false) -}}
+{{- end -}}
+{{- toPrettyJson $config -}}
+{{- end }}
+
+{{/* What the other templates need to know from the config, as JSON. */}}
+{{- define "pgwhy.facts" -}}
+{{- $config := include "pgwhy.config" . | fromJson -}}
+{{- $facts := dict
+  "site" $config.site
+  "namespaces" ($config.namespaces | default list | uniq)
+  "writes" (dig "enabled" true ($config.conditions | default dict))
+  "serviceAccount" (.Values.serviceAccount.name | default (include "pgwhy.name" .))
+-}}
+
+{{- if eq .Values.mode "forward" -}}
+  {{- $entry := get ($config.sites | default dict) $config.site | default dict -}}
+  {{- if not (has $entry.access (list "eks" "agent")) -}}
+    {{- fail (printf "mode forward needs config.sites.%s.access, eks or agent: pass the config file that the CDK app reads" $config.site) -}}
+  {{- end -}}
+
+  {{- $lease := printf "pgwhy-%s" (lower $config.site) -}}
+  {{- if not (regexMatch "^[a-z0-9]+((-+|\\.)[a-z0-9]+)*$" $lease) -}}
+    {{- fail (printf "site %s cannot be forwarded: %s is not a valid name for its Lease" $config.site $lease) -}}
+  {{- end -}}
+
+  {{- /* A mismatch would otherwise show only as an AccessDenied from AWS. */ -}}
+  {{- $trusted := $entry.serviceAccount | default "pgwhy/pgwhy" -}}
+  {{- $account := .Values.serviceAccount.name | default (base $trusted) -}}
+  {{- $actual := printf "%s/%s" .Release.Namespace $account -}}
+  {{- if and (ne $actual $trusted) (or $entry.oidcProviderArn (and $entry.clusterName (not $entry.principalArn))) -}}
+    {{- fail (printf "the AWS role of site %s trusts the ServiceAccount %s, and this release would use %s: install it there, or set config.sites.%s.serviceAccount and deploy the stack again" $config.site $trusted $actual $config.site) -}}
+  {{- end -}}
+
+  {{- $facts = merge (dict "access" $entry.access "lease" $lease "serviceAccount" $account) $facts -}}
+{{- end -}}
+{{- toJson $facts -}}
+{{- end }}

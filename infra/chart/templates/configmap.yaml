@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "pgwhy.metadata" . | nindent 2 }}
+data:
+  config.json: |
+    {{- include "pgwhy.config" . | nindent 4 }}
