@@ -22,11 +22,8 @@ export function retireEmbedded(
   logger: Logger,
 ): Retirement {
   if (!existsSync(statePath(stateDir))) {
-    logger.info(`there is no state in ${stateDir}, so no incident can be closed`);
-    return {
-      site,
-      finish: () => Promise.resolve(),
-    };
+    const notice = `there is no state in ${stateDir}, so no incident was closed`;
+    return { site, finish: () => Promise.resolve(notice).then((text) => logger.info(text)) };
   }
   const file = dryRun ? openForReading(stateDir) : openForWriting(stateDir, site);
   const onBroken = (error: unknown): never => {

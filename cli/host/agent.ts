@@ -54,6 +54,8 @@ export async function serveQueue(queue: Queue, handler: Handler, stop: AbortSign
         QueueUrl,
         MaxNumberOfMessages: 10,
         WaitTimeSeconds: LONG_POLL_SECONDS,
+        // A poll that was abandoned in a rollout can still take a message, which must soon come back.
+        VisibilityTimeout: 30,
         MessageSystemAttributeNames: ['ApproximateReceiveCount'],
       });
       const { Messages = [] } = await client.send(receive, { abortSignal: stop });

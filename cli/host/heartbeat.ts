@@ -16,7 +16,8 @@ export async function beat(
   interval: number,
   stop: AbortSignal,
 ): Promise<void> {
-  let [dueAt, wasSynced] = [0, false];
+  // Not being synced at the very start is no news.
+  let [dueAt, wasSynced] = [Date.now() + interval, false];
   while (!stop.aborted) {
     const synced = forwarder.isSynced();
     if (Date.now() >= dueAt || (synced && !wasSynced)) {

@@ -3,7 +3,7 @@ import { plain } from '../text/plain.ts';
 import { redact } from '../text/redact.ts';
 
 /** Names end up in commands that people paste, so they are held to Kubernetes' own alphabet. */
-export const name = z.string().regex(/^[a-z0-9][\w.-]{0,252}$/i, 'not a Kubernetes name');
+export const name = z.string().regex(/^[A-Za-z0-9][\w.-]{0,252}$/, 'not a Kubernetes name');
 
 export const time = z
   .string()

@@ -50,6 +50,8 @@ export async function startMoto(path) {
         };
       }
     }
+    // moto goes on with a long poll whose caller has left.
+    if (input.WaitTimeSeconds) input.WaitTimeSeconds = 1;
     const proceed = (changed = input) =>
       (service === 'dynamodb' ? passInTurn : pass)(request, JSON.stringify(changed));
     return (await aws.intercept(call, proceed)) ?? proceed();

@@ -92,7 +92,7 @@ describeLab(
     const threadsOn = async (subject) => (await slack.threads()).filter(({ text }) => text.includes(subject));
     const published = () => stack.aws.calls.flatMap(({ input }) => input.Entries ?? []);
     const leads = async (service) =>
-      (await (await service.get('/metrics')).text()).includes('pgwhy_leader 1');
+      (await (await service.get('/metrics')).text()).includes('\npgwhy_leader 1\n');
 
     test.each(['cloud', 'factory'])(
       'a stuck cluster on site %s gets its condition, one Slack thread and an audit trail',

@@ -1,6 +1,6 @@
 // The synthesized template, and the DynamoDB store on the table that it describes.
 import { execFile } from 'node:child_process';
-import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
@@ -85,7 +85,7 @@ const cfnLint = (file) =>
   test('with every kind of site, cdk-nag and cfn-lint are clean', async () => {
     const vpc = { subnetIds: ['subnet-0123456789abcdef0'], securityGroupIds: ['sg-0123456789abcdef0'] };
     const oidcProviderArn = 'arn:aws:iam::123456789012:oidc-provider/issuer.example.com/id/1';
-    const { out, file, template } = await synth(mkdtempSync(join(dir, 'full-')), {
+    const { file, template } = await synth(mkdtempSync(join(dir, 'full-')), {
       audit: { retention: '100d' },
       heartbeat: { url: 'aws-secret:pgwhy/heartbeat' },
       receivers: { hook: { type: 'slack', webhookUrl: 'aws-secret:pgwhy/hook' } },
@@ -95,8 +95,7 @@ const cfnLint = (file) =>
         outside: { access: 'agent', principalArn: 'arn:aws:iam::123456789012:role/on-premises' },
       },
     });
-    // A finding of cdk-nag's fails the synthesis. This shows that it ran.
-    expect(readFileSync(join(out, 'validation-report.json'), 'utf8')).toContain('AwsSolutions');
+
     expect((await cfnLint(file)).stdout).toBe('');
 
     const resources = resolveResources(template, '');
@@ -115,6 +114,11 @@ const cfnLint = (file) =>
     ]);
     expect(resources('Logs::LogGroup').map(({ props }) => props.RetentionInDays)).toContain(120);
   }, 240_000);
+
+  test('a finding of cdk-nag fails the synthesis', async () => {
+    const config = { sites: { a: { access: 'agent' } }, heartbeat: { url: 'aws-secret:*' } };
+    await expect(synth(mkdtempSync(join(dir, 'wild-')), config)).rejects.toThrow('AwsSolutions-IAM5');
+  });
 
   test('a secret that a Lambda cannot read is refused in one line', async () => {
     const config = {

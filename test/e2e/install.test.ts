@@ -1,7 +1,8 @@
 import { execFile } from 'node:child_process';
-import { cpSync, existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
+import { awsEnv } from '../aws/synth.ts';
 import { Database } from '../lab/database.ts';
 import { pgwhy, ROOT } from '../support/cli.ts';
 import { describeLab } from '../support/e2e.ts';
@@ -14,6 +15,15 @@ const env = Object.fromEntries(
 );
 const run = (cwd, program, ...args) => promisify(execFile)(program, args, { cwd, env });
 
+const USE_CONSTRUCT = `
+  import { App, Stack } from 'aws-cdk-lib';
+  import { Pgwhy } from 'pgwhy/cdk';
+  const app = new App({ outdir: 'cdk.out' });
+  const { siteRoles } = new Pgwhy(new Stack(app, 'Mine'), 'Pgwhy', { configFile: 'node_modules/pgwhy/examples/aws.yaml' });
+  const resources = Object.values(app.synth().stacks[0].template.Resources);
+  console.log(Object.keys(siteRoles).join(), resources.filter(({ Type }) => Type === 'AWS::Lambda::Function').length);
+`;
+
 describeLab('installed outside the checkout', ({ lab, watchedNamespace }) => {
   function folder(name) {
     mkdirSync(join(lab.dir, name));
@@ -24,7 +34,7 @@ describeLab('installed outside the checkout', ({ lab, watchedNamespace }) => {
   function copySource(name) {
     const copy = folder(name);
     for (const entry of readdirSync(ROOT).filter(
-      (item) => !['.git', '.lab', 'node_modules', 'dist'].includes(item),
+      (item) => !['.git', '.lab', 'node_modules', 'dist', 'cdk.out'].includes(item),
     )) {
       cpSync(join(ROOT, entry), join(copy, entry), { recursive: true });
     }
@@ -33,7 +43,7 @@ describeLab('installed outside the checkout', ({ lab, watchedNamespace }) => {
 
   async function packed() {
     const source = copySource('to-pack');
-    await run(source, 'npm', 'ci', '--prefer-offline');
+    symlinkSync(join(ROOT, 'node_modules'), join(source, 'node_modules'));
     await run(source, 'npm', 'pack');
     return join(
       source,
@@ -65,7 +75,7 @@ describeLab('installed outside the checkout', ({ lab, watchedNamespace }) => {
     ['npm pack', packed],
     ['a local git URL', committed],
   ])(
-    'from %s, diagnose and run work',
+    'from %s, diagnose, run and the CDK construct work',
     async (_, prepare) => {
       const project = folder(`from-${prepare.name}`);
       writeFileSync(join(project, 'package.json'), '{}');
@@ -78,6 +88,15 @@ describeLab('installed outside the checkout', ({ lab, watchedNamespace }) => {
         code: 1,
         stdout: expect.stringContaining('QuotaExceeded'),
       });
+
+      for (const peer of ['aws-cdk-lib', 'constructs'])
+        symlinkSync(join(ROOT, 'node_modules', peer), join(project, 'node_modules', peer));
+      const { stdout } = await promisify(execFile)('node', ['--input-type=module', '-e', USE_CONSTRUCT], {
+        cwd: project,
+        env: { PATH: process.env.PATH, ...awsEnv('http://127.0.0.1:1') },
+      });
+      expect(stdout).toBe('prod-eu,factory 5\n');
+      expect(existsSync(join(project, 'node_modules/pgwhy/dist/types/infra/index.d.ts'))).toBe(true);
 
       const { namespace } = await watchedNamespace({ bin });
       const database = await Database.serving(lab, namespace);

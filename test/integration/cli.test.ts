@@ -182,6 +182,11 @@ describe('bad input gives one line and exit 2', () => {
       /cannot use the state in/,
     ],
     [['run'], /no kubeconfig found/],
+    [['forward'], /forward needs site in its configuration/],
+    [
+      ['forward', '--config', file('sites.yaml', '{ site: b, sites: { a: { access: agent } } }')],
+      /site b is not among the configuration's sites \(a\)/,
+    ],
     [['cleanup', '--kubeconfig', join(dir, 'absent')], /cannot read kubeconfig .*no such file/],
     [['wait', 'pg', '--kubeconfig', file('blank', '')], /is empty or not a kubeconfig/],
     [

@@ -72,6 +72,19 @@ describe('with a bot token', () => {
     ]);
   });
 
+  test('when events come out of order, the old incident still ends before the new one opens', async () => {
+    await hosted.see(OPEN);
+    await hosted.pause();
+    await hosted.start().see(`${RECOVER} crashing@140 crashing@150`);
+    await hosted.pause();
+    await sweep(hosted.start({ receivers: { chat: slack.receiver } }).host, 'lab', {
+      repeat: true,
+      time: make.iso(),
+    });
+    await hosted.host.bus.idle();
+    expect((await slack.threads()).map(({ text }) => text.split(' ')[0])).toEqual(['Resolved:', 'db/pg']);
+  });
+
   test('the end is still heard after someone deleted the message', async () => {
     await hosted.see(OPEN);
     await slack.call('chat.delete', { ts: (await slack.threads())[0].ts });
