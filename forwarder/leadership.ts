@@ -40,10 +40,15 @@ async function read(client: KubeClient, target: Target): Promise<Lease | undefin
 export async function inspectLease(
   client: KubeClient,
   site: string,
-): Promise<{ holder?: string; nextEpoch: number }> {
-  const { holderIdentity, renewTime, acquireTime } = (await read(client, leaseOf(client, site)))?.spec ?? {};
+): Promise<{ exists: boolean; holder?: string; nextEpoch: number }> {
+  const lease = await read(client, leaseOf(client, site));
+  const { holderIdentity, renewTime, acquireTime } = lease?.spec ?? {};
   const isLive = client.now() - instant(renewTime) < DURATION;
-  return { holder: (isLive && holderIdentity) || undefined, nextEpoch: epochAfter(client, acquireTime) };
+  return {
+    exists: lease !== undefined,
+    holder: (isLive && holderIdentity) || undefined,
+    nextEpoch: epochAfter(client, acquireTime),
+  };
 }
 
 function epochAfter(client: KubeClient, acquireTime: string | undefined): number {
@@ -59,6 +64,7 @@ export class Leadership {
   readonly #target: Target;
   /** Another holder's clock is not trusted: a Lease expires when we have seen it unchanged for its duration. */
   #seen = { version: '', at: 0 };
+  #highestEpoch = 0;
 
   constructor(
     private readonly client: KubeClient,
@@ -99,6 +105,11 @@ export class Leadership {
     if (wasLeading) await this.#release().catch(() => undefined);
   }
 
+  /** Something that never saw this Lease has sent with this epoch. If ours is lower, all we send is ignored until a new term. */
+  noteEpoch(epoch: number): void {
+    this.#highestEpoch = Math.max(this.#highestEpoch, epoch);
+  }
+
   /** The epoch of our term, or undefined while another holds the Lease. */
   async #claim(): Promise<number | undefined> {
     const lease = await read(this.client, this.#target);
@@ -108,7 +119,10 @@ export class Leadership {
     const isOurs = holder === this.#identity;
     if (holder && !isOurs && performance.now() - this.#seen.at < DURATION) return undefined;
 
-    const epoch = isOurs ? instant(acquireTime) : epochAfter(this.client, acquireTime);
+    const isCurrent = isOurs && instant(acquireTime) >= this.#highestEpoch;
+    const epoch = isCurrent
+      ? instant(acquireTime)
+      : Math.max(epochAfter(this.client, acquireTime), this.#highestEpoch + 1);
     const spec: LeaseSpec = {
       holderIdentity: this.#identity,
       leaseDurationSeconds: DURATION / SECOND,

@@ -22,6 +22,8 @@ export interface EventOutlet extends Outlet {
   heartbeat(status: { synced: boolean; problem?: string }): Promise<void>;
 }
 
+export const HEARTBEAT = 'heartbeat';
+
 /** Keeps an inventory's events under 64 KB. */
 const UIDS_PER_EVENT = 1000;
 
@@ -42,7 +44,7 @@ export function eventOutlet({ site, epoch, namespaces, now, send }: EventOutletO
   return {
     observed: ({ snapshot }) => emit('database.observed', snapshot.resource.metadata.uid, { snapshot }),
     removed: (database, as) => emit('database.removed', database.uid, { database, as }),
-    heartbeat: (status) => emit('site.heartbeat', 'heartbeat', status),
+    heartbeat: (status) => emit('site.heartbeat', HEARTBEAT, status),
     async inventory(all) {
       const sorted = all.toSorted();
       const pages = Array.from(

@@ -5,6 +5,7 @@ import type { BusEvent } from '../shared/contracts/events.ts';
 import type { Logger } from '../shared/contracts/logger.ts';
 import { messageOf } from '../shared/text/plain.ts';
 import { SECOND } from '../shared/text/time.ts';
+import { HEARTBEAT } from './outlet.ts';
 
 export interface SenderOptions {
   put: (batch: BusEvent[]) => Promise<Rejection[]>;
@@ -55,12 +56,15 @@ export class Sender {
     this.#draining = undefined;
   }
 
-  /** False if anything must be sent again. */
+  /** False if nothing got through. */
   async #sendBatch(): Promise<boolean> {
     const { put, logger, onOutcome } = this.options;
-    const batch: [string, BusEvent][] = [];
-    for (const entry of this.#unsent) if (batch.push(entry) === BATCH_SIZE) break;
-    const events = batch.map(([, event]) => event);
+    const batch = new Map<string, BusEvent>();
+    // Behind a large fleet's snapshots, a heartbeat could be late enough to raise an incident.
+    const heartbeat = this.#unsent.get(HEARTBEAT);
+    if (heartbeat) batch.set(HEARTBEAT, heartbeat);
+    for (const [subject, event] of this.#unsent) if (batch.set(subject, event).size === BATCH_SIZE) break;
+    const events = [...batch.values()];
     const rejections = await put(events).catch((error: unknown) =>
       events.map((event) => ({ event, reason: messageOf(error), isFinal: false })),
     );
@@ -75,6 +79,6 @@ export class Sender {
       if (rejection?.isFinal) logger.error(rejection.reason);
       else if (rejection) logger.warn(`${rejection.reason}; trying again`);
     }
-    return rejections.every(({ isFinal }) => isFinal);
+    return rejections.filter(({ isFinal }) => !isFinal).length < events.length;
   }
 }

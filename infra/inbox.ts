@@ -18,6 +18,8 @@ export interface InboxProps {
   name: FunctionName;
   /** Only this site's events. */
   site?: string;
+  /** For the function of one receiver. */
+  receiver?: string;
 }
 
 export const FUNCTION_TIMEOUT = Duration.seconds(60);
@@ -31,11 +33,11 @@ export class Inbox extends Construct {
   readonly deadLetters: sqs.Queue;
   readonly #deployment: Deployment;
 
-  constructor(scope: Construct, id: string, { deployment, name, site }: InboxProps) {
+  constructor(scope: Construct, id: string, { deployment, name, site, receiver }: InboxProps) {
     super(scope, id);
     const { config, bus } = deployment;
     this.#deployment = deployment;
-    this.consumer = site ? `${name}-${site}` : name;
+    this.consumer = [name, site, receiver].filter(Boolean).join('-');
 
     const common = { encryption: sqs.QueueEncryption.SQS_MANAGED, enforceSSL: true };
     this.deadLetters = new sqs.Queue(this, 'DeadLetters', {

@@ -52,7 +52,7 @@ export class Pgwhy extends Construct {
     this.alarms = alarmTopic(this, name);
 
     const deployment = { config, bundles, bus: this.bus, table: this.table, alarms: this.alarms };
-    const workers = [classify, notify, audit, watchdog].map((create) => create(this, deployment));
+    const workers = [classify, notify, audit, watchdog].flatMap((create) => create(this, deployment));
     const writers = Object.entries(config.sites).flatMap(([siteName, settings]) => {
       const site = new Site(this, deployment, siteName, settings);
       this.siteRoles[siteName] = site.role;
@@ -86,7 +86,8 @@ function stateTable(scope: Construct, name: string): dynamodb.ITable {
     billingMode: dynamodb.BillingMode.PAY_PER_REQUEST,
     timeToLiveAttribute: 'expiresAt',
     pointInTimeRecoverySpecification: { pointInTimeRecoveryEnabled: true },
-    removalPolicy: RemovalPolicy.RETAIN,
+    // Kept if the stack is deleted, but not if its creation fails: the name would block the next attempt.
+    removalPolicy: RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE,
   });
   table.addGlobalSecondaryIndex({
     indexName: LISTING_INDEX,

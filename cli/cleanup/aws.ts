@@ -2,8 +2,9 @@ import { inspectLease } from '../../forwarder/leadership.ts';
 import type { Config } from '../../shared/config/schema.ts';
 import { UserError } from '../../shared/contracts/errors.ts';
 import { actionEvent, createEvent, stableId } from '../../shared/contracts/events.ts';
+import { SITE_KEY } from '../../shared/contracts/state.ts';
 import type { KubeClient } from '../../shared/kube/client.ts';
-import { timestamp } from '../../shared/text/time.ts';
+import { instant, timestamp } from '../../shared/text/time.ts';
 import { deploymentOf } from '../host/aws.ts';
 import type { CommonOptions } from '../options.ts';
 import { awsSite } from '../site.ts';
@@ -18,7 +19,14 @@ export async function retireFromAws(
   const site = awsSite(config, 'cleanup');
   const { bus, store } = deploymentOf(config);
   await bus.check();
-  const { holder, nextEpoch: epoch } = await inspectLease(client, site);
+  const { exists, holder, nextEpoch } = await inspectLease(client, site);
+  const stored = (await store.sites.get(site, SITE_KEY))?.value;
+  const epoch = Math.max(nextEpoch, (stored?.order.epoch ?? 0) + 1);
+  // From another namespace's context the Lease cannot be seen, but the heartbeats can.
+  const isAlive =
+    stored && !stored.retired && Date.now() - instant(stored.heardAt) < 2 * config.heartbeat.interval;
+  if (!exists && isAlive && !dryRun)
+    throw new UserError(`a forwarder of ${site} was heard from at ${stored.heardAt}; stop it first`);
   if (holder && !dryRun)
     throw new UserError(`forwarder ${holder} still holds the Lease of ${site}; stop it first`);
   if (options.namespace) throw new UserError('on AWS, cleanup retires the whole site; leave out -n');

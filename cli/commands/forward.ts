@@ -7,11 +7,13 @@ import { conditionsHandler } from '../../functions/conditions/handler.ts';
 import { AwsError } from '../../shared/aws/clients.ts';
 import { loadConfig } from '../../shared/config/load.ts';
 import { resolveUrl } from '../../shared/config/secrets.ts';
+import { SITE_KEY } from '../../shared/contracts/state.ts';
 import { requireAccess } from '../../shared/kube/access.ts';
 import { KubeClient } from '../../shared/kube/client.ts';
 import { loadConnection } from '../../shared/kube/kubeconfig.ts';
 import { fit } from '../../shared/snapshot/fit.ts';
 import { exclusively } from '../../shared/store/lease.ts';
+import { messageOf } from '../../shared/text/plain.ts';
 import { SECOND } from '../../shared/text/time.ts';
 import { findAgentQueue, isAgent, serveQueue } from '../host/agent.ts';
 import { deploymentOf } from '../host/aws.ts';
@@ -95,7 +97,16 @@ export async function forwardCommand(options: CommonOptions & { listen?: Address
   const stopped = new AbortController();
   stop = () => stopped.abort();
   const stopPinging = startPinging(config, () => isSynced() && !term?.sender.isFailing, logger);
-  await new Leadership(client, site, logger).run(lead, stopped.signal);
+  const leadership = new Leadership(client, site, logger);
+  const checking = setInterval(() => {
+    if (!term || !config.sites[site]) return;
+    store.sites.get(site, SITE_KEY).then(
+      (stored) => leadership.noteEpoch(stored?.value.order.epoch ?? 0),
+      (error: unknown) => logger.warn(messageOf(error)),
+    );
+  }, config.heartbeat.interval);
+  await leadership.run(lead, stopped.signal);
+  clearInterval(checking);
   stopPinging();
   monitoring.close();
   client.close();

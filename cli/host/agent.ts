@@ -23,7 +23,7 @@ export function isAgent(config: Config, site: string): boolean {
 }
 
 export async function findAgentQueue({ aws }: Config, site: string, logger: Logger): Promise<Queue> {
-  const client = new SQSClient(clientSettings(aws.region, (LONG_POLL_SECONDS + 10) * SECOND));
+  const client = new SQSClient(clientSettings((LONG_POLL_SECONDS + 10) * SECOND));
   const urlOf = async (QueueName: string): Promise<string> =>
     (await attempt(`find queue ${QueueName}`, client.send(new GetQueueUrlCommand({ QueueName })))).QueueUrl ??
     '';

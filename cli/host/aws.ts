@@ -7,7 +7,7 @@ import type { Store } from '../../shared/store/store.ts';
 
 export function deploymentOf({ aws, audit }: Config): { bus: EventBridgeBus; store: Store } {
   return {
-    bus: new EventBridgeBus(busName(aws.name), aws.region),
-    store: dynamoStore({ table: tableName(aws.name), region: aws.region, auditRetention: audit.retention }),
+    bus: new EventBridgeBus(busName(aws.name)),
+    store: dynamoStore({ table: tableName(aws.name), auditRetention: audit.retention }),
   };
 }

@@ -1,3 +1,4 @@
+import PQueue from 'p-queue';
 import { commit } from '../../shared/bus/commit.ts';
 import { createHandler, type Handler } from '../../shared/bus/handler.ts';
 import type { Publisher } from '../../shared/bus/subscriptions.ts';
@@ -29,13 +30,17 @@ export function classifyHandler(
           event['detail-type'] === 'site.inventory'
             ? { ...event.detail, uids: new Set(event.detail.uids) }
             : undefined;
+        const removals: (() => Promise<void>)[] = [];
         for await (const { database, removed } of databases.all(site)) {
           const as = inventory ? removalBy(inventory, database) : 'unwatched';
           if (removed || !as) continue;
           // What has left the scope is not ours to write in, even to withdraw conditions.
           const removal = { site, order, time, database, as, withdraw: false };
-          await commit(databases, bus, [site, database.uid], (state) => afterRemoval(state, removal));
+          removals.push(() =>
+            commit(databases, bus, [site, database.uid], (state) => afterRemoval(state, removal)),
+          );
         }
+        await new PQueue({ concurrency: 16 }).addAll(removals);
       }
     }
   });

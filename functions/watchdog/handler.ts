@@ -3,7 +3,9 @@ import { hear, patrol, type Watchdog } from './patrol.ts';
 
 /** Notices a site that has gone silent or blind, and finishes what other functions left undone. */
 export function watchdogHandler(watchdog: Watchdog): Handler {
-  return createHandler('watchdog', (event, site) =>
-    event['detail-type'] === 'site.patrol' ? patrol(watchdog, site) : hear(watchdog, site, event),
-  );
+  return createHandler('watchdog', async (event, site) => {
+    if (event['detail-type'] !== 'site.patrol') return hear(watchdog, site, event);
+    const results = await Promise.allSettled(watchdog.sites.map((each) => patrol(watchdog, each)));
+    for (const result of results) if (result.status === 'rejected') throw result.reason;
+  });
 }

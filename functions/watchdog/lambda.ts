@@ -18,6 +18,13 @@ function onCount(site: string, open: Incident[]): void {
 
 const bus = new EventBridgeBus(busName(name));
 export const handler = fromQueue(
-  watchdogHandler({ store, bus, silentAfter: config.watchdog.silentAfter, now: Date.now, onCount }),
+  watchdogHandler({
+    store,
+    bus,
+    sites: Object.keys(config.sites),
+    timing: { silentAfter: config.watchdog.silentAfter, confirmAfter: config.heartbeat.interval },
+    now: Date.now,
+    onCount,
+  }),
   logger,
 );

@@ -4,7 +4,7 @@ import { createEvent, isAfter, stableId, type EventOf } from '../../shared/contr
 import type { Incident } from '../../shared/contracts/incident.ts';
 import { SITE_KEY, type SiteState } from '../../shared/contracts/state.ts';
 import { openIncident } from '../../shared/incidents/machine.ts';
-import { judgeSite } from '../../shared/incidents/site.ts';
+import { judgeSite, type SiteTiming } from '../../shared/incidents/site.ts';
 import type { Store } from '../../shared/store/store.ts';
 import { sweep } from '../../shared/bus/sweep.ts';
 import { HOUR, instant, timestamp } from '../../shared/text/time.ts';
@@ -12,15 +12,16 @@ import { HOUR, instant, timestamp } from '../../shared/text/time.ts';
 export interface Watchdog {
   store: Store;
   bus: Publisher;
-  silentAfter: number;
+  sites: string[];
+  timing: SiteTiming;
   /** A site's own clock is no measure of its silence. */
   now: () => number;
   onCount: (site: string, open: Incident[]) => void;
 }
 
-function judged({ silentAfter }: Watchdog, site: string, state: SiteState, time: string): SiteState {
-  const { state: incidents, news } = judgeSite(site, state, time, silentAfter);
-  if (!news) return state;
+function judged({ timing }: Watchdog, site: string, state: SiteState, time: string): SiteState {
+  const { state: incidents, news } = judgeSite(site, state, time, timing);
+  if (!news) return incidents === state.incidents ? state : { ...state, incidents };
   const { type, incident } = news;
   const event = createEvent(type, { site, time, id: stableId(incident.id, incident.revision) }, { incident });
   return { ...state, incidents, outbox: [...state.outbox, event] };

@@ -30,12 +30,12 @@ export function audit(scope: Construct, deployment: Deployment): Worker {
   const logGroup = new logs.LogGroup(scope, 'AuditTrail', {
     logGroupName,
     retention: retentionFor(settings.retention),
-    removalPolicy: RemovalPolicy.RETAIN,
+    removalPolicy: RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE,
   });
   const stream = new logs.LogStream(scope, 'AuditRecords', {
     logGroup,
     logStreamName: AUDIT_LOG_STREAM,
-    removalPolicy: RemovalPolicy.RETAIN,
+    removalPolicy: RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE,
   });
 
   for (const [title, filter] of Object.entries(QUERIES)) {

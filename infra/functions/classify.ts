@@ -18,6 +18,8 @@ export function classify(scope: Construct, deployment: Deployment): Worker {
   return new Worker(scope, 'Classify', {
     deployment,
     name: 'classify',
+    // A restarting fleet must leave some of a small account's concurrency for the watchdog.
+    maxConcurrency: 5,
     permissions: [
       useTable(deployment, ANY_SITE, ['databases'], ['GetItem', 'PutItem', 'Query']),
       publish(deployment, ANY_SITE, OUTBOX_EVENTS),

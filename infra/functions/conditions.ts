@@ -1,6 +1,6 @@
 import { aws_eks as eks, aws_iam as iam, type aws_lambda as lambda, Stack } from 'aws-cdk-lib';
 import type { Construct } from 'constructs';
-import { CONDITIONS_GROUP } from '../../shared/aws/names.ts';
+import { conditionsGroup } from '../../shared/aws/names.ts';
 import type { SiteConfig } from '../../shared/config/schema.ts';
 import type { Deployment } from '../deployment.ts';
 import { acknowledge, publish, useTable } from '../grants.ts';
@@ -44,7 +44,7 @@ export function eksConditions(
     clusterName,
     principalArn: worker.role.roleArn,
     type: 'STANDARD',
-    kubernetesGroups: [CONDITIONS_GROUP],
+    kubernetesGroups: [conditionsGroup(deployment.config.aws.name, site)],
   });
 
   if (vpc) {

@@ -4,22 +4,29 @@ import type { Deployment } from '../deployment.ts';
 import { ANY_SITE, publish, readSecrets, useTable } from '../grants.ts';
 import { Worker } from '../worker.ts';
 
-export function notify(scope: Construct, deployment: Deployment): Worker {
-  const secrets = Object.entries(deployment.config.receivers).flatMap(([name, { token, webhookUrl }]) => {
-    const reference = token ?? webhookUrl ?? '';
-    if (!reference.startsWith('aws-secret:'))
-      throw new UserError(`receiver ${name}: a Lambda cannot read ${reference}; use aws-secret:NAME`);
-    return [reference];
-  });
-  return new Worker(scope, 'Notify', {
-    deployment,
-    name: 'notify',
-    maxConcurrency: 2,
-    permissions: [
-      useTable(deployment, ANY_SITE, ['databases', 'sites'], ['GetItem']),
-      useTable(deployment, ANY_SITE, ['deliveries', 'leases'], ['GetItem', 'PutItem']),
-      publish(deployment, ANY_SITE, ['action.recorded']),
-      ...readSecrets(scope, secrets),
-    ],
+/** What is left of a queue's 80 characters. */
+const LONGEST_NAME = 47;
+
+/** Each receiver has a queue and a function of its own, so that one that hangs delays no other. */
+export function notify(scope: Construct, deployment: Deployment): Worker[] {
+  return Object.entries(deployment.config.receivers).map(([receiver, { token, webhookUrl }]) => {
+    const secret = token ?? webhookUrl ?? '';
+    if (!secret.startsWith('aws-secret:'))
+      throw new UserError(`receiver ${receiver}: a Lambda cannot read ${secret}; use aws-secret:NAME`);
+    if (receiver.length > LONGEST_NAME)
+      throw new UserError(`receiver ${receiver}: on AWS, a name has at most ${LONGEST_NAME} characters`);
+    return new Worker(scope, `Notify-${receiver}`, {
+      deployment,
+      name: 'notify',
+      receiver,
+      maxConcurrency: 2,
+      environment: { RECEIVER: receiver },
+      permissions: [
+        useTable(deployment, ANY_SITE, ['databases', 'sites'], ['GetItem']),
+        useTable(deployment, ANY_SITE, ['deliveries', 'leases'], ['GetItem', 'PutItem']),
+        publish(deployment, ANY_SITE, ['action.recorded']),
+        ...readSecrets(scope, [secret]),
+      ],
+    });
   });
 }

@@ -17,18 +17,17 @@ export function watchdog(scope: Construct, deployment: Deployment): Worker {
     ],
   });
 
-  for (const site of Object.keys(deployment.config.sites)) {
-    const detail = { version: 1, id: events.EventField.eventId, time: events.EventField.time };
-    const message = events.RuleTargetInput.fromObject({
-      source: SOURCE_PREFIX + site,
-      'detail-type': 'site.patrol',
-      detail,
-    });
-    new events.Rule(worker, `Patrol-${site}`, {
-      schedule: events.Schedule.rate(Duration.minutes(1)),
-      targets: [new targets.SqsQueue(worker.queue, { message })],
-    });
-  }
+  // One schedule for all sites: each rule adds a statement to the queue's policy, which holds only twenty.
+  const detail = { version: 1, id: events.EventField.eventId, time: events.EventField.time };
+  const message = events.RuleTargetInput.fromObject({
+    source: SOURCE_PREFIX + ANY_SITE,
+    'detail-type': 'site.patrol',
+    detail,
+  });
+  new events.Rule(worker, 'Patrol', {
+    schedule: events.Schedule.rate(Duration.minutes(1)),
+    targets: [new targets.SqsQueue(worker.queue, { message })],
+  });
   worker.alarm(
     'Idle',
     worker.function.metricInvocations({ period: Duration.minutes(15) }),

@@ -7,10 +7,7 @@ import { SECOND } from '../text/time.ts';
 type Handle = NodeHttpHandler['handle'];
 
 /** Settings for any SDK client. Credentials come from the default chain. */
-export function clientSettings(
-  region?: string,
-  timeout = 10 * SECOND,
-): { region?: string; requestHandler: { handle: Handle } } {
+export function clientSettings(timeout = 10 * SECOND): { requestHandler: { handle: Handle } } {
   const handlers = new Map<string, NodeHttpHandler>();
   // The client lends its handler to STS and others, and NO_PROXY may treat each host differently.
   const handle: Handle = (request, options) => {
@@ -29,7 +26,7 @@ export function clientSettings(
     }
     return handler.handle(request, options);
   };
-  return { region, requestHandler: { handle } };
+  return { requestHandler: { handle } };
 }
 
 /** A call to AWS failed. `mayPass` tells an outage from a refusal. */

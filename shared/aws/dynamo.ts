@@ -23,12 +23,11 @@ const FORMAT = 1;
 
 export interface DynamoSettings {
   table: string;
-  region?: string;
   auditRetention: number;
 }
 
-export function dynamoStore({ table, region, auditRetention }: DynamoSettings): Store {
-  const items = new Items(new DynamoDBClient(clientSettings(region)), table);
+export function dynamoStore({ table, auditRetention }: DynamoSettings): Store {
+  const items = new Items(new DynamoDBClient(clientSettings()), table);
   return {
     databases: versioned(items, 'databases', TABLES.databases),
     sites: versioned(items, 'sites', TABLES.sites),

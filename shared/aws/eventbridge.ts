@@ -18,11 +18,8 @@ export interface Rejection {
 export class EventBridgeBus implements Publisher {
   readonly #client: EventBridgeClient;
 
-  constructor(
-    private readonly name: string,
-    region?: string,
-  ) {
-    this.#client = new EventBridgeClient(clientSettings(region));
+  constructor(private readonly name: string) {
+    this.#client = new EventBridgeClient(clientSettings());
   }
 
   /** PutEvents answers 200 for a bus that does not exist, and drops the events. */

@@ -37,6 +37,8 @@ export function partitionKey(site: string, partition: Partition): string {
 export const LISTING_INDEX = 'listing';
 
 /** The Kubernetes group of a site's conditions function. The Helm chart gives it its rights. */
-export const CONDITIONS_GROUP = 'pgwhy-conditions';
+export function conditionsGroup(deployment: string, site: string): string {
+  return `${deployment}-conditions-${site}`;
+}
 
 export const METRIC_NAMESPACE = 'pgwhy';

@@ -8,7 +8,11 @@ import { configSchema, type Config } from './schema.ts';
 const MAX_BYTES = 1 << 20;
 
 export async function loadConfig(path: string | undefined): Promise<Config> {
-  return path === undefined ? configSchema.parse({}) : parseConfig(await readText(path, MAX_BYTES), path);
+  const config =
+    path === undefined ? configSchema.parse({}) : parseConfig(await readText(path, MAX_BYTES), path);
+  // This way every client finds it, also those that the SDK makes for credentials.
+  if (config.aws.region) process.env.AWS_REGION = config.aws.region;
+  return config;
 }
 
 export function parseConfig(text: string, source: string): Config {

@@ -6,10 +6,21 @@ import type { SiteState } from '../contracts/state.ts';
 import { instant } from '../text/time.ts';
 import { close, openIncident, remembered, type Step } from './machine.ts';
 
-export function judgeSite(site: string, state: SiteState, now: string, silentAfter: number): Step {
+export interface SiteTiming {
+  silentAfter: number;
+  /** After a stall on our own side, the site's heartbeats may only be waiting in the queue. */
+  confirmAfter: number;
+}
+
+export function judgeSite(
+  site: string,
+  state: SiteState,
+  now: string,
+  { silentAfter, confirmAfter }: SiteTiming,
+): Step {
   const { incidents, heardAt, syncedAt, retired } = state;
   const current = openIncident(incidents);
-  const unchanged: Step = { state: incidents };
+  const unchanged: Step = { state: incidents.failingSince ? remembered(incidents) : incidents };
   if (retired)
     return current
       ? close(incidents, current, { as: 'unwatched', at: now, summary: `${site} is no longer watched.` })
@@ -30,6 +41,10 @@ export function judgeSite(site: string, state: SiteState, now: string, silentAft
         })
       : unchanged;
   if (current?.finding.cause === finding.cause) return unchanged;
+  if (!current) {
+    if (!incidents.failingSince) return { state: { ...incidents, failingSince: now } };
+    if (instant(now) - instant(incidents.failingSince) < confirmAfter) return { state: incidents };
+  }
 
   const incident = current
     ? { ...current, finding, revision: current.revision + 1 }

@@ -3,6 +3,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { eventOutlet } from '../../forwarder/outlet.ts';
+import { dynamoStore } from '../../shared/aws/dynamo.ts';
 import { EventBridgeBus } from '../../shared/aws/eventbridge.ts';
 import { configSchema } from '../../shared/config/schema.ts';
 import { diagnose } from '../../shared/diagnosis/diagnose.ts';
@@ -87,7 +88,10 @@ function quietSnapshot(index) {
 }
 
 try {
-  await stack.create(await findTools(DEPLOYMENT_TOOLS), dir, { sites: { site: { access: 'agent' } } });
+  await stack.create(await findTools(DEPLOYMENT_TOOLS), dir, {
+    sites: { site: { access: 'agent' } },
+    receivers: { chat: { type: 'slack', webhookUrl: 'aws-secret:unused' } },
+  });
   await stack.startFunctions();
   stack.aws.intercept = meter;
   Object.assign(process.env, stack.env('pgwhy-site-site'));
@@ -101,7 +105,9 @@ try {
   });
   const snapshots = Array.from({ length: SAMPLE }, (_, index) => quietSnapshot(index));
   const sendAll = () => Promise.all(snapshots.map((snapshot) => outlet.observed({ snapshot })));
-  const minute = () => Promise.all([outlet.heartbeat({ synced: true }), stack.tick()]);
+  const { sites } = dynamoStore({ table: 'pgwhy' });
+  const minute = () =>
+    Promise.all([sites.get('site', 'site'), outlet.heartbeat({ synced: true }), stack.tick()]);
 
   // The first round creates the state, which a quiet month does not.
   await measure(() => Promise.all([sendAll(), minute()]));

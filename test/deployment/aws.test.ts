@@ -10,7 +10,7 @@ import { describeLab, expectOneLine, READ, TOOLS_PATH, WRITE } from '../support/
 import * as make from '../support/objects.ts';
 import { startProxy } from '../support/proxy.ts';
 import { startSlack } from '../support/slack.ts';
-import { eventually, throughout } from '../support/wait.ts';
+import { eventually, sleep, throughout } from '../support/wait.ts';
 
 const stack = new Stack();
 const LEASES = {
@@ -67,7 +67,7 @@ describeLab(
         kind: 'ClusterRoleBinding',
         metadata: { name: 'pgwhy-conditions' },
       };
-      await lab.api.patch(binding, { subjects: [{ kind: 'Group', name: 'pgwhy-conditions' }] });
+      await lab.api.patch(binding, { subjects: [{ kind: 'Group', name: 'pgwhy-conditions-cloud' }] });
     }, 240_000);
 
     afterEach(() => {
@@ -177,7 +177,7 @@ describeLab(
     test('a malformed event goes to the dead-letter queue, and holds up nothing in its batch', async () => {
       const { audit } = stack.lambdas;
       audit.paused = true;
-      await throughout(600, () => undefined);
+      await sleep(600);
       const good = {
         version: 1,
         id: 'good',
@@ -286,7 +286,7 @@ describeLab(
       const siteIs = (text) =>
         eventually(async () => {
           await stack.tick();
-          await throughout(600, () => undefined);
+          await sleep(600);
           expect(await threadsOn('Site edge')).toMatchObject([{ text: expect.stringContaining(text) }]);
         });
 
@@ -305,6 +305,31 @@ describeLab(
         { text: expect.stringContaining('is down'), replies: [] },
       ]);
       expect(await threadsOn('Site cloud')).toEqual([]);
+    });
+
+    test('cleanup from a context that cannot see the Lease is refused, and a forwarder that is outranked takes its site back', async () => {
+      const namespace = await lab.namespace('outranked');
+      const service = await forwarder('edge', namespace).start();
+      await sleep(3000);
+      const laptop = forwarder('edge', namespace, {
+        kubeconfig: lab.writeKubeconfig('laptop', { token: lab.token, namespace }),
+      });
+      expectOneLine(await laptop.command('cleanup'), /a forwarder of edge was heard from/);
+
+      const database = await Database.serving(lab, namespace);
+      await database.reaches('Available=True/PrimaryReady');
+      const Detail = JSON.stringify({
+        version: 1,
+        id: 'stray',
+        time: make.iso(),
+        order: { epoch: Date.now() + 60_000, sequence: 0 },
+      });
+      await stack.events.putEvents({
+        Entries: [{ EventBusName: 'pgwhy', Source: 'pgwhy.site.edge', DetailType: 'site.retired', Detail }],
+      });
+      await eventually(() => expect(service.process.stderr.match(/holding the Lease/g)).toHaveLength(2));
+      await database.crash();
+      await database.reaches('Available=False/CrashLoop');
     });
 
     test('a bus that does not exist is found at the start', async () => {

@@ -13,7 +13,7 @@ const READS = asLines(READ);
 const WRITES = asLines(WRITE);
 const REMEDIATION = ['get pods', 'patch pods', 'get persistentvolumeclaims'];
 const LEASE = ['create leases', 'get leases:pgwhy-prod', 'patch leases:pgwhy-prod'];
-const LAMBDA = { group: 'pgwhy-conditions' };
+const LAMBDA = { group: 'pgwhy-conditions-Prod' };
 const ROLE = { 'eks.amazonaws.com/role-arn': 'arn:aws:iam::111122223333:role/pgwhy-site-Prod' };
 
 const forwarding = (entry) => ({
@@ -175,7 +175,14 @@ describeLab(
       await expectRights(LAMBDA, 'default', 'get clusters', ...WRITES);
       expect((await release.get('ServiceAccount', 'sender')).metadata.annotations).toMatchObject(ROLE);
 
-      await release.upgrade({ ...values, rbac: { conditions: false, remediation: true } });
+      await expect(release.upgrade({ ...values, rbac: { conditions: false } })).rejects.toThrow(
+        'set conditions.enabled to false',
+      );
+      await release.upgrade({
+        ...values,
+        config: { ...values.config, conditions: { enabled: false } },
+        rbac: { remediation: true },
+      });
       await expectRights(LAMBDA, 'default', ...REMEDIATION);
       await expectRights(account, 'default', ...READS);
       await release.upgrade(values);

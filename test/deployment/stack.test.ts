@@ -39,7 +39,7 @@ const cfnLint = (file) =>
         const queue = stack.queue(target.Arn);
         const [, name, site] = /^pgwhy-([a-z]+)(?:-(.+))?$/.exec(queue.QueueName);
         expect(EventPattern).toEqual({
-          source: [site ? `pgwhy.site.${site}` : { prefix: 'pgwhy.site.' }],
+          source: [name === 'conditions' ? `pgwhy.site.${site}` : { prefix: 'pgwhy.site.' }],
           'detail-type': subscriptions[name],
         });
         expect(target.DeadLetterConfig.Arn).toBe(queue.props.RedrivePolicy.deadLetterTargetArn);
@@ -54,7 +54,7 @@ const cfnLint = (file) =>
       'classify',
       'conditions-factory',
       'conditions-prod-eu',
-      'notify',
+      'notify-chat',
       'watchdog',
     ]);
     for (const { AlarmActions } of alarms) expect(AlarmActions).toEqual(['pgwhy-alarms']);
@@ -66,7 +66,7 @@ const cfnLint = (file) =>
     const trail = stack.resources('Logs::LogGroup').find(({ Ref }) => Ref === '/pgwhy/pgwhy/audit');
     expect(trail.props.RetentionInDays).toBe(90);
     for (const kept of [trail, ...stack.resources('Logs::LogStream'), ...stack.resources('DynamoDB::Table')])
-      expect(kept.DeletionPolicy).toBe('Retain');
+      expect(kept.DeletionPolicy).toBe('RetainExceptOnCreate');
     expect(props('Logs::QueryDefinition').map(({ Name }) => Name)).toEqual(
       expect.arrayContaining(['pgwhy/what happened to this database', 'pgwhy/what did pgwhy change']),
     );

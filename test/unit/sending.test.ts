@@ -63,6 +63,14 @@ describe('the sender', () => {
     expect(batches.map(({ length }) => length)).toEqual([10, 10, 3]);
   });
 
+  test('puts the heartbeat ahead of a backlog', async () => {
+    const { sender, batches, drained } = senderTo(async () => []);
+    for (let index = 0; index < 30; index++) sender.add(index, `database ${index}`);
+    sender.add('alive', 'heartbeat');
+    await drained();
+    expect([batches[0][0], batches.flat().length]).toEqual(['alive', 31]);
+  });
+
   test('repeats only what failed and may pass, and in its newest version', async () => {
     const { sender, batches, outcomes, drained } = senderTo(async (batch) => {
       if (batch.length < 4) return [];

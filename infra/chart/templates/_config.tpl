@@ -19,6 +19,9 @@
 {{- end -}}
 
 {{- if not .Values.rbac.conditions -}}
+  {{- if and (eq .Values.mode "forward") (dig "enabled" true ($config.conditions | default dict)) -}}
+    {{- fail "the AWS stack would go on trying to write conditions: set conditions.enabled to false in the config that both read" -}}
+  {{- end -}}
   {{- $_ := set $config "conditions" (set ($config.conditions | default dict) "enabled" false) -}}
 {{- end -}}
 {{- toPrettyJson $config -}}
@@ -53,7 +56,8 @@
     {{- fail (printf "the AWS role of site %s trusts the ServiceAccount %s, and this release would use %s: install it there, or set config.sites.%s.serviceAccount and deploy the stack again" $config.site $trusted $actual $config.site) -}}
   {{- end -}}
 
-  {{- $facts = merge (dict "access" $entry.access "lease" $lease "serviceAccount" $account) $facts -}}
+  {{- $group := printf "%s-conditions-%s" (dig "name" "pgwhy" ($config.aws | default dict)) $config.site -}}
+  {{- $facts = merge (dict "group" $group "access" $entry.access "lease" $lease "serviceAccount" $account) $facts -}}
 {{- end -}}
 {{- toJson $facts -}}
 {{- end }}

@@ -2,7 +2,7 @@
 {{- $facts := include "pgwhy.facts" . | fromJson }}
 {{- $watched := dict "root" . "namespaces" $facts.namespaces }}
 {{- /* On an eks site a Lambda writes, through an access entry for this group. */}}
-{{- $writer := merge (dict "group" (ternary "pgwhy-conditions" "" (eq ($facts.access | default "") "eks"))) $watched }}
+{{- $writer := merge (dict "group" (ternary ($facts.group | default "") "" (eq ($facts.access | default "") "eks"))) $watched }}
 
 {{- include "pgwhy.grant" (merge (dict "purpose" "read" "rules" "pgwhy.rules.read") $watched) }}
 {{- if $facts.writes }}
