@@ -1,22 +1,45 @@
 import type { Cause } from '../contracts/diagnosis.ts';
 import type { Purpose } from '../operators/model.ts';
 
+/** `archive` asks why archiving or a backup fails, of a log or of an error message. */
+export type Doing = Purpose | 'run' | 'archive';
+
 export interface Signature {
   cause: Cause;
   pattern: RegExp;
   /** Completes a sentence that begins with the instance's name. */
   meaning: string;
-  /** What the container must have been doing for the line to mean this. */
-  during?: (Purpose | 'run')[];
+  /** A fix more specific than the cause's own. It names no operator's field and is safe in every context. */
+  advice?: string;
+  /** What the container must have been doing for the line to mean this. By default, anything but `archive`. */
+  during?: Doing[];
 }
+
+const archiveNotEmpty: Signature = {
+  cause: 'ArchiveNotEmpty',
+  pattern: /Expected empty archive/,
+  meaning: 'would archive WAL to a place that already holds some',
+  during: ['create', 'restore', 'clone'],
+};
+
+const storeFailed: Signature = {
+  cause: 'ObjectStoreAccessFailed',
+  pattern:
+    /An error occurred \((?:40[13]|AccessDenied|InvalidAccessKeyId|SignatureDoesNotMatch|ExpiredToken|NoSuchBucket)\)|Unable to locate credentials|Could not connect to the endpoint URL|Can't connect to cloud provider/,
+  meaning: 'is refused by the object store or cannot reach it',
+  during: ['create', 'restore'],
+};
 
 /** Causes come before what they bring about: a full disk also fails a restore. The first row that matches wins. */
 export const signatures: Signature[] = [
+  { ...archiveNotEmpty, during: ['archive'] },
+  { ...storeFailed, during: ['archive'] },
   {
     cause: 'DiskFull',
     pattern:
       /No space left on device(?!.{0,160}s[eh]mget)|Disk quota exceeded|no free disk space for WALs|low-disk space condition|Not enough WAL disk space/i,
     meaning: 'has run out of disk space',
+    during: ['create', 'restore', 'clone', 'upgrade', 'run', 'archive'],
   },
   {
     cause: 'OutOfMemory',
@@ -53,6 +76,7 @@ export const signatures: Signature[] = [
     cause: 'CrashLoop',
     pattern: /Too many open files/i,
     meaning: 'has run out of file descriptors',
+    advice: "Lower max_files_per_process, or raise the node's limit on open files.",
     during: ['run'],
   },
   {
@@ -100,19 +124,8 @@ export const signatures: Signature[] = [
     meaning: 'needs WAL that the primary no longer has',
     during: ['run'],
   },
-  {
-    cause: 'ArchiveNotEmpty',
-    pattern: /Expected empty archive/,
-    meaning: 'would archive WAL to a place that already holds some',
-    during: ['create', 'restore', 'clone'],
-  },
-  {
-    cause: 'ObjectStoreAccessFailed',
-    pattern:
-      /An error occurred \((?:40[13]|AccessDenied|InvalidAccessKeyId|SignatureDoesNotMatch|ExpiredToken|NoSuchBucket)\)|Unable to locate credentials|Could not connect to the endpoint URL|Can't connect to cloud provider/,
-    meaning: 'is refused by the object store or cannot reach it',
-    during: ['create', 'restore'],
-  },
+  archiveNotEmpty,
+  storeFailed,
   {
     cause: 'RestoreFailed',
     pattern:
@@ -136,10 +149,10 @@ export const signatures: Signature[] = [
 
 export function recognise(
   lines: string[],
-  during: Purpose | 'run',
+  during: Doing,
 ): { signature: Signature; line: string } | undefined {
   for (const signature of signatures) {
-    if (signature.during && !signature.during.includes(during)) continue;
+    if (!(signature.during?.includes(during) ?? during !== 'archive')) continue;
     const line = lines.findLast((text) => signature.pattern.test(text));
     if (line) return { signature, line };
   }

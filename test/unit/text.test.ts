@@ -126,6 +126,8 @@ describe('log excerpts', () => {
     ['FATAL: database files are incompatible with server', 'run', 'ImageIncompatible'],
     ['ERROR: WAL archive check failed for server pg: Expected empty archive', 'run', undefined],
     ['An error occurred (403) when calling the HeadBucket operation', 'restore', 'ObjectStoreAccessFailed'],
+    ['An error occurred (403) when calling the HeadBucket operation', 'archive', 'ObjectStoreAccessFailed'],
+    ['FATAL: database files are incompatible with server', 'archive', undefined],
     ['pg_rewind: error: could not connect to server', 'run', undefined],
     ['LOG: invalid record length at 0/3000060: wanted 24, got 0', 'run', undefined],
   ])('"%s" during %s means %s', (line, during, cause) => {
