@@ -1,6 +1,5 @@
-import { stringify } from 'yaml';
-import { loadConfig } from '../../shared/config/load.ts';
-import { isFailing, pathOf, type Health } from '../../shared/contracts/diagnosis.ts';
+import { configSchema } from '../../shared/config/schema.ts';
+import { isFailing } from '../../shared/contracts/diagnosis.ts';
 import { UserError } from '../../shared/contracts/errors.ts';
 import type { Snapshot } from '../../shared/contracts/snapshot.ts';
 import { collectCommand, savedSource } from '../dump/source.ts';
@@ -8,8 +7,9 @@ import { examine, type Report, type SnapshotSource } from '../examine.ts';
 import type { CommonOptions } from '../options.ts';
 import { painterFor } from '../output/colour.ts';
 import { aimedAt } from '../output/commands.ts';
-import { clusterAsMarkdown } from '../output/markdown.ts';
-import { clusterAsText } from '../output/text.ts';
+import { worstFirst } from '../output/fleet.ts';
+import { reportAsMarkdown } from '../output/markdown.ts';
+import { clusterAsText, fleetAsText } from '../output/text.ts';
 
 interface DiagnoseOptions extends CommonOptions {
   filename?: string[];
@@ -17,10 +17,12 @@ interface DiagnoseOptions extends CommonOptions {
   output: 'text' | 'json' | 'yaml' | 'markdown';
 }
 
-const WORST_FIRST: Health[] = ['Down', 'Blocked', 'Degraded', 'Unknown', 'Progressing', 'Paused', 'Healthy'];
-
 export async function diagnoseCommand(options: DiagnoseOptions, name: string | undefined): Promise<number> {
-  const config = await loadConfig(options.config);
+  // Loading a YAML parser is a good part of a short run.
+  const config =
+    options.config === undefined
+      ? configSchema.parse({})
+      : await (await import('../../shared/config/load.ts')).loadConfig(options.config);
   if (options.at !== undefined && !options.filename)
     throw new UserError('--at works only with -f: a live look is always at the present');
   const source = options.filename
@@ -29,14 +31,11 @@ export async function diagnoseCommand(options: DiagnoseOptions, name: string | u
 
   const snapshots = choose(source, options, name);
   const examined = await Promise.all(snapshots.map((snapshot) => examine(snapshot, source, config)));
-  const clusters = examined.map(({ report }) => aimedAt(options, report));
-  clusters.sort(
-    (a, b) =>
-      WORST_FIRST.indexOf(a.health) - WORST_FIRST.indexOf(b.health) || pathOf(a).localeCompare(pathOf(b)),
-  );
-  const rendered = render(
+  const clusters = examined.map(({ report }) => aimedAt(options, report)).sort(worstFirst);
+  const rendered = await render(
     { apiVersion: 'pgwhy/v1', observedAt: source.observedAt, clusters },
     options.output,
+    clusters.length > 1 || (options.allNamespaces === true && name === undefined),
   );
   if (rendered) console.log(rendered);
 
@@ -72,18 +71,12 @@ function choose(source: SnapshotSource, options: DiagnoseOptions, name: string |
   throw new UserError(`no Cluster ${name ? `named ${name} ` : ''}${where}`);
 }
 
-function render(report: Report, format: DiagnoseOptions['output']): string {
-  switch (format) {
-    case 'json':
-      return JSON.stringify(report, null, 2);
-    case 'yaml':
-      // Version 1.1 quotes "True", which older parsers would read as a boolean.
-      return stringify(report, { version: '1.1', lineWidth: 0, aliasDuplicateObjects: false }).trimEnd();
-    case 'markdown':
-      return report.clusters.map(clusterAsMarkdown).join('\n\n');
-    case 'text':
-      return report.clusters
-        .map((cluster) => clusterAsText(cluster, painterFor(process.stdout)))
-        .join('\n\n');
-  }
+async function render(report: Report, format: DiagnoseOptions['output'], isFleet: boolean): Promise<string> {
+  if (format === 'json') return JSON.stringify(report, null, 2);
+  if (format === 'yaml') return (await import('../output/yaml.ts')).asYaml(report);
+  const [first] = report.clusters;
+  if (!first) return '';
+  if (format === 'markdown') return reportAsMarkdown(report, isFleet);
+  const paint = painterFor(process.stdout);
+  return isFleet ? fleetAsText(report.clusters, paint, process.stdout.columns) : clusterAsText(first, paint);
 }

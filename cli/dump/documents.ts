@@ -1,61 +1,99 @@
 // From the text of a saved file to the Kubernetes objects in it.
-import { parseAllDocuments } from 'yaml';
-import { UserError } from '../../shared/contracts/errors.ts';
 import type { RawObject } from '../../shared/snapshot/trim.ts';
-import { clip, messageOf } from '../../shared/text/plain.ts';
+import { clip } from '../../shared/text/plain.ts';
+import { partsOf } from './files.ts';
+import { parseJson } from './json.ts';
+import { Malformed } from './malformed.ts';
 
-export function objectsIn(saved: string, source: string): RawObject[] {
-  // What is pasted from a ticket or a chat brings its code fence and its non-breaking spaces.
-  const text = saved.replace(/^```\w*[ \t]*$/gm, '').replaceAll('\u00A0', ' ');
-  if (/^Name:\s+\S+$/m.test(text) && /^Namespace:\s/m.test(text)) {
-    throw new UserError(
-      `${source} is the output of kubectl describe, which leaves too much out; save kubectl get -o yaml`,
+/** `kubectl cnpg report` saves objects without their kind, under these names. */
+const REPORT_KINDS = new Map([
+  ['cluster-pods', 'Pod'],
+  ['cluster-jobs', 'Job'],
+  ['cluster-pvcs', 'PersistentVolumeClaim'],
+  ['events', 'Event'],
+  ['deployment', 'Deployment'],
+  ['operator-pod', 'Pod'],
+  ['operator-pods', 'Pod'],
+]);
+
+const PROMPT = /^(?:(?:\S{1,80} ){0,2}\S{0,80}[$%>❯]|PS [^\n>]{0,200}>) (?:kubectl|k|oc) .*$/gm;
+const NOTICE = /^(?:Warning: |No resources found|[EWI]\d{4} \d\d:).*$/gm;
+const REFUSAL =
+  /^(?:Error from server|error: |Unable to connect to the server|The connection to the server).*$/gm;
+
+export async function objectsIn(saved: string, source: string): Promise<RawObject[]> {
+  const [folder, file = ''] = ['', ...partsOf(source)].slice(-2);
+  const kind = folder === 'manifests' ? REPORT_KINDS.get(file.replace(/\.\w+$/, '')) : undefined;
+  // A paste brings non-breaking spaces and what else the terminal showed; appending on Windows, more byte order marks.
+  const text = saved
+    .replaceAll('\u00A0', ' ')
+    .replaceAll('\uFEFF', '')
+    .replace(PROMPT, '')
+    .replace(NOTICE, '');
+
+  const documents: unknown[][] = [];
+  for (const { block, linesAbove } of blocksIn(text.replace(REFUSAL, ''))) {
+    const json = /^\s*[{[]/.test(block) ? parseJson(block) : undefined;
+    const parsed = json ?? (await import('./yaml.ts')).parseYaml(block, linesAbove);
+    if (!json) checkWhole(parsed, kind !== undefined);
+    documents.push(parsed);
+  }
+  const objects = flatten(documents, kind);
+  const [refusal] = objects.length === 0 ? (text.match(REFUSAL) ?? []) : [];
+  if (refusal) throw new Malformed(`holds an error from kubectl in place of objects: ${clip(refusal, 200)}`);
+  return objects;
+}
+
+/** The code blocks of a ticket or a chat message, or else the whole text. */
+function blocksIn(text: string): { block: string; linesAbove: number }[] {
+  const parts = text.split(/^```+\w*[ \t]*$/m);
+  if (parts.length < 3) return [{ block: parts.join(''), linesAbove: 0 }];
+  let lines = 0;
+  return parts.flatMap((block, index) => {
+    const linesAbove = lines;
+    lines += block.split('\n').length - 1;
+    const isObjects = /^\s*(?:[{[]|(?:- )?(?:apiVersion|kind|items|metadata):)/.test(
+      block.replace(/^(?:#.*|---)$/gm, ''),
     );
-  }
-  if (text.startsWith('PK\x03\x04') || text.startsWith('\x1f'))
-    throw new UserError(`${source} is an archive; unpack it and pass the folder`);
-  const documents = /^\s*[{[]/.test(text) ? parseJson(text, source) : parseYaml(text, source);
-  return documents.flatMap((document) => flatten(document));
+    return index % 2 === 1 && isObjects ? [{ block, linesAbove }] : [];
+  });
 }
 
-function parseJson(text: string, source: string): unknown[] {
-  try {
-    return [JSON.parse(text) as unknown];
-  } catch {
-    // Several outputs appended to one file become a stream of documents, and YAML's errors name a line.
-    return parseYaml(text.replace(/^(\}|\{.*\})[ \t]*\n(?=\s*^\{)/gm, '$1\n---\n'), source);
-  }
+interface Loose extends RawObject {
+  items?: unknown;
+  status?: { phase?: unknown } | null;
 }
 
-function parseYaml(text: string, source: string): unknown[] {
-  try {
-    return parseAllDocuments(text, { prettyErrors: false, merge: true }).map((document) => {
-      const [error] = document.errors;
-      if (!error) return document.toJS() as unknown;
-      const line = text.slice(0, error.pos[0]).split('\n').length;
-      const isAtEnd = error.pos[1] >= text.trimEnd().length;
-      const hint =
-        error.code === 'DUPLICATE_KEY' ? '; separate documents with ---' : isAtEnd ? '; was it cut off?' : '';
-      throw new UserError(
-        `${source} is not valid YAML or JSON (line ${line}: ${clip(error.message, 120)})${hint}`,
-      );
-    });
-  } catch (error) {
-    throw error instanceof UserError
-      ? error
-      : new UserError(`${source} is not valid YAML or JSON: ${messageOf(error)}`);
-  }
+/** YAML that is cut off is usually still valid, and the objects that it lost would pass for deleted. */
+function checkWhole(documents: unknown[], isFromReport: boolean): void {
+  const isCutList = (list: Loose): boolean =>
+    // kubectl writes keys in alphabetical order, so a list's kind and metadata come after its items.
+    'items' in list &&
+    !('metadata' in list) &&
+    (typeof list.kind === 'string'
+      ? 'List'.startsWith(list.kind) && list.kind !== 'List'
+      : isFromReport || (list.apiVersion === 'v1' && flatten(list.items).every(({ kind }) => kind)));
+  const last: Loose | undefined = flatten(documents).at(-1);
+  // The API server gives every pod a phase.
+  const isCutPod = last?.kind === 'Pod' && last.metadata?.resourceVersion && !last.status?.phase;
+  if (isCutPod || documents.some((document) => isObject(document) && isCutList(document)))
+    throw new Malformed(
+      `is cut off: it ends in the middle of ${isCutPod ? 'a pod' : 'a list'}; save it again`,
+    );
+}
+
+function isObject(value: unknown): value is Loose {
+  return typeof value === 'object' && value !== null;
 }
 
 function flatten(value: unknown, listKind?: string): RawObject[] {
   if (Array.isArray(value)) return value.flatMap((item) => flatten(item, listKind));
-  if (typeof value !== 'object' || value === null) return [];
-  const object = value as RawObject & { items?: unknown };
+  if (!isObject(value)) return [];
   // The items of a typed list, such as a PodList, do not repeat their kind.
-  if ('items' in object)
+  if ('items' in value)
     return flatten(
-      object.items,
-      typeof object.kind === 'string' ? object.kind.replace(/List$/, '') : undefined,
+      value.items,
+      (typeof value.kind === 'string' && value.kind.replace(/List$/, '')) || listKind,
     );
-  return typeof object.metadata === 'object' ? [{ ...object, kind: object.kind ?? listKind }] : [];
+  return isObject(value.metadata) ? [{ ...value, kind: value.kind || listKind }] : [];
 }

@@ -1,42 +1,48 @@
-// Logs laid out as `kubectl cnpg report` lays them out: POD-CONTAINER.jsonl.
-import { readFile } from 'node:fs/promises';
-import { basename, dirname } from 'node:path';
-import { readText, unreadable } from '../../shared/config/files.ts';
+// The text of saved logs, without what `kubectl cnpg report` and kubectl add to it.
+import { decode } from '../../shared/config/files.ts';
 import type { LogExcerpt } from '../../shared/contracts/snapshot.ts';
 import type { LogRequest } from '../../shared/diagnosis/suspicion.ts';
 import { excerpt } from '../../shared/logs/excerpt.ts';
+import type { SavedFile } from './files.ts';
+import { LIMITS } from './limits.ts';
+import { filesOf, operatorFiles, type SavedLogs } from './log-index.ts';
 
-const END_OF_PREVIOUS = /^.*=+ End of Previous Log =+.*$/m;
+const END_OF_PREVIOUS = /^"?=+ End of Previous Log =+"?$/m;
+const NOT_THE_CONTAINERS =
+  /^(?:"?=+ Begin\w* of Previous Log|"Error fetching previous logs: |Defaulted container "|Error from server \().*\n?/gm;
+/** From `kubectl logs --prefix` and `--timestamps`. */
+const PREFIX = /^(?:\[pod\/\S+\] )?(?:\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-][\d:]+) (?=\{))?/gm;
 
-/** `files` maps a file's name, without its extension, to its path. */
+/** Without `namespace`, the log of a pod that has a namesake in the input is unread. */
 export async function savedLog(
-  files: Map<string, string>,
-  { pod, container, previous }: LogRequest,
+  logs: SavedLogs,
+  request: LogRequest,
+  namespace?: string,
 ): Promise<LogExcerpt> {
-  const path = files.get(`${pod}-${container}`);
-  if (!path) return { pod, container, lines: [], unread: 'it is not in the input' };
-  const text = await readFile(path, 'utf8').catch((error: unknown) => {
-    throw unreadable(path, error);
-  });
-  const runs = text.split(END_OF_PREVIOUS).map(excerpt);
+  const { pod, container, previous } = request;
+  const files = filesOf(logs, request, namespace);
+  if (typeof files === 'string') return { pod, container, lines: [], unread: files };
+  const texts = await Promise.all(files.map((file) => tail(file, LIMITS.logBytes)));
+  const runs = texts.flatMap((text) => text.split(END_OF_PREVIOUS)).map((run) => excerpt(run));
   const lines = (previous ? runs.find((run) => run.length > 0) : runs.at(-1)) ?? [];
   return { pod, container, lines };
 }
 
-/** How much of the end of each of the operator's logs is kept. */
-const OPERATOR_LOG_LENGTH = 4 << 20;
-const OPERATOR_LOG = /^(?:cnpg-controller-manager|(?:.*-)?(?:cloudnative-pg|operator))(?:-|$)/;
-
 /** Whole lines from the end of the operator's log, not redacted; from each replica's, if there are several. */
-export async function savedOperatorLog(files: Map<string, string>): Promise<string | undefined> {
-  const paths = [...files].flatMap(([name, path]) =>
-    OPERATOR_LOG.test(name) || basename(dirname(path)) === 'operator-logs' ? [path] : [],
-  );
-  if (paths.length === 0) return undefined;
-  const texts = await Promise.all(paths.map((path) => readText(path, 256 << 20)));
-  return texts
-    .map((text) =>
-      text.length > OPERATOR_LOG_LENGTH ? text.slice(-OPERATOR_LOG_LENGTH).replace(/^.*\n?/, '') : text,
-    )
-    .join('\n');
+export async function savedOperatorLog(logs: SavedLogs): Promise<string | undefined> {
+  const files = operatorFiles(logs);
+  if (files.length === 0) return undefined;
+  const share = Math.floor(LIMITS.operatorLogBytes / files.length);
+  const texts = await Promise.all(files.map((file) => tail(file, share)));
+  return texts.flatMap((text) => text.split(END_OF_PREVIOUS)).join('\n');
+}
+
+async function tail(file: SavedFile, maxBytes: number): Promise<string> {
+  const excess = Math.max(0, file.size - maxBytes);
+  // The first two bytes tell the encoding, and an even offset keeps UTF-16 in step.
+  const start = excess + (excess % 2);
+  const end = await file.slice(start, file.size);
+  const text = decode(start === 0 ? end : Buffer.concat([await file.slice(0, 2), end]));
+  const lines = start === 0 ? text : text.slice(text.indexOf('\n') + 1 || text.length);
+  return lines.replace(NOT_THE_CONTAINERS, '').replace(PREFIX, '');
 }

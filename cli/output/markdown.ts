@@ -1,37 +1,73 @@
 import { pathOf, type Finding } from '../../shared/contracts/diagnosis.ts';
-import type { ClusterReport } from '../examine.ts';
+import { clip } from '../../shared/text/plain.ts';
+import type { ClusterReport, Report } from '../examine.ts';
+import {
+  gist,
+  headline,
+  isAdvice,
+  isUnrecoverable,
+  leftOut,
+  listed,
+  mostTelling,
+  worstFirst,
+} from './fleet.ts';
+import { cell, fenced, inert } from './inert.ts';
 
-export function clusterAsMarkdown(cluster: ClusterReport): string {
-  const heading = `## ${inert(pathOf(cluster))}: ${cluster.health}`;
-  return [
-    heading,
-    ...(cluster.findings.length > 0 ? cluster.findings.flatMap(findingAsMarkdown) : [inert(cluster.summary)]),
-  ].join('\n\n');
+/** Together these keep a fleet within the 32,767 characters that Jira takes; GitHub takes twice that. */
+const TABLE_LENGTH = 12_000;
+const DETAILS_LENGTH = 20_000;
+const SUMMARY_LENGTH = 160;
+
+export function reportAsMarkdown({ clusters, observedAt }: Report, isFleet: boolean): string {
+  const body = isFleet ? fleetAsMarkdown(clusters) : clusters.map(clusterAsMarkdown);
+  return [...body, `Diagnosed by pgwhy as of ${observedAt}.`].join('\n\n');
 }
 
-function findingAsMarkdown({ cause, summary, evidence, fix }: Finding): string[] {
+function fleetAsMarkdown(clusters: ClusterReport[]): string[] {
+  const rows = fitting(listed(clusters), row, TABLE_LENGTH);
+  const unlisted = clusters.slice(rows.length);
+  const detailed = fitting(mostTelling(clusters), clusterAsMarkdown, DETAILS_LENGTH).sort(worstFirst);
+  const head = ['| Database | Health | Cause | Summary |', '| --- | --- | --- | --- |'];
   return [
-    `### ${cause}`,
-    inert(summary),
-    ...evidence.flatMap(({ source, text }) => [`${inert(source)}:`, fenced(text, 'text')]),
-    '**Fix**',
-    ...fix.flatMap(({ text, command }) => [inert(text), ...(command ? [fenced(command, 'sh')] : [])]),
+    `## ${headline(clusters)}`,
+    ...(rows.length > 0 ? [[...head, ...rows.map(row)].join('\n')] : []),
+    ...(unlisted.length > 0 ? [`Not listed: ${headline(unlisted).replace(/^.*: /, '')}.`] : []),
+    ...detailed.map(clusterAsMarkdown),
+    ...leftOut(clusters, detailed.length, (text) => `\`${text}\``),
   ];
 }
 
-/** A backslash does not stop a mention or a bare link in a ticket; only a code span does. */
-function inert(text: string): string {
-  return text
-    .split(' ')
-    .map((word) =>
-      /[@#`]|:\/\/|www\./.test(word)
-        ? `\`${word.replaceAll('`', "'")}\``
-        : word.replace(/[\\*_[\]<>|~&]/g, '\\$&'),
-    )
-    .join(' ');
+/** As many from the beginning as fit. */
+function fitting(
+  clusters: ClusterReport[],
+  render: (cluster: ClusterReport) => string,
+  length: number,
+): ClusterReport[] {
+  let room = length;
+  const end = clusters.findIndex((cluster) => (room -= render(cluster).length + 2) < 0);
+  return clusters.slice(0, end < 0 ? undefined : end);
 }
 
-function fenced(text: string, language: string): string {
-  const fence = '`'.repeat(Math.max(2, ...(text.match(/`+/g) ?? []).map((run) => run.length)) + 1);
-  return `${fence}${language}\n${text}\n${fence}`;
+function row(cluster: ClusterReport): string {
+  const { cause, summary } = gist(cluster);
+  return `| ${[pathOf(cluster), cluster.health, cause, clip(summary, SUMMARY_LENGTH)].map(cell).join(' | ')} |`;
+}
+
+export function clusterAsMarkdown(cluster: ClusterReport): string {
+  return [
+    `## ${inert(pathOf(cluster))}: ${cluster.health}${isUnrecoverable(cluster) ? ' (unrecoverable)' : ''}`,
+    inert(cluster.summary),
+    ...cluster.findings.flatMap((finding) => findingAsMarkdown(finding, cluster.summary)),
+  ].join('\n\n');
+}
+
+function findingAsMarkdown(finding: Finding, alreadySaid: string): string[] {
+  const { cause, summary, evidence, fix } = finding;
+  return [
+    `### ${isAdvice(finding) ? `Advice: ${cause}` : cause}`,
+    ...(summary === alreadySaid ? [] : [inert(summary)]),
+    ...evidence.flatMap(({ source, text }) => [inert(`${source}:`), fenced(text, 'text')]),
+    ...(fix.length > 0 ? ['**Fix**'] : []),
+    ...fix.flatMap(({ text, command }) => [inert(text), ...(command ? [fenced(command, 'sh')] : [])]),
+  ];
 }

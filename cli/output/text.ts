@@ -1,6 +1,18 @@
 import { pathOf, type Finding, type Health } from '../../shared/contracts/diagnosis.ts';
+import { clip, plain } from '../../shared/text/plain.ts';
 import type { ClusterReport } from '../examine.ts';
 import type { Paint, Style } from './colour.ts';
+import {
+  gist,
+  headline,
+  isAdvice,
+  isUnrecoverable,
+  leftOut,
+  listed,
+  mostTelling,
+  rootOf,
+  worstFirst,
+} from './fleet.ts';
 
 const styles: Record<Health, Style> = {
   Healthy: 'green',
@@ -12,22 +24,66 @@ const styles: Record<Health, Style> = {
   Unknown: 'yellow',
 };
 
+/** One long name does not widen every row. */
+const COLUMN_WIDTH = 40;
+const SHORTEST_SUMMARY = 20;
+
+/** `clusters` come worst first. On a terminal, which has a `width`, summaries are clipped to it. */
+export function fleetAsText(clusters: ClusterReport[], paint: Paint, width?: number): string {
+  const rows = listed(clusters);
+  const unlisted = clusters.length - rows.length;
+  const detailed = mostTelling(clusters).sort(worstFirst);
+  return [
+    paint('bold', headline(clusters)),
+    ...(rows.length > 0 ? [table(rows, paint, width || Infinity)] : []),
+    ...(unlisted > 0 ? [`Not listed: ${unlisted} Healthy.`] : []),
+    ...detailed.map((cluster) => clusterAsText(cluster, paint)),
+    ...leftOut(clusters, detailed.length),
+  ].join('\n\n');
+}
+
+function table(clusters: ClusterReport[], paint: Paint, width: number): string {
+  const rows = [
+    { cells: ['NAMESPACE', 'NAME', 'HEALTH', 'CAUSE'], summary: 'SUMMARY', style: undefined },
+    ...clusters.map((cluster) => {
+      const { cause, summary } = gist(cluster);
+      const cells = [cluster.namespace, cluster.name, cluster.health, cause || '-'];
+      return { cells, summary: plain(summary), style: styles[cluster.health] };
+    }),
+  ];
+  const widths = [0, 1, 2, 3].map((column) =>
+    rows.reduce(
+      (widest, { cells }) => Math.max(widest, Math.min(cells[column]?.length ?? 0, COLUMN_WIDTH)),
+      0,
+    ),
+  );
+  const room = widths.reduce((left, used) => left - used - 2, width);
+  return rows
+    .map(({ cells, summary, style }) => {
+      const padded = cells.map((cell, column) => {
+        const padding = ' '.repeat(Math.max(0, (widths[column] ?? 0) - cell.length));
+        return `${style && column === 2 ? paint(style, cell) : cell}${padding}`;
+      });
+      return [...padded, room < SHORTEST_SUMMARY ? '' : clip(summary, room)].join('  ').trimEnd();
+    })
+    .join('\n');
+}
+
 /** Cause first, then the evidence, then the fix. Commands stand alone on their lines, to be pasted. */
 export function clusterAsText(cluster: ClusterReport, paint: Paint): string {
-  const [root, ...others] = cluster.findings;
+  const root = rootOf(cluster);
   const verdict = root ? `${cluster.health}: ${root.cause}` : cluster.health;
-  const unrecoverable = cluster.conditions.some(
-    ({ type, status }) => type.endsWith('Unrecoverable') && status === 'True',
-  );
   return [
-    `${paint('bold', pathOf(cluster))}  ${paint(styles[cluster.health], verdict)}${unrecoverable ? paint('red', ' (unrecoverable)') : ''}`,
-    `  ${cluster.summary}`,
+    `${paint('bold', pathOf(cluster))}  ${paint(styles[cluster.health], verdict)}${isUnrecoverable(cluster) ? paint('red', ' (unrecoverable)') : ''}`,
+    `  ${plain(cluster.summary)}`,
     ...(root ? details(root, paint) : []),
-    ...others.flatMap((finding) => [
-      '',
-      `  ${paint('bold', `Also ${finding.cause}:`)} ${finding.summary}`,
-      ...details(finding, paint),
-    ]),
+    ...cluster.findings
+      .filter((finding) => finding !== root)
+      .flatMap((finding) => [
+        '',
+        `  ${paint('bold', isAdvice(finding) ? `Advice (${finding.cause}):` : `Also ${finding.cause}:`)} ${plain(finding.summary)}`,
+        ...details(finding, paint),
+      ]),
   ].join('\n');
 }
 
@@ -37,13 +93,16 @@ function details({ evidence, fix }: Finding, paint: Paint): string[] {
   return [
     ...part(
       'Evidence',
-      evidence.flatMap(({ source, text }) => [`    ${paint('dim', `${source}:`)}`, `      ${text}`]),
+      evidence.flatMap(({ source, text }) => [
+        `    ${paint('dim', `${plain(source)}:`)}`,
+        `      ${plain(text)}`,
+      ]),
     ),
     ...part(
       'Fix',
       fix.flatMap(({ text, command }) => [
-        `    ${text}`,
-        ...(command ? [`      ${paint('cyan', command)}`] : []),
+        `    ${plain(text)}`,
+        ...(command ? [`      ${paint('cyan', plain(command))}`] : []),
       ]),
     ),
   ];

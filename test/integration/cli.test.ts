@@ -132,12 +132,24 @@ describe('diagnose from files', () => {
     expect((await fromObjects(objects, '--at', ago(0))).code).toBe(1);
   });
 
+  test('several databases, or -A, open with a table', async () => {
+    const fleet = [...World.serving().objects, ...items];
+    const { code, stdout } = await fromObjects(fleet);
+    expect(code).toBe(1);
+    expect(stdout).toMatch(
+      /^2 databases: 1 Blocked, 1 Healthy\n\nNAMESPACE .*\nquota-cpu +pg +Blocked .*\ndb +pg +Healthy /,
+    );
+    expect((await fromObjects(items, '-A', '-o', 'markdown')).stdout).toContain(
+      '| quota-cpu/pg | Blocked | QuotaExceeded |',
+    );
+  });
+
   test('text from a cluster stays text, on a terminal and in Markdown', async () => {
     const world = World.bootstrapping({ imageName: '@everyone *[x](https://example.com)' });
     world.attempt(make.waiting('initdb', 'InvalidImageName', 'invalid reference \x1b[2J```\n# forged'));
     expect((await fromObjects(world.objects)).stdout).toContain('      invalid reference ``` # forged\n');
     const { stdout } = await fromObjects(world.objects, '-o', 'markdown');
-    expect(stdout).toContain('needs image `@everyone` `*[x](https://example.com),`');
+    expect(stdout).toContain('needs image `@everyone` `*[x](https://example.com`),');
     expect(stdout).toContain('````text\ninvalid reference ``` # forged\n````');
   });
 });
@@ -157,10 +169,7 @@ describe('bad input gives one line and exit 2', () => {
   test.each([
     [['diagnose', '-f', join(dir, 'absent.yaml')], /cannot read .*absent.yaml: no such file/],
     [['diagnose', '-f', file('empty.yaml', '')], /is empty/],
-    [
-      ['diagnose', '-f', file('cut.json', JSON.stringify(items).slice(0, 500))],
-      /not valid YAML or JSON.*cut off/,
-    ],
+    [['diagnose', '-f', file('cut.json', JSON.stringify(items).slice(0, 500))], /cut.json is cut off/],
     [['diagnose', '-f', file('describe.txt', 'Name:         pg\nNamespace:    db\n')], /kubectl describe/],
     [['diagnose', '-f', file('prose.txt', 'hello')], /no CloudNativePG Cluster in/],
     [['diagnose', '-f', file('name.json', badName)], /metadata.name: not a Kubernetes name/],

@@ -1,0 +1,63 @@
+// What a file holds, judged by its beginning first and its name second: people's names for files say little.
+import { decode } from '../../shared/config/files.ts';
+import type { SavedFile } from './files.ts';
+
+export type Content =
+  | { is: 'objects' | 'log' | 'zip' | 'gzip' }
+  /** `why` completes a sentence about the file. */
+  | { is: 'useless'; why: string };
+
+const HEAD_BYTES = 4096;
+const SAVE_INSTEAD = 'which leaves too much out; save kubectl get -o yaml';
+
+const OBJECTS =
+  /^(?:- | {1,8})?(?:apiVersion|kind|items|metadata):\s|^[[ \t]*\{\s*"(?:apiVersion|kind|items|metadata)"\s*:/m;
+const LOG_RECORD = /^(?:\S+ )?\{ ?"(?:level|severity|ts)":|^"?=+ Begin\w* of Previous Log/m;
+const OBJECT_FILE = /\.(?:ya?ml|json)$/i;
+export const LOG_FILE = /\.(?:jsonl|ndjson|logs?|txt|out)$/i;
+
+const lookAlikes: [RegExp, string][] = [
+  [/^Cluster Summary\b/m, `is the output of kubectl cnpg status, ${SAVE_INSTEAD}`],
+  [
+    /^Name:[ \t]+\S+[ \t]*\n(?:Namespace|Labels|Roles):/m,
+    `is the output of kubectl describe, ${SAVE_INSTEAD}`,
+  ],
+  [/^(?:NAMESPACE|NAME|LAST SEEN)(?: {2,}|\t)[A-Z]{3}/m, `is a table printed by kubectl, ${SAVE_INSTEAD}`],
+];
+
+export async function contentOf(file: SavedFile): Promise<Content> {
+  const bytes = await file.slice(0, HEAD_BYTES);
+  const binary = binaryContent(bytes, file);
+  if (binary) return binary;
+
+  const head = decode(bytes).replaceAll('\u00A0', ' ');
+  if (head.includes('\0')) return { is: 'useless', why: 'is not text' };
+  if (!head.trim() && file.size <= HEAD_BYTES)
+    return LOG_FILE.test(file.name) ? { is: 'log' } : { is: 'useless', why: 'is empty' };
+  if (LOG_RECORD.test(head)) return { is: 'log' };
+  const why = lookAlikes.find(([pattern]) => pattern.test(head))?.[1];
+  // What kubectl describe prints can quote a manifest, and a ticket can hold a table above its YAML.
+  if (why && !/^```/m.test(head)) return { is: 'useless', why };
+  if (OBJECTS.test(head) || OBJECT_FILE.test(file.name)) return { is: 'objects' };
+  if (LOG_FILE.test(file.name)) return { is: 'log' };
+  return file.isNamed ? { is: 'objects' } : { is: 'useless', why: 'holds no Kubernetes objects' };
+}
+
+function binaryContent(bytes: Buffer, { name, isNamed }: SavedFile): Content | undefined {
+  const start = bytes.toString('latin1', 0, 512);
+  const other: Content = {
+    is: 'useless',
+    why: 'is an archive of another kind than zip; unpack it and pass the folder',
+  };
+  // Office documents and jars are zips too.
+  if (start.startsWith('PK\x03\x04') || start.startsWith('PK\x05\x06'))
+    return isNamed || /\.zip$/i.test(name) ? { is: 'zip' } : other;
+  if (start.startsWith('\x1f\x8b')) {
+    const inner = name.replace(/\.gz$/i, '');
+    return isNamed || OBJECT_FILE.test(inner) || LOG_FILE.test(inner) ? { is: 'gzip' } : other;
+  }
+  const signatures = ['7z\xbc\xaf', 'Rar!', '\xfd7zXZ', '\x28\xb5\x2f\xfd', 'BZh'];
+  return start.startsWith('ustar', 257) || signatures.some((signature) => start.startsWith(signature))
+    ? other
+    : undefined;
+}

@@ -1,0 +1,69 @@
+// js-yaml, not the library that reads the configuration: it is several times faster, which a fleet's dump needs.
+import { CORE_SCHEMA, loadAll, mergeTag, YAMLException } from 'js-yaml';
+import { clip } from '../../shared/text/plain.ts';
+import { LIMITS } from './limits.ts';
+import { Malformed } from './malformed.ts';
+
+const schema = CORE_SCHEMA.withTags(mergeTag);
+
+/** `linesAbove` is how far down its file the text begins. */
+export function parseYaml(text: string, linesAbove: number): unknown[] {
+  const marks = /[\n,[{]/g;
+  for (let values = 0; marks.test(text); values++)
+    if (values >= LIMITS.yamlValues) throw Malformed.tooMany(LIMITS.yamlValues);
+
+  let offset = 0;
+  const documents = outputsIn(text).flatMap((output) => {
+    try {
+      return loadAll(output, { schema, maxDepth: LIMITS.nesting });
+    } catch (error) {
+      if (!(error instanceof YAMLException)) throw error;
+      throw explain(error, text, offset + (error.mark?.position ?? 0), linesAbove);
+    } finally {
+      offset += output.length;
+    }
+  });
+  if (text.includes('*')) checkAliases(documents, text.length);
+  return documents;
+}
+
+/** `kubectl get -o yaml >> FILE` writes no `---` between its outputs, but begins each with apiVersion. */
+function outputsIn(text: string): string[] {
+  const starts = [0];
+  let firstKey: string | undefined;
+  for (const { 0: key, index } of text.matchAll(/^(?:---|\w+:)/gm)) {
+    if (key === 'apiVersion:' && firstKey === key) starts.push(index);
+    firstKey = key === '---' ? undefined : (firstKey ?? key);
+  }
+  return starts.map((start, index) => text.slice(start, starts[index + 1]));
+}
+
+function explain({ reason }: YAMLException, text: string, position: number, linesAbove: number): Malformed {
+  if (reason.includes('maxDepth')) return Malformed.tooDeep();
+  if (reason.includes('maxTotalMergeKeys')) return expandsTooFar();
+  const line = linesAbove + text.slice(0, position).split('\n').length;
+  const hints: [boolean, string][] = [
+    [reason.includes('duplicated mapping key'), '; separate documents with ---'],
+    [!text.slice(position).trim().includes('\n'), '; was it cut off?'],
+    [/^\n* +\S/.test(text), '; was its beginning cut off?'],
+  ];
+  const hint = hints.find(([applies]) => applies)?.[1] ?? '';
+  return new Malformed(`is not valid YAML or JSON (line ${line}: ${clip(reason, 120)})${hint}`);
+}
+
+/** The parser shares what an alias repeats, but everything after it would visit each copy. */
+function checkAliases(documents: unknown[], length: number): void {
+  let room = Math.max(length * LIMITS.aliasGrowth, 1 << 20);
+  function visit(value: unknown, depth: number): void {
+    room -= typeof value === 'string' ? value.length + 1 : 1;
+    if (room < 0) throw expandsTooFar();
+    if (typeof value !== 'object' || value === null) return;
+    if (depth > LIMITS.nesting) throw Malformed.tooDeep();
+    for (const child of Array.isArray(value) ? value : Object.entries(value).flat()) visit(child, depth + 1);
+  }
+  visit(documents, 0);
+}
+
+function expandsTooFar(): Malformed {
+  return new Malformed(`has YAML aliases that expand to more than ${LIMITS.aliasGrowth} times its size`);
+}
