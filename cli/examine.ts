@@ -1,6 +1,6 @@
 // From snapshots to the report that `diagnose` prints.
 import type { Diagnosis, Evidence } from '../shared/contracts/diagnosis.ts';
-import type { LogExcerpt, OperatorName, Snapshot } from '../shared/contracts/snapshot.ts';
+import type { LogExcerpt, OperatorLog, OperatorName, Snapshot } from '../shared/contracts/snapshot.ts';
 import { diagnose, type DiagnosisSettings } from '../shared/diagnosis/diagnose.ts';
 import type { LogRequest } from '../shared/diagnosis/suspicion.ts';
 import { ownCondition, unsigned } from '../shared/snapshot/conditions.ts';
@@ -9,6 +9,9 @@ export interface SnapshotSource {
   observedAt: string;
   snapshots: Snapshot[];
   readLog(namespace: string, request: LogRequest): Promise<LogExcerpt>;
+  readOperatorLog(snapshot: Snapshot): Promise<OperatorLog>;
+  /** A command that saves what the input lacks of this database. */
+  collect?(snapshot: Snapshot): string | undefined;
   /** Completes "no Cluster …". */
   where?: string;
   /** What could not be read. */
@@ -35,12 +38,13 @@ export async function examine(
   settings: DiagnosisSettings,
 ): Promise<{ report: ClusterReport; pending: Diagnosis['pending'] }> {
   const { namespace } = snapshot.resource.metadata;
-  const logs = await Promise.all(
-    diagnose(snapshot, settings).logs.map((request) => source.readLog(namespace, request)),
-  );
-  const { diagnosis } = diagnose({ ...snapshot, logs }, settings);
+  const wanted = diagnose(snapshot, settings);
+  const logs = await Promise.all(wanted.logs.map((request) => source.readLog(namespace, request)));
+  const operatorLog = wanted.wantsOperatorLog ? await source.readOperatorLog(snapshot) : undefined;
+  const { diagnosis } = diagnose({ ...snapshot, logs, operatorLog }, settings);
   const report = reportOf(snapshot, diagnosis);
-  if (logs.some(({ unread }) => unread)) report.findings[0]?.evidence.push(...storedVerdict(snapshot));
+  if (operatorLog?.unread ?? logs.some(({ unread }) => unread))
+    report.findings[0]?.evidence.push(...storedVerdict(snapshot));
   return { report, pending: diagnosis.pending };
 }
 

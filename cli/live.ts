@@ -1,42 +1,61 @@
 // The API server as a source of snapshots.
 import { readLog } from '../forwarder/logs.ts';
-import { readOnce } from '../forwarder/read.ts';
+import { readOperatorLog } from '../forwarder/operator-log.ts';
+import { readOnce, unreadIn, type Reading } from '../forwarder/read.ts';
+import { loadConfig } from '../shared/config/load.ts';
 import { UserError } from '../shared/contracts/errors.ts';
 import { KubeClient } from '../shared/kube/client.ts';
 import { hasStatus } from '../shared/kube/errors.ts';
 import { loadConnection } from '../shared/kube/kubeconfig.ts';
+import { isClusterWide } from '../shared/kube/sources.ts';
+import type { OperatorSettings } from '../shared/operators/model.ts';
+import { adapters, enabledIn } from '../shared/operators/registry.ts';
 import { assemble } from '../shared/snapshot/assemble.ts';
+import { messageOf } from '../shared/text/plain.ts';
 import { timestamp } from '../shared/text/time.ts';
 import type { SnapshotSource } from './examine.ts';
 import type { CommonOptions } from './options.ts';
 
 export async function liveSource(options: CommonOptions, name: string | undefined): Promise<SnapshotSource> {
+  const { operators: settings } = await loadConfig(options.config);
   const client = new KubeClient(loadConnection(options));
   const namespace = options.allNamespaces ? undefined : (options.namespace ?? client.connection.namespace);
   const problems: string[] = [];
   const listener = { rejected: (error: Error) => void problems.push(error.message) };
+  const reading = await readOnce(client, settings, { namespace, name }, { listener });
+  const { catalog, failures } = reading;
+  requireDatabasesListed(reading, settings, client.connection.context);
 
-  const { catalog, unread } = await readOnce(client, 'cnpg', { namespace, name }, { listener }).catch(
-    (error: unknown) => {
-      if (!hasStatus(error, 404)) throw error;
-      throw new UserError(
-        `CloudNativePG is not installed in context ${client.connection.context}: it has no ${error.access.resource}`,
-      );
-    },
-  );
   const observedAt = timestamp(client.now());
   const snapshots = catalog.databases().flatMap(([key]) => {
     const found = catalog.picture(key);
-    return found
-      ? [assemble(found.picture, { observedAt, unread: { ...unread, ...found.unread }, witnessed: {} })]
-      : [];
+    const unread = found && { ...unreadIn(reading, found.picture.operator), ...found.unread };
+    return found && unread ? [assemble(found.picture, { observedAt, unread, witnessed: {} })] : [];
   });
+  const worthSaying = failures.filter(
+    ({ source, error }) => !hasStatus(error, 404) && !(isClusterWide(source.slot) && hasStatus(error, 403)),
+  );
   return {
     observedAt,
     snapshots,
     where: namespace ? `in namespace ${namespace}` : 'in any namespace',
-    problems: [...Object.values(unread), ...problems],
+    problems: [...worthSaying.map(({ error }) => messageOf(error)), ...problems],
     unjudged: catalog.databases().length - snapshots.length,
     readLog: (inNamespace, request) => readLog(client, inNamespace, request),
+    readOperatorLog: (snapshot) => readOperatorLog(client, snapshot),
   };
+}
+
+/** One operator's databases are worth showing where another's are forbidden, but "none" must not stand for "unknown". */
+function requireDatabasesListed(
+  { catalog, failures }: Reading,
+  settings: OperatorSettings,
+  context: string,
+): void {
+  const errors = failures.flatMap(({ source, error }) => (source.slot === 'resource' ? [error] : []));
+  const hasFound = catalog.databases().length > 0;
+  for (const error of errors) if (!hasStatus(error, 404) && !(hasFound && hasStatus(error, 403))) throw error;
+  const titles = enabledIn(settings).map((operator) => adapters[operator].title);
+  if (errors.length === titles.length)
+    throw new UserError(`no operator is installed in context ${context}: looked for ${titles.join(' and ')}`);
 }

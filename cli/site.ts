@@ -70,7 +70,7 @@ export async function findScopes(
     home,
     check,
     logger,
-  }: { home: string | undefined; check: (scope: Scope) => Promise<void>; logger: Logger },
+  }: { home: string | undefined; check: (scope: Scope) => Promise<unknown>; logger: Logger },
 ): Promise<Scope[]> {
   const scopes = namedScopes(options, config);
   try {

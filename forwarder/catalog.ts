@@ -1,150 +1,187 @@
-// Trimmed objects, indexed by the database that they belong to.
+// Trimmed objects, indexed by the databases that they concern.
+import { isDeepStrictEqual } from 'node:util';
+import type { DatabaseRef } from '../shared/contracts/diagnosis.ts';
 import { MalformedError } from '../shared/contracts/errors.ts';
-import type { Claim, Job, KubeEvent, Pod, Quota } from '../shared/contracts/objects.ts';
-import type { OperatorName, Picture, Resource, Unread } from '../shared/contracts/snapshot.ts';
-import { adapters } from '../shared/operators/registry.ts';
-import { KINDS, trim, type RawObject, type Slot, type Trimmed } from '../shared/snapshot/trim.ts';
+import type { Claim, KubeEvent, Pod } from '../shared/contracts/objects.ts';
+import { part, type Parts, type Picture, type Resource, type Unread } from '../shared/contracts/snapshot.ts';
+import type { OperatorSettings } from '../shared/operators/model.ts';
+import { PARTS, SUBJECTS } from '../shared/snapshot/parts.ts';
+import { trimPart, trimResource, type RawObject, type Slot, type Trimmed } from '../shared/snapshot/trim.ts';
 import { EventIndex } from './event-index.ts';
-
-/** `namespace/name`. Objects name their database this way, and may arrive before it does. */
-export type Key = string;
+import { partsOf, Placement, type Group, type Key } from './placement.ts';
 
 export interface CatalogListener {
   changed(key: Key): void;
-  /** One of the database's pods, Jobs or claims went away. */
+  /** One of the database's pods, Jobs or claims went away, or a pod of its operator. */
   shrank(key: Key): void;
-  removed(resource: Resource): void;
+  removed(key: Key, database: DatabaseRef): void;
   rejected(error: MalformedError): void;
 }
 
 interface Entry {
   slot: Slot;
-  namespace: string;
-  /** A database's key, or for a quota its namespace. */
-  group: string;
+  group: Group;
+  /** Stands for the list that brought it. */
+  origin: unknown;
   /** An object that does not fit its schema is kept as the reason why, so that it is not taken for absent. */
-  content: Trimmed['object'] | MalformedError;
+  content: Trimmed | MalformedError;
+}
+
+class Index<Value> extends Map<string, Set<Value>> {
+  add(key: string | undefined, value: Value): void {
+    if (key) this.set(key, (this.get(key) ?? new Set<Value>()).add(value));
+  }
+
+  drop(key: string | undefined, value: Value): void {
+    if (key && this.get(key)?.delete(value) && this.get(key)?.size === 0) this.delete(key);
+  }
 }
 
 export class Catalog {
+  readonly #placement: Placement;
   readonly #entries = new Map<string, Entry>();
-  readonly #groups = new Map<string, Set<Entry>>();
-  readonly #databases = new Map<string, Map<Key, string>>();
+  readonly #groups = new Index<Entry>();
+  /** The pods and claims that name each node. */
+  readonly #tenants = new Index<Entry>();
+  readonly #databases = new Map<Key, string>();
+  readonly #namespaces = new Index<Key>();
   readonly #events = new EventIndex();
 
   constructor(
-    readonly operator: OperatorName,
+    settings: OperatorSettings,
     private readonly listener: Partial<CatalogListener> = {},
-  ) {}
+  ) {
+    this.#placement = new Placement(settings);
+  }
 
-  put(slot: Slot, raw: RawObject): void {
+  put(slot: Slot, raw: RawObject, origin?: unknown): void {
     if (slot === 'events') {
       this.#putEvent(raw);
       return;
     }
-    const { uid = '', namespace = '', name = '', labels } = raw.metadata ?? {};
-    const owner = slot === 'resource' ? name : labels?.[adapters[this.operator].label];
-    const group = slot === 'quotas' ? namespace : owner && `${namespace}/${owner}`;
-    const previous = this.#entries.get(uid);
-    if (previous && previous.group !== group) this.remove(uid);
-    if (!group) return;
+    const { uid = '', namespace = '', name = '' } = raw.metadata ?? {};
+    const placed = this.#placement.place(slot, raw);
+    if (this.#entries.get(uid)?.group !== placed?.group) this.remove(uid);
+    if (!placed) return;
 
-    if (slot === 'resource') this.#register(namespace, group, uid);
-    const entry = Object.assign(this.#entries.get(uid) ?? {}, {
-      slot,
-      namespace,
-      group,
-      content: this.#trim(slot, raw),
-    });
+    const { group, object } = placed;
+    const content = this.#trim(() =>
+      slot === 'resource' ? trimResource(partsOf(group).operator, object) : trimPart(slot, object),
+    );
+    const entry = this.#entries.get(uid) ?? { slot, group, origin, content };
+    if (entry.content !== content && isDeepStrictEqual(entry.content, content)) return;
+    if (slot === 'resource') this.#register(group, uid);
+    this.#tenants.drop(nodeOf(entry), entry);
+    entry.content = content;
+    this.#tenants.add(nodeOf(entry), entry);
     this.#entries.set(uid, entry);
-    this.#groups.set(group, (this.#groups.get(group) ?? new Set()).add(entry));
-    if (slot !== 'quotas') this.#events.claim({ kind: KINDS[slot], namespace, name, uid }, group);
-    this.#announce(entry);
+    this.#groups.add(group, entry);
+    if (slot === 'resource' || isSubject(slot))
+      this.#events.claim(
+        { kind: slot === 'resource' ? (raw.kind ?? '') : PARTS[slot].kind, namespace, name, uid },
+        group,
+      );
+    for (const key of this.#concernedBy(entry)) this.listener.changed?.(key);
   }
 
   /** An Event is never removed this way: its expiry does not mean that what it told of is over. */
   remove(uid: string): void {
     const entry = this.#entries.get(uid);
     if (!entry) return;
-    const { slot, group, namespace, content } = entry;
+    const { slot, group, content } = entry;
     this.#entries.delete(uid);
-    this.#groups.get(group)?.delete(entry);
-    if (this.#groups.get(group)?.size === 0) this.#groups.delete(group);
+    this.#groups.drop(group, entry);
+    this.#tenants.drop(nodeOf(entry), entry);
     this.#events.release(uid);
 
     if (slot === 'resource') {
-      this.#databases.get(namespace)?.delete(group);
-      if (this.#databases.get(namespace)?.size === 0) this.#databases.delete(namespace);
-      if (!(content instanceof MalformedError)) this.listener.removed?.(content as Resource);
+      const { operator, namespace } = partsOf(group);
+      this.#databases.delete(group);
+      this.#namespaces.drop(namespace, group);
+      if (!(content instanceof MalformedError))
+        this.listener.removed?.(group, {
+          operator,
+          namespace,
+          name: (content as Resource).metadata.name,
+          uid,
+        });
       return;
     }
-    if (slot !== 'quotas') this.listener.shrank?.(group);
-    this.#announce(entry);
-  }
-
-  /** After a complete list: what it did not contain is gone. */
-  retain(slot: Slot, namespace: string | undefined, uids: Set<string>): void {
-    for (const [uid, entry] of this.#entries) {
-      if (entry.slot === slot && (namespace ?? entry.namespace) === entry.namespace && !uids.has(uid))
-        this.remove(uid);
+    for (const key of this.#concernedBy(entry)) {
+      if (isSubject(slot) || slot === 'operatorPods') this.listener.shrank?.(key);
+      this.listener.changed?.(key);
     }
   }
 
-  /** The databases' UIDs by key, in one namespace or in all. */
-  databases(namespace?: string): [Key, string][] {
-    const maps = namespace === undefined ? [...this.#databases.values()] : [this.#databases.get(namespace)];
-    return maps.flatMap((map) => [...(map ?? [])]);
+  /** After a complete list: what it brought before and did not contain now is gone. */
+  retain(origin: unknown, uids: Set<string>): void {
+    for (const [uid, entry] of this.#entries) if (entry.origin === origin && !uids.has(uid)) this.remove(uid);
+  }
+
+  /** The databases' UIDs by key. */
+  databases(): [Key, string][] {
+    return [...this.#databases];
   }
 
   has(key: Key): boolean {
-    return this.#databases.get(key.slice(0, key.indexOf('/')))?.has(key) ?? false;
+    return this.#databases.has(key);
+  }
+
+  /** The nodes that pods and claims name. */
+  namedNodes(): string[] {
+    return [...this.#tenants.keys()];
   }
 
   /** Undefined if the database is absent or its resource is malformed. */
   picture(key: Key): { picture: Picture; unread: Unread } | undefined {
-    const [namespace = ''] = key.split('/');
-    const entries = [...(this.#groups.get(key) ?? []), ...(this.#groups.get(namespace) ?? [])];
-    const unread: Unread = {};
-    const objectsIn = (slot: Slot): unknown[] =>
-      entries
-        .filter((entry) => entry.slot === slot)
-        .flatMap(({ content }) => {
-          if (!(content instanceof MalformedError)) return [content];
-          if (slot !== 'resource') unread[slot] = content.message;
-          return [];
-        });
+    const { operator, namespace } = partsOf(key);
+    const entriesIn = (group: Group): Entry[] => [...(this.#groups.get(group) ?? [])];
+    const own = entriesIn(key);
+    const nodes = new Set(own.flatMap((entry) => nodeOf(entry) ?? []));
+    const shared = [
+      `namespace/${namespace}`,
+      `operator/${operator}`,
+      ...[...nodes].map((name) => `node/${name}`),
+    ];
 
-    const [resource] = objectsIn('resource') as Resource[];
-    if (!resource) return undefined;
-    const picture = {
-      operator: this.operator,
-      resource,
-      pods: objectsIn('pods') as Pod[],
-      jobs: objectsIn('jobs') as Job[],
-      claims: objectsIn('claims') as Claim[],
-      quotas: objectsIn('quotas') as Quota[],
-      events: this.#events.of(key),
-    };
-    return { picture, unread };
+    const found = Object.fromEntries(part.options.map((slot) => [slot, []])) as unknown as Record<
+      keyof Parts,
+      Trimmed[]
+    >;
+    const unread: Unread = {};
+    let resource: Trimmed | undefined;
+    for (const { slot, content } of [...own, ...shared.flatMap(entriesIn)]) {
+      if (content instanceof MalformedError) {
+        if (slot !== 'resource') unread[slot] = content.message;
+      } else if (slot === 'resource') resource = content;
+      else found[slot].push(content);
+    }
+    return (
+      resource && {
+        picture: { ...found, operator, resource, events: this.#events.of(key) } as Picture,
+        unread,
+      }
+    );
   }
 
   /** A database that was deleted and created again during a gap shows only as a new UID. */
-  #register(namespace: string, key: Key, uid: string): void {
-    const namesake = this.#databases.get(namespace)?.get(key);
+  #register(key: Key, uid: string): void {
+    const namesake = this.#databases.get(key);
     if (namesake !== undefined && namesake !== uid) this.remove(namesake);
-    this.#databases.set(namespace, (this.#databases.get(namespace) ?? new Map<Key, string>()).set(key, uid));
+    this.#databases.set(key, uid);
+    this.#namespaces.add(partsOf(key).namespace, key);
   }
 
   #putEvent(raw: RawObject): void {
     if (!EventIndex.wants(raw)) return;
-    const event = this.#trim('events', raw);
+    const event = this.#trim(() => trimPart('events', raw));
     const key = event instanceof MalformedError ? undefined : this.#events.add(event as KubeEvent);
     if (key) this.listener.changed?.(key);
   }
 
-  #trim(slot: Slot, raw: RawObject): Entry['content'] {
+  #trim(trim: () => Trimmed): Entry['content'] {
     try {
-      return trim(slot, raw).object;
+      return trim();
     } catch (error) {
       if (!(error instanceof MalformedError)) throw error;
       this.listener.rejected?.(error);
@@ -152,8 +189,23 @@ export class Catalog {
     }
   }
 
-  #announce({ slot, group }: Entry): void {
-    const keys = slot === 'quotas' ? this.databases(group).map(([key]) => key) : [group];
-    for (const key of keys) this.listener.changed?.(key);
+  #concernedBy({ group }: Entry): Key[] {
+    const [shared, name = ''] = group.split('/');
+    if (shared === 'namespace') return [...(this.#namespaces.get(name) ?? [])];
+    if (shared === 'node') return [...(this.#tenants.get(name) ?? [])].map((tenant) => tenant.group);
+    if (shared === 'operator') return [...this.#databases.keys()].filter((key) => key.startsWith(`${name}/`));
+    return [group];
   }
+}
+
+function isSubject(slot: Slot): boolean {
+  return (SUBJECTS as readonly Slot[]).includes(slot);
+}
+
+function nodeOf({ slot, content }: Entry): string | undefined {
+  if (content instanceof MalformedError) return undefined;
+  if (slot === 'pods') return (content as Pod).spec.nodeName ?? undefined;
+  return slot === 'claims'
+    ? (content as Claim).metadata.annotations?.['volume.kubernetes.io/selected-node']
+    : undefined;
 }

@@ -1,9 +1,14 @@
 // Events carry no labels, so they are matched to databases by the object that they are about.
 import type { KubeEvent } from '../shared/contracts/objects.ts';
+import { adapters } from '../shared/operators/registry.ts';
 import { COMPONENT, distinctEvents } from '../shared/snapshot/events.ts';
-import { KINDS, type RawObject } from '../shared/snapshot/trim.ts';
+import { PARTS, SUBJECTS } from '../shared/snapshot/parts.ts';
+import type { RawObject } from '../shared/snapshot/trim.ts';
 
-const WATCHED_KINDS = new Set([KINDS.resource, KINDS.pods, KINDS.jobs, KINDS.claims]);
+const WATCHED_KINDS = new Set([
+  ...Object.values(adapters).map(({ resource }) => resource.kind),
+  ...SUBJECTS.map((part) => PARTS[part].kind),
+]);
 /** Most strays are about other workloads, but a few are early news of an object that another watch has yet to deliver. */
 const STRAYS_KEPT = 1000;
 

@@ -2,17 +2,18 @@
 import { setMaxListeners } from 'node:events';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import PQueue from 'p-queue';
-import { pathOf, type DatabaseRef } from '../shared/contracts/diagnosis.ts';
+import type { DatabaseRef } from '../shared/contracts/diagnosis.ts';
 import type { Removal } from '../shared/contracts/incident.ts';
 import type { Logger } from '../shared/contracts/logger.ts';
-import type { Resource } from '../shared/contracts/snapshot.ts';
+import type { Picture } from '../shared/contracts/snapshot.ts';
 import type { KubeClient } from '../shared/kube/client.ts';
-import type { Scope } from '../shared/kube/sources.ts';
+import { sourcesFor, type Scope } from '../shared/kube/sources.ts';
 import { refOf } from '../shared/snapshot/assemble.ts';
 import { messageOf } from '../shared/text/plain.ts';
 import { HOUR, SECOND } from '../shared/text/time.ts';
-import { Catalog, type Key } from './catalog.ts';
+import { Catalog } from './catalog.ts';
 import { Feeds } from './feeds.ts';
+import { partsOf, type Key } from './placement.ts';
 import { Tracker, type Observation, type TrackerSettings } from './tracker.ts';
 
 /** Where the forwarder's news goes. Calls are made in the order that the news happened. */
@@ -38,14 +39,15 @@ interface Watched {
   state: 'idle' | 'queued' | 'looking' | 'again' | 'deferred';
   timer?: NodeJS.Timeout;
   left?: Removal;
+  /** The parts that were unread at the last look. */
+  blindTo?: string;
 }
 
 const RETRY_DELAY = 2 * SECOND;
 
 export class Forwarder {
   readonly #catalog: Catalog;
-  readonly #feeds: Feeds[];
-  readonly #views = new Map<Feeds, string>();
+  readonly #feeds: Feeds;
   readonly #watched = new Map<Key, Watched>();
   readonly #looks = new PQueue({ concurrency: 32 });
   readonly #stop = new AbortController();
@@ -53,30 +55,28 @@ export class Forwarder {
   #owesInventory = false;
 
   constructor(private readonly options: ForwarderOptions) {
-    const { client, scopes, logger } = options;
+    const { client, scopes, settings, logger } = options;
     setMaxListeners(0, this.#stop.signal);
-    this.#catalog = new Catalog('cnpg', {
+    this.#catalog = new Catalog(settings.operators, {
       changed: (key) => this.#schedule(key),
       shrank: (key) => this.#watched.get(key)?.tracker.noteMovement(),
-      removed: (resource) => this.#forget(resource),
+      removed: (key, database) => this.#forget(key, database),
       rejected: (error) => logger.warn(error.message),
     });
-    this.#feeds = scopes.map((scope) => {
-      const feeds: Feeds = new Feeds({
-        client,
-        catalog: this.#catalog,
-        scope,
-        logger,
-        onChange: () => this.#resume(feeds),
-        onListed: () => this.#takeInventory(),
-      });
-      return feeds;
+    this.#feeds = new Feeds({
+      client,
+      catalog: this.#catalog,
+      sources: sourcesFor(settings.operators, scopes),
+      logger,
+      isGuest: scopes.some(({ name }) => name),
+      onChange: () => this.#resume(),
+      onListed: () => this.#takeInventory(),
     });
   }
 
   /** Resolves after `stop`, once the looks in progress have ended. */
   async run(): Promise<void> {
-    await Promise.all(this.#feeds.map((feeds) => feeds.run(this.#stop.signal)));
+    await this.#feeds.run(this.#stop.signal);
     await this.#looks.onIdle();
   }
 
@@ -88,12 +88,12 @@ export class Forwarder {
   }
 
   isSynced(): boolean {
-    return this.#feeds.every((feeds) => feeds.isSynced());
+    return this.#feeds.isSynced();
   }
 
   /** Why it is not synced, if that is known. */
   problem(): string | undefined {
-    return this.#feeds.map((feeds) => feeds.problem()).find(Boolean);
+    return this.#feeds.problem();
   }
 
   #schedule(key: Key): void {
@@ -116,7 +116,8 @@ export class Forwarder {
     try {
       delay = await this.#look(key, watched);
     } catch (error) {
-      if (!this.#stop.signal.aborted) this.options.logger.warn(`${key}: ${messageOf(error)}; trying again`);
+      if (!this.#stop.signal.aborted)
+        this.options.logger.warn(`${key.slice(key.indexOf('/') + 1)}: ${messageOf(error)}; trying again`);
       delay = RETRY_DELAY;
     }
     if (this.#watched.get(key) !== watched || this.#stop.signal.aborted) return;
@@ -135,17 +136,16 @@ export class Forwarder {
     if (!found || !isCurrent()) return Infinity;
     const { picture } = found;
 
-    const left = this.#reasonToLeave(picture.resource);
+    const unread = this.#feeds.view(picture.operator, picture.resource.metadata.namespace);
+    watched.blindTo = unread && Object.keys(unread).join();
+    const left = this.#reasonToLeave(picture);
     if (left) {
       if (watched.left !== left) await outlet.removed(refOf(picture), left);
       Object.assign(watched, { left, tracker: new Tracker(client, settings) });
       return Infinity;
     }
-    watched.left = undefined;
-
-    const { namespace } = picture.resource.metadata;
-    const unread = this.#feeds.find(({ scope }) => (scope.namespace ?? namespace) === namespace)?.view();
     if (!unread) return undefined;
+    watched.left = undefined;
     await watched.tracker.look(picture, { ...unread, ...found.unread }, async (observation) => {
       // Sent after the news of its deletion, a snapshot would revive the database.
       if (isCurrent()) await outlet.observed(observation);
@@ -153,37 +153,40 @@ export class Forwarder {
     return watched.tracker.nextLookAt - client.now();
   }
 
-  #reasonToLeave({ metadata }: Resource): Removal | undefined {
-    if (metadata.deletionTimestamp) return 'deleted';
-    return this.options.honoursIgnore && metadata.annotations?.['pgwhy.io/ignore'] === 'true'
-      ? 'unwatched'
-      : undefined;
+  #reasonToLeave({ resource, namespaces }: Picture): Removal | undefined {
+    if (resource.metadata.deletionTimestamp) return 'deleted';
+    const isIgnored = [resource, ...namespaces].some(
+      ({ metadata }) => metadata.annotations?.['pgwhy.io/ignore'] === 'true',
+    );
+    return this.options.honoursIgnore && isIgnored ? 'unwatched' : undefined;
   }
 
-  #forget(resource: Resource): void {
-    const key = pathOf(resource.metadata);
+  #forget(key: Key, database: DatabaseRef): void {
     clearTimeout(this.#watched.get(key)?.timer);
     this.#watched.delete(key);
-    this.#deliver(
-      this.options.outlet.removed(refOf({ operator: this.#catalog.operator, resource }), 'deleted'),
-    );
+    this.#deliver(this.options.outlet.removed(database, 'deleted'));
   }
 
-  /** Takes up the looks that waited for these watches, and all of them if what can be read has changed. */
-  #resume(feeds: Feeds): void {
+  /** Takes up the looks that waited for the watches, and those for which what can be read has changed. */
+  #resume(): void {
     if (this.#owesInventory) this.#takeInventory();
-    const view = feeds.view();
-    if (!view) return;
-    const parts = Object.keys(view).join();
-    const hasChanged = this.#views.get(feeds) !== parts;
-    this.#views.set(feeds, parts);
-    for (const [key] of this.#catalog.databases(feeds.scope.namespace)) {
-      if (hasChanged || this.#watched.get(key)?.state !== 'idle') this.#schedule(key);
+    const views = new Map<string, string | undefined>();
+    for (const [key] of this.#catalog.databases()) {
+      const { operator, namespace } = partsOf(key);
+      const place = `${operator}/${namespace}`;
+      if (!views.has(place)) {
+        const view = this.#feeds.view(operator, namespace);
+        views.set(place, view && Object.keys(view).join());
+      }
+      const watched = this.#watched.get(key);
+      const blindTo = views.get(place);
+      if (blindTo !== undefined && (watched?.state === 'deferred' || watched?.blindTo !== blindTo))
+        this.#schedule(key);
     }
   }
 
   #takeInventory(): void {
-    this.#owesInventory = !this.#feeds.every((feeds) => feeds.knowsDatabases());
+    this.#owesInventory = !this.#feeds.knowsDatabases();
     if (this.#owesInventory) return;
     this.#inventoryIn(HOUR);
     this.#deliver(this.options.outlet.inventory(this.#catalog.databases().map(([, uid]) => uid)));

@@ -1,22 +1,54 @@
 import type { OperatorName } from '../shared/contracts/snapshot.ts';
+import { orNotInstalled } from '../shared/kube/access.ts';
 import type { KubeClient, Target } from '../shared/kube/client.ts';
 import { hasStatus } from '../shared/kube/errors.ts';
 import { isEssential, sourcesFor, type Scope } from '../shared/kube/sources.ts';
+import type { OperatorSettings } from '../shared/operators/model.ts';
+import { enabledIn } from '../shared/operators/registry.ts';
 
-/** Tries each list and watch that the forwarder cannot do without, and throws the first refusal. */
+/**
+ * Tries each list and watch that the forwarder cannot do without, and throws the first refusal. Returns the
+ * operators that are installed; the others may be later.
+ */
 export async function requireReadAccess(
   client: KubeClient,
-  operator: OperatorName,
+  settings: OperatorSettings,
   scope: Scope,
-): Promise<void> {
-  for (const { target } of sourcesFor(operator, scope).filter(({ slot }) => isEssential(slot))) {
+): Promise<OperatorName[]> {
+  const installed = new Set(enabledIn(settings));
+  for (const { slot, target, operator } of sourcesFor(settings, [scope])) {
+    if (!operator || !installed.has(operator) || !isEssential(slot)) continue;
     try {
       await tryListAndWatch(client, target);
-    } catch (error) {
-      // The CRD may be installed later. RBAC is checked before that shows.
-      if (!hasStatus(error, 404, 410)) throw error;
+    } catch (thrown) {
+      const error = await orNotInstalled(client, target, thrown);
+      if (hasStatus(error, 404)) installed.delete(operator);
+      else if (!hasStatus(error, 410)) throw error;
     }
   }
+  return [...installed];
+}
+
+/** For a person, who may be allowed to see one operator's databases and not another's. */
+export async function withinRights(
+  client: KubeClient,
+  settings: OperatorSettings,
+  scope: Scope,
+): Promise<OperatorSettings> {
+  const only = (operators: OperatorName[]): OperatorSettings => ({
+    cnpg: { ...settings.cnpg, enabled: operators.includes('cnpg') },
+    zalando: { ...settings.zalando, enabled: operators.includes('zalando') },
+  });
+  const operators = enabledIn(settings);
+  const results = await Promise.allSettled(
+    operators.map((operator) => requireReadAccess(client, only([operator]), scope)),
+  );
+  const errors = results.flatMap((result): unknown[] =>
+    result.status === 'rejected' ? [result.reason] : [],
+  );
+  const isAnyReadable = results.some((result) => result.status === 'fulfilled' && result.value.length > 0);
+  for (const error of errors) if (!isAnyReadable || !hasStatus(error, 403)) throw error;
+  return only(operators.filter((_, index) => results[index]?.status === 'fulfilled'));
 }
 
 async function tryListAndWatch(client: KubeClient, target: Target): Promise<void> {

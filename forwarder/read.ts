@@ -1,39 +1,70 @@
 // One look at the API server, without watching.
-import type { OperatorName, Part, Unread } from '../shared/contracts/snapshot.ts';
-import type { KubeClient } from '../shared/kube/client.ts';
+import type { OperatorName, Unread } from '../shared/contracts/snapshot.ts';
+import { orNotInstalled } from '../shared/kube/access.ts';
+import type { KubeClient, Target } from '../shared/kube/client.ts';
 import { sourcesFor, type Scope, type Source } from '../shared/kube/sources.ts';
+import type { OperatorSettings } from '../shared/operators/model.ts';
+import type { Slot } from '../shared/snapshot/trim.ts';
 import { messageOf } from '../shared/text/plain.ts';
 import { Catalog, type CatalogListener } from './catalog.ts';
+import { partsOf } from './placement.ts';
 
 export interface Reading {
   catalog: Catalog;
-  unread: Unread;
+  failures: { source: Source; error: unknown }[];
 }
 
-/** Fails only if the databases themselves cannot be listed. Any other part that fails is marked unread. */
+/** Up to this many nodes are asked for by name. */
+const FEW_NODES = 10;
+
 export async function readOnce(
   client: KubeClient,
-  operator: OperatorName,
+  settings: OperatorSettings,
   scope: Scope,
-  { skip = [], listener }: { skip?: Part[]; listener?: Partial<CatalogListener> } = {},
+  {
+    wants = () => true,
+    listener,
+  }: { wants?: (source: Source) => boolean; listener?: Partial<CatalogListener> } = {},
 ): Promise<Reading> {
-  const catalog = new Catalog(operator, listener);
-  const unread: Unread = {};
-  const sources = sourcesFor(operator, scope).filter(({ slot }) => !skip.includes(slot as Part));
+  const catalog = new Catalog(settings, listener);
+  const failures: Reading['failures'] = [];
 
-  async function read({ slot, target }: Source): Promise<void> {
+  function targetsOf({ slot, target }: Source): Target[] {
+    const names = slot === 'nodes' ? catalog.namedNodes() : undefined;
+    return names && names.length <= FEW_NODES
+      ? names.map((name) => ({ ...target, query: { fieldSelector: `metadata.name=${name}` } }))
+      : [target];
+  }
+
+  async function read(source: Source): Promise<void> {
     try {
-      await client.list(target, (object) => catalog.put(slot, object));
+      await Promise.all(
+        targetsOf(source).map((target) => client.list(target, (object) => catalog.put(source.slot, object))),
+      );
     } catch (error) {
-      if (slot === 'resource') throw error;
-      unread[slot] = messageOf(error);
+      failures.push({ source, error: await orNotInstalled(client, source.target, error) });
     }
   }
 
-  // Quotas before pods, so that a pod admitted in between is not charged for its own usage. Events need their objects.
-  for (const round of [['resource', 'quotas'], ['claims', 'jobs', 'pods'], ['events']]) {
-    await Promise.all(sources.filter(({ slot }) => round.includes(slot)).map(read));
-    if (catalog.databases().length === 0) break;
+  let sources = sourcesFor(settings, [scope]).filter(wants);
+  for (const round of [0, 1, 2]) {
+    await Promise.all(sources.filter(({ slot }) => roundOf(slot) === round).map(read));
+    const found = new Set(catalog.databases().map(([key]) => partsOf(key).operator));
+    sources = sources.filter(({ operator }) => (operator ? found.has(operator) : found.size > 0));
   }
-  return { catalog, unread };
+  return { catalog, failures };
+}
+
+/** Quotas before pods, so that a pod admitted in between is not charged for its own usage. Events and nodes need the rest. */
+function roundOf(slot: Slot): number {
+  if (slot === 'resource' || slot === 'quotas') return 0;
+  return slot === 'events' || slot === 'nodes' ? 2 : 1;
+}
+
+export function unreadIn({ failures }: Reading, operator: OperatorName): Unread {
+  return Object.fromEntries(
+    failures
+      .filter(({ source }) => source.slot !== 'resource' && (source.operator ?? operator) === operator)
+      .map(({ source, error }) => [source.slot, messageOf(error)]),
+  );
 }

@@ -1,27 +1,27 @@
 // Decides, for one database, what to read, whether to send, and when to look again.
 import { isFailing, type Diagnosis } from '../shared/contracts/diagnosis.ts';
-import { stableId } from '../shared/contracts/events.ts';
-import type { Part, Picture, Resource, Snapshot, Unread } from '../shared/contracts/snapshot.ts';
+import type { OperatorLog, Picture, Resource, Snapshot, Unread } from '../shared/contracts/snapshot.ts';
 import { diagnose, type DiagnosisSettings, type Examination } from '../shared/diagnosis/diagnose.ts';
 import type { IncidentSettings } from '../shared/incidents/machine.ts';
 import type { KubeClient } from '../shared/kube/client.ts';
 import { Unreachable } from '../shared/kube/errors.ts';
+import { isEssential, type Source } from '../shared/kube/sources.ts';
+import type { OperatorSettings } from '../shared/operators/model.ts';
+import { adapters } from '../shared/operators/registry.ts';
 import { assemble } from '../shared/snapshot/assemble.ts';
-import {
-  changesAnything,
-  isOurs,
-  ownCondition,
-  planConditions,
-  withoutUsage,
-} from '../shared/snapshot/conditions.ts';
-import { gist } from '../shared/snapshot/events.ts';
+import { changesAnything, ownCondition, planConditions } from '../shared/snapshot/conditions.ts';
+import { messageOf } from '../shared/text/plain.ts';
 import { HOUR, instant, SECOND, timestamp } from '../shared/text/time.ts';
+import { fingerprint } from './fingerprint.ts';
 import { LogCache } from './logs.ts';
+import { readOperatorLog } from './operator-log.ts';
+import { keyOf } from './placement.ts';
 import { readOnce } from './read.ts';
 import { Witness } from './witness.ts';
 
 export interface TrackerSettings extends DiagnosisSettings {
   incidents: IncidentSettings;
+  operators: OperatorSettings;
   /** Something writes our conditions, so their absence is news. */
   expectsConditions: boolean;
   /** Cuts a snapshot down to what the outlet can carry. */
@@ -45,6 +45,7 @@ const GONE_RECHECK = 10 * SECOND;
 export class Tracker {
   readonly #logs = new LogCache();
   readonly #witness = new Witness();
+  #operatorLog?: OperatorLog;
   #isFirstLook = true;
   /** Of the cached objects at the last look. */
   #seen?: string;
@@ -89,7 +90,8 @@ export class Tracker {
     let snapshot = this.#assemble(picture, unread);
     let examination = this.#examine(snapshot);
     const seen = fingerprint(snapshot, examination.diagnosis);
-    const needsRepair = this.#needsRepair(picture.resource, now);
+    const needsRepair =
+      adapters[picture.operator].holdsConditions && this.#needsRepair(picture.resource, now);
     if (seen === this.#seen && !isDue && !needsRepair) return;
 
     if (examination.inferred && !isDue && this.#isNewCause(examination.diagnosis)) {
@@ -109,10 +111,16 @@ export class Tracker {
       examination = this.#examine(snapshot);
     }
     const logs = await this.#logs.read(this.client, picture.resource.metadata.namespace, examination.logs);
+    this.#operatorLog = examination.wantsOperatorLog
+      ? await readOperatorLog(this.client, snapshot, this.#operatorLog?.lines)
+      : undefined;
+    snapshot = { ...snapshot, logs, operatorLog: this.#operatorLog };
     // The functions will judge what is sent, so that is what our expectations must rest on.
-    snapshot = this.settings.fit?.({ ...snapshot, logs }) ?? { ...snapshot, logs };
+    snapshot = this.settings.fit?.(snapshot) ?? snapshot;
     const { diagnosis, recheckAt } =
-      logs.length > 0 || snapshot.trimmed ? diagnose(snapshot, this.settings) : examination;
+      logs.length > 0 || snapshot.operatorLog || snapshot.trimmed
+        ? diagnose(snapshot, this.settings)
+        : examination;
     this.#witness.noteDiagnosis(diagnosis, snapshot.unread, instant(snapshot.observedAt));
     snapshot.witnessed.steadySince = this.#witness.times.steadySince;
 
@@ -178,15 +186,20 @@ export class Tracker {
   /** Undefined if the database is gone, which the watch will report. */
   async #readLive(cached: Picture, unread: Unread): Promise<Snapshot | undefined> {
     const { namespace, name, uid } = cached.resource.metadata;
-    // The index remembers Events that have expired.
-    const skip = ['events', ...Object.keys(unread)] as Part[];
-    const reading = await readOnce(this.client, cached.operator, { namespace, name }, { skip });
-    const [failure] = Object.values(reading.unread);
-    if (failure) throw new Unreachable(failure);
-    const live = reading.catalog.picture(`${namespace}/${name}`);
+    // The index remembers Events that have expired, and the other parts do not race with what a database is made of.
+    const wants = ({ slot, operator = cached.operator }: Pick<Source, 'slot' | 'operator'>): boolean =>
+      operator === cached.operator && (isEssential(slot) || slot === 'quotas') && !(slot in unread);
+    const { catalog, failures } = await readOnce(
+      this.client,
+      this.settings.operators,
+      { namespace, name },
+      { wants },
+    );
+    if (failures[0]) throw new Unreachable(messageOf(failures[0].error));
+    const live = catalog.picture(keyOf(cached.operator, namespace, name));
     if (live?.picture.resource.metadata.uid !== uid) return undefined;
-    const kept = Object.fromEntries(skip.map((part) => [part, cached[part]]));
-    return this.#assemble({ ...live.picture, ...kept }, { ...unread, ...live.unread });
+    const fresh = Object.entries(live.picture).filter(([slot]) => wants({ slot: slot as Source['slot'] }));
+    return this.#assemble({ ...cached, ...Object.fromEntries(fresh) }, { ...unread, ...live.unread });
   }
 
   #noteSent(sentFingerprint: string, { snapshot, diagnosis }: Observation): void {
@@ -200,22 +213,4 @@ export class Tracker {
     else if (diagnosis.health === 'Healthy' && this.#followUps.length === 0) this.#isTroubled = false;
     this.#sent = { fingerprint: sentFingerprint, at, diagnosis };
   }
-}
-
-/** Clocks, repeats of an Event and our own conditions are not changes. */
-function fingerprint(snapshot: Snapshot, diagnosis: Diagnosis): string {
-  const { resource, pods, jobs, claims, quotas, events, logs, unread } = snapshot;
-  const status = {
-    ...resource.status,
-    conditions: (resource.status.conditions ?? []).filter((condition) => !isOurs(condition)),
-  };
-  const told = events
-    .map((event) => [event.involvedObject.uid, event.reason, withoutUsage(gist(event))].join())
-    .sort();
-  // A quota's usage matters only through the diagnosis.
-  const limits = quotas.map((quota) => [quota.metadata.uid, quota.spec, quota.status.hard]);
-  return stableId(
-    JSON.stringify([{ ...resource, status }, pods, jobs, claims, limits, [...new Set(told)], logs, unread]),
-    withoutUsage(JSON.stringify(diagnosis)),
-  );
 }

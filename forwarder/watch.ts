@@ -1,5 +1,6 @@
 // One list-and-watch loop. It ends only when told to.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { orNotInstalled } from '../shared/kube/access.ts';
 import type { KubeClient, Target } from '../shared/kube/client.ts';
 import { ApiError, hasStatus } from '../shared/kube/errors.ts';
 import type { RawObject } from '../shared/snapshot/trim.ts';
@@ -17,6 +18,9 @@ export interface WatchListener {
 
 const FIRST_BACKOFF = SECOND / 4;
 const LONGEST_BACKOFF = 5 * SECOND;
+/** For a kind that is not installed or not allowed, which is most often meant to stay so. */
+const LONGEST_WAIT = 30 * SECOND;
+const SETBACKS_THAT_LAST = 20;
 
 export async function listAndWatch(
   client: KubeClient,
@@ -59,6 +63,7 @@ export async function listAndWatch(
   while (!isStopped()) {
     let openedAt = Infinity;
     let asked: number | undefined;
+    let longest = LONGEST_BACKOFF;
     try {
       version ??= await list();
       openedAt = Date.now();
@@ -67,17 +72,19 @@ export async function listAndWatch(
         setbacks = 0;
         continue;
       }
-    } catch (error) {
+    } catch (thrown) {
+      const error = await orNotInstalled(client, target, thrown);
       if (isStopped()) return;
       // History that has expired is routine, above all for Events, whose watches get no bookmarks.
       if (!hasStatus(error, 410)) listener.failed(error);
       else listener.listing();
       asked = error instanceof ApiError ? error.retryAfter : undefined;
+      if (hasStatus(error, 403, 404) && setbacks > SETBACKS_THAT_LAST) longest = LONGEST_WAIT;
       if (Date.now() - openedAt > LONGEST_BACKOFF) setbacks = 0;
       // One dropped connection can resume. After more, the server may have another history than the one we knew.
       if (!hasStatus(error, 429) && (error instanceof ApiError || setbacks > 0)) version = undefined;
     }
-    const backoff = Math.min(FIRST_BACKOFF * 2 ** setbacks++, LONGEST_BACKOFF) * (0.5 + Math.random() / 2);
+    const backoff = Math.min(FIRST_BACKOFF * 2 ** setbacks++, longest) * (0.5 + Math.random() / 2);
     await sleep(asked ?? backoff, undefined, { signal }).catch(() => undefined);
   }
 }

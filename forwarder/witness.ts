@@ -17,10 +17,10 @@ export class Witness {
     this.#times.movedAt = timestamp(now);
   }
 
-  noteResource({ operator, resource }: Picture, now: number): void {
+  noteResource(picture: Picture, now: number): void {
     const current = {
-      instructions: adapters[operator].instructions(resource),
-      phase: adapters[operator].phaseOf(resource),
+      instructions: adapters[picture.operator].instructions(picture),
+      phase: adapters[picture.operator].phaseOf(picture),
     };
     const last = this.#last ?? current;
     if (current.instructions !== last.instructions) this.#times.instructedAt = timestamp(now);

@@ -4,6 +4,7 @@ import { pathOf, type DatabaseRef } from '../../shared/contracts/diagnosis.ts';
 import { UserError } from '../../shared/contracts/errors.ts';
 import type { DatabaseState } from '../../shared/contracts/state.ts';
 import { openIncident } from '../../shared/incidents/machine.ts';
+import { orNotInstalled } from '../../shared/kube/access.ts';
 import { KubeClient } from '../../shared/kube/client.ts';
 import { reconcileConditions } from '../../shared/kube/conditions.ts';
 import { hasStatus } from '../../shared/kube/errors.ts';
@@ -65,6 +66,7 @@ export async function cleanupCommand(options: CleanupOptions): Promise<number> {
   return 0;
 }
 
+/** Those that can hold conditions. */
 async function listDatabases(client: KubeClient, { namespace }: Scope): Promise<DatabaseRef[]> {
   const found: DatabaseRef[] = [];
   try {
@@ -76,7 +78,8 @@ async function listDatabases(client: KubeClient, { namespace }: Scope): Promise<
         uid: metadata.uid ?? '',
       });
     });
-  } catch (error) {
+  } catch (thrown) {
+    const error = await orNotInstalled(client, { resource: adapters.cnpg.resource }, thrown);
     // The operator may have been uninstalled first.
     if (!hasStatus(error, 404)) throw error;
   }

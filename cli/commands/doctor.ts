@@ -75,7 +75,7 @@ async function examineAws(config: Config, options: DoctorOptions, checks: Check[
 async function examineEmbedded(config: Config, options: DoctorOptions, checks: Check[]): Promise<string> {
   const client = new KubeClient(loadConnection(options));
   const located = locate(config, options.stateDir, () => client.connection);
-  const canRead = (scope: Scope): Promise<void> => requireReadAccess(client, 'cnpg', scope);
+  const canRead = (scope: Scope): Promise<unknown> => requireReadAccess(client, config.operators, scope);
   // If no scope works, the checks of the one that was asked for say why.
   const scopes = await findScopes(options, config, {
     home: client.connection.namespace,

@@ -1,7 +1,7 @@
 import { Forwarder, type Outlet } from '../../forwarder/forwarder.ts';
-import { requireReadAccess } from '../../forwarder/preflight.ts';
+import { withinRights } from '../../forwarder/preflight.ts';
+import type { TrackerSettings } from '../../forwarder/tracker.ts';
 import { loadConfig } from '../../shared/config/load.ts';
-import type { Config } from '../../shared/config/schema.ts';
 import { UserError } from '../../shared/contracts/errors.ts';
 import { KubeClient } from '../../shared/kube/client.ts';
 import { loadConnection } from '../../shared/kube/kubeconfig.ts';
@@ -29,9 +29,15 @@ export async function waitCommand(options: WaitOptions, name: string): Promise<n
   const config = await loadConfig(options.config);
   const client = new KubeClient(loadConnection(options));
   const scope = { namespace: options.namespace ?? client.connection.namespace, name };
-  await requireReadAccess(client, 'cnpg', scope);
+  const operators = await withinRights(client, config.operators, scope);
 
-  const { code, last } = await follow(client, scope, config, options.for, startedAt + options.timeout);
+  const { code, last } = await follow(
+    client,
+    scope,
+    { ...config, operators },
+    options.for,
+    startedAt + options.timeout,
+  );
   client.close();
   if (last) console.log(clusterAsText(aimedAt(options, last), painterFor(process.stdout)));
   if (code === EXIT.timedOut) {
@@ -53,7 +59,7 @@ function verdictOn({ health, conditions }: ClusterReport, goal: WaitOptions['for
 async function follow(
   client: KubeClient,
   scope: { namespace: string; name: string },
-  config: Config,
+  config: Omit<TrackerSettings, 'expectsConditions'>,
   goal: WaitOptions['for'],
   deadline: number,
 ): Promise<{ code: number; last?: ClusterReport }> {

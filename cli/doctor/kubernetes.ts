@@ -1,10 +1,19 @@
 import { leaseOf } from '../../forwarder/leadership.ts';
 import type { Config } from '../../shared/config/schema.ts';
-import { requireAccess } from '../../shared/kube/access.ts';
+import type { OperatorName } from '../../shared/contracts/snapshot.ts';
+import { orNotInstalled, requireAccess } from '../../shared/kube/access.ts';
 import type { KubeClient, Target } from '../../shared/kube/client.ts';
 import { hasStatus, type Access } from '../../shared/kube/errors.ts';
-import { EVENTS, isEssential, PODS, sourcesFor, type Scope } from '../../shared/kube/sources.ts';
-import { adapters } from '../../shared/operators/registry.ts';
+import {
+  EVENTS,
+  isClusterWide,
+  isEssential,
+  PODS,
+  sourcesFor,
+  type Scope,
+} from '../../shared/kube/sources.ts';
+import { adapters, enabledIn } from '../../shared/operators/registry.ts';
+import type { Slot } from '../../shared/snapshot/trim.ts';
 import { messageOf } from '../../shared/text/plain.ts';
 import { check, type Check } from './check.ts';
 
@@ -19,7 +28,7 @@ export interface Duties {
 
 export async function checkKubernetes(
   client: KubeClient,
-  { conditions }: Config,
+  { conditions, operators }: Config,
   { scopes, writes, forwards }: Duties,
 ): Promise<Check[]> {
   const { resource } = adapters.cnpg;
@@ -32,10 +41,12 @@ export async function checkKubernetes(
   });
   if (reachable.status === 'failed') return [reachable];
 
-  const watching = (essential: boolean): Need[] =>
-    scopes
-      .flatMap((scope) => sourcesFor('cnpg', scope))
-      .filter(({ slot }) => isEssential(slot) === essential)
+  const installed = await installedOperators(client, enabledIn(operators), scopes[0]?.namespace);
+  // With none installed yet, the rights for all will be needed.
+  const expected = installed.length > 0 ? installed : enabledIn(operators);
+  const watching = (wanted: (slot: Slot) => boolean): Need[] =>
+    sourcesFor(operators, scopes)
+      .filter(({ slot, operator }) => wanted(slot) && (!operator || expected.includes(operator)))
       .flatMap(({ target }): Need[] => [
         ['list', target],
         ['watch', target],
@@ -52,23 +63,18 @@ export async function checkKubernetes(
 
   return Promise.all([
     Promise.resolve(reachable),
-    check(
-      'CloudNativePG',
-      async () => {
-        await client.list(
-          {
-            resource,
-            namespace: scopes[0]?.namespace,
-            query: { fieldSelector: 'metadata.name=pgwhy-doctor' },
-          },
-          () => undefined,
-        );
-        return 'its Cluster CRD is installed';
-      },
-      () => 'warning',
+    Promise.resolve<Check>({
+      name: 'Operators',
+      status: installed.length > 0 ? 'ok' : 'warning',
+      detail: `${installed.map((operator) => adapters[operator].title).join(' and ') || 'none is'} installed`,
+    }),
+    rights('databases', watching(isEssential), 'failed'),
+    rights(
+      'quotas, Events, backups and revisions',
+      watching((slot) => !isEssential(slot) && !isClusterWide(slot)),
+      'warning',
     ),
-    rights('databases', watching(true), 'failed'),
-    rights('quotas and Events', watching(false), 'warning'),
+    rights('nodes, namespaces and the operator', watching(isClusterWide), 'warning'),
     rights('logs', inEachScope('get', { resource: PODS, subresource: 'log' }), 'warning'),
     ...(writes && conditions.enabled
       ? [
@@ -77,7 +83,7 @@ export async function checkKubernetes(
             [
               ...inEachScope('get', { resource }),
               ...inEachScope('patch', { resource, subresource: 'status' }),
-            ],
+            ].filter(() => expected.includes('cnpg')),
             'failed',
           ),
           rights('writing Events', inEachScope('create', { resource: EVENTS }), 'warning'),
@@ -97,6 +103,26 @@ export async function checkKubernetes(
         ]
       : []),
   ]);
+}
+
+async function installedOperators(
+  client: KubeClient,
+  operators: OperatorName[],
+  namespace: string | undefined,
+): Promise<OperatorName[]> {
+  const installed: OperatorName[] = [];
+  for (const operator of operators) {
+    const target = {
+      resource: adapters[operator].resource,
+      namespace,
+      query: { fieldSelector: 'metadata.name=pgwhy-doctor' },
+    };
+    const error = await client
+      .list(target, () => undefined)
+      .catch((thrown: unknown) => orNotInstalled(client, target, thrown));
+    if (!hasStatus(error, 404)) installed.push(operator);
+  }
+  return installed;
 }
 
 async function requireAll(client: KubeClient, needs: Need[]): Promise<string> {

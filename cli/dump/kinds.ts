@@ -1,33 +1,46 @@
+import { part } from '../../shared/contracts/snapshot.ts';
 import { adapters } from '../../shared/operators/registry.ts';
-import { KINDS, type RawObject, type Slot } from '../../shared/snapshot/trim.ts';
+import { PARTS, type ApiResource } from '../../shared/snapshot/parts.ts';
+import type { RawObject, Slot } from '../../shared/snapshot/trim.ts';
 
-const groups: Record<Slot, string[]> = {
-  resource: [adapters.cnpg.resource.group],
-  pods: [''],
-  jobs: ['batch'],
-  claims: [''],
-  quotas: [''],
-  events: ['', 'events.k8s.io'],
-};
+const kinds: [Slot, Pick<ApiResource, 'kind' | 'group'>][] = [
+  ...Object.values(adapters).map(({ resource }): [Slot, ApiResource] => ['resource', resource]),
+  ...part.options.map((slot): [Slot, ApiResource] => [slot, PARTS[slot]]),
+  ['events', { kind: 'Event', group: 'events.k8s.io' }],
+];
 
-/** Undefined for an object that pgwhy has no use for. Other projects have a kind called Cluster too. */
-export function slotOf(object: RawObject): Slot | undefined {
-  const slot = object.kind
-    ? (Object.keys(KINDS) as Slot[]).find((key) => KINDS[key] === object.kind)
-    : guess(object);
-  if (!slot || typeof object.apiVersion !== 'string') return slot;
-  return groups[slot].includes(object.apiVersion.split('/').at(-2) ?? '') ? slot : undefined;
+/** Where the object may belong: a pod is a database's or an operator's. Other projects have a kind called Cluster too. */
+export function slotsOf({ kind, apiVersion }: RawObject): Slot[] {
+  const group = typeof apiVersion === 'string' ? (apiVersion.split('/').at(-2) ?? '') : undefined;
+  return [
+    ...new Set(
+      kinds
+        .filter(([, known]) => known.kind === kind && (group ?? known.group) === known.group)
+        .map(([slot]) => slot),
+    ),
+  ];
 }
 
 /** `kubectl cnpg report` saves typed client results, which have no kind. */
-function guess(object: RawObject): Slot | undefined {
-  const spec = (object as { spec?: Record<string, unknown> | null }).spec ?? {};
-  if ('involvedObject' in object) return 'events';
-  if (spec.containers) return 'pods';
-  if (spec.template) return 'jobs';
-  if (spec.accessModes) return 'claims';
-  if (spec.hard) return 'quotas';
-  return spec.instances && spec.storage ? 'resource' : undefined;
+export function guessKind(object: RawObject): string | undefined {
+  const { spec, status } = object as Record<string, Record<string, unknown> | null | undefined>;
+  const has = (field: string): boolean => spec?.[field] !== undefined;
+  const signs: [string, boolean][] = [
+    ['Event', 'involvedObject' in object || 'regarding' in object],
+    ['ControllerRevision', 'revision' in object],
+    ['Pod', has('containers')],
+    ['StatefulSet', has('template') && has('serviceName')],
+    ['Deployment', has('template') && has('replicas')],
+    ['Job', has('template')],
+    ['PersistentVolumeClaim', has('accessModes') && !has('capacity')],
+    ['ResourceQuota', has('hard')],
+    ['ScheduledBackup', has('cluster') && has('schedule')],
+    ['Backup', has('cluster') && !has('pgbouncer') && !has('name')],
+    ['postgresql', has('numberOfInstances')],
+    ['Node', status?.nodeInfo !== undefined],
+    ['Cluster', has('instances') && has('storage')],
+  ];
+  return signs.find(([, holds]) => holds)?.[0];
 }
 
 /** The same Event has other field names in the events.k8s.io API. */

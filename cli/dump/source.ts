@@ -1,28 +1,37 @@
 // Saved objects as a source of snapshots.
 import { Catalog } from '../../forwarder/catalog.ts';
+import { operators } from '../../shared/config/operators.ts';
+import { pathOf } from '../../shared/contracts/diagnosis.ts';
 import { UserError } from '../../shared/contracts/errors.ts';
-import { part, type Picture, type Unread } from '../../shared/contracts/snapshot.ts';
-import { adapters } from '../../shared/operators/registry.ts';
+import { operatorErrors, type OperatorErrors } from '../../shared/logs/operator.ts';
+import type { OperatorSettings } from '../../shared/operators/model.ts';
 import { assemble } from '../../shared/snapshot/assemble.ts';
 import { standInUid } from '../../shared/snapshot/events.ts';
-import type { RawObject, Slot } from '../../shared/snapshot/trim.ts';
+import type { RawObject } from '../../shared/snapshot/trim.ts';
 import { timestamp } from '../../shared/text/time.ts';
 import type { SnapshotSource } from '../examine.ts';
-import { asCoreEvent, slotOf } from './kinds.ts';
-import { savedLog } from './logs.ts';
+import { collectAll, collectRest, NOT_SAVED, unreadIn } from './gaps.ts';
+import { asCoreEvent, guessKind, slotsOf } from './kinds.ts';
+import { savedLog, savedOperatorLog } from './logs.ts';
 import { readSaved } from './read.ts';
 
-export async function savedSource(paths: string[], at: number | undefined): Promise<SnapshotSource> {
+export async function savedSource(
+  paths: string[],
+  at: number | undefined,
+  settings: OperatorSettings = operators.parse({}),
+): Promise<SnapshotSource> {
   const saved = await readSaved(paths);
-  const known = saved.objects.flatMap(({ source, object }) => {
-    const slot = slotOf(object);
-    return slot
-      ? [{ source, slot, object: identified(slot === 'events' ? asCoreEvent(object) : object, slot) }]
-      : [];
+  const known = saved.objects.flatMap(({ source, object: raw }) => {
+    const object = { ...raw, kind: raw.kind || guessKind(raw) };
+    return slotsOf(object).map((slot) => ({
+      source,
+      slot,
+      object: identified(slot === 'events' ? asCoreEvent(object) : object, slot),
+    }));
   });
 
   let reading = '';
-  const catalog = new Catalog('cnpg', {
+  const catalog = new Catalog(settings, {
     rejected(error) {
       throw new UserError(`${reading}: ${error.message}`);
     },
@@ -38,47 +47,47 @@ export async function savedSource(paths: string[], at: number | undefined): Prom
   const pictures = catalog.databases().flatMap(([key]) => catalog.picture(key)?.picture ?? []);
   if (pictures.length === 0) {
     throw new UserError(
-      `no CloudNativePG Cluster in ${paths.join(', ').replace(/^-$/, 'standard input')}; save one with: ${collectCommand('NAMESPACE')}`,
+      `no CloudNativePG Cluster or Zalando postgresql in ${paths.join(', ').replace(/^-$/, 'standard input')}; save one with: ${collectAll('cnpg', 'NAMESPACE')}`,
     );
   }
   const observedAt = timestamp(at ?? (newestTime(known.map(({ object }) => object)) || Date.now()));
   const collected = new Set(known.map(({ slot, object }) => `${slot}/${object.metadata?.namespace ?? ''}`));
+  let errors: Promise<OperatorErrors | undefined> | undefined;
   return {
     observedAt,
     snapshots: pictures.map((picture) =>
       assemble(picture, { observedAt, unread: unreadIn(picture, collected), witnessed: {} }),
     ),
     readLog: (_, request) => savedLog(saved.logs, request),
+    async readOperatorLog({ resource }) {
+      errors ??= savedOperatorLog(saved.logs).then((log) =>
+        log === undefined ? undefined : operatorErrors(log),
+      );
+      const all = await errors;
+      return all ? { lines: all.get(pathOf(resource.metadata)) ?? [] } : { lines: [], unread: NOT_SAVED };
+    },
+    collect: collectRest,
   };
 }
 
 export function collectCommand(namespace: string): string {
-  return `kubectl -n ${namespace} get clusters.postgresql.cnpg.io,pods,jobs,pvc,resourcequotas,events -o yaml`;
+  return collectAll('cnpg', namespace);
 }
 
 /** People strip UIDs and namespaces before they share a dump. */
-function identified(object: RawObject, slot: Slot): RawObject {
+function identified(object: RawObject, slot: string): RawObject {
   const namespace = object.metadata?.namespace ?? 'default';
-  const uid = object.metadata?.uid ?? standInUid(slot, namespace, object.metadata?.name ?? '');
+  // Every pod is tried as an operator's too, which must not displace it as a database's.
+  const given = slot === 'operatorPods' ? undefined : object.metadata?.uid;
+  const uid =
+    given ??
+    standInUid(slot === 'resource' ? (object.kind ?? '') : slot, namespace, object.metadata?.name ?? '');
   return { ...object, metadata: { ...object.metadata, namespace, uid } };
-}
-
-/** A kind that is not in the dump is unknown, unless the database's own counts show that there are none. */
-function unreadIn(picture: Picture, collected: Set<string>): Unread {
-  const { namespace } = picture.resource.metadata;
-  const missing = part.options.filter((slot) => {
-    const isThere =
-      slot === 'quotas' || slot === 'events'
-        ? collected.has(`${slot}/${namespace}`)
-        : picture[slot].length > 0;
-    return !isThere && !adapters[picture.operator].showsNone(slot, picture);
-  });
-  return Object.fromEntries(missing.map((slot) => [slot, 'they are not in the input']));
 }
 
 /** Fields that record what has happened. Deadlines and expiry dates lie in the future, and are left out. */
 const PAST =
-  /^(?:creationTimestamp|lastTransitionTime|lastTimestamp|eventTime|lastObservedTime|startedAt|finishedAt|startTime|completionTime|(?:current|target)PrimaryTimestamp)$/;
+  /^(?:creationTimestamp|lastTransitionTime|lastTimestamp|eventTime|lastObservedTime|startedAt|finishedAt|startTime|completionTime|stoppedAt|lastScheduleTime|lastCheckTime|lastHeartbeatTime|(?:current|target)PrimaryTimestamp)$/;
 
 function newestTime(value: unknown): number {
   if (typeof value !== 'object' || value === null) return 0;

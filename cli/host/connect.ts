@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { requireReadAccess } from '../../forwarder/preflight.ts';
 import type { Config } from '../../shared/config/schema.ts';
 import type { Logger } from '../../shared/contracts/logger.ts';
+import type { OperatorName } from '../../shared/contracts/snapshot.ts';
 import { adapters } from '../../shared/operators/registry.ts';
 import { requireAccess } from '../../shared/kube/access.ts';
 import type { KubeClient } from '../../shared/kube/client.ts';
@@ -31,7 +32,10 @@ export async function connect(
   client: KubeClient,
   { options, config, logger, writes, previous, isScopeFixed }: ConnectOptions,
 ): Promise<Scope[]> {
-  const check = (scope: Scope): Promise<void> => requireReadAccess(client, 'cnpg', scope);
+  let installed: OperatorName[] = [];
+  const check = async (scope: Scope): Promise<void> => {
+    installed = await requireReadAccess(client, config.operators, scope);
+  };
   const startedAt = Date.now();
   let refusedAt: number | undefined;
   for (;;) {
@@ -41,9 +45,11 @@ export async function connect(
       const home = mayFallBack && !isScopeFixed ? client.connection.namespace : undefined;
       const scopes = await findScopes(options, config, { home, check, logger });
       for (const { namespace } of writes ? scopes : []) {
-        const target = { resource: adapters.cnpg.resource, namespace };
-        await requireAccess(client, 'get', target);
-        await requireAccess(client, 'patch', { ...target, subresource: 'status' });
+        for (const { resource, holdsConditions } of installed.map((operator) => adapters[operator])) {
+          if (!holdsConditions) continue;
+          await requireAccess(client, 'get', { resource, namespace });
+          await requireAccess(client, 'patch', { resource, namespace, subresource: 'status' });
+        }
       }
       return scopes;
     } catch (error) {

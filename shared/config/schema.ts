@@ -1,6 +1,7 @@
 import parseDuration from 'parse-duration';
 import * as z from 'zod';
 import { databaseCause } from '../contracts/diagnosis.ts';
+import { operators } from './operators.ts';
 
 const DURATION_HINT = 'expected a duration such as 30s, 5m or 1h30m';
 
@@ -92,6 +93,7 @@ export const configSchema = z
         stalled: z.boolean().default(false),
       }),
     ),
+    operators: section(operators),
     grace: section(
       z.strictObject(
         Object.fromEntries(['default', ...databaseCause.options].map((key) => [key, duration.optional()])),

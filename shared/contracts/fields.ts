@@ -52,3 +52,18 @@ export function only(...keys: string[]): z.ZodType<Partial<Record<string, string
     return kept;
   });
 }
+
+const LABELS_KEPT = 64;
+
+/** All labels, for routes to match. Kubernetes holds them to a short alphabet, so they hide no text. */
+export const allLabels = z.record(z.string(), z.unknown()).transform((all) =>
+  Object.fromEntries(
+    Object.entries(all)
+      .map(([key, value]) => [key, typeof value === 'string' ? value : JSON.stringify(value)] as const)
+      .filter(([key, value]) => /^[\w./-]{1,317}=[\w.-]{0,63}$/.test(`${key}=${value}`))
+      .slice(0, LABELS_KEPT),
+  ),
+);
+
+/** What a user can tell pgwhy, on a database or on its Namespace. */
+export const INSTRUCTIONS = ['pgwhy.io/ignore', 'pgwhy.io/silence-until'];

@@ -1,6 +1,16 @@
 // Kubernetes objects, reduced to the fields that diagnosis reads. Parsing one is what trims it.
 import * as z from 'zod';
-import { condition, name, only, resourceList, resources, text, time } from './fields.ts';
+import {
+  allLabels,
+  condition,
+  INSTRUCTIONS,
+  name,
+  only,
+  resourceList,
+  resources,
+  text,
+  time,
+} from './fields.ts';
 
 const labels = only(
   'cnpg.io/cluster',
@@ -9,9 +19,12 @@ const labels = only(
   'cnpg.io/jobRole',
   'role',
   'job-name',
+  'cnpg.io/scheduled-backup',
+  'spilo-role',
+  'controller-revision-hash',
 );
 
-const metadata = z.object({
+export const metadata = z.object({
   name,
   namespace: name,
   uid: text,
@@ -34,7 +47,7 @@ const affinityTerm = z.object({
   namespaces: z.array(name).nullish(),
   namespaceSelector: z.object({}).nullish(),
 });
-const podAffinity = z.object({
+export const podAffinity = z.object({
   requiredDuringSchedulingIgnoredDuringExecution: z.array(affinityTerm).nullish(),
   preferredDuringSchedulingIgnoredDuringExecution: z
     .array(z.object({ podAffinityTerm: affinityTerm }))
@@ -82,6 +95,8 @@ export type ContainerStatus = z.infer<typeof containerStatus>;
 
 export const pod = z.object({
   metadata,
+  /** What Patroni last wrote of itself into the pod's annotations. */
+  patroni: z.object({ state: text.nullish(), role: text.nullish() }).optional().catch(undefined),
   spec: podSpec.prefault({}),
   status: z
     .object({
@@ -115,7 +130,7 @@ export const job = z.object({
 });
 export type Job = z.infer<typeof job>;
 
-const claimSpec = z.object({
+export const claimSpec = z.object({
   storageClassName: text.nullish(),
   volumeAttributesClassName: text.nullish(),
   resources: resources.nullish(),
@@ -123,7 +138,13 @@ const claimSpec = z.object({
 export type ClaimSpec = z.infer<typeof claimSpec>;
 
 export const claim = z.object({
-  metadata: metadata.extend({ annotations: only('cnpg.io/pvcStatus').nullish() }),
+  metadata: metadata.extend({
+    annotations: only(
+      'cnpg.io/pvcStatus',
+      'volume.kubernetes.io/selected-node',
+      'volume.kubernetes.io/storage-provisioner',
+    ).nullish(),
+  }),
   spec: claimSpec.prefault({}),
   status: z.object({ phase: text.nullish() }).prefault({}),
 });
@@ -152,66 +173,61 @@ export const event = z.object({
   reason: text.default(''),
   message: text.default(''),
   source: z.object({ component: text.nullish() }).nullish(),
+  count: z.number().nullish(),
+  firstTimestamp: time.nullish(),
   lastTimestamp: time.nullish(),
   eventTime: time.nullish(),
   series: z.object({ lastObservedTime: time.nullish() }).nullish(),
 });
 export type KubeEvent = z.infer<typeof event>;
 
-const storage = z.object({
-  size: z.union([text, z.number().transform(String)]).nullish(),
-  storageClass: text.nullish(),
-  pvcTemplate: claimSpec.nullish(),
-});
-export type Storage = z.infer<typeof storage>;
-
-export const cnpgCluster = z.object({
-  metadata: metadata.extend({
-    generation: z.number().nullish(),
-    annotations: only(
-      'cnpg.io/hibernation',
-      'cnpg.io/fencedInstances',
-      'cnpg.io/reconciliationLoop',
-      'pgwhy.io/ignore',
-    ).nullish(),
+export const statefulSet = z.object({
+  metadata,
+  spec: z.object({
+    replicas: z.number().default(1),
+    template: z.object({ spec: podSpec.prefault({}) }).prefault({}),
+    volumeClaimTemplates: z.array(z.object({ metadata: z.object({ name }), spec: claimSpec })).nullish(),
   }),
-  spec: z
-    .object({
-      instances: z.number().default(1),
-      resources: resources.nullish(),
-      priorityClassName: text.nullish(),
-      smartShutdownTimeout: z.number().nullish(),
-      storage: storage.nullish(),
-      walStorage: storage.nullish(),
-      tablespaces: z.array(z.object({ name: text, storage })).nullish(),
-      affinity: z
-        .object({
-          additionalPodAffinity: podAffinity.nullish(),
-          additionalPodAntiAffinity: podAffinity.nullish(),
-        })
-        .nullish(),
-      bootstrap: z
-        .object({ recovery: z.object({}).nullish(), pg_basebackup: z.object({}).nullish() })
-        .nullish(),
-      nodeMaintenanceWindow: z.object({ inProgress: z.boolean().nullish() }).nullish(),
-    })
-    .prefault({}),
+  status: z.object({ replicas: z.number().nullish(), updateRevision: text.nullish() }).prefault({}),
+});
+export type StatefulSet = z.infer<typeof statefulSet>;
+
+/** One version of a StatefulSet's pod template. The template holds env values, so only a digest of it is kept. */
+export const revision = z.object({
+  metadata,
+  revision: z.number(),
+  /** When it last became the current one, if the object tells. */
+  revisedAt: time.nullish(),
+  /** A hash of the template without its variables. */
+  shape: text,
+  variables: z.array(z.object({ name: text, secret: text.optional() })),
+});
+export type Revision = z.infer<typeof revision>;
+
+const clusterWide = z.object({ name, uid: text });
+
+export const node = z.object({
+  metadata: clusterWide,
+  spec: z.object({ unschedulable: z.boolean().nullish() }).prefault({}),
   status: z
     .object({
-      phase: text.nullish(),
-      phaseReason: text.nullish(),
-      currentPrimary: name.or(z.literal('')).nullish(),
-      currentPrimaryTimestamp: time.or(z.literal('')).nullish(),
-      targetPrimary: name.or(z.literal('')).nullish(),
-      targetPrimaryTimestamp: time.or(z.literal('')).nullish(),
-      instances: z.number().nullish(),
-      instanceNames: z.array(name).nullish(),
-      readyInstances: z.number().nullish(),
-      instancesStatus: z.record(name, z.array(name).nullable()).nullish(),
-      jobCount: z.number().nullish(),
-      pvcCount: z.number().nullish(),
-      conditions: z.array(condition).nullish(),
+      conditions: z
+        .array(condition)
+        .overwrite((all) => all.filter(({ type }) => type === 'Ready'))
+        .nullish(),
     })
     .prefault({}),
 });
-export type CnpgCluster = z.infer<typeof cnpgCluster>;
+export type KubeNode = z.infer<typeof node>;
+
+export const namespace = z.object({
+  metadata: clusterWide.extend({ labels: allLabels.nullish(), annotations: only(...INSTRUCTIONS).nullish() }),
+});
+
+export const deployment = z.object({
+  metadata,
+  spec: z.object({ replicas: z.number().default(1) }).prefault({}),
+  status: z
+    .object({ readyReplicas: z.number().nullish(), conditions: z.array(condition).nullish() })
+    .prefault({}),
+});

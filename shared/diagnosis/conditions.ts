@@ -3,7 +3,7 @@ import type { Condition } from '../contracts/diagnosis.ts';
 import { SIGNATURE } from '../contracts/fields.ts';
 import type { Database } from '../operators/model.ts';
 import { clip, plain, sentence } from '../text/plain.ts';
-import type { Charge } from './suspect.ts';
+import type { Charge } from './suspicion.ts';
 import type { Verdict } from './verdict.ts';
 
 export interface ConditionSettings {

@@ -4,8 +4,8 @@ import { adapters } from '../operators/registry.ts';
 import { sentence } from '../text/plain.ts';
 import { MINUTE } from '../text/time.ts';
 import { conditionsFor, type ConditionSettings } from './conditions.ts';
-import { DEFAULT_GRACE, suspect, type Charge, type Grace } from './suspect.ts';
-import type { LogRequest } from './suspicion.ts';
+import { DEFAULT_GRACE, suspect, type Grace } from './suspect.ts';
+import type { Charge, LogRequest } from './suspicion.ts';
 import { judge } from './verdict.ts';
 
 export interface DiagnosisSettings {
@@ -17,6 +17,7 @@ export interface Examination {
   diagnosis: Diagnosis;
   /** Logs that could make the diagnosis more specific. */
   logs: LogRequest[];
+  wantsOperatorLog: boolean;
   /** A finding rests on absence or arithmetic, and should be confirmed by a live read. */
   inferred: boolean;
   /** When the diagnosis may change although no object does. */
@@ -30,22 +31,40 @@ const FAILING_RECHECK = 5 * MINUTE;
 export function diagnose(snapshot: Snapshot, settings: DiagnosisSettings): Examination {
   const database = adapters[snapshot.operator].model(snapshot);
   const charges = suspect(database, settings.grace);
-  const verdict = judge(database, charges);
+  const verdict = judge(
+    database,
+    charges.filter(({ advisory }) => !advisory),
+  );
   const { health, summary, due } = verdict;
   const pending = charges.filter(({ dueAt }) => dueAt > database.now);
 
-  const findings = due.map(({ cause, object, what, evidence, fix }, index): Finding => ({
-    cause,
-    severity: health === 'Down' ? 'critical' : 'warning',
-    object,
-    summary: index === 0 ? summary : sentence(what),
-    evidence,
-    fix,
-  }));
+  const advice = charges.filter(({ advisory, dueAt }) => advisory && dueAt <= database.now);
+  const findings = [...due, ...advice].map(
+    ({ cause, object, what, evidence, fix, advisory }, index): Finding => ({
+      cause,
+      severity: advisory ? 'info' : health === 'Down' ? 'critical' : 'warning',
+      object,
+      summary: index === 0 && !advisory ? summary : sentence(what),
+      evidence,
+      fix,
+    }),
+  );
+  const logs = charges.flatMap((charge) =>
+    (charge.logs ?? []).filter((log) => logWantedAt(charge, log) <= database.now),
+  );
+  const wantsOperatorLog = charges.some(({ operatorLogAt = Infinity }) => operatorLogAt <= database.now);
+  const mayLogMore =
+    wantsOperatorLog ||
+    logs.some(({ live }) => live) ||
+    due.some((charge) => charge.logs?.length && !charge.terminal);
   const rechecks = [
-    ...due.flatMap(({ until }) => until ?? []),
-    ...pending.flatMap((charge) => [charge.dueAt, logWantedAt(charge)]),
-    ...(due.some(({ log, terminal }) => log && !terminal) ? [database.now + FAILING_RECHECK] : []),
+    ...charges.flatMap((charge) => [
+      charge.dueAt,
+      charge.until ?? 0,
+      charge.operatorLogAt ?? 0,
+      ...(charge.logs ?? []).map((log) => logWantedAt(charge, log)),
+    ]),
+    mayLogMore ? database.now + FAILING_RECHECK : 0,
   ].filter((time) => time > database.now);
   return {
     diagnosis: {
@@ -53,18 +72,25 @@ export function diagnose(snapshot: Snapshot, settings: DiagnosisSettings): Exami
       summary,
       findings,
       conditions: conditionsFor(database, verdict, settings.conditions),
-      pending: [...new Set(pending.flatMap(({ cause, routine }) => (routine ? [] : [cause])))],
+      pending: [
+        ...new Set(
+          pending.flatMap(({ cause, routine, background }) => (routine || background ? [] : [cause])),
+        ),
+      ],
     },
-    logs: charges.flatMap((charge) =>
-      charge.log && logWantedAt(charge) <= database.now ? [charge.log] : [],
+    // A snapshot holds one excerpt for each container.
+    logs: logs.filter(
+      (log, index) =>
+        logs.findIndex(({ pod, container }) => pod === log.pod && container === log.container) === index,
     ),
+    wantsOperatorLog,
     inferred: due.some(({ inferred }) => inferred),
     recheckAt: rechecks.length > 0 ? Math.min(...rechecks) : undefined,
   };
 }
 
 /** A log can change the cause, and with it the grace period, so it is read before a long one ends. */
-function logWantedAt({ log, since, dueAt }: Charge): number {
-  if (!log) return dueAt;
-  return log.live ? Math.min(dueAt, since + DEFAULT_GRACE) : 0;
+function logWantedAt({ since, dueAt, background }: Charge, { live }: LogRequest): number {
+  if (background) return dueAt;
+  return live ? Math.min(dueAt, since + DEFAULT_GRACE) : 0;
 }

@@ -1,10 +1,20 @@
 import type { Cause, Evidence } from '../contracts/diagnosis.ts';
 import type { ContainerStatus, Exit, KubeEvent, Metadata, Pod } from '../contracts/objects.ts';
-import { recognise } from '../logs/signatures.ts';
-import type { Database, Instance, Purpose } from '../operators/model.ts';
-import { isAbout } from '../snapshot/events.ts';
-import { hasEnded, lastExit, specOf } from '../snapshot/pods.ts';
+import { recognise, type Doing } from '../logs/signatures.ts';
+import type { Database, Instance } from '../operators/model.ts';
+import { isAbout, lastSeen } from '../snapshot/events.ts';
+import {
+  containersOf,
+  createdAt,
+  hasEnded,
+  lastActiveAt,
+  lastExit,
+  specOf,
+  unreadySince,
+} from '../snapshot/pods.ts';
+import { instant } from '../text/time.ts';
 import type { LogRequest } from './suspicion.ts';
+import { quote } from './wording.ts';
 
 /** Newest first. */
 export function eventsAbout(
@@ -33,42 +43,60 @@ export function logOf(pod: Pod, container: ContainerStatus, live = false): LogRe
   };
 }
 
+/** The log that tells of the container's trouble: the run in progress, or else the last. */
+export function currentLogOf(pod: Pod, container: ContainerStatus, from: number): LogRequest {
+  return container.state?.running ? { ...logOf(pod, container, true), from } : logOf(pod, container);
+}
+
+/** A plugin archives and restores in a sidecar, and its errors may show only there. */
+export function isPlugin({ name }: ContainerStatus): boolean {
+  return name.startsWith('plugin-');
+}
+
 export interface Explanation {
   /** Absent when nothing recognises the failure. */
-  known?: { cause: Cause; meaning: string };
+  known?: { cause: Cause; meaning: string; advice?: string };
   evidence: Evidence[];
   /** Says that the log could not be read. It belongs after all other evidence. */
   gaps: Evidence[];
+  logs: LogRequest[];
 }
 
-export function explainLog(
-  { snapshot }: Database,
-  request: LogRequest,
-  during: Purpose | 'run',
-): Explanation {
-  const log = snapshot.logs.find(
-    ({ pod, container }) => pod === request.pod && container === request.container,
-  );
-  const source = `Log of ${request.pod}/${request.container}`;
-  const match = recognise(log?.lines ?? [], during);
-  const text = match?.line ?? log?.lines.at(-1);
+/** By the first of the logs that holds a known line, or else by the last line of the first that holds any. */
+export function explainLogs({ snapshot }: Database, logs: LogRequest[], ...doings: Doing[]): Explanation {
+  const read = logs.map((request) => {
+    const log = snapshot.logs.find(
+      ({ pod, container }) => pod === request.pod && container === request.container,
+    );
+    const match = doings.map((during) => recognise(log?.lines ?? [], during)).find(Boolean);
+    const source = `Log of ${request.pod}/${request.container}`;
+    return { source, known: match?.signature, text: match?.line ?? log?.lines.at(-1), unread: log?.unread };
+  });
+  const best = read.find(({ known }) => known) ?? read.find(({ text }) => text);
+  const gap = best?.known ? undefined : read.find(({ unread }) => unread);
   return {
-    known: match?.signature,
-    evidence: text ? [{ source, text }] : [],
-    gaps: log?.unread ? [{ source, text: `not read, so the cause may be more specific: ${log.unread}` }] : [],
+    known: best?.known,
+    evidence: best?.text ? [{ source: best.source, text: best.text }] : [],
+    gaps: gap
+      ? [{ source: gap.source, text: `not read, so the cause may be more specific: ${gap.unread ?? ''}` }]
+      : [],
+    logs,
   };
 }
-
-/** The instance manager exits with this when the WAL volume is full. */
-const EXIT_NO_WAL_SPACE = 4;
 
 /** Why a container ended: by how it exited where that is telling, otherwise by its log. */
 export function explainExit(
   database: Database,
   { pod, container, exit }: { pod: Pod; container: ContainerStatus; exit: Exit },
-  during: Purpose | 'run',
+  during: Doing,
 ): Explanation {
-  const fromLog = explainLog(database, logOf(pod, container), during);
+  const plugins =
+    during === 'run' ? [] : containersOf(pod).filter((other) => other !== container && isPlugin(other));
+  const fromLog = explainLogs(
+    database,
+    [logOf(pod, container), ...plugins.map((plugin) => currentLogOf(pod, plugin, 0))],
+    during,
+  );
   const status = {
     source: `Container ${container.name} of Pod/${pod.metadata.name}`,
     text: `exited with code ${exit.exitCode}${exit.reason ? ` (${exit.reason})` : ''}${exit.message ? `: ${exit.message}` : ''}`,
@@ -78,11 +106,44 @@ export function explainExit(
     const meaning = limit
       ? `was killed for exceeding its memory limit of ${limit}`
       : 'was killed when its node ran out of memory';
-    return { known: { cause: 'OutOfMemory', meaning }, evidence: [status], gaps: [] };
+    return { known: { cause: 'OutOfMemory', meaning }, evidence: [status], gaps: [], logs: [] };
   }
   const evidence = [...fromLog.evidence, status];
-  if (exit.exitCode === EXIT_NO_WAL_SPACE && container.name === database.container) {
-    return { known: { cause: 'DiskFull', meaning: 'has no disk space left for WAL' }, evidence, gaps: [] };
-  }
-  return { ...fromLog, evidence };
+  const byCode = container.name === database.container && database.vocabulary.exitCodes?.[exit.exitCode];
+  return byCode ? { ...fromLog, known: byCode, evidence, gaps: [] } : { ...fromLog, evidence };
+}
+
+/** The operator's last error about this database, unless it is from before `since`. */
+export function fromOperatorLog(
+  { snapshot }: Database,
+  since: number,
+): Pick<Explanation, 'evidence' | 'gaps'> {
+  const { lines = [], unread } = snapshot.operatorLog ?? {};
+  const line = lines.findLast(({ time }) => instant(time) >= since);
+  const source = "The operator's log";
+  return {
+    evidence: line ? [{ source, text: line.text }] : [],
+    gaps: unread && !line ? [{ source, text: `not read, so the cause may be more specific: ${unread}` }] : [],
+  };
+}
+
+/** Whatever kept the operator from creating an object before this moment is over. */
+export function lastCreatedAt({
+  snapshot: { resource, pods, jobs, claims, statefulSets },
+}: Database): number {
+  return Math.max(...[resource, ...pods, ...jobs, ...claims, ...statefulSets].map(createdAt));
+}
+
+/** Warnings since the pod last changed, other than about scheduling, for which its condition speaks. */
+export function warningsAbout(pod: Pod, { snapshot }: Database): Evidence[] {
+  return snapshot.events
+    .filter(
+      (event) =>
+        isAbout(event, 'Pod', pod.metadata) &&
+        event.type === 'Warning' &&
+        event.reason !== 'FailedScheduling',
+    )
+    .filter((event) => lastSeen(event) >= Math.max(unreadySince(pod), lastActiveAt(pod)))
+    .slice(0, 2)
+    .map(quote);
 }

@@ -2,9 +2,15 @@
 import type { Cause } from '../contracts/diagnosis.ts';
 import type { Database, Instance } from '../operators/model.ts';
 import { instant, MINUTE } from '../text/time.ts';
-import { crashing, evicted, killedAgainAndAgain } from './rules/crashes.ts';
+import { inCausalOrder } from './causality.ts';
+import { archivingFailing } from './rules/archiving.ts';
+import { backupFailed, backupOverdue, backupStuck, fencedByBackup } from './rules/backups.ts';
+import { certificateExpiring } from './rules/certificates.ts';
+import { crashing, killedAgainAndAgain } from './rules/crashes.ts';
 import { jobFailed, jobKeepsFailing, sidecarHoldsJob } from './rules/jobs.ts';
-import { handoverStuck, operatorError, storageLost } from './rules/operator.ts';
+import { handoverStuck, noLeader, transitionStuck } from './rules/leadership.ts';
+import { evicted, nodeLost } from './rules/nodes.ts';
+import { operatorError, operatorUnavailable, storageLost } from './rules/operator.ts';
 import {
   claimUnbound,
   containerNotCreated,
@@ -12,15 +18,18 @@ import {
   unschedulable,
   volumeNotMounted,
 } from './rules/pending.ts';
-import { podRefused, quotaTooSmall } from './rules/refused.ts';
+import { operatorRefused, podRefused, quotaTooSmall } from './rules/refused.ts';
+import { needlessRollout } from './rules/rollouts.ts';
 import { unexplained } from './rules/unexplained.ts';
-import type { DatabaseRule, InstanceRule, Suspicion } from './suspicion.ts';
+import type { Charge, DatabaseRule, InstanceRule, Suspicion } from './suspicion.ts';
 
 /** In causal order. Each instance gets one finding: the first that is due. */
 const instanceRules: InstanceRule[] = [
   jobFailed,
   podRefused,
   quotaTooSmall,
+  operatorRefused,
+  nodeLost,
   claimUnbound,
   unschedulable,
   containerNotCreated,
@@ -33,7 +42,18 @@ const instanceRules: InstanceRule[] = [
   killedAgainAndAgain,
 ];
 
-const databaseRules: DatabaseRule[] = [storageLost, operatorError, handoverStuck];
+const databaseRules: DatabaseRule[] = [storageLost, operatorError, handoverStuck, noLeader, transitionStuck];
+
+/** For trouble that a serving database does not show. The most harmful comes first. */
+const backgroundRules: DatabaseRule[] = [
+  operatorUnavailable,
+  archivingFailing,
+  backupStuck,
+  backupFailed,
+  backupOverdue,
+  certificateExpiring,
+  needlessRollout,
+];
 
 /** Milliseconds, by cause. */
 export type Grace = Partial<Record<Cause | 'default', number>>;
@@ -42,26 +62,23 @@ export const DEFAULT_GRACE = 2 * MINUTE;
 /** Each new pod starts a new grace period, but only this far into an outage: one that keeps being replaced is down. */
 const RENEWAL_LIMIT = 5 * MINUTE;
 
-export interface Charge extends Suspicion {
-  /** Absent when it concerns the database as a whole. */
-  instance?: Instance;
-  dueAt: number;
-}
-
-/** Root cause first: the primary's own trouble, then the database's, then the replicas'. */
+/** Root cause first. */
 export function suspect(database: Database, grace: Grace): Charge[] {
-  if (database.deleting || database.pause) return [];
+  if (database.deleting) return [];
   const { unservedSince } = database.snapshot.witnessed;
   const latestStart =
-    unservedSince && database.hasServed && !database.serving
+    unservedSince && database.hasServed && !database.serving && !database.pause
       ? instant(unservedSince) + RENEWAL_LIMIT
       : Infinity;
   const charge = (suspicion: Suspicion | undefined, instance?: Instance): Charge[] => {
     if (!suspicion) return [];
-    const since = instance?.isPrimary === false ? suspicion.since : Math.min(suspicion.since, latestStart);
+    const isAside = instance?.isPrimary === false || suspicion.background;
+    const since = isAside ? suspicion.since : Math.min(suspicion.since, latestStart);
     return [{ ...suspicion, since, instance, dueAt: dueAt({ ...suspicion, since }, grace) }];
   };
-  const general = databaseRules.flatMap((rule) => charge(rule(database)));
+  const chargeAll = (rules: DatabaseRule[]): Charge[] => rules.flatMap((rule) => charge(rule(database)));
+  if (database.pause) return chargeAll([transitionStuck, fencedByBackup]);
+  const general = chargeAll(databaseRules);
 
   const particular = database.instances.flatMap((instance) => {
     if (instance.fenced) return [];
@@ -73,11 +90,7 @@ export function suspect(database: Database, grace: Grace): Charge[] {
     return isExplained ? [] : charge(unexplained(instance, database), instance);
   });
 
-  const isVague = ({ cause }: Charge): boolean =>
-    cause === 'InstancesNotReady' || cause === 'ProvisioningStalled';
-  const rank = (of: Charge): number =>
-    !of.instance ? 1 : (of.instance.isPrimary ? 0 : 3) + (isVague(of) ? 2 : 0);
-  return [...general, ...particular].sort((a, b) => rank(a) - rank(b));
+  return inCausalOrder([...general, ...particular, ...chargeAll(backgroundRules)], database);
 }
 
 /** What is definite is due at once, whatever the configuration and however the clocks differ. */

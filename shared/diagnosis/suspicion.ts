@@ -24,12 +24,24 @@ export interface Suspicion {
   inferred?: boolean;
   /** Until its grace is over, this is a normal step and no ground for doubt. */
   routine?: boolean;
+  /** It does not keep the database from serving, and within its grace period it is nothing at all. */
+  background?: boolean;
+  /** Worth knowing, and no reason to alert anyone. */
+  advisory?: boolean;
   /** When it ages out, though no object changes. */
   until?: number;
   /** Symptoms on the same instance that are folded into this. */
   explains?: Cause[];
-  /** The log that could say more. */
-  log?: LogRequest;
+  /** The logs that could say more. */
+  logs?: LogRequest[];
+  /** From when the operator's log could say more. */
+  operatorLogAt?: number;
+}
+
+export interface Charge extends Suspicion {
+  /** Absent when it concerns the database as a whole. */
+  instance?: Instance;
+  dueAt: number;
 }
 
 export interface LogRequest {

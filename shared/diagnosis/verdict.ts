@@ -1,8 +1,7 @@
 import type { Health } from '../contracts/diagnosis.ts';
 import type { Database } from '../operators/model.ts';
-import { isReady } from '../snapshot/pods.ts';
 import { counted, sentence } from '../text/plain.ts';
-import type { Charge } from './suspect.ts';
+import type { Charge } from './suspicion.ts';
 
 export interface Verdict {
   health: Health;
@@ -15,15 +14,25 @@ export function judge(database: Database, charges: Charge[]): Verdict {
   const due = charges.filter(({ dueAt }) => dueAt <= database.now);
   const [root] = due;
   if (!root || (database.hasServed && database.snapshot.unread.pods))
-    return { ...withoutFindings(database, charges), due: [] };
+    return {
+      ...withoutFindings(
+        database,
+        charges.filter(({ background }) => !background),
+      ),
+      due: [],
+    };
 
   const { name, operator } = database;
+  if (due.every(({ background }) => background) && !database.serving)
+    return { health: 'Degraded', summary: sentence(`${name} needs attention: ${root.what}`), due };
   if (!database.hasServed)
     return { health: 'Blocked', summary: sentence(`${name} cannot start: ${root.what}`), due };
   if (database.serving)
     return { health: 'Degraded', summary: sentence(`${name} is serving, but ${root.what}`), due };
   // A replica's old trouble does not turn the primary's routine restart into an outage.
-  const aboutPrimary = charges.filter(({ instance }) => instance?.isPrimary ?? true);
+  const aboutPrimary = charges.filter(
+    ({ instance, background }) => !background && (instance?.isPrimary ?? true),
+  );
   if (aboutPrimary.length > 0 && !aboutPrimary.some((charge) => due.includes(charge))) {
     return { health: 'Degraded', summary: sentence(`${name} is between primaries, and ${root.what}`), due };
   }
@@ -45,20 +54,21 @@ function withoutFindings(database: Database, pending: Charge[]): Omit<Verdict, '
     summary: sentence(`${name} ${predicate}`),
   });
   if (database.deleting) return is('Progressing', 'is being deleted');
-  if (database.pause) return is('Paused', `is ${database.pause.toLowerCase()}`);
+  if (database.pause)
+    return is('Paused', wanted === 0 ? 'is scaled to zero' : `is ${database.pause.toLowerCase()}`);
   if (snapshot.unread.pods)
     return is('Unknown', `cannot be judged without its pods: ${snapshot.unread.pods}`);
 
-  const ready = instances.filter(({ pod }) => isReady(pod)).length;
-  const fenced = instances.filter((instance) => instance.fenced && !isReady(instance.pod)).length;
+  const ready = instances.filter((instance) => instance.ready).length;
+  const fenced = instances.filter((instance) => instance.fenced && !instance.ready).length;
   const isWhole = database.serving && ready + fenced >= wanted && pending.length === 0;
   if (isWhole && (!activity || activity === 'Bootstrapping')) {
     return is(
       'Healthy',
-      `is serving, with ${ready} of ${counted(wanted, 'instance')} ready${fenced ? ` and ${fenced} fenced` : ''}`,
+      `is serving${database.isStandby ? ' as a replica cluster' : ''}, with ${ready} of ${counted(wanted, 'instance')} ready${fenced ? ` and ${fenced} fenced` : ''}`,
     );
   }
-  const blind = (['jobs', 'claims'] as const).find((part) => snapshot.unread[part]);
+  const blind = (['jobs', 'statefulSets', 'claims'] as const).find((part) => snapshot.unread[part]);
   if (blind && !isWhole && pending.length === 0) {
     return is('Unknown', `cannot be judged without its ${blind}: ${snapshot.unread[blind] ?? ''}`);
   }

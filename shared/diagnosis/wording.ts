@@ -38,9 +38,21 @@ export function readLog(database: Database, { pod, container, previous }: LogReq
   };
 }
 
-export function readOperatorLog(database: Database): Fix {
-  return {
-    text: "Read the operator's log (adjust the namespace if it runs elsewhere).",
-    command: database.operator.logCommand,
-  };
+export function describe(database: Database, type: string, name: string, text: string): Fix {
+  return { text, command: kubectl(database, `describe ${type} ${name}`) };
+}
+
+export function listBackups(database: Database): string | undefined {
+  const args = database.vocabulary.listBackups;
+  return args && kubectl(database, args);
+}
+
+export function readOperatorLog({ snapshot, vocabulary }: Database): Fix {
+  const pod = snapshot.operatorPods[0]?.metadata;
+  return pod
+    ? { text: "Read the operator's log.", command: `kubectl -n ${pod.namespace} logs ${pod.name} --tail=200` }
+    : {
+        text: "Read the operator's log (adjust the namespace if it runs elsewhere).",
+        command: vocabulary.operatorLog,
+      };
 }

@@ -1,5 +1,5 @@
 import { accessOf, type KubeClient, type Target } from './client.ts';
-import { ApiError, type Access } from './errors.ts';
+import { ApiError, hasStatus, type Access } from './errors.ts';
 
 const REVIEWS = { group: 'authorization.k8s.io', version: 'v1', plural: 'selfsubjectaccessreviews' };
 
@@ -24,4 +24,14 @@ export async function requireAccess(client: KubeClient, verb: Access['verb'], ta
     },
   );
   if (!review.status?.allowed) throw new ApiError(403, accessOf({ verb, target }), '');
+}
+
+/** RBAC is checked first, so a kind that is not installed is refused too. Anyone may ask which it is. */
+export async function orNotInstalled(client: KubeClient, target: Target, error: unknown): Promise<unknown> {
+  if (!hasStatus(error, 403) || !target.resource.group.includes('.')) return error;
+  const missing = await client.get({ resource: { ...target.resource, plural: '' } }).then(
+    () => false,
+    (second: unknown) => hasStatus(second, 404),
+  );
+  return missing ? new ApiError(404, error.access, 'it is not installed') : error;
 }

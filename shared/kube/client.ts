@@ -3,7 +3,7 @@ import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import PQueue from 'p-queue';
 import { UserError } from '../contracts/errors.ts';
-import type { ApiResource } from '../operators/model.ts';
+import type { ApiResource } from '../snapshot/parts.ts';
 import type { RawObject } from '../snapshot/trim.ts';
 import { messageOf } from '../text/plain.ts';
 import { SECOND } from '../text/time.ts';
@@ -12,7 +12,7 @@ import type { Connection } from './connection.ts';
 import { Transport } from './transport.ts';
 
 export interface Target {
-  resource: ApiResource;
+  resource: Omit<ApiResource, 'kind'>;
   namespace?: string;
   name?: string;
   subresource?: string;

@@ -37,6 +37,7 @@ export async function reconcileConditions(
   wanted: Wanted,
   dryRun: boolean,
 ): Promise<Written | undefined> {
+  if (!adapters[database.operator].holdsConditions) return { set: [], removed: [], yielded: [] };
   const target = {
     resource: adapters[database.operator].resource,
     namespace: database.namespace,

@@ -1,7 +1,6 @@
 import type { DatabaseRef } from '../contracts/diagnosis.ts';
 import { adapters } from '../operators/registry.ts';
 import { COMPONENT } from '../snapshot/events.ts';
-import { KINDS } from '../snapshot/trim.ts';
 import { clip } from '../text/plain.ts';
 import { wholeSeconds } from '../text/time.ts';
 import type { KubeClient } from './client.ts';
@@ -19,7 +18,7 @@ export interface Note {
 
 export async function putEvent(client: KubeClient, database: DatabaseRef, note: Note): Promise<void> {
   const { operator, namespace, name, uid } = database;
-  const { group, version } = adapters[operator].resource;
+  const { group, version, kind } = adapters[operator].resource;
   try {
     await client.create(
       { resource: EVENTS, namespace },
@@ -27,7 +26,7 @@ export async function putEvent(client: KubeClient, database: DatabaseRef, note: 
         apiVersion: 'v1',
         kind: 'Event',
         metadata: { name: `${name}.${note.id}`, namespace },
-        involvedObject: { apiVersion: `${group}/${version}`, kind: KINDS.resource, namespace, name, uid },
+        involvedObject: { apiVersion: `${group}/${version}`, kind, namespace, name, uid },
         type: note.type,
         reason: note.reason,
         message: clip(note.message, 1000),

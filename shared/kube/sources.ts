@@ -1,17 +1,21 @@
 // Which objects pgwhy reads, and how the API server is asked for only those.
-import type { OperatorName } from '../contracts/snapshot.ts';
-import type { ApiResource } from '../operators/model.ts';
-import { adapters } from '../operators/registry.ts';
+import type { OperatorName, Part } from '../contracts/snapshot.ts';
+import type { Labels, OperatorSettings } from '../operators/model.ts';
+import { adapters, enabledIn } from '../operators/registry.ts';
+import { PARTS } from '../snapshot/parts.ts';
 import type { Slot } from '../snapshot/trim.ts';
 import type { Target } from './client.ts';
 
-const core = (plural: string): ApiResource => ({ group: '', version: 'v1', plural });
-export const PODS = core('pods');
-export const EVENTS = core('events');
+export const PODS = PARTS.pods;
+export const EVENTS = PARTS.events;
 
 export interface Source {
   slot: Slot;
   target: Target;
+  /** Absent where it serves the databases of every operator. */
+  operator?: OperatorName;
+  /** Absent where it serves the databases of every namespace. */
+  namespace?: string;
 }
 
 export interface Scope {
@@ -21,26 +25,89 @@ export interface Scope {
   name?: string;
 }
 
-export function sourcesFor(operator: OperatorName, { namespace, name }: Scope): Source[] {
-  const { resource, label, selector } = adapters[operator];
-  const members = { labelSelector: name ? `${label}=${name},${selector}` : selector };
-  const source = (slot: Slot, of: ApiResource, query?: Target['query']): Source => ({
-    slot,
-    target: { resource: of, namespace, query },
-  });
+export function sourcesFor(settings: OperatorSettings, scopes: Scope[]): Source[] {
+  const operators = enabledIn(settings);
   return [
-    source('resource', resource, { fieldSelector: name && `metadata.name=${name}` }),
-    source('quotas', core('resourcequotas')),
-    source('claims', core('persistentvolumeclaims'), members),
-    source('jobs', { group: 'batch', version: 'v1', plural: 'jobs' }, members),
-    source('pods', PODS, members),
-    // Events carry no labels. Only a claim's troubles are told in Normal ones.
-    source('events', EVENTS, { fieldSelector: 'type=Warning' }),
-    source('events', EVENTS, { fieldSelector: 'type=Normal,involvedObject.kind=PersistentVolumeClaim' }),
+    ...scopes.flatMap((scope) => [
+      ...operators.flatMap((operator) => ownSources(operator, settings, scope)),
+      ...sharedSources(scope),
+    ]),
+    ...operators.flatMap((operator) => operatorSources(operator, settings)),
+    { slot: 'nodes', target: { resource: PARTS.nodes } },
   ];
 }
 
-/** Without these, nothing can be diagnosed. Without quotas or Events, only less. */
+function selectorOf(labels: Labels): string[] {
+  return Object.entries(labels).map(([key, value]) => `${key}=${value}`);
+}
+
+function ownSources(
+  operator: OperatorName,
+  settings: OperatorSettings,
+  { namespace, name }: Scope,
+): Source[] {
+  const adapter = adapters[operator];
+  const { name: label, required, excluded } = adapter.labelling(settings);
+  const labelSelector = [
+    name ? `${label}=${name}` : label,
+    ...selectorOf(required),
+    ...(excluded ? [`!${excluded}`] : []),
+  ].join();
+  const source = (slot: Slot, query?: Target['query']): Source => ({
+    slot,
+    operator,
+    namespace,
+    target: { resource: slot === 'resource' ? adapter.resource : PARTS[slot], namespace, query },
+  });
+  const parts: Part[] = ['claims', 'pods', ...adapter.parts];
+  return [
+    source('resource', { fieldSelector: name && `metadata.name=${name}` }),
+    ...parts.map((part) => source(part, PARTS[part].tie === 'label' ? { labelSelector } : undefined)),
+    ...(adapter.hasNormalNews
+      ? [source('events', { fieldSelector: `type=Normal,involvedObject.kind=${adapter.resource.kind}` })]
+      : []),
+  ];
+}
+
+function sharedSources({ namespace }: Scope): Source[] {
+  const source = (slot: Part, fieldSelector?: string): Source => ({
+    slot,
+    namespace,
+    target: {
+      resource: PARTS[slot],
+      namespace: slot === 'namespaces' ? undefined : namespace,
+      query: { fieldSelector },
+    },
+  });
+  return [
+    source('quotas'),
+    source('namespaces', namespace && `metadata.name=${namespace}`),
+    // Events carry no labels. A claim's troubles are told in Normal ones.
+    source('events', 'type=Warning'),
+    source('events', 'type=Normal,involvedObject.kind=PersistentVolumeClaim'),
+  ];
+}
+
+function operatorSources(operator: OperatorName, settings: OperatorSettings): Source[] {
+  return adapters[operator].labelling(settings).operator.flatMap((labels) =>
+    (['operatorPods', 'operatorDeployments'] as const).map((slot) => ({
+      slot,
+      operator,
+      target: { resource: PARTS[slot], query: { labelSelector: selectorOf(labels).join() } },
+    })),
+  );
+}
+
+export function serves(source: Source, operator: OperatorName, namespace: string | undefined): boolean {
+  return (source.operator ?? operator) === operator && (source.namespace ?? namespace) === namespace;
+}
+
+/** Without these, nothing can be diagnosed. Without the others, only less. */
 export function isEssential(slot: Slot): boolean {
-  return slot !== 'quotas' && slot !== 'events';
+  return ['resource', 'pods', 'claims', 'jobs', 'statefulSets'].includes(slot);
+}
+
+/** Outside the database's namespace, where most people may not look. */
+export function isClusterWide(slot: Slot): boolean {
+  return ['nodes', 'namespaces', 'operatorPods', 'operatorDeployments'].includes(slot);
 }

@@ -1,7 +1,8 @@
 // The one model that rules see, whichever operator runs the database.
-import type { Cause, ObjectRef } from '../contracts/diagnosis.ts';
-import type { Claim, ClaimSpec, Job, Pod, PodSpec } from '../contracts/objects.ts';
-import type { Part, Picture, Resource, Snapshot } from '../contracts/snapshot.ts';
+import type { Cause, Evidence, ObjectRef } from '../contracts/diagnosis.ts';
+import type { Claim, ClaimSpec, Job, Pod, PodSpec, StatefulSet } from '../contracts/objects.ts';
+import type { Part, Picture, Snapshot } from '../contracts/snapshot.ts';
+import type { ApiResource } from '../snapshot/parts.ts';
 
 export type Purpose = 'create' | 'restore' | 'clone' | 'upgrade';
 
@@ -20,6 +21,12 @@ export interface Instance {
   name: string;
   /** The primary, or the one that is to be the first primary. */
   isPrimary: boolean;
+  /** PostgreSQL is up in its pod, as far as the objects tell. */
+  ready: boolean;
+  /** Its pod passes for ready, and Patroni has given it no role since then. */
+  rolelessSince?: number;
+  /** Its own running pod is preparing its data. */
+  preparing?: boolean;
   /** Stopped on purpose. */
   fenced: boolean;
   /** Its data is still to be prepared. */
@@ -36,10 +43,28 @@ export interface Instance {
 export type Awaited =
   | { kind: 'Pod'; name: string; spec: PodSpec }
   | { kind: 'PersistentVolumeClaim'; name: string; spec: ClaimSpec }
-  | { kind: 'Job'; name: string };
+  | { kind: 'Job' | 'StatefulSet'; name: string };
 
 /** An expected change, named as the `Available` condition names it. */
 export type Activity = 'Bootstrapping' | 'Switchover' | 'Restarting' | 'Upgrading';
+
+/** Something that the operator says, and since when. */
+export interface Report extends Evidence {
+  since: number;
+}
+
+/** What this operator calls things. */
+export interface Vocabulary {
+  /** What the exit codes of its main container mean. */
+  exitCodes?: Partial<Record<number, { cause: Cause; meaning: string }>>;
+  fields: Record<'volumeSize' | 'user' | 'placement' | 'pullSecrets' | 'podMetadata', string>;
+  /** Arguments to kubectl that list the backups. */
+  listBackups?: string;
+  /** Arguments to kubectl that replace a replica's data, where the operator has a command for that. */
+  reclone?: (instance: string) => string;
+  /** Shows the operator's log where it is usually installed. */
+  operatorLog: string;
+}
 
 export interface Database {
   snapshot: Snapshot;
@@ -51,6 +76,11 @@ export interface Database {
   resourceType: string;
   /** The container that runs PostgreSQL. */
   container: string;
+  vocabulary: Vocabulary;
+  /** What creates the pods and claims, where the operator does not do so itself. */
+  statefulSet?: StatefulSet;
+  /** Its primary follows another database, and takes no writes. */
+  isStandby: boolean;
   /** How the first instance gets its data. */
   origin: Purpose;
   wanted: number;
@@ -62,6 +92,16 @@ export interface Database {
   activity?: Activity;
   /** A switchover or failover that has begun and not ended. */
   handover?: { from: string; to?: string; since: number };
+  /** No pod has been elected primary since then. */
+  leaderlessSince?: number;
+  /** A change that someone asked for, which should end by itself within `limit`. */
+  transition?: { what: string; cause: Cause; evidence: Evidence; since: number; limit: number };
+  archivingFailure?: Report;
+  /** The database's own record of its backups, which outlives their objects. */
+  lastBackup?: { failure?: Report; succeededAt?: number };
+  certificates: { secret: string; expiresAt: number }[];
+  /** When the spec last changed, if that is known. */
+  edited?: { at?: number; variables: string[] };
   /** How long a clean shutdown may wait for clients, in milliseconds. */
   shutdownAllowance: number;
   nodeMaintenance: boolean;
@@ -73,29 +113,51 @@ export interface Database {
     /** Told to leave this database alone. */
     suspended: boolean;
     /** A failure that the operator itself reports. */
-    error?: { cause: Cause; text: string; since: number };
-    /** A command that shows the operator's log. */
-    logCommand: string;
+    error?: Report & { cause: Cause };
+    /** Nothing else promotes a replica. */
+    doesFailover: boolean;
   };
 }
 
-export interface ApiResource {
-  group: string;
-  version: string;
-  plural: string;
+export type Labels = Record<string, string>;
+
+interface CommonSettings {
+  enabled: boolean;
+  operatorLabels?: Labels;
 }
 
-/** All that differs between operators. */
-export interface Adapter {
-  resource: ApiResource;
+export interface OperatorSettings {
+  cnpg: CommonSettings;
+  zalando: CommonSettings & { clusterLabels: Labels; clusterNameLabel: string; podRoleLabel: string };
+}
+
+/** How an operator's objects are told from all others. */
+export interface Labelling {
   /** The label that names an object's database. */
-  label: string;
-  /** Selects the objects of every database. */
-  selector: string;
+  name: string;
+  required: Labels;
+  /** Objects with this label carry the database's name, and are no part of it. */
+  excluded?: string;
+  /** Each usual name of a label, with the name that this site gives it. */
+  renamed?: Labels;
+  /** The operator's own pods and Deployment have one of these sets. */
+  operator: Labels[];
+}
+
+/** All that differs between operators. Each method is given only its own operator's objects. */
+export interface Adapter {
+  title: string;
+  resource: ApiResource;
+  /** What its databases have besides the parts that all have. */
+  parts: Part[];
+  holdsConditions: boolean;
+  /** It tells of trouble in Normal Events on the resource too. */
+  hasNormalNews: boolean;
+  labelling(settings: OperatorSettings): Labelling;
   /** Changes when someone scales, stops or resumes the database. */
-  instructions(resource: Resource): string;
-  phaseOf(resource: Resource): string;
-  /** Whether the resource itself shows that a part which was not collected is empty. */
+  instructions(picture: Picture): string;
+  phaseOf(picture: Picture): string;
+  /** Whether the objects show that a part which was not collected is empty. */
   showsNone(part: Part, picture: Picture): boolean;
   model(snapshot: Snapshot): Database;
 }

@@ -1,33 +1,49 @@
 import type { DatabaseRef } from '../contracts/diagnosis.ts';
 import type { KubeEvent, Metadata } from '../contracts/objects.ts';
 import type { Picture, Snapshot } from '../contracts/snapshot.ts';
+import { adapters } from '../operators/registry.ts';
 import { instant, SECOND } from '../text/time.ts';
+import { tellingBackups } from './backups.ts';
 import { ownCondition, unsigned } from './conditions.ts';
 import { distinctEvents, isAbout, isStandIn } from './events.ts';
-import { KINDS } from './trim.ts';
+import { PARTS, SUBJECTS } from './parts.ts';
+import { hasEnded, isReady } from './pods.ts';
 
 export type Observation = Pick<Snapshot, 'observedAt' | 'unread' | 'witnessed'>;
 
+const OPERATOR_PODS_KEPT = 3;
+
 /** A snapshot of the objects that really belong to this database, in a fixed order and as yet without logs. */
 export function assemble(picture: Picture, observation: Observation): Snapshot {
-  const { operator, resource } = picture;
+  const { kind } = adapters[picture.operator].resource;
+  const own = picture.resource.metadata;
   const owned = <T extends { metadata: Metadata }>(objects: T[]): T[] =>
-    byName(objects.filter((object) => !belongsToNamesake(object.metadata, resource.metadata)));
-  const members = { pods: owned(picture.pods), jobs: owned(picture.jobs), claims: owned(picture.claims) };
+    byName(objects.filter((object) => !belongsToNamesake(object.metadata, kind, own)));
+  const members = {
+    pods: owned(picture.pods),
+    jobs: owned(picture.jobs),
+    claims: owned(picture.claims),
+    statefulSets: owned(picture.statefulSets),
+  };
 
   const isRelevant = (event: KubeEvent): boolean =>
-    isAbout(event, KINDS.resource, resource.metadata) ||
-    (['pods', 'jobs', 'claims'] as const).some((part) =>
-      members[part].some(({ metadata }) => isAbout(event, KINDS[part], metadata)),
-    );
+    isAbout(event, kind, own) ||
+    SUBJECTS.some((part) => members[part].some(({ metadata }) => isAbout(event, PARTS[part].kind, metadata)));
   const events = picture.events.filter(isRelevant);
 
   return {
-    operator,
-    resource,
+    ...picture,
     ...members,
     quotas: byName(picture.quotas),
     events: distinctEvents([...events, ...recallRefusal({ ...picture, ...members, events })]),
+    revisions: byName(picture.revisions),
+    backups: tellingBackups(owned(picture.backups)),
+    schedules: byName(picture.schedules),
+    nodes: byName(picture.nodes),
+    operatorPods: byName(picture.operatorPods)
+      .sort((a, b) => Number(isReady(b)) - Number(isReady(a)) || Number(hasEnded(a)) - Number(hasEnded(b)))
+      .slice(0, OPERATOR_PODS_KEPT),
+    operatorDeployments: byName(picture.operatorDeployments),
     logs: [],
     ...observation,
   };
@@ -38,13 +54,15 @@ export function refOf({ operator, resource }: Pick<Picture, 'operator' | 'resour
   return { operator, namespace, name, uid };
 }
 
-function byName<T extends { metadata: Metadata }>(objects: T[]): T[] {
-  return objects.toSorted((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1));
+function byName<T extends { metadata: { name: string; uid: string } }>(objects: T[]): T[] {
+  return objects.toSorted((a, b) =>
+    `${a.metadata.name} ${a.metadata.uid}` < `${b.metadata.name} ${b.metadata.uid}` ? -1 : 1,
+  );
 }
 
 /** A deleted database's objects linger until they are collected, under the same label as its successor's. */
-function belongsToNamesake(object: Metadata, resource: Metadata): boolean {
-  const owner = object.ownerReferences?.find(({ kind }) => kind === KINDS.resource);
+function belongsToNamesake(object: Metadata, resourceKind: string, resource: Metadata): boolean {
+  const owner = object.ownerReferences?.find(({ kind }) => kind === resourceKind);
   return Boolean(owner?.uid) && owner?.uid !== resource.uid && !isStandIn(resource.uid);
 }
 
@@ -60,11 +78,11 @@ function recallRefusal({ resource, jobs, events }: Picture): KubeEvent[] {
   const job = jobs.find(({ metadata }) => metadata.name === jobName)?.metadata;
   if (!job || !message) return [];
   if (instant(job.creationTimestamp) > instant(condition.lastTransitionTime) + CLOCK_TOLERANCE) return [];
-  if (events.some((event) => event.reason === 'FailedCreate' && isAbout(event, KINDS.jobs, job))) return [];
+  if (events.some((event) => event.reason === 'FailedCreate' && isAbout(event, 'Job', job))) return [];
   return [
     {
       metadata: { namespace: job.namespace, uid: `recalled:${job.uid}` },
-      involvedObject: { kind: KINDS.jobs, name: job.name, uid: job.uid },
+      involvedObject: { kind: 'Job', name: job.name, uid: job.uid },
       type: 'Warning',
       reason: 'FailedCreate',
       message,

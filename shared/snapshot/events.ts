@@ -20,7 +20,7 @@ export function lastSeen(event: KubeEvent): number {
 export function gist(event: KubeEvent): string {
   return event.message
     .replace(/^\(combined from similar events\): /, '')
-    .replace(/^Error creating: /, '')
+    .replace(/^Error creating: |^create (?:Pod|Claim) .{1,800}? in StatefulSet \S+ failed error: /i, '')
     .replace(/^pods? "[^"]*" is (forbidden|invalid): /i, (_, verdict: string) =>
       verdict === 'invalid' ? 'the pod is invalid: ' : '',
     );

@@ -43,6 +43,13 @@ const cuts: [name: string, cut: (snapshot: Snapshot) => Snapshot][] = [
     }),
   ],
   [
+    'older revisions',
+    (snapshot) => ({
+      ...snapshot,
+      revisions: snapshot.revisions.toSorted((a, b) => b.revision - a.revision).slice(0, 3),
+    }),
+  ],
+  [
     'older Events',
     (snapshot) => ({
       ...snapshot,
@@ -50,18 +57,33 @@ const cuts: [name: string, cut: (snapshot: Snapshot) => Snapshot][] = [
     }),
   ],
   ['logs of later instances', (snapshot) => ({ ...snapshot, logs: snapshot.logs.slice(0, 2) })],
-  ...(['quotas', 'events', 'claims', 'jobs', 'pods'] as const).map((part): (typeof cuts)[number] => [
-    part,
-    drop(part),
-  ]),
+  ...(
+    [
+      'operatorPods',
+      'operatorDeployments',
+      'revisions',
+      'nodes',
+      'quotas',
+      'events',
+      'schedules',
+      'backups',
+      'statefulSets',
+      'claims',
+      'jobs',
+      'pods',
+    ] as const
+  ).map((part): (typeof cuts)[number] => [part, drop(part)]),
   [
     'status lists',
-    ({ resource, ...rest }) => {
+    (snapshot) => {
+      if (snapshot.operator !== 'cnpg') return { ...snapshot, logs: [] };
+      const { resource, ...rest } = snapshot;
       const status = {
         ...resource.status,
         conditions: resource.status.conditions?.slice(0, 8),
         instancesStatus: null,
         instanceNames: null,
+        certificates: null,
       };
       return {
         ...rest,

@@ -1,23 +1,12 @@
+import { cnpgCluster } from '../contracts/cnpg.ts';
 import { parseOrThrow } from '../contracts/errors.ts';
-import { claim, cnpgCluster, event, job, pod, quota } from '../contracts/objects.ts';
-import type { Part, Resource, Snapshot } from '../contracts/snapshot.ts';
+import { parts, type OperatorName, type Part, type Parts, type Resource } from '../contracts/snapshot.ts';
+import { postgresql } from '../contracts/zalando.ts';
+import { digestRevision, withEditedAt, withPatroniStatus } from './digest.ts';
+import { PARTS } from './parts.ts';
 
 export type Slot = Part | 'resource';
-
-/** A trimmed object, tagged with its place in a snapshot. */
-export type Trimmed =
-  { slot: 'resource'; object: Resource } | { [P in Part]: { slot: P; object: Snapshot[P][number] } }[Part];
-
-const schemas = { resource: cnpgCluster, pods: pod, jobs: job, claims: claim, quotas: quota, events: event };
-
-export const KINDS: Record<Slot, string> = {
-  resource: 'Cluster',
-  pods: 'Pod',
-  jobs: 'Job',
-  claims: 'PersistentVolumeClaim',
-  quotas: 'ResourceQuota',
-  events: 'Event',
-};
+export type Trimmed = Resource | Parts[Part][number];
 
 /** An object as Kubernetes gives it, of which nothing is yet known to be there. */
 export interface RawObject {
@@ -29,10 +18,26 @@ export interface RawObject {
     uid?: string;
     resourceVersion?: string;
     labels?: Partial<Record<string, string>>;
+    annotations?: Partial<Record<string, string>>;
   };
 }
 
-export function trim(slot: Slot, raw: RawObject): Trimmed {
-  const what = `${KINDS[slot]} ${raw.metadata?.namespace ?? ''}/${raw.metadata?.name ?? ''}`;
-  return { slot, object: parseOrThrow(schemas[slot], raw, what) } as Trimmed;
+const digests: Partial<Record<Part, (raw: RawObject) => unknown>> = {
+  pods: withPatroniStatus,
+  revisions: digestRevision,
+};
+
+export function trimPart(part: Part, raw: RawObject): Trimmed {
+  const digested = digests[part]?.(raw) ?? raw;
+  return parseOrThrow(parts.shape[part].element, digested, describe(PARTS[part].kind, raw));
+}
+
+export function trimResource(operator: OperatorName, raw: RawObject): Resource {
+  return operator === 'cnpg'
+    ? parseOrThrow(cnpgCluster, raw, describe('Cluster', raw))
+    : parseOrThrow(postgresql, withEditedAt(raw), describe('postgresql', raw));
+}
+
+function describe(kind: string, { metadata }: RawObject): string {
+  return `${kind} ${[metadata?.namespace, metadata?.name].filter(Boolean).join('/')}`;
 }

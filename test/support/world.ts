@@ -1,17 +1,16 @@
 // Builds one database's objects at a fixed time, and diagnoses them the way the forwarder does.
+import { slotsOf } from '../../cli/dump/kinds.ts';
 import { Catalog } from '../../forwarder/catalog.ts';
 import { configSchema } from '../../shared/config/schema.ts';
 import { diagnose } from '../../shared/diagnosis/diagnose.ts';
 import { excerpt } from '../../shared/logs/excerpt.ts';
+import { operatorErrors } from '../../shared/logs/operator.ts';
 import { assemble } from '../../shared/snapshot/assemble.ts';
-import { KINDS } from '../../shared/snapshot/trim.ts';
 import * as make from './objects.ts';
 
 export const NOW = Date.parse('2026-11-02T10:00:00Z');
 /** The time this many minutes before now. */
 export const ago = (minutes) => make.iso(NOW - minutes * 60_000);
-
-const slots = Object.fromEntries(Object.entries(KINDS).map(([slot, kind]) => [kind, slot]));
 
 export class World {
   objects = [];
@@ -116,26 +115,41 @@ export class World {
     return this.add(quota, { hard, used: { ...zero, ...used } });
   }
 
-  snapshot({ unread = {}, witnessed = {}, at = NOW } = {}) {
-    const catalog = new Catalog('cnpg', {
+  snapshot({ unread = {}, witnessed = {}, at = NOW, config = {} } = {}) {
+    const catalog = new Catalog(configSchema.parse(config).operators, {
       rejected(error) {
         throw error;
       },
     });
-    for (const object of this.objects) catalog.put(slots[object.kind], object);
-    return assemble(catalog.picture('db/pg').picture, { observedAt: make.iso(at), unread, witnessed });
+    for (const object of this.objects) {
+      const [slot] = object.metadata.namespace === 'operators' ? slotsOf(object).slice(-1) : slotsOf(object);
+      catalog.put(slot, object);
+    }
+    const [key] = catalog.databases().find(([, uid]) => uid === this.cluster.metadata.uid);
+    // Most tests give pods no node.
+    const blind = this.objects.some(({ kind }) => kind === 'Node') ? {} : { nodes: 'forbidden' };
+    unread = { ...blind, ...unread };
+    return assemble(catalog.picture(key).picture, { observedAt: make.iso(at), unread, witnessed });
   }
 
   /** The diagnosis, with `verdict` as `Health/Cause` and each condition as `Status/Reason`. */
   look({ config = {}, ...observation } = {}) {
     const settings = configSchema.parse(config);
-    const snapshot = this.snapshot(observation);
-    const logs = diagnose(snapshot, settings).logs.map(({ pod, container }) =>
-      pod in this.logs
-        ? { pod, container, lines: excerpt(this.logs[pod]) }
-        : { pod, container, lines: [], unread: 'forbidden' },
-    );
-    const { diagnosis, ...rest } = diagnose({ ...snapshot, logs }, settings);
+    const snapshot = this.snapshot({ ...observation, config });
+    const wanted = diagnose(snapshot, settings);
+    const logs = wanted.logs.map(({ pod, container }) => {
+      const log = this.logs[`${pod}/${container}`] ?? this.logs[pod];
+      return {
+        pod,
+        container,
+        ...(log === undefined ? { lines: [], unread: 'forbidden' } : { lines: excerpt(log) }),
+      };
+    });
+    const operatorLog =
+      wanted.wantsOperatorLog && this.operatorLog
+        ? { lines: operatorErrors(this.operatorLog).get('db/pg') ?? [] }
+        : undefined;
+    const { diagnosis, ...rest } = diagnose({ ...snapshot, logs, operatorLog }, settings);
     const [finding] = diagnosis.findings;
     return {
       ...diagnosis,

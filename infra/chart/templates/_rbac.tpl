@@ -45,6 +45,12 @@ subjects:
 - { apiGroups: [postgresql.cnpg.io], resources: [clusters], verbs: [get, list, watch] }
 - { apiGroups: [""], resources: [pods, persistentvolumeclaims, resourcequotas, events], verbs: [list, watch] }
 - { apiGroups: [batch], resources: [jobs], verbs: [list, watch] }
+- { apiGroups: [postgresql.cnpg.io], resources: [backups, scheduledbackups], verbs: [list, watch] }
+- { apiGroups: [acid.zalan.do], resources: [postgresqls], verbs: [list, watch] }
+- { apiGroups: [apps], resources: [statefulsets, controllerrevisions], verbs: [list, watch] }
+{{- /* A Role grants none of these, and pgwhy does without. */}}
+- { apiGroups: [""], resources: [nodes, namespaces], verbs: [list, watch] }
+- { apiGroups: [apps], resources: [deployments], verbs: [list, watch] }
 {{- if .Values.rbac.logs }}
 - { apiGroups: [""], resources: [pods/log], verbs: [get] }
 {{- end }}

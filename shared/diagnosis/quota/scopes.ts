@@ -11,12 +11,12 @@ export function appliesTo({ spec }: Quota, object: Awaited): boolean {
 }
 
 function isInScope(scope: QuotaScope, object: Awaited): boolean {
-  if (object.kind === 'Job') return false;
   if (object.kind === 'PersistentVolumeClaim') {
     return (
       scope.scopeName === 'VolumeAttributesClass' && selects(scope, object.spec.volumeAttributesClassName)
     );
   }
+  if (object.kind !== 'Pod') return false;
   const { spec } = object;
   switch (scope.scopeName) {
     case 'Terminating':

@@ -17,6 +17,8 @@ export function usageOf(object: Awaited): Usage {
       return claimUsage(object.spec);
     case 'Job':
       return new Map([['count/jobs.batch', ONE]]);
+    case 'StatefulSet':
+      return new Map([['count/statefulsets.apps', ONE]]);
   }
 }
 

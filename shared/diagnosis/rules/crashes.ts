@@ -1,12 +1,12 @@
 import type { ContainerStatus, Exit, Pod } from '../../contracts/objects.ts';
 import type { Database, Instance } from '../../operators/model.ts';
-import { containersOf, isReady, lastExit, specOf, unreadySince } from '../../snapshot/pods.ts';
+import { containersOf, lastExit, specOf, unreadySince } from '../../snapshot/pods.ts';
 import { counted } from '../../text/plain.ts';
 import { instant, MINUTE } from '../../text/time.ts';
 import { adviceFor } from '../advice.ts';
-import { explainExit, logOf } from '../evidence.ts';
+import { explainExit, isPlugin, logOf } from '../evidence.ts';
 import type { InstanceRule } from '../suspicion.ts';
-import { editDatabase, readLog, refTo } from '../wording.ts';
+import { readLog, refTo } from '../wording.ts';
 
 /** From this many restarts on, a container that keeps dying gets no grace. */
 const RESTARTS_IN_A_LOOP = 3;
@@ -15,17 +15,19 @@ const STABLE_RUN = 5 * MINUTE;
 
 export const crashing: InstanceRule = (instance, database) => {
   const { pod } = instance;
-  if (!pod || isReady(pod) || pod.metadata.deletionTimestamp) return undefined;
+  if (!pod || instance.ready || pod.metadata.deletionTimestamp) return undefined;
   const crashed = containersOf(pod).filter((container) => hasCrashed(container, pod, database.now));
-  const container = crashed.find(({ name }) => name === database.container) ?? crashed[0];
+  // PostgreSQL does not start without its plugins, so a plugin that crashes comes first.
+  const container =
+    crashed.find(isPlugin) ?? crashed.find(({ name }) => name === database.container) ?? crashed[0];
   if (!container) return undefined;
 
   const exit = lastExit(container);
   const log = logOf(pod, container);
-  const { known, evidence, gaps } = exit
+  const { known, evidence, gaps, logs } = exit
     ? explainExit(database, { pod, container, exit }, activityOf(container, instance, database))
-    : { known: undefined, evidence: [], gaps: [] };
-  const cause = known?.cause ?? 'CrashLoop';
+    : { known: undefined, evidence: [], gaps: [], logs: [log] };
+  const cause = known?.cause ?? (isPlugin(container) ? 'PluginUnavailable' : 'CrashLoop');
   const status = {
     source: `Status of Pod/${pod.metadata.name}`,
     text: exit
@@ -39,12 +41,12 @@ export const crashing: InstanceRule = (instance, database) => {
     object: refTo('Pod', pod),
     what: `${who} ${known?.meaning ?? 'keeps crashing'}`,
     evidence: [...evidence, status, ...gaps],
-    fix: [...adviceFor(cause, instance, database), readLog(database, log)],
-    since: unreadySince(pod),
+    fix: [...adviceFor(known ?? { cause }, instance, database), readLog(database, log)],
+    since: instance.rolelessSince ?? unreadySince(pod),
     grace: isLooping(container, exit) ? 0 : undefined,
     provisioning: !database.hasServed || instance.isNew,
     terminal: cause === 'DataDirectoryDamaged' ? 'data' : undefined,
-    log,
+    logs,
   };
 };
 
@@ -104,26 +106,9 @@ export const killedAgainAndAgain: InstanceRule = (instance, database) => {
     object: refTo('Pod', pod),
     what: `${instance.name} ${known?.meaning ?? 'was killed'}, and not for the first time`,
     evidence,
-    fix: adviceFor('OutOfMemory', instance, database),
+    fix: adviceFor(known, instance, database),
     since: instant(exit.finishedAt),
     grace: 0,
     until,
-  };
-};
-
-export const evicted: InstanceRule = ({ name, pod }, database) => {
-  if (pod?.status.phase !== 'Failed' || pod.status.reason !== 'Evicted') return undefined;
-  return {
-    cause: 'Evicted',
-    object: refTo('Pod', pod),
-    what: `${name} was evicted from its node and has not been replaced`,
-    evidence: [{ source: `Status of Pod/${name}`, text: pod.status.message ?? 'Evicted' }],
-    fix: [
-      editDatabase(
-        database,
-        'Relieve the node, and request as much as the database uses so that it is evicted last.',
-      ),
-    ],
-    since: unreadySince(pod),
   };
 };

@@ -96,18 +96,20 @@ function lastFailure(
       what: headline,
       evidence: [...podStatus, jobStatus],
       fix: [{ text: "Read the Job's log, if any of its pods is left.", command }],
-      log: pod && {
-        pod: pod.metadata.name,
-        container: setup.container,
-        previous: false,
-        run: pod.metadata.uid,
-        live: false,
-      },
+      logs: pod && [
+        {
+          pod: pod.metadata.name,
+          container: setup.container,
+          previous: false,
+          run: pod.metadata.uid,
+          live: false,
+        },
+      ],
     };
   }
 
   const log = logOf(pod, container);
-  const { known, evidence, gaps } = explainExit(database, { pod, container, exit }, setup.purpose);
+  const { known, evidence, gaps, logs } = explainExit(database, { pod, container, exit }, setup.purpose);
   // The log shows that the restore or the copy itself failed, even when no signature knows the words.
   const fromPurpose =
     container.name === setup.container && evidence.length > 1 ? causeByPurpose[setup.purpose] : undefined;
@@ -117,8 +119,8 @@ function lastFailure(
     cause,
     what: known ? `${subject(instance, database)} ${known.meaning}. ${headline}` : headline,
     evidence: [...evidence, jobStatus, ...gaps],
-    fix: [...adviceFor(cause, instance, database), readLog(database, log)],
-    log,
+    fix: [...adviceFor(known ?? { cause }, instance, database), readLog(database, log)],
+    logs,
   };
 }
 
@@ -143,7 +145,7 @@ export const sidecarHoldsJob: InstanceRule = (instance, database) => {
     fix: [
       editDatabase(
         database,
-        `Inject ${sidecar.name} as a native sidecar, or turn injection off in spec.inheritedMetadata.`,
+        `Inject ${sidecar.name} as a native sidecar, or turn injection off in ${database.vocabulary.fields.podMetadata}.`,
       ),
       ...afterEditing(instance, database),
     ],

@@ -1,9 +1,14 @@
 // Trouble with the database as a whole.
 import type { Cause, Fix } from '../../contracts/diagnosis.ts';
+import type { Pod } from '../../contracts/objects.ts';
 import type { Database } from '../../operators/model.ts';
+import { conditionOf, containersOf, isReady, lastExit, unreadySince } from '../../snapshot/pods.ts';
+import { latest, MINUTE } from '../../text/time.ts';
+import { adviceFor } from '../advice.ts';
+import { fromOperatorLog } from '../evidence.ts';
 import { recogniseRefusal } from '../refusals.ts';
 import type { DatabaseRule } from '../suspicion.ts';
-import { editDatabase, kubectl, operatorSays, readOperatorLog } from '../wording.ts';
+import { editDatabase, kubectl, listBackups, operatorSays, readOperatorLog, refTo } from '../wording.ts';
 
 export const storageLost: DatabaseRule = (database) => {
   const { snapshot, operator, ref } = database;
@@ -25,7 +30,7 @@ export const storageLost: DatabaseRule = (database) => {
       },
       {
         text: 'Otherwise restore from a backup into a new cluster.',
-        command: kubectl(database, 'get backups.postgresql.cnpg.io'),
+        command: listBackups(database),
       },
     ],
     since: database.progressedAt,
@@ -58,6 +63,8 @@ function meaningOf(cause: Cause, database: Database): { what: string; fix: Fix[]
           },
         ],
       };
+    case 'DiskFull':
+      return { what: 'the operator reports a full disk', fix: adviceFor({ cause }, undefined, database) };
     case 'InvalidConfiguration':
       return {
         what: 'the operator rejects its definition',
@@ -71,40 +78,72 @@ function meaningOf(cause: Cause, database: Database): { what: string; fix: Fix[]
 export const operatorError: DatabaseRule = (database) => {
   const { operator, ref } = database;
   if (!operator.error || operator.error.cause === 'StorageLost' || operator.suspended) return undefined;
-  const { cause, text, since } = operator.error;
+  const { cause, source, text, since } = operator.error;
   const common = {
     object: ref,
-    evidence: [{ source: `Phase of ${ref.kind}/${ref.name}`, text }],
+    evidence: [{ source, text }],
     since,
     provisioning: !database.hasServed,
   };
   const refusal = cause === 'OperatorError' ? recogniseRefusal(text, database) : undefined;
-  if (!refusal) return { ...common, cause, ...meaningOf(cause, database) };
+  if (!refusal && cause !== 'OperatorError') return { ...common, cause, ...meaningOf(cause, database) };
+  if (!refusal) {
+    const { evidence, gaps } = fromOperatorLog(database, 0);
+    return {
+      ...common,
+      cause,
+      ...meaningOf(cause, database),
+      evidence: [...common.evidence, ...evidence, ...gaps],
+      operatorLogAt: since + MINUTE,
+    };
+  }
   const { because, ...verdict } = refusal;
   return { ...common, ...verdict, what: `the operator cannot create one of its objects, because ${because}` };
 };
 
-export const handoverStuck: DatabaseRule = (database) => {
-  const { handover, ref } = database;
-  if (!handover) return undefined;
+/** An upgrade of the operator, or its move to another node, should not alarm the owner of every database. */
+const ABSENCE_GRACE = 10 * MINUTE;
+
+export const operatorUnavailable: DatabaseRule = (database) => {
+  const { operatorPods, operatorDeployments, witnessed } = database.snapshot;
+  const isRunning =
+    operatorPods.some(isReady) || operatorDeployments.some(({ status }) => status.readyReplicas);
+  const [pod] = operatorPods;
+  const [deployment] = operatorDeployments;
+  const object = pod ?? deployment;
+  // With neither in sight, the operator may only carry other labels.
+  if (isRunning || !object || database.operator.suspended) return undefined;
+  const { namespace, name } = object.metadata;
+  const kind = pod ? 'Pod' : 'Deployment';
+  const since = pod
+    ? unreadySince(pod)
+    : latest(witnessed.movedAt, deployment && conditionOf(deployment, 'Available')?.lastTransitionTime);
+  const text = pod ? stateOf(pod) : `0 of ${deployment?.spec.replicas ?? 0} replicas are ready`;
   return {
-    cause: 'FailoverStuck',
-    object: ref,
-    what: handover.to
-      ? `the change of primary from ${handover.from} to ${handover.to} does not finish`
-      : `no instance has been chosen to take over from ${handover.from}`,
-    evidence: operatorSays(database),
+    cause: 'OperatorUnavailable',
+    object: refTo(kind, object),
+    what: 'the operator is not running',
+    evidence: [{ source: `Status of ${kind}/${name} in namespace ${namespace}`, text }],
     fix: [
-      ...(handover.to
-        ? [
-            {
-              text: `See what ${handover.to} is waiting for.`,
-              command: kubectl(database, `logs ${handover.to} -c ${database.container}`),
-            },
-          ]
-        : []),
-      readOperatorLog(database),
+      {
+        text: `Bring the operator back. Until then nothing is created or changed${database.operator.doesFailover ? ', and no replica takes over from a failed primary' : ''}.`,
+        command: `kubectl -n ${namespace} describe ${kind.toLowerCase()} ${name}`,
+      },
     ],
-    since: handover.since,
+    since,
+    grace: ABSENCE_GRACE,
+    background: true,
+    advisory: !database.operator.doesFailover || !database.hasServed,
   };
 };
+
+function stateOf(pod: Pod): string {
+  const container = containersOf(pod).find(({ ready }) => !ready);
+  const reasons = [
+    pod.status.reason,
+    container?.state?.waiting?.reason,
+    container && lastExit(container)?.reason,
+    conditionOf(pod, 'PodScheduled')?.message,
+  ];
+  return ['not ready', ...reasons.filter(Boolean)].join(', ');
+}

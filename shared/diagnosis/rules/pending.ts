@@ -7,20 +7,20 @@ import {
   conditionOf,
   containersOf,
   createdAt,
-  isReady,
   lastActiveAt,
   specOf,
   unreadySince,
 } from '../../snapshot/pods.ts';
-import { instant, MINUTE } from '../../text/time.ts';
+import { instant } from '../../text/time.ts';
 import { afterEditing, resumeCreation } from '../advice.ts';
 import { eventsAbout, startingPod } from '../evidence.ts';
 import { recogniseRefusal } from '../refusals.ts';
 import type { InstanceRule, Suspicion } from '../suspicion.ts';
-import { editDatabase, kubectl, quote, refTo, subject } from '../wording.ts';
+import { describe, editDatabase, kubectl, quote, refTo, subject } from '../wording.ts';
+import { drainGrace } from './nodes.ts';
 
 export const claimUnbound: InstanceRule = (instance, database) => {
-  if (instance.pod && isReady(instance.pod)) return undefined;
+  if (instance.ready) return undefined;
   const pod = startingPod(instance);
   const scheduling = pod && conditionOf(pod, 'PodScheduled');
   for (const claim of instance.claims.filter(({ status }) => status.phase === 'Pending')) {
@@ -64,8 +64,6 @@ export const claimUnbound: InstanceRule = (instance, database) => {
   return undefined;
 };
 
-const DRAIN_GRACE = 15 * MINUTE;
-
 export const unschedulable: InstanceRule = (instance, database) => {
   const pod = startingPod(instance);
   if (!pod || pod.spec.nodeName) return undefined;
@@ -80,10 +78,6 @@ export const unschedulable: InstanceRule = (instance, database) => {
           source: `Condition PodScheduled of Pod/${pod.metadata.name}`,
           text: condition?.message ?? condition?.reason ?? '',
         };
-  const isDrained =
-    !instance.isPrimary &&
-    !instance.isNew &&
-    (database.nodeMaintenance || evidence.text.includes('node(s) were unschedulable'));
   return {
     cause: 'Unschedulable',
     object: refTo('Pod', pod),
@@ -94,7 +88,7 @@ export const unschedulable: InstanceRule = (instance, database) => {
       ...(instance.setup && instance.awaited.length > 0 ? resumeCreation : afterEditing)(instance, database),
     ],
     since: instant(condition?.lastTransitionTime ?? pod.metadata.creationTimestamp),
-    grace: isDrained ? DRAIN_GRACE : undefined,
+    grace: drainGrace(instance, database, evidence.text.includes('node(s) were unschedulable')),
     provisioning: true,
   };
 };
@@ -112,14 +106,14 @@ function schedulingFix(message: string, pod: Pod, database: Database): Fix {
   if (/affinity|taint|topology/.test(message)) {
     return editDatabase(
       database,
-      "Add a node that meets spec.affinity's selector, tolerations and spread, or relax them.",
+      `Add a node that meets the selector, tolerations and spread in ${database.vocabulary.fields.placement}, or relax them.`,
     );
   }
   return describePod(pod, database, 'Remove the obstacle that the scheduler names.');
 }
 
 function describePod(pod: Pod, database: Database, text: string): Fix {
-  return { text, command: kubectl(database, `describe pod ${pod.metadata.name}`) };
+  return describe(database, 'pod', pod.metadata.name, text);
 }
 
 /** For a pod that ran before, the trouble starts when it stopped being ready. */
@@ -154,7 +148,7 @@ export const imageNotPulled: InstanceRule = (instance, database) => {
     fix: [
       editDatabase(
         database,
-        "Check the image's name and tag, spec.imagePullSecrets, and that the node can reach the registry.",
+        `Check the image's name and tag, ${database.vocabulary.fields.pullSecrets}, and that the node can reach the registry.`,
       ),
       ...afterEditing(instance, database),
     ],

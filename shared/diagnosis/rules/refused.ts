@@ -1,32 +1,94 @@
 import { isDeepStrictEqual } from 'node:util';
+import type { Evidence, ObjectRef } from '../../contracts/diagnosis.ts';
 import type { KubeEvent } from '../../contracts/objects.ts';
 import type { Database, Instance, Setup } from '../../operators/model.ts';
-import { gist, lastSeen } from '../../snapshot/events.ts';
+import { lastSeen } from '../../snapshot/events.ts';
 import { createdAt, lastActiveAt } from '../../snapshot/pods.ts';
-import { MINUTE, SECOND } from '../../text/time.ts';
+import { instant, MINUTE, SECOND } from '../../text/time.ts';
 import { afterEditing, resumeCreation } from '../advice.ts';
-import { eventsAbout } from '../evidence.ts';
+import { eventsAbout, fromOperatorLog, lastCreatedAt } from '../evidence.ts';
 import { describeShortfalls, showArithmetic } from '../quota/describe.ts';
 import { shortfallsFor, shortfallsIn, shortfallsQuoted, type Shortfall } from '../quota/shortfall.ts';
 import { recogniseRefusal, type Refusal } from '../refusals.ts';
-import type { InstanceRule } from '../suspicion.ts';
-import { kubectl, quote, refTo, subject } from '../wording.ts';
+import type { InstanceRule, Suspicion } from '../suspicion.ts';
+import { describe, quote, refTo, subject } from '../wording.ts';
 
-/** The Job controller was refused a pod, and has not got one since. */
+/** The Job or StatefulSet controller was refused a pod or a claim, and has not got one since. */
 export const podRefused: InstanceRule = (instance, database) => {
-  const { setup } = instance;
-  const event = setup && standingRefusal(setup, database);
-  if (!setup || !event) return undefined;
-  const common = {
-    object: refTo('Job', setup.job),
-    evidence: [quote(event)],
-    since: Math.max(createdAt(setup.job), ...setup.attempts.map(lastActiveAt)),
-    provisioning: true,
-  };
+  const { setup, pod } = instance;
+  const { statefulSet, snapshot } = database;
+  if (setup) {
+    const event = standingRefusal(setup, database);
+    const since = Math.max(createdAt(setup.job), ...setup.attempts.map(lastActiveAt));
+    return (
+      event &&
+      refused(instance, database, {
+        object: refTo('Job', setup.job),
+        evidence: quote(event),
+        since,
+        message: event.message,
+      })
+    );
+  }
+  if (!statefulSet || pod) return undefined;
+  const event = eventsAbout(database, 'StatefulSet', statefulSet, 'FailedCreate').find(({ message }) =>
+    message.includes(`Pod ${instance.name} `),
+  );
+  if (!event || lastSeen(event) < lastCreatedAt(database)) return undefined;
+  const object = refTo('StatefulSet', statefulSet);
+  const suspicion = refused(instance, database, {
+    object,
+    evidence: quote(event),
+    since: database.progressedAt,
+    message: event.message,
+  });
+  // It may be an old refusal of a pod that came after all, and is only being replaced.
+  const mayBeOver = lastSeen(event) + SECOND < instant(snapshot.witnessed.movedAt);
+  return suspicion && mayBeOver ? { ...suspicion, grace: USAGE_LAG, inferred: true } : suspicion;
+};
 
-  const refusal = recogniseRefusal(gist(event), database) ?? unknownRefusal(event, setup, database);
+/** What the operator itself is refused leaves no Event, only a line in its log. */
+export const operatorRefused: InstanceRule = (instance, database) => {
+  if (!awaitsOperator(instance, database)) return undefined;
+  const [evidence] = fromOperatorLog(database, lastCreatedAt(database)).evidence;
+  if (!evidence || !(recogniseRefusal(evidence.text, database) ?? / is forbidden: /.test(evidence.text)))
+    return undefined;
+  const suspicion = refused(instance, database, {
+    object: database.ref,
+    evidence,
+    since: database.progressedAt,
+  });
+  return (
+    suspicion && {
+      ...suspicion,
+      fix: [...suspicion.fix, ...resumeCreation(instance, database)],
+      operatorLogAt: 0,
+      inferred: true,
+      explains: ['Unschedulable'],
+    }
+  );
+};
+
+/** What the instance lacks is the operator's to create, not a controller's. */
+export function awaitsOperator({ awaited, setup }: Instance, database: Database): boolean {
+  if (database.statefulSet || database.operator.suspended) return false;
+  return awaited.some(({ kind }) => kind !== 'Pod' || setup?.state !== 'unfinished');
+}
+
+function refused(
+  instance: Instance,
+  database: Database,
+  {
+    object,
+    evidence,
+    since,
+    message = evidence.text,
+  }: { object: ObjectRef; evidence: Evidence; since: number; message?: string },
+): Suspicion | undefined {
+  const common = { object, evidence: [evidence], since, provisioning: true };
+  const refusal = recogniseRefusal(evidence.text, database) ?? unknownRefusal(message, object, database);
   if (!refusal) return undefined;
-  const quoted = refusal.cause === 'QuotaExceeded' ? shortfallsQuoted(gist(event)) : [];
+  const quoted = refusal.cause === 'QuotaExceeded' ? shortfallsQuoted(evidence.text) : [];
   if (quoted.length === 0) {
     const { because, ...verdict } = refusal;
     const fix = [...refusal.fix, ...afterEditing(instance, database)];
@@ -34,7 +96,7 @@ export const podRefused: InstanceRule = (instance, database) => {
       ...common,
       ...verdict,
       fix,
-      what: `${podOf(instance, database)} is refused, because ${because}`,
+      what: `${whatIsRefused(instance, object, database)} is refused, because ${because}`,
     };
   }
   const [first, ...rest] = stillShort(quoted, database);
@@ -47,7 +109,7 @@ export const podRefused: InstanceRule = (instance, database) => {
     // Once the quota has moved, its usage may include the very pod that it has just admitted.
     inferred: !quoted.some((shortfall) => isDeepStrictEqual(shortfall, first)),
   };
-};
+}
 
 export function standingRefusal({ job, state, attempts }: Setup, database: Database): KubeEvent | undefined {
   const [event] = eventsAbout(database, 'Job', job, 'FailedCreate');
@@ -57,25 +119,23 @@ export function standingRefusal({ job, state, attempts }: Setup, database: Datab
     : event;
 }
 
-function podOf(instance: Instance, database: Database): string {
-  return database.hasServed ? `the pod that sets up ${subject(instance, database)}` : 'its first pod';
+function whatIsRefused(instance: Instance, by: ObjectRef, database: Database): string {
+  if (by === database.ref) return `what the operator must create for ${subject(instance, database)}`;
+  if (by.kind === 'StatefulSet') return `pod ${instance.name}, or its claim,`;
+  return database.hasServed ? `the pod that sets up ${instance.name}` : 'its first pod';
 }
 
 /** Only a verdict counts. Time-outs and conflicts are left to the rule for stalls, which quotes them. */
-function unknownRefusal(event: KubeEvent, { job }: Setup, database: Database): Refusal | undefined {
+function unknownRefusal(message: string, by: ObjectRef, database: Database): Refusal | undefined {
   const isFailure =
-    /Internal error|Operation cannot be fulfilled|timeout|timed out|deadline exceeded|etcdserver|dial tcp|connection (refused|reset|lost)|too many requests|is being terminated|not yet ready|EOF$/i;
-  if (isFailure.test(event.message)) return undefined;
+    /Internal error|Operation cannot be fulfilled|already exists|timeout|timed out|deadline exceeded|etcdserver|dial tcp|connection (refused|reset|lost)|too many requests|is being terminated|not yet ready|EOF$/i;
+  if (isFailure.test(message)) return undefined;
+  const type = by === database.ref ? database.resourceType : by.kind.toLowerCase();
   return {
     cause: 'AdmissionDenied',
     because: 'the API server does not admit it',
-    fix: [
-      {
-        text: 'Change what the refusal objects to.',
-        command: kubectl(database, `describe job ${job.metadata.name}`),
-      },
-    ],
-    grace: /forbidden|is invalid|denied/i.test(event.message) ? 0 : 2 * MINUTE,
+    fix: [describe(database, type, by.name, 'Change what the refusal objects to.')],
+    grace: /forbidden|is invalid|denied/i.test(message) ? 0 : 2 * MINUTE,
   };
 }
 
@@ -94,7 +154,8 @@ const USAGE_LAG = 10 * SECOND;
 /** What must be created next does not fit the namespace's quotas, whether or not an Event says so. */
 export const quotaTooSmall: InstanceRule = (instance, database) => {
   const { quotas, unread } = database.snapshot;
-  if (unread.quotas || database.operator.suspended || database.operator.error) return undefined;
+  if (unread.quotas || database.operator.suspended || (database.operator.error && !database.statefulSet))
+    return undefined;
   const [first, ...rest] = shortfallsFor(instance.awaited, quotas);
   if (!first) return undefined;
   const shortfalls: [Shortfall, ...Shortfall[]] = [first, ...rest];

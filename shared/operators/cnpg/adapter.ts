@@ -1,26 +1,55 @@
-import type { CnpgCluster, Pod } from '../../contracts/objects.ts';
-import type { Part, Picture, Snapshot } from '../../contracts/snapshot.ts';
+import type { CnpgCluster } from '../../contracts/cnpg.ts';
+import type { Pod } from '../../contracts/objects.ts';
+import type { Part, Picture, SnapshotOf } from '../../contracts/snapshot.ts';
+import { typeOf } from '../../snapshot/parts.ts';
 import { conditionOf, createdAt, deletionBeganAt, isReady, lastActiveAt } from '../../snapshot/pods.ts';
 import { instant, latest, SECOND } from '../../text/time.ts';
-import type { Activity, Adapter, Database, Instance } from '../model.ts';
+import type { Activity, Adapter, Database, Instance, Vocabulary } from '../model.ts';
 import { withAwaited } from './awaited.ts';
 import { findInstances, instancePods } from './instances.ts';
-import { instructions, isFenced, isHibernated, isSuspended } from './intent.ts';
+import { instructions, isFenced, isHibernated, isStandby, isSuspended, transitionOf } from './intent.ts';
 import { activities, causeOfPhase, HEALTHY_PHASE } from './phases.ts';
+import { safeguardsOf } from './safeguards.ts';
 
 const DEFAULT_SMART_SHUTDOWN_SECONDS = 180;
 
+const resource = { group: 'postgresql.cnpg.io', version: 'v1', plural: 'clusters', kind: 'Cluster' };
+
 export const cnpg: Adapter = {
-  resource: { group: 'postgresql.cnpg.io', version: 'v1', plural: 'clusters' },
-  label: 'cnpg.io/cluster',
-  selector: 'cnpg.io/cluster,!cnpg.io/poolerName',
-  instructions,
-  phaseOf: ({ status }) => status.phase ?? '',
+  title: 'CloudNativePG',
+  resource,
+  parts: ['jobs', 'backups', 'schedules'],
+  holdsConditions: true,
+  hasNormalNews: false,
+  labelling: ({ cnpg: { operatorLabels } }) => ({
+    name: 'cnpg.io/cluster',
+    required: {},
+    excluded: 'cnpg.io/poolerName',
+    operator: [operatorLabels ?? { 'app.kubernetes.io/name': 'cloudnative-pg' }],
+  }),
+  instructions: (picture: Picture<'cnpg'>) => instructions(picture.resource),
+  phaseOf: (picture: Picture<'cnpg'>) => picture.resource.status.phase ?? '',
   showsNone,
   model,
 };
 
-function model(snapshot: Snapshot): Database {
+const vocabulary: Vocabulary = {
+  exitCodes: {
+    4: { cause: 'DiskFull', meaning: 'has no disk space left for WAL' },
+    5: { cause: 'PluginUnavailable', meaning: 'lacks the sidecar of its WAL archive plugin' },
+  },
+  fields: {
+    volumeSize: 'spec.storage.size or spec.walStorage.size',
+    user: 'spec.postgresUID and spec.postgresGID',
+    placement: 'spec.affinity',
+    pullSecrets: 'spec.imagePullSecrets',
+    podMetadata: 'spec.inheritedMetadata',
+  },
+  listBackups: 'get backups.postgresql.cnpg.io',
+  operatorLog: 'kubectl -n cnpg-system logs -l app.kubernetes.io/name=cloudnative-pg --tail=200',
+};
+
+function model(snapshot: SnapshotOf<'cnpg'>): Database {
   const cluster = snapshot.resource;
   const { metadata, spec, status } = cluster;
   const pods = instancePods(snapshot);
@@ -33,6 +62,7 @@ function model(snapshot: Snapshot): Database {
     hasServed,
   );
   const handover = handoverOf(cluster);
+  const movedAt = progressedAt(snapshot, instances);
 
   return {
     snapshot,
@@ -40,7 +70,9 @@ function model(snapshot: Snapshot): Database {
     namespace: metadata.namespace,
     name: metadata.name,
     ref: { kind: 'Cluster', name: metadata.name },
-    resourceType: 'clusters.postgresql.cnpg.io',
+    resourceType: typeOf(resource),
+    vocabulary,
+    isStandby: isStandby(cluster),
     container: 'postgres',
     origin: spec.bootstrap?.recovery ? 'restore' : spec.bootstrap?.pg_basebackup ? 'clone' : 'create',
     wanted: spec.instances,
@@ -57,13 +89,15 @@ function model(snapshot: Snapshot): Database {
     handover,
     shutdownAllowance: (spec.smartShutdownTimeout ?? DEFAULT_SMART_SHUTDOWN_SECONDS) * SECOND,
     nodeMaintenance: spec.nodeMaintenanceWindow?.inProgress ?? false,
-    progressedAt: progressedAt(snapshot, instances),
+    progressedAt: movedAt,
+    transition: transitionOf(snapshot, instances, movedAt),
+    ...safeguardsOf(cluster),
     operator: {
       phase: status.phase || undefined,
       claimsHealthy: status.phase === HEALTHY_PHASE,
       suspended: isSuspended(cluster),
       error: errorOf(snapshot),
-      logCommand: 'kubectl -n cnpg-system logs -l app.kubernetes.io/name=cloudnative-pg --tail=200',
+      doesFailover: true,
     },
   };
 }
@@ -91,7 +125,7 @@ function activityOf(
   return hasServed ? (named ?? (isFirstStart ? 'Bootstrapping' : undefined)) : 'Bootstrapping';
 }
 
-function errorOf({ resource: cluster, witnessed }: Snapshot): Database['operator']['error'] {
+function errorOf({ resource: cluster, witnessed }: SnapshotOf<'cnpg'>): Database['operator']['error'] {
   const text = [cluster.status.phase, cluster.status.phaseReason].filter(Boolean).join(': ');
   const cause = causeOfPhase(text);
   // Ready does not move between two phases that are both unhealthy.
@@ -100,10 +134,10 @@ function errorOf({ resource: cluster, witnessed }: Snapshot): Database['operator
     cluster.metadata.creationTimestamp,
     conditionOf(cluster, 'Ready')?.lastTransitionTime,
   );
-  return cause && { cause, text, since };
+  return cause && { cause, source: `Phase of Cluster/${cluster.metadata.name}`, text, since };
 }
 
-function progressedAt({ resource: cluster, witnessed }: Snapshot, instances: Instance[]): number {
+function progressedAt({ resource: cluster, witnessed }: SnapshotOf<'cnpg'>, instances: Instance[]): number {
   const moments = instances.flatMap(({ pod, setup, claims }) => [
     ...claims.map(createdAt),
     ...(setup
@@ -126,7 +160,7 @@ function progressedAt({ resource: cluster, witnessed }: Snapshot, instances: Ins
 }
 
 /** The operator and the Job controller both leave out a count that is zero. */
-function showsNone(part: Part, { resource: cluster, jobs }: Picture): boolean {
+function showsNone(part: Part, { resource: cluster, jobs }: Picture<'cnpg'>): boolean {
   const { metadata, status } = cluster;
   // A manifest that was never applied has no counts to leave out, and a suspended operator's are frozen.
   if ((!metadata.creationTimestamp && !status.phase) || isSuspended(cluster)) return false;

@@ -1,13 +1,18 @@
 // The operator creates claims, Jobs and instance pods itself, and a refusal of those leaves no Event.
 // Knowing what it must create next is what lets quota arithmetic stand in for one.
-import type { CnpgCluster, PodSpec, Storage } from '../../contracts/objects.ts';
-import type { Snapshot } from '../../contracts/snapshot.ts';
+import type { CnpgCluster, Storage } from '../../contracts/cnpg.ts';
+import type { PodSpec } from '../../contracts/objects.ts';
+import type { SnapshotOf } from '../../contracts/snapshot.ts';
 import { hasEnded, isReady } from '../../snapshot/pods.ts';
 import type { Awaited, Instance, Setup } from '../model.ts';
 import { isFenced } from './intent.ts';
 
 /** The instances with what each waits for, and the next new one if its turn has come. */
-export function withAwaited(snapshot: Snapshot, instances: Instance[], hasServed: boolean): Instance[] {
+export function withAwaited(
+  snapshot: SnapshotOf<'cnpg'>,
+  instances: Instance[],
+  hasServed: boolean,
+): Instance[] {
   const { resource: cluster, unread } = snapshot;
   if (unread.pods || unread.jobs) return instances;
   // The operator adds one instance at a time, only when the rest are ready, and never starts afresh over lost data.
@@ -29,6 +34,7 @@ function nextInstance(cluster: CnpgCluster, instances: Instance[]): Instance {
     name,
     isPrimary: taken.size === 0,
     fenced: isFenced(cluster, name),
+    ready: false,
     isNew: true,
     claims: [],
     unfinishedClaims: [],
@@ -36,7 +42,7 @@ function nextInstance(cluster: CnpgCluster, instances: Instance[]): Instance {
   };
 }
 
-function awaitedBy(instance: Instance, snapshot: Snapshot): Awaited[] {
+function awaitedBy(instance: Instance, snapshot: SnapshotOf<'cnpg'>): Awaited[] {
   const { name, setup, pod, isNew } = instance;
   if (pod || setup?.state === 'failed' || setup?.attempts.some(({ status }) => status.phase === 'Running'))
     return [];
@@ -66,7 +72,7 @@ function podSpec({ spec }: CnpgCluster): PodSpec {
   };
 }
 
-function missingClaims({ name }: Instance, { resource: { spec }, claims }: Snapshot): Awaited[] {
+function missingClaims({ name }: Instance, { resource: { spec }, claims }: SnapshotOf<'cnpg'>): Awaited[] {
   const volumes: [string, Storage | null | undefined][] = [
     [name, spec.storage],
     [`${name}-wal`, spec.walStorage],

@@ -1,7 +1,7 @@
 import type { Claim, Job, Metadata, Pod } from '../../contracts/objects.ts';
-import type { Snapshot } from '../../contracts/snapshot.ts';
+import type { SnapshotOf } from '../../contracts/snapshot.ts';
 import { isStandIn } from '../../snapshot/events.ts';
-import { conditionOf, createdAt } from '../../snapshot/pods.ts';
+import { conditionOf, createdAt, isReady } from '../../snapshot/pods.ts';
 import type { Instance, Purpose, Setup } from '../model.ts';
 import { isFenced } from './intent.ts';
 
@@ -14,7 +14,7 @@ const purposes = new Map<string, Purpose>([
 ]);
 
 /** Other workloads can carry the cluster's label: poolers, and clients that a network policy selects by it. */
-export function instancePods(snapshot: Snapshot): Pod[] {
+export function instancePods(snapshot: SnapshotOf<'cnpg'>): Pod[] {
   return snapshot.pods.filter(({ metadata: { labels, name } }) =>
     labels?.['cnpg.io/podRole']
       ? labels['cnpg.io/podRole'] === 'instance'
@@ -23,7 +23,7 @@ export function instancePods(snapshot: Snapshot): Pod[] {
 }
 
 /** Every instance that has a pod, a claim or a Job. `awaited` is left for the caller to fill. */
-export function findInstances(snapshot: Snapshot, primary: string | undefined): Instance[] {
+export function findInstances(snapshot: SnapshotOf<'cnpg'>, primary: string | undefined): Instance[] {
   const pods = instancePods(snapshot);
   const setups = snapshot.jobs.flatMap((job) => setupOf(job, snapshot.pods) ?? []);
   const nameOf = ({ metadata }: { metadata: Metadata }): string | undefined =>
@@ -48,6 +48,8 @@ export function findInstances(snapshot: Snapshot, primary: string | undefined): 
     return {
       name,
       isPrimary: primary ? name === primary : names.size === 1,
+      ready: isReady(pod),
+      preparing: isBootstrapping(pod),
       fenced: isFenced(snapshot.resource, name),
       isNew: setup
         ? setup.state !== 'complete' && setup.purpose !== 'upgrade'
@@ -62,12 +64,18 @@ export function findInstances(snapshot: Snapshot, primary: string | undefined): 
 }
 
 /** Pods, claims and Jobs are all named `<cluster>-<serial>`, with or without a suffix. */
-function instanceOf({ resource }: Snapshot, objectName: string): string | undefined {
+function instanceOf({ resource }: SnapshotOf<'cnpg'>, objectName: string): string | undefined {
   const prefix = `${resource.metadata.name}-`;
   const serial = objectName.startsWith(prefix)
     ? /^\d+(?=-|$)/.exec(objectName.slice(prefix.length))?.[0]
     : undefined;
   return serial && prefix + serial;
+}
+
+/** Operators after 1.30 prepare the data in an init container instead of a Job. */
+function isBootstrapping(pod: Pod | undefined): boolean {
+  const containers = pod?.status.initContainerStatuses ?? [];
+  return containers.some(({ name, state }) => name === 'bootstrap-instance' && state?.running);
 }
 
 function isInitializing(claim: Claim): boolean {

@@ -1,7 +1,11 @@
 // States that someone asked for.
-import type { CnpgCluster, Pod } from '../../contracts/objects.ts';
+import type { CnpgCluster } from '../../contracts/cnpg.ts';
+import type { Pod } from '../../contracts/objects.ts';
+import type { SnapshotOf } from '../../contracts/snapshot.ts';
 import { conditionOf } from '../../snapshot/pods.ts';
-import { HEALTHY_PHASE } from './phases.ts';
+import { instant, latest, MINUTE, SECOND } from '../../text/time.ts';
+import type { Database, Instance } from '../model.ts';
+import { activities, HEALTHY_PHASE } from './phases.ts';
 
 /** The annotation alone is only a request: the operator waits for a healthy phase before it stops anything. */
 export function isHibernated(cluster: CnpgCluster, pods: Pod[]): boolean {
@@ -25,6 +29,63 @@ export function isSuspended(cluster: CnpgCluster): boolean {
   return cluster.metadata.annotations?.['cnpg.io/reconciliationLoop'] === 'disabled';
 }
 
-export function instructions(cluster: CnpgCluster): string {
-  return JSON.stringify([cluster.spec.instances, cluster.metadata.annotations ?? {}]);
+export function isStandby({ metadata, spec: { replica } }: CnpgCluster): boolean {
+  return replica?.enabled ?? Boolean(replica?.primary && replica.primary !== (replica.self || metadata.name));
+}
+
+export function instructions({ spec, metadata }: CnpgCluster): string {
+  const toOperator = Object.entries(metadata.annotations ?? {}).filter(([key]) => key.startsWith('cnpg.io/'));
+  return JSON.stringify([spec.instances, toOperator]);
+}
+
+const DEFAULT_STOP_DELAY_SECONDS = 1800;
+const ROLE_CHANGE_LIMIT = 15 * MINUTE;
+const STEP_LIMIT = 30 * MINUTE;
+
+/** A change under way that no single pod is holding up. */
+export function transitionOf(
+  { resource: cluster, witnessed }: SnapshotOf<'cnpg'>,
+  instances: Instance[],
+  progressedAt: number,
+): Database['transition'] {
+  const { metadata, spec, status } = cluster;
+  if (isSuspended(cluster)) return undefined;
+  const hibernation = conditionOf(cluster, 'cnpg.io/hibernation');
+  const left = instances.filter(({ pod }) => pod).map(({ name }) => name);
+  if (hibernation && isHibernated(cluster, []) && left.length > 0) {
+    return {
+      what: 'its hibernation does not finish',
+      cause: 'InstancesNotReady',
+      evidence: { source: `Pods of Cluster/${metadata.name}`, text: `${left.join(', ')} still there` },
+      since: Math.max(instant(hibernation.lastTransitionTime), progressedAt),
+      limit: (spec.stopDelay ?? DEFAULT_STOP_DELAY_SECONDS) * SECOND,
+    };
+  }
+  if (status.switchReplicaClusterStatus?.inProgress) {
+    return {
+      what: 'its demotion to a replica cluster does not finish',
+      cause: 'FailoverStuck',
+      evidence: {
+        source: `Status of Cluster/${metadata.name}`,
+        text: 'switchReplicaClusterStatus.inProgress',
+      },
+      since: latest(conditionOf(cluster, 'ReplicaClusterSwitch')?.lastTransitionTime) || progressedAt,
+      limit: ROLE_CHANGE_LIMIT,
+    };
+  }
+  const activity = activities.get(status.phase ?? '');
+  const isBusy = instances.some(({ ready, fenced }) => !ready || fenced);
+  if (!activity || activity === 'Bootstrapping' || isBusy || status.currentPrimary !== status.targetPrimary)
+    return undefined;
+  const isRoleChange = activity === 'Switchover';
+  return {
+    what: `the operator does not get past "${status.phase ?? ''}"`,
+    cause: isRoleChange ? 'FailoverStuck' : 'OperatorError',
+    evidence: {
+      source: `Phase of Cluster/${metadata.name}`,
+      text: [status.phase, status.phaseReason].filter(Boolean).join(': '),
+    },
+    since: Math.max(progressedAt, instant(witnessed.phaseChangedAt)),
+    limit: isRoleChange ? ROLE_CHANGE_LIMIT : STEP_LIMIT,
+  };
 }

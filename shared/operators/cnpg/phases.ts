@@ -26,6 +26,8 @@ const errors: [RegExp, Cause | undefined][] = [
     /^Cluster cannot proceed to reconciliation due to an (unknown plugin|error while interacting)/,
     'PluginUnavailable',
   ],
+  [/^Not enough disk space/, 'DiskFull'],
+  [/Promotion token content is not correct/, 'InvalidConfiguration'],
   [/^Instance Status Extraction Error/, 'NetworkBlocked'],
   [/^(Invalid cluster definition|Cluster has incomplete or invalid image catalog)/, 'InvalidConfiguration'],
   [

@@ -1,0 +1,49 @@
+// One read of an operator's log serves all the databases that ask for it at about the same time.
+import type { Pod } from '../shared/contracts/objects.ts';
+import type { OperatorLog, Snapshot } from '../shared/contracts/snapshot.ts';
+import type { KubeClient } from '../shared/kube/client.ts';
+import { operatorErrors, type OperatorErrors } from '../shared/logs/operator.ts';
+import { messageOf } from '../shared/text/plain.ts';
+import { SECOND } from '../shared/text/time.ts';
+import { fetchLog } from './logs.ts';
+
+const BOUNDS = { tailLines: 2000, limitBytes: 4 * 1024 * 1024 };
+const FRESH_FOR = 5 * SECOND;
+
+const recent = new Map<string, Promise<OperatorErrors>>();
+
+function errorsOf(client: KubeClient, { metadata, spec }: Pod): Promise<OperatorErrors> {
+  const { namespace, name, uid } = metadata;
+  const kept = recent.get(uid);
+  if (kept) return kept;
+  const container = spec.containers.find((each) => /manager|operator/.test(each.name)) ?? spec.containers[0];
+  const reading = fetchLog(client, namespace, name, { ...BOUNDS, container: container?.name }).then(
+    operatorErrors,
+  );
+  const forget = (): void => void setTimeout(() => recent.delete(uid), FRESH_FOR).unref();
+  recent.set(uid, reading);
+  reading.then(forget, forget);
+  return reading;
+}
+
+/** A busy log soon scrolls past a refusal that still stands, so `earlier` lines are kept until newer ones come. */
+export async function readOperatorLog(
+  client: KubeClient,
+  { operatorPods, unread, resource: { metadata } }: Snapshot,
+  earlier: OperatorLog['lines'] = [],
+): Promise<OperatorLog> {
+  // Any of them may be the leader.
+  const running = operatorPods.filter(({ status }) => status.phase === 'Running');
+  const results = await Promise.allSettled(running.map((pod) => errorsOf(client, pod)));
+  const lines = results
+    .flatMap((result) =>
+      result.status === 'fulfilled' ? (result.value.get(`${metadata.namespace}/${metadata.name}`) ?? []) : [],
+    )
+    .sort((a, b) => Date.parse(a.time) - Date.parse(b.time));
+  if (lines.length > 0 || earlier.length > 0) return { lines: lines.length > 0 ? lines : earlier };
+  const failure = results.find((result) => result.status === 'rejected');
+  if (failure) return { lines, unread: messageOf(failure.reason) };
+  return running.length > 0
+    ? { lines }
+    : { lines, unread: unread.operatorPods ?? 'no running pod of the operator was found' };
+}

@@ -1,0 +1,68 @@
+// Which databases an object concerns.
+import type { OperatorName } from '../shared/contracts/snapshot.ts';
+import type { Labelling, Labels, OperatorSettings } from '../shared/operators/model.ts';
+import { adapters, enabledIn } from '../shared/operators/registry.ts';
+import { PARTS } from '../shared/snapshot/parts.ts';
+import type { RawObject, Slot } from '../shared/snapshot/trim.ts';
+
+/** `operator/namespace/name`. Objects name their database, and may arrive before it does. */
+export type Key = string;
+
+export function keyOf(operator: OperatorName, namespace: string, name: string): Key {
+  return `${operator}/${namespace}/${name}`;
+}
+
+export function partsOf(key: Key): { operator: OperatorName; namespace: string } {
+  const [operator, namespace = ''] = key.split('/');
+  return { operator: operator as OperatorName, namespace };
+}
+
+/** A database's key, or for what databases share `namespace/NAME`, `node/NAME` or `operator/NAME`. */
+export type Group = string;
+
+export class Placement {
+  readonly #labellings: [OperatorName, Labelling][];
+
+  constructor(settings: OperatorSettings) {
+    this.#labellings = enabledIn(settings).map((operator) => [
+      operator,
+      adapters[operator].labelling(settings),
+    ]);
+  }
+
+  /** Undefined for an object that concerns none. Labels that the site has renamed get their usual names. */
+  place(slot: Slot, raw: RawObject): { group: Group; object: RawObject } | undefined {
+    const { namespace = '', name = '', labels = {} } = raw.metadata ?? {};
+    const tie = slot === 'resource' ? slot : PARTS[slot].tie;
+    if (tie === 'node') return { group: `node/${name}`, object: raw };
+    if (tie === 'namespace')
+      return { group: `namespace/${slot === 'namespaces' ? name : namespace}`, object: raw };
+    const has = (wanted: Labels): boolean =>
+      Object.entries(wanted).every(([key, value]) => labels[key] === value);
+
+    for (const [operator, labelling] of this.#labellings) {
+      const { resource, parts } = adapters[operator];
+      const under = (owner: unknown, object = raw): ReturnType<Placement['place']> =>
+        typeof owner === 'string' ? { group: keyOf(operator, namespace, owner), object } : undefined;
+      if (slot === 'resource') {
+        if (raw.kind === resource.kind) return under(name);
+      } else if (tie === 'operator') {
+        if (labelling.operator.some(has)) return { group: `operator/${operator}`, object: raw };
+      } else if (slot === 'pods' || slot === 'claims' || parts.includes(slot)) {
+        if (tie === 'reference')
+          return under((raw as { spec?: { cluster?: { name?: unknown } } }).spec?.cluster?.name);
+        if (labels[labelling.name] && has(labelling.required) && !labels[labelling.excluded ?? ''])
+          return under(labels[labelling.name], withUsualLabels(raw, labelling));
+      }
+    }
+    return undefined;
+  }
+}
+
+function withUsualLabels(raw: RawObject, { renamed = {} }: Labelling): RawObject {
+  const changed = Object.entries(renamed).filter(([usual, given]) => usual !== given);
+  if (changed.length === 0) return raw;
+  const labels = { ...raw.metadata?.labels };
+  for (const [usual, given] of changed) labels[usual] = labels[given];
+  return { ...raw, metadata: { ...raw.metadata, labels } };
+}

@@ -1,0 +1,104 @@
+// CloudNativePG's objects, reduced to the fields that diagnosis reads.
+import * as z from 'zod';
+import { allLabels, condition, INSTRUCTIONS, name, only, resources, text, time } from './fields.ts';
+import { claimSpec, metadata, podAffinity } from './objects.ts';
+
+const maybeTime = time.or(z.literal('')).nullish();
+
+const storage = z.object({
+  size: z.union([text, z.number().transform(String)]).nullish(),
+  storageClass: text.nullish(),
+  pvcTemplate: claimSpec.nullish(),
+});
+export type Storage = z.infer<typeof storage>;
+
+export const cnpgCluster = z.object({
+  metadata: metadata.extend({
+    generation: z.number().nullish(),
+    labels: allLabels.nullish(),
+    annotations: only(
+      'cnpg.io/hibernation',
+      'cnpg.io/fencedInstances',
+      'cnpg.io/reconciliationLoop',
+      ...INSTRUCTIONS,
+    ).nullish(),
+  }),
+  spec: z
+    .object({
+      instances: z.number().default(1),
+      resources: resources.nullish(),
+      priorityClassName: text.nullish(),
+      smartShutdownTimeout: z.number().nullish(),
+      storage: storage.nullish(),
+      walStorage: storage.nullish(),
+      tablespaces: z.array(z.object({ name: text, storage })).nullish(),
+      affinity: z
+        .object({
+          additionalPodAffinity: podAffinity.nullish(),
+          additionalPodAntiAffinity: podAffinity.nullish(),
+        })
+        .nullish(),
+      bootstrap: z
+        .object({ recovery: z.object({}).nullish(), pg_basebackup: z.object({}).nullish() })
+        .nullish(),
+      replica: z
+        .object({ enabled: z.boolean().nullish(), primary: text.nullish(), self: text.nullish() })
+        .nullish(),
+      stopDelay: z.number().nullish(),
+      nodeMaintenanceWindow: z.object({ inProgress: z.boolean().nullish() }).nullish(),
+    })
+    .prefault({}),
+  status: z
+    .object({
+      phase: text.nullish(),
+      phaseReason: text.nullish(),
+      currentPrimary: name.or(z.literal('')).nullish(),
+      currentPrimaryTimestamp: maybeTime,
+      targetPrimary: name.or(z.literal('')).nullish(),
+      targetPrimaryTimestamp: maybeTime,
+      instances: z.number().nullish(),
+      instanceNames: z.array(name).nullish(),
+      readyInstances: z.number().nullish(),
+      instancesStatus: z.record(name, z.array(name).nullable()).nullish(),
+      jobCount: z.number().nullish(),
+      pvcCount: z.number().nullish(),
+      certificates: z.object({ expirations: z.record(name, text).nullish() }).nullish(),
+      lastSuccessfulBackup: text.nullish(),
+      switchReplicaClusterStatus: z.object({ inProgress: z.boolean().nullish() }).nullish(),
+      conditions: z.array(condition).nullish(),
+    })
+    .prefault({}),
+});
+export type CnpgCluster = z.infer<typeof cnpgCluster>;
+
+const cluster = z.object({ name });
+
+export const backup = z.object({
+  metadata,
+  spec: z.object({ cluster, method: text.nullish() }),
+  status: z
+    .object({
+      phase: text.nullish(),
+      error: text.nullish(),
+      commandError: z
+        .string()
+        // A command's output ends with its reason.
+        .overwrite((output) => output.trim().split('\n').at(-1) ?? '')
+        .pipe(text)
+        .nullish(),
+      startedAt: maybeTime,
+      stoppedAt: maybeTime,
+      instanceID: z.object({ podName: name.nullish() }).nullish(),
+    })
+    .prefault({}),
+});
+export type Backup = z.infer<typeof backup>;
+
+export const schedule = z.object({
+  metadata,
+  spec: z.object({ cluster, method: text.nullish(), suspend: z.boolean().nullish() }),
+  status: z
+    .object({ lastScheduleTime: maybeTime, nextScheduleTime: maybeTime, error: text.nullish() })
+    .prefault({}),
+});
+export type Schedule = z.infer<typeof schedule>;

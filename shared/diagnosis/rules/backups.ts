@@ -1,0 +1,184 @@
+import type { Backup, Schedule } from '../../contracts/cnpg.ts';
+import { recognise } from '../../logs/signatures.ts';
+import type { Database, Report } from '../../operators/model.ts';
+import { methodOf, outcomeOf } from '../../snapshot/backups.ts';
+import { PARTS, typeOf } from '../../snapshot/parts.ts';
+import { createdAt } from '../../snapshot/pods.ts';
+import { DAY, HOUR, instant, timestamp } from '../../text/time.ts';
+import { adviceFor } from '../advice.ts';
+import type { DatabaseRule, Suspicion } from '../suspicion.ts';
+import { describe, kubectl, listBackups, refTo } from '../wording.ts';
+import { isArchiveCause } from './archiving.ts';
+
+const BACKUPS = typeOf(PARTS.backups);
+
+const WAITING_LIMIT = HOUR;
+/** Or three times as long as the last good one took. */
+const RUNNING_LIMIT = 12 * HOUR;
+const SCHEDULE_GRACE = HOUR;
+/** A backup that someone tried once and did not repeat becomes advice after this. */
+const ONE_OFF_MEMORY = 7 * DAY;
+
+function having(outcome: ReturnType<typeof outcomeOf>, { snapshot }: Database, method?: string): Backup[] {
+  return snapshot.backups.filter(
+    (backup) => outcomeOf(backup) === outcome && (method ?? methodOf(backup)) === methodOf(backup),
+  );
+}
+
+function activeSchedules({ snapshot }: Database): Schedule[] {
+  return snapshot.schedules.filter(({ spec }) => !spec.suspend);
+}
+
+function startedAt(backup: Backup): number {
+  return instant(backup.status.startedAt) || createdAt(backup);
+}
+
+function isUnderWay({ status }: Backup): boolean {
+  return /^(?:started|running|finalizing)$/.test(status.phase ?? '');
+}
+
+export const backupStuck: DatabaseRule = (database) => {
+  const unfinished = having('unfinished', database);
+  // The operator takes one backup at a time, so the others wait for this one.
+  const backup = unfinished.find(isUnderWay) ?? unfinished[0];
+  if (!backup || !database.hasServed) return undefined;
+  const last = having('completed', database, methodOf(backup)).at(-1);
+  const usual = last ? instant(last.status.stoppedAt) - startedAt(last) : 0;
+  return {
+    ...stuck(backup, database),
+    grace: isUnderWay(backup) ? Math.max(RUNNING_LIMIT, 3 * usual) : WAITING_LIMIT,
+    background: true,
+  };
+};
+
+/** For an offline snapshot the operator fences the instance, and lifts the fence only when the backup ends. */
+export const fencedByBackup: DatabaseRule = (database) => {
+  const backup = having('unfinished', database, 'volumeSnapshot').find(isUnderWay);
+  if (!backup || database.pause !== 'Fenced') return undefined;
+  const suspicion = stuck(backup, database);
+  return { ...suspicion, what: `it is fenced, and ${suspicion.what}`, grace: WAITING_LIMIT, routine: true };
+};
+
+function stuck(backup: Backup, database: Database): Suspicion {
+  const { metadata, status } = backup;
+  return {
+    cause: 'BackupStuck',
+    object: refTo('Backup', backup),
+    what: `Backup ${metadata.name} does not ${isUnderWay(backup) ? 'finish' : 'start'}, and no other is taken meanwhile`,
+    evidence: [
+      {
+        source: `Status of Backup/${metadata.name}`,
+        text: `${status.phase || 'waiting'} since ${timestamp(startedAt(backup))}${status.error ? `: ${status.error}` : ''}`,
+      },
+    ],
+    fix: [
+      describe(
+        database,
+        BACKUPS,
+        metadata.name,
+        'See which pod should be taking it, and whether it still is.',
+      ),
+      {
+        text: 'If nothing works on it any more, delete this Backup so that the next can start. Earlier backups are not touched.',
+        command: kubectl(database, `delete ${BACKUPS} ${metadata.name}`),
+      },
+    ],
+    since: Math.max(startedAt(backup), instant(database.snapshot.witnessed.instructedAt)),
+  };
+}
+
+/** A failure stands until a later backup of the same method completes. */
+function standingFailure(database: Database): { backup?: Backup; report: Report } | undefined {
+  const { snapshot, lastBackup } = database;
+  const backup = having('failed', database).findLast(
+    (failed) =>
+      createdAt(failed) >= createdAt(snapshot.resource) &&
+      !having('completed', database, methodOf(failed)).some((good) => createdAt(good) > createdAt(failed)),
+  );
+  if (backup) {
+    const { error, commandError, stoppedAt, phase } = backup.status;
+    const text = [error, commandError].filter(Boolean).join(': ') || (phase ?? '');
+    const since = instant(stoppedAt) || startedAt(backup);
+    return { backup, report: { source: `Status of Backup/${backup.metadata.name}`, text, since } };
+  }
+  const report = lastBackup?.failure;
+  const isOvertaken = having('completed', database).some((good) => createdAt(good) >= (report?.since ?? 0));
+  return report && !isOvertaken ? { report } : undefined;
+}
+
+export const backupFailed: DatabaseRule = (database) => {
+  const failure = standingFailure(database);
+  // A schedule goes on making Backups while the database sleeps.
+  if (!failure || !database.hasServed || failure.report.text.includes('hibernated cluster')) return undefined;
+  const { backup, report } = failure;
+  const { since, ...evidence } = report;
+  const known = [recognise([report.text], 'archive')?.signature].find(isArchiveCause);
+  const isScheduled = activeSchedules(database).some(
+    (schedule) => !backup || methodOf(schedule) === methodOf(backup),
+  );
+  const isOneOff =
+    !isScheduled &&
+    !(backup?.metadata.labels?.['cnpg.io/scheduled-backup'] && database.snapshot.unread.schedules);
+  return {
+    cause: known?.cause ?? 'BackupFailed',
+    object: backup ? refTo('Backup', backup) : database.ref,
+    what: `its last backup${backup ? `, ${backup.metadata.name},` : ''} failed${known ? `: it ${known.meaning}` : ''}`,
+    evidence: [evidence],
+    fix: [
+      ...adviceFor(known, undefined, database),
+      {
+        text: 'Mend what the error names, then take a new backup. One that completes ends this.',
+        command: listBackups(database),
+      },
+    ],
+    since,
+    grace: 0,
+    background: true,
+    ...(isOneOff && { until: since + ONE_OFF_MEMORY, advisory: database.now >= since + ONE_OFF_MEMORY }),
+  };
+};
+
+export const backupOverdue: DatabaseRule = (database) => {
+  const late = activeSchedules(database).flatMap((schedule) => overdue(schedule, database) ?? []);
+  return database.hasServed ? late.sort((a, b) => a.since - b.since)[0] : undefined;
+};
+
+function overdue(schedule: Schedule, database: Database): Suspicion | undefined {
+  const { metadata, status } = schedule;
+  const method = methodOf(schedule);
+  // A schedule waits for its backup, and whether that takes too long is another rule's question.
+  if (having('unfinished', database).length > 0) return undefined;
+  const [last, next] = [instant(status.lastScheduleTime), instant(status.nextScheduleTime)];
+  const newest = database.snapshot.backups.findLast((backup) => methodOf(backup) === method);
+  // The Cluster's own record is not kept up with plugins.
+  const recorded = method === 'plugin' ? 0 : (database.lastBackup?.succeededAt ?? 0);
+  const lastTried = Math.max(newest ? createdAt(newest) : 0, recorded);
+  const isBarren =
+    lastTried > 0 && next > last && lastTried < last - (next - last) && !database.snapshot.unread.backups;
+  const dueSince = status.error ? createdAt(schedule) : isBarren ? last : next;
+  if (!dueSince) return undefined;
+  return {
+    cause: 'BackupOverdue',
+    object: refTo('ScheduledBackup', schedule),
+    what: `schedule ${metadata.name} has not produced the backup that was due`,
+    evidence: [
+      {
+        source: `Status of ScheduledBackup/${metadata.name}`,
+        text:
+          status.error ||
+          `due at ${timestamp(dueSince)}${lastTried ? `; the newest is from ${timestamp(lastTried)}` : ''}`,
+      },
+    ],
+    fix: [
+      describe(
+        database,
+        typeOf(PARTS.schedules),
+        metadata.name,
+        'See why the schedule does not fire, and take a backup by hand meanwhile.',
+      ),
+    ],
+    since: Math.max(dueSince, instant(database.snapshot.witnessed.instructedAt)),
+    grace: SCHEDULE_GRACE,
+    background: true,
+  };
+}

@@ -1,0 +1,39 @@
+import { DAY, timestamp } from '../../text/time.ts';
+import type { DatabaseRule } from '../suspicion.ts';
+import { describe } from '../wording.ts';
+
+/** The operator renews its own certificates with seven days left, so one with less was passed over. */
+const NOTICE = 6 * DAY;
+
+export const certificateExpiring: DatabaseRule = (database) => {
+  const { certificates, now, ref } = database;
+  const [first] = certificates.toSorted(
+    (a, b) => a.expiresAt - b.expiresAt || a.secret.localeCompare(b.secret),
+  );
+  if (!first || !database.hasServed) return undefined;
+  const { secret, expiresAt } = first;
+  const hasExpired = expiresAt <= now;
+  return {
+    cause: 'CertificateExpiring',
+    object: { kind: 'Secret', name: secret },
+    what: `the certificate in Secret ${secret} ${hasExpired ? 'has expired' : 'is about to expire'}`,
+    evidence: [
+      {
+        source: `Status of ${ref.kind}/${ref.name}`,
+        text: `${secret} is valid until ${timestamp(expiresAt)}`,
+      },
+    ],
+    fix: [
+      describe(
+        database,
+        'secret',
+        secret,
+        'Renew it at its issuer, and label the Secret cnpg.io/reload so that the instances load it. If the operator issued it, see why the operator does not reconcile.',
+      ),
+    ],
+    since: expiresAt - NOTICE,
+    grace: hasExpired ? 0 : undefined,
+    until: expiresAt,
+    background: true,
+  };
+};

@@ -1,0 +1,38 @@
+// What the Cluster's status says of its archive, backups and certificates.
+import type { CnpgCluster } from '../../contracts/cnpg.ts';
+import { conditionOf } from '../../snapshot/pods.ts';
+import { instant } from '../../text/time.ts';
+import type { Database, Report } from '../model.ts';
+
+export function safeguardsOf(
+  cluster: CnpgCluster,
+): Pick<Database, 'archivingFailure' | 'lastBackup' | 'certificates'> {
+  const { certificates, lastSuccessfulBackup } = cluster.status;
+  return {
+    archivingFailure: failureIn(cluster, 'ContinuousArchiving'),
+    lastBackup: {
+      failure: failureIn(cluster, 'LastBackupSucceeded'),
+      succeededAt: instant(lastSuccessfulBackup) || undefined,
+    },
+    certificates: Object.entries(certificates?.expirations ?? {}).flatMap(([secret, time]) => {
+      const expiresAt = fromGoTime(time);
+      return expiresAt ? [{ secret, expiresAt }] : [];
+    }),
+  };
+}
+
+function failureIn(cluster: CnpgCluster, type: string): Report | undefined {
+  const condition = conditionOf(cluster, type);
+  // LastBackupSucceeded is False while any backup runs.
+  if (condition?.status !== 'False' || condition.reason === 'BackupStarted') return undefined;
+  return {
+    source: `Condition ${type} of Cluster/${cluster.metadata.name}`,
+    text: condition.message ?? condition.reason ?? '',
+    since: instant(condition.lastTransitionTime),
+  };
+}
+
+/** Such as `2024-10-21 15:26:18 +0000 UTC`. */
+function fromGoTime(time: string): number {
+  return Date.parse(time.replace(/^(\S+) (\S+) ([+-]\d\d)(\d\d).*/, '$1T$2$3:$4'));
+}

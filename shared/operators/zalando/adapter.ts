@@ -1,0 +1,173 @@
+// The status is the result of the operator's last operation, not liveness. Patroni's labels say who serves.
+import type { Part, Picture, SnapshotOf } from '../../contracts/snapshot.ts';
+import type { KubeEvent } from '../../contracts/objects.ts';
+import { isAbout, lastSeen } from '../../snapshot/events.ts';
+import { typeOf } from '../../snapshot/parts.ts';
+import { createdAt, deletionBeganAt, isReady, lastActiveAt, unreadySince } from '../../snapshot/pods.ts';
+import { instant, latest, MINUTE } from '../../text/time.ts';
+import type { Adapter, Database, Instance, Vocabulary } from '../model.ts';
+import { findInstances, instancePods, isLeader, roleOf, rolesChangedAt } from './instances.ts';
+
+type Snapshot = SnapshotOf<'zalando'>;
+
+const resource = { group: 'acid.zalan.do', version: 'v1', plural: 'postgresqls', kind: 'postgresql' };
+
+/** The operator's default `pod_terminate_grace_period`. */
+const SHUTDOWN_ALLOWANCE = 5 * MINUTE;
+/** The operator makes the StatefulSet, and that its first pod and claim, within this time of the resource. */
+const FIRST_MOMENTS = 10 * MINUTE;
+
+export const zalando: Adapter = {
+  title: "Zalando's postgres-operator",
+  resource,
+  parts: ['statefulSets', 'revisions'],
+  holdsConditions: false,
+  hasNormalNews: true,
+  labelling: ({ zalando: settings }) => ({
+    name: settings.clusterNameLabel,
+    required: settings.clusterLabels,
+    renamed: { 'spilo-role': settings.podRoleLabel },
+    operator: settings.operatorLabels
+      ? [settings.operatorLabels]
+      : [{ 'app.kubernetes.io/name': 'postgres-operator' }, { name: 'postgres-operator' }],
+  }),
+  instructions: (picture: Picture<'zalando'>) => String(picture.resource.spec.numberOfInstances),
+  phaseOf: (picture: Picture<'zalando'>) =>
+    [
+      picture.resource.status.PostgresClusterStatus,
+      ...instancePods(picture)
+        .flatMap((pod) => roleOf(pod) ?? [])
+        .sort(),
+    ].join(),
+  showsNone,
+  model,
+};
+
+const vocabulary: Vocabulary = {
+  fields: {
+    volumeSize: 'spec.volume.size',
+    user: 'spec.spiloRunAsUser and spec.spiloFSGroup',
+    placement: 'spec.nodeAffinity and spec.tolerations',
+    pullSecrets: "the pull secrets of the pods' ServiceAccount",
+    podMetadata: 'spec.podAnnotations',
+  },
+  reclone: (instance) =>
+    `exec -it ${instance} -c postgres -- patronictl reinit ${instance.replace(/-\d+$/, '')} ${instance}`,
+  operatorLog: 'kubectl -n default logs deployment/postgres-operator --tail=200',
+};
+
+function model(snapshot: Snapshot): Database {
+  const { metadata, spec, status } = snapshot.resource;
+  const phase = status.PostgresClusterStatus || undefined;
+  const [statefulSet] = snapshot.statefulSets;
+  // The operator's configuration can hold the number above or below what the spec asks for.
+  const wanted = statefulSet?.spec.replicas ?? spec.numberOfInstances;
+  const pods = instancePods(snapshot);
+  const serving = !snapshot.unread.pods && pods.some((pod) => isLeader(pod) && isReady(pod));
+  const hasServed = pods.some((pod) => roleOf(pod)) || hasEverRun(snapshot);
+  const instances = findInstances(snapshot, wanted, hasServed);
+  const movedAt = progressedAt(snapshot, instances);
+  const isLeaderless = pods.length > 0 && !serving && instances.some(({ pod }) => isReady(pod));
+
+  return {
+    snapshot,
+    now: instant(snapshot.observedAt),
+    namespace: metadata.namespace,
+    name: metadata.name,
+    ref: { kind: resource.kind, name: metadata.name },
+    resourceType: typeOf(resource),
+    container: 'postgres',
+    vocabulary,
+    statefulSet,
+    isStandby: Boolean(spec.standby),
+    origin: spec.clone?.timestamp || spec.standby ? 'restore' : spec.clone?.cluster ? 'clone' : 'create',
+    wanted,
+    instances,
+    hasServed,
+    serving,
+    deleting: Boolean(metadata.deletionTimestamp),
+    pause: spec.numberOfInstances === 0 && wanted === 0 ? 'Hibernated' : undefined,
+    activity: !hasServed ? 'Bootstrapping' : isLeaderless ? 'Switchover' : undefined,
+    leaderlessSince: isLeaderless
+      ? Math.max(movedAt, rolesChangedAt(snapshot), lastSwitchover(snapshot))
+      : undefined,
+    certificates: [],
+    edited: {
+      at:
+        metadata.generation === 1
+          ? createdAt(snapshot.resource)
+          : instant(snapshot.resource.editedAt) || undefined,
+      variables: (spec.env ?? []).map(({ name }) => name),
+    },
+    shutdownAllowance: SHUTDOWN_ALLOWANCE,
+    nodeMaintenance: false,
+    progressedAt: movedAt,
+    operator: {
+      phase,
+      claimsHealthy: phase === 'Running',
+      suspended: false,
+      error: errorOf(snapshot),
+      doesFailover: false,
+    },
+  };
+}
+
+/** A later sync sets `Running` over a database whose creation never finished, so the objects must bear it out. */
+function hasEverRun(snapshot: Snapshot): boolean {
+  const { resource: database, claims, unread } = snapshot;
+  if (/^(?:Creating|CreateFailed|)$/.test(database.status.PostgresClusterStatus ?? '')) return false;
+  const isOriginal = (object: Parameters<typeof createdAt>[0]): boolean =>
+    createdAt(object) - createdAt(database) < FIRST_MOMENTS;
+  const pods = instancePods(snapshot);
+  if (pods.length > 0 && pods.every((pod) => isOriginal(pod) && pod.status.phase === 'Pending')) return false;
+  if (unread.claims || pods.some(({ status }) => status.phase === 'Running'))
+    return !ownEvents(snapshot, 'Create').some(({ type }) => type === 'Warning');
+  return claims.some((claim) => claim.status.phase !== 'Pending' || !isOriginal(claim));
+}
+
+function ownEvents({ events, resource: { metadata } }: Snapshot, ...reasons: string[]): KubeEvent[] {
+  return events.filter((event) => reasons.includes(event.reason) && isAbout(event, resource.kind, metadata));
+}
+
+function lastSwitchover(snapshot: Snapshot): number {
+  return Math.max(0, ...ownEvents(snapshot, 'Switchover').map(lastSeen));
+}
+
+/** The status has no message and no time. A Warning Event has both, for an hour. */
+function errorOf(snapshot: Snapshot): Database['operator']['error'] {
+  const { metadata, status } = snapshot.resource;
+  const phase = status.PostgresClusterStatus ?? '';
+  if (!/^(?:\w+Failed|Invalid)$/.test(phase)) return undefined;
+  const event = ownEvents(snapshot, 'Create', 'Update', 'Sync').find(({ type }) => type === 'Warning');
+  return {
+    cause: phase === 'Invalid' ? 'InvalidConfiguration' : 'OperatorError',
+    source: `${event ? `Event ${event.reason} on` : 'Status of'} ${resource.kind}/${metadata.name}`,
+    text: event?.message ?? phase,
+    since: latest(metadata.creationTimestamp, snapshot.witnessed.phaseChangedAt, event?.firstTimestamp),
+  };
+}
+
+function progressedAt(
+  { resource: database, statefulSets, witnessed }: Snapshot,
+  instances: Instance[],
+): number {
+  const moments = instances.flatMap(({ pod, claims }) => [
+    ...claims.map(createdAt),
+    ...(pod ? [createdAt(pod), deletionBeganAt(pod) ?? 0, unreadySince(pod)] : []),
+    pod && isReady(pod) ? lastActiveAt(pod) : 0,
+  ]);
+  return Math.max(
+    createdAt(database),
+    latest(witnessed.movedAt, witnessed.instructedAt),
+    ...statefulSets.map(createdAt),
+    ...moments,
+  );
+}
+
+function showsNone(part: Part, { resource: database, statefulSets }: Picture<'zalando'>): boolean {
+  const [statefulSet] = statefulSets;
+  if (statefulSet) return part === 'pods' && !statefulSet.status.replicas;
+  // The operator sets a status before it creates anything.
+  const isUntouched = Boolean(database.metadata.creationTimestamp) && !database.status.PostgresClusterStatus;
+  return isUntouched && ['pods', 'claims', 'statefulSets'].includes(part);
+}
