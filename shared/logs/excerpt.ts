@@ -1,33 +1,42 @@
 import { redact } from '../text/redact.ts';
-import { parseLog } from './parse.ts';
-import { signatures } from './signatures.ts';
+import { withoutOvercome } from './overcome.ts';
+import { type LogLine, parseLog } from './parse.ts';
+import { type Doing, matches, recognise } from './signatures.ts';
+import { leaderless } from './signatures/cluster.ts';
+import { SETTING_UP } from './signatures/signature.ts';
+import { isLastWord } from './weight.ts';
 
 /** How much of the end of a log is looked at. */
 export const TAIL_LINES = 200;
 const LINE_LENGTH = 600;
-const RECOGNISED_LINES = 6;
+const EVERYTHING: Doing[] = ['archive', ...SETTING_UP, 'run'];
 
 /**
- * The few lines of a log that may leave the forwarder, redacted: those that a signature recognises, then the one
- * most likely to explain a failure that none does.
+ * The few lines of a log that may leave the forwarder, redacted: those by which a failure is recognised, whatever the
+ * container was doing, then the one most likely to explain a failure that nothing recognises.
  */
 export function excerpt(log: string): string[] {
-  const lines = parseLog(
-    log
-      .split('\n')
-      .slice(-TAIL_LINES - 1)
-      .join('\n'),
-  ).map((line) => ({
-    ...line,
-    text: redact(line.text, LINE_LENGTH),
-  }));
-  const recognised = signatures.flatMap(
-    ({ pattern }) => lines.findLast(({ text }) => pattern.test(text))?.text ?? [],
+  const tail = log.split('\n').slice(-TAIL_LINES - 1);
+  const lines = withoutOvercome(
+    parseLog(tail.join('\n'))
+      .slice(-2 * TAIL_LINES)
+      .map((line) => ({ ...line, text: redact(line.text, LINE_LENGTH) })),
   );
-  const telling =
-    lines.findLast(({ text, weight }) => weight === 'error' && /^(?:FATAL|PANIC):/.test(text)) ??
+  const texts = [...new Set(lines.map(({ text }) => text).reverse())].reverse();
+  const [election] = leaderless.flatMap((row) => texts.findLast((text) => matches(row, text)) ?? []);
+  const telling = mostTelling(lines);
+  const kept = new Set([election, ...EVERYTHING.flatMap((doing) => recognise(texts, doing)?.grounds ?? [])]);
+  const others = texts.filter((text) => kept.has(text) && text !== telling);
+  return telling ? [...others, telling] : others;
+}
+
+function mostTelling(lines: LogLine[]): string | undefined {
+  const line =
+    lines.findLast(({ text }) => isLastWord(text)) ??
+    // A crash brings on other errors, in every process that it takes down.
+    lines.findLast(({ text }) => /^LOG: .{1,80} was terminated by signal/.test(text)) ??
     lines.findLast(({ weight }) => weight === 'error') ??
-    lines.findLast(({ weight }) => weight === 'wrapper');
-  const others = [...new Set(recognised)].filter((text) => text !== telling?.text).slice(0, RECOGNISED_LINES);
-  return telling ? [...others, telling.text] : others;
+    lines.findLast(({ weight }) => weight === 'warning') ??
+    lines.findLast(({ weight }) => weight === 'aftermath');
+  return line?.text;
 }

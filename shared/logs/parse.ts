@@ -1,77 +1,160 @@
-import * as z from 'zod';
+// Turns a container's log, in any mix of formats, into messages. One message may span several lines.
+import { fromJson } from './json.ts';
+import { fromCsv, fromPostgres, type LogLine, type PostgresRecord } from './postgres.ts';
+import { isHarmless, weigh } from './weight.ts';
 
-export interface LogLine {
-  text: string;
-  /** How likely the line is to explain a failure: PostgreSQL's own words outrank the manager's account of them. */
-  weight: 'routine' | 'wrapper' | 'error';
-}
+export type { LogLine };
 
-const words = z.string().optional().catch(undefined);
-const entry = z.object({
-  level: words,
-  msg: words,
-  error: words,
-  pipe: words,
-  record: z
-    .object({ error_severity: words, message: words, detail: words, backend_type: words })
-    .optional()
-    .catch(undefined),
-});
+const KUBELET_TIME = /^\d{4}-\d\d-\d\dT[\d:.]{8,18}(?:Z|[+-][\d:]{2,5}) /;
+const TIME = /^\d{4}[-/]\d\d[-/]\d\d[T ][\d:.,]{8,18}(?:Z| [A-Z]{3,4}(?= )| ?[+-][\d:]{2,5})? /;
+const CSV_START = /^\d{4}-\d\d-\d\d [\d:.]{8,12} [\w+-]{1,6},/;
+const CSV_END = /[,"],"[a-z][a-z_ -]{2,40}"(?:,\d{0,10},-?\d{1,20})?$/;
+/** Patroni, Spilo's scripts and barman. The comma before the milliseconds is Python's. */
+const PYTHON =
+  /^\d{4}-\d\d-\d\d [\d:]{8},\d{3} (?:- [\w.]{1,40} - |\[\d{1,10}\] |[\w.]{1,40} )?(DEBUG|INFO|WARNING|ERROR|CRITICAL)(?::| -)? /;
+const WAL_G = /^(DEBUG|INFO|WARNING|ERROR): \d{4}\/\d\d\/\d\d [\d:.]{8,15} /;
+const WAL_E = /^wal_e\.[\w.]{1,60} {1,12}(DEBUG|INFO|WARNING|ERROR|CRITICAL) {1,8}MSG: /;
+const KLOG = /^([IWEF])\d{4} [\d:.]{15} {1,8}\d{1,8} [\w.-]{1,60}:\d{1,6}\] /;
+/** Whatever log_line_prefix is, PostgreSQL follows it with one of these and two spaces. */
+const SEVERITY =
+  /\b(DEBUG\d?|INFO|NOTICE|WARNING|ERROR|LOG|FATAL|PANIC|DETAIL|HINT|QUERY|CONTEXT|LOCATION|STATEMENT):( {1,2})/;
+const LONGEST_PREFIX = 300;
 
-const LEADING_TIME = /^\d{4}-\d\d-\d\d[T ][\d:.,]+(?:Z| [A-Z]{3,4}|[+-][\d:]+)? (?:\[\d+\]:? )?/;
-const SOUNDS_FATAL = /\b(?:error|fatal|panic|exception)\b|could not |cannot |failed/i;
+/** What follows these is SQL or a key, for any number of lines. */
+const OPENS_QUOTATION =
+  /(?:Command|[Qq]uery) was: |^LINE \d|^(?:DETAIL|CONTEXT|QUERY|STATEMENT):|-----BEGIN /;
+const PROGRAM_SPEAKS = /^(?:pg_\w{1,20}|initdb|postgres|psql): /;
+const CONTINUES = /^(?:Expected to find it in the directory|but could not open file|caused by: |ErrorCode:)/;
+const EXCEPTION = /^ {0,12}[\w.]{1,80}(?:Error|Exception): /;
+/** Output that came as one entry stays one line if that is short enough to quote. */
+const ONE_MESSAGE = 500;
 
-/** PostgreSQL logs these as FATAL in the ordinary course of things. */
-const HARMLESS =
-  /the database system is (?:starting up|shutting down|in recovery mode|not yet accepting|not accepting)|terminating (?:connection|walreceiver process|background worker).{0,80} due to administrator command/;
-
-/** The lines of a container's log, as text. Records of client sessions are dropped: they hold SQL and rows. */
 export function parseLog(log: string): LogLine[] {
-  return log
-    .split(/\r?\n/)
-    .flatMap((raw) => parseLine(raw.replace(LEADING_TIME, '').trim()) ?? [])
-    .filter(({ text }) => text && !HARMLESS.test(text));
+  const reader = new Reader();
+  for (const line of withoutTornRecord(log.split('\n').map((raw) => raw.replace(KUBELET_TIME, '').trimEnd())))
+    reader.read(line);
+  return reader.end().filter(({ text }) => text && !isHarmless(text));
 }
 
-function parseLine(line: string): LogLine | undefined {
-  if (!line.startsWith('{')) return fromProgram(line);
-  const parsed = entry.safeParse(parseJson(line));
-  // A record that was cut short cannot be told from a client's.
-  if (!parsed.success) return undefined;
-  const { level, msg = '', error, pipe, record } = parsed.data;
-  if (record) return fromPostgres(record);
-  if (pipe) return fromProgram(msg.replace(LEADING_TIME, ''));
-  const text = error ? `${msg}: ${error}` : msg;
-  if (level !== 'error' && level !== 'fatal' && level !== 'panic') return { text, weight: 'routine' };
-  return { text, weight: !error || /exit status \d+$/.test(error) ? 'wrapper' : 'error' };
+/** The end of a log can begin within a CSV record, and so within a statement. */
+function withoutTornRecord(lines: string[]): string[] {
+  const first = lines.findIndex((line) => CSV_START.test(line));
+  return lines.slice(
+    lines.slice(0, first < 0 ? undefined : first).findIndex((line) => CSV_END.test(line.slice(-200))) + 1,
+  );
 }
 
-function fromProgram(text: string): LogLine {
-  return { text, weight: SOUNDS_FATAL.test(text) ? 'error' : 'routine' };
-}
+class Reader {
+  #lines: LogLine[] = [];
+  /** A plain record of PostgreSQL's, which later lines may add to. */
+  #record?: PostgresRecord;
+  /** The lines of a CSV record whose quotes are still open. */
+  #csv: string[] = [];
+  #isQuoting = false;
 
-function fromPostgres(record: NonNullable<z.infer<typeof entry>['record']>): LogLine | undefined {
-  const { error_severity: severity = 'LOG', message, detail, backend_type: backend = '' } = record;
-  if (!message) return undefined;
-  const isSession =
-    /^(?:client backend|not initialized|parallel worker|walsender)$/.test(backend) ||
-    severity === 'ERROR' ||
-    /^(?:password authentication failed|no pg_hba\.conf entry|(?:role|database) ".{0,80}" does not exist)/.test(
-      message,
-    );
-  if (isSession && severity !== 'PANIC') return undefined;
-  const isFatal = severity === 'FATAL' || severity === 'PANIC';
-  // The detail of anything milder can be the statement that a crashed process was running.
-  return {
-    text: `${severity}: ${message}${isFatal && detail ? ` (${detail})` : ''}`,
-    weight: isFatal ? 'error' : 'routine',
-  };
-}
-
-function parseJson(line: string): unknown {
-  try {
-    return JSON.parse(line);
-  } catch {
-    return undefined;
+  read(line: string): void {
+    if (this.#csv.length > 0 || !line.trimStart().startsWith('{') || line.startsWith('\t')) {
+      this.#text(line);
+      return;
+    }
+    const { output = '', line: message } = fromJson(line);
+    const parts = output.split('\n').map((part) => part.trimEnd());
+    const isOneMessage =
+      output.length <= ONE_MESSAGE &&
+      !parts.some((part) => SEVERITY.test(part) || /^\s|^Traceback/.test(part));
+    if (message) this.#isQuoting = false;
+    for (const part of isOneMessage ? [parts.join(' ').trimEnd()] : parts) this.#text(part);
+    if (message) this.#add(message);
   }
+
+  end(): LogLine[] {
+    this.#add(undefined);
+    return this.#lines;
+  }
+
+  #text(line: string): void {
+    if (CSV_START.test(line)) this.#csv = [];
+    else if (this.#csv.length === 0) {
+      this.#plain(line);
+      return;
+    }
+    const wasOpen = this.#csv.length > 0;
+    this.#csv.push(line);
+    const togglesQuote = line.split('"').length % 2 === 0;
+    if (wasOpen !== togglesQuote) return;
+    this.#add(fromCsv(this.#csv.splice(0).join('\n')));
+  }
+
+  #plain(line: string): void {
+    // Indented lines continue a statement, a stack trace or a listing.
+    if (!line || (/^(?:\t| {2})/.test(line) && !EXCEPTION.test(line))) return;
+    const levelled = PYTHON.exec(line) ?? WAL_G.exec(line) ?? WAL_E.exec(line) ?? KLOG.exec(line);
+    if (levelled) {
+      this.#levelled(levelled[1] ?? '', line.slice(levelled[0].length).trim());
+      return;
+    }
+    const hasTime = TIME.test(line);
+    if (hasTime || PROGRAM_SPEAKS.test(line)) this.#isQuoting = false;
+    if (this.#isQuoting || this.#postgres(line, hasTime)) return;
+
+    const text = line.replace(TIME, '').trim();
+    const last = this.#record ? undefined : this.#lines.at(-1);
+    if (last && CONTINUES.test(text)) last.text += ` ${text}`;
+    else this.#add({ text, weight: weigh(text) });
+    this.#isQuoting = OPENS_QUOTATION.test(text);
+  }
+
+  #levelled(level: string, message: string): void {
+    this.#isQuoting = false;
+    if (level === 'DEBUG') return;
+    // Patroni passes on what pg_rewind and a single-user server printed.
+    const output = /^std(?:err|out)=(?:b')?/.exec(message);
+    if (output) {
+      this.#plain(message.slice(output[0].length).slice(0, 4096).replace(PYTHON, ''));
+      return;
+    }
+    const isError = /^(?:E|F|CRITICAL)/.test(level);
+    this.#add({ text: isError ? `ERROR: ${message}` : message, weight: weigh(message, isError) });
+    this.#isQuoting = OPENS_QUOTATION.test(message);
+  }
+
+  /** Takes the line if it is PostgreSQL's. */
+  #postgres(line: string, hasTime: boolean): boolean {
+    const found = SEVERITY.exec(line.slice(0, LONGEST_PREFIX));
+    if (!found) return false;
+    const [label, severity = '', gap] = found;
+    const prefix = line.slice(0, found.index);
+    // Other programs quote PostgreSQL after words of their own, and say ERROR or INFO with a single space.
+    if (!hasTime && /[a-z]: |[a-z] [a-z]{1,20} /.test(prefix) && !/^\[\d/.test(prefix)) return false;
+    if (gap === ' ' && /^(?:ERROR|WARNING|INFO|DEBUG)$/.test(severity)) return false;
+
+    const text = line.slice(found.index + label.length);
+    const record = this.#record;
+    if (!/^(?:DETAIL|HINT|QUERY|CONTEXT|LOCATION|STATEMENT)$/.test(severity)) {
+      this.#add(undefined);
+      // With log_error_verbosity = verbose, the SQLSTATE comes first.
+      this.#record = { severity, message: text.replace(/^[0-9FHPX][0-9A-Z]{4}: /, '') };
+    } else if (record && severity === 'DETAIL') record.detail = text;
+    else if (record && severity === 'HINT') record.hint = text;
+    else if (record) record.hasQuery ||= severity === 'STATEMENT' || severity === 'QUERY';
+    // Only the server indents what follows. A client such as pg_restore passes it on as it is.
+    else this.#isQuoting = !hasTime;
+    return true;
+  }
+
+  #add(line: LogLine | undefined): void {
+    const pending = this.#record && fromPostgres(this.#record);
+    this.#record = undefined;
+    for (const next of [pending, line]) if (next) this.#lines.push(withReason(next, this.#lines.at(-1)));
+  }
+}
+
+/** PostgreSQL says what is wrong with an authentication rule in one record, and gives up in the next. */
+function withReason(line: LogLine, previous: LogLine | undefined): LogLine {
+  const isBare = /^FATAL: could not load \S{0,200}pg_(?:hba|ident)\.conf$/.test(line.text);
+  return isBare &&
+    previous?.text.startsWith('LOG: ') &&
+    !/^LOG: (?:listening|starting|ending)/.test(previous.text)
+    ? { ...line, text: `${line.text} (${previous.text.slice('LOG: '.length)})` }
+    : line;
 }

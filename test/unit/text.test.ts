@@ -109,7 +109,7 @@ describe('log excerpts', () => {
     [
       'FATAL: could not create semaphores: No space left on device (Failed system call was semget(1, 17, 03600).)',
       'run',
-      undefined,
+      'InvalidConfiguration',
     ],
     ['could not open file "global/pg_control": Stale file handle', 'run', 'VolumeMountFailed'],
     ['could not open file "global/pg_control": Interrupted system call', 'run', undefined],

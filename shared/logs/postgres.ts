@@ -1,0 +1,81 @@
+// PostgreSQL's own records, in whichever format they came. What clients caused is dropped: it holds SQL and rows.
+import { anyOf } from './signatures/signature.ts';
+import type { Weight } from './weight.ts';
+
+export interface LogLine {
+  text: string;
+  weight: Weight;
+}
+
+export interface PostgresRecord {
+  severity: string;
+  message: string;
+  detail?: string;
+  hint?: string;
+  backend?: string;
+  /** It came with a statement. */
+  hasQuery?: boolean;
+}
+
+const SESSION =
+  /^(?:client backend|not initialized|dead-end client backend|parallel worker|walsender|logical replication)/;
+
+/** The plain format does not say who logged a line, so sessions are also known by their words. */
+const OF_A_SESSION = anyOf(
+  /^(?:statement: |duration: |execute |AUDIT: |parameters: |cron job |connection (?:received|auth|to client lost))/,
+  /authentication failed for user|^no pg_hba\.conf entry|^pg_hba\.conf rejects|^(?:role|database) ".{0,80}" (?:does not|is not)/,
+  /^(?:sorry, too many clients|remaining connection slots|too many connections for|number of requested standby)/,
+  /^(?:terminating connection|canceling authentication|unsupported frontend protocol|no PostgreSQL user name)/,
+  /^(?:permission denied for database|invalid frontend message|connection requires a valid client certificate)/,
+  /^invalid value for parameter "(?:TimeZone|DateStyle|client_encoding|extra_float_digits)"/,
+);
+
+/** A session that fails on the server's own files speaks for the server, and names no data. */
+const OF_THE_STORAGE =
+  /^could not (?:write init file|(?:extend|write to|write|open) file "(?:base|global|pg_\w{1,12})\/(?!pgsql_tmp)[\w/.]{1,80}")(?:: [A-Za-z/ -]{1,40})?$/;
+
+const OF_A_CRASH = /\(PID \d{1,10}\) was terminated by (?:signal|exception)/;
+const OF_A_FAILURE =
+  /^(?:archive command (?:failed|was terminated)|startup process .{1,20} exited|could not bind)/;
+
+export function fromPostgres(record: PostgresRecord): LogLine | undefined {
+  const { severity, message, detail, hint = '', backend = '', hasQuery } = record;
+  const isFatal = severity === 'FATAL' || severity === 'PANIC';
+  const isSession =
+    SESSION.test(backend) ||
+    OF_A_SESSION.test(message) ||
+    !(isFatal || (/^(?:LOG|WARNING)$/.test(severity) && !hasQuery));
+  if (isSession && severity !== 'PANIC')
+    return OF_THE_STORAGE.test(message) ? { text: `${severity}: ${message}`, weight: 'error' } : undefined;
+
+  // The detail of anything milder can be the statement that a crashed process was running. Of a hint only the size
+  // of a request is kept: others suggest removing files.
+  const more = isFatal ? (detail ?? /\(currently (\d{1,20} bytes)\)/.exec(hint)?.[1]) : undefined;
+  return {
+    text: `${severity}: ${message}${more ? ` (${more})` : ''}`,
+    weight:
+      isFatal || OF_A_CRASH.test(message) ? 'error' : OF_A_FAILURE.test(message) ? 'aftermath' : 'routine',
+  };
+}
+
+/** One record of the csvlog format, whose columns have kept their places since before version 13. */
+export function fromCsv(record: string): LogLine | undefined {
+  const fields = [''];
+  // Every other piece lies within quotes, and an empty piece between two of those is an escaped quote.
+  record.split('"').forEach((piece, index, pieces) => {
+    const isEscape = piece === '' && index % 2 === 0 && index < pieces.length - 1;
+    const [first = '', ...rest] = index % 2 === 1 ? [piece] : isEscape ? ['"'] : piece.split(',', 32);
+    fields.push(`${fields.pop()}${first}`, ...rest);
+  });
+  const [severity, , message, detail, hint, , , , query, , , , backend] = fields.slice(11);
+  // A record that was cut short cannot be told from a client's.
+  if (!severity || !message || query === undefined) return undefined;
+  return fromPostgres({
+    severity,
+    message,
+    detail: detail || undefined,
+    hint,
+    backend,
+    hasQuery: query !== '',
+  });
+}

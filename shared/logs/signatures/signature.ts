@@ -1,0 +1,32 @@
+import type { Cause } from '../../contracts/diagnosis.ts';
+import type { Purpose } from '../../operators/model.ts';
+
+/** `archive` asks why archiving or a backup fails, of a log or of an error message. */
+export type Doing = Purpose | 'run' | 'archive';
+
+export interface Signature {
+  cause: Cause;
+  /** Every repetition needs an upper bound, which keeps matching linear. */
+  pattern: RegExp;
+  /** Rules out lines that the pattern matches. */
+  unless?: Pick<RegExp, 'test'>;
+  /** Some line must match this too. */
+  beside?: RegExp;
+  /** Completes a sentence that begins with the instance's name. */
+  meaning: string;
+  /** A fix more specific than the cause's own. It names no operator's field and is safe in every context. */
+  advice?: string;
+  /** What the container must have been doing for the line to mean this. By default, anything but `archive`. */
+  during?: Doing[];
+  /** A server can live through this, so it explains nothing when PostgreSQL died with other words. */
+  circumstantial?: true;
+  /** The line says only which step failed, so the most telling line is quoted in its place. */
+  vague?: true;
+}
+
+export const SETTING_UP: Doing[] = ['create', 'restore', 'clone', 'upgrade'];
+
+/** Any one of these. Only their sources count, so flags belong on the result. */
+export function anyOf(...patterns: RegExp[]): RegExp {
+  return new RegExp(patterns.map(({ source }) => source).join('|'));
+}
