@@ -12,7 +12,7 @@ const SAVE_INSTEAD = 'which leaves too much out; save kubectl get -o yaml';
 
 const OBJECTS =
   /^(?:- | {1,8})?(?:apiVersion|kind|items|metadata):\s|^[[ \t]*\{\s*"(?:apiVersion|kind|items|metadata)"\s*:/m;
-const LOG_RECORD = /^(?:\S+ )?\{ ?"(?:level|severity|ts)":|^"?=+ Begin\w* of Previous Log/m;
+const LOG_RECORD = /^(?:\S+ )?\[?\s{0,8}\{\s{0,8}"(?:level|severity|ts)":|^"?=+ Begin\w* of Previous Log/m;
 const OBJECT_FILE = /\.(?:ya?ml|json)$/i;
 export const LOG_FILE = /\.(?:jsonl|ndjson|logs?|txt|out)$/i;
 

@@ -3,7 +3,8 @@ import type { RawObject } from '../../shared/snapshot/trim.ts';
 import { clip } from '../../shared/text/plain.ts';
 import { partsOf } from './files.ts';
 import { parseJson } from './json.ts';
-import { Malformed } from './malformed.ts';
+import { LIMITS } from './limits.ts';
+import { linesIn, Malformed } from './malformed.ts';
 
 /** `kubectl cnpg report` saves objects without their kind, under these names. */
 const REPORT_KINDS = new Map([
@@ -33,7 +34,8 @@ export async function objectsIn(saved: string, source: string): Promise<RawObjec
 
   const documents: unknown[][] = [];
   for (const { block, linesAbove } of blocksIn(text.replace(REFUSAL, ''))) {
-    const json = /^\s*[{[]/.test(block) ? parseJson(block) : undefined;
+    const uncommented = block.replace(/^(?:\/\/|#).*$/gm, '');
+    const json = /^\s*[{[]/.test(uncommented) ? parseJson(uncommented) : undefined;
     const parsed = json ?? (await import('./yaml.ts')).parseYaml(block, linesAbove);
     if (!json) checkWhole(parsed, kind !== undefined);
     documents.push(parsed);
@@ -46,12 +48,13 @@ export async function objectsIn(saved: string, source: string): Promise<RawObjec
 
 /** The code blocks of a ticket or a chat message, or else the whole text. */
 function blocksIn(text: string): { block: string; linesAbove: number }[] {
-  const parts = text.split(/^```+\w*[ \t]*$/m);
+  const parts = text.split(/^```+\w*[ \t]*$/m, 2 * LIMITS.codeBlocks + 2);
+  if (parts.length > 2 * LIMITS.codeBlocks + 1) throw Malformed.tooMany(LIMITS.codeBlocks, 'code blocks');
   if (parts.length < 3) return [{ block: parts.join(''), linesAbove: 0 }];
   let lines = 0;
   return parts.flatMap((block, index) => {
     const linesAbove = lines;
-    lines += block.split('\n').length - 1;
+    lines += linesIn(block);
     const isObjects = /^\s*(?:[{[]|(?:- )?(?:apiVersion|kind|items|metadata):)/.test(
       block.replace(/^(?:#.*|---)$/gm, ''),
     );
@@ -87,7 +90,10 @@ function isObject(value: unknown): value is Loose {
 }
 
 function flatten(value: unknown, listKind?: string): RawObject[] {
-  if (Array.isArray(value)) return value.flatMap((item) => flatten(item, listKind));
+  if (Array.isArray(value)) {
+    if (value.length > LIMITS.objects) throw Malformed.tooMany(LIMITS.objects, 'objects');
+    return value.flatMap((item) => flatten(item, listKind));
+  }
   if (!isObject(value)) return [];
   // The items of a typed list, such as a PodList, do not repeat their kind.
   if ('items' in value)

@@ -16,6 +16,7 @@ export function parseJson(text: string): unknown[] | undefined {
     } else if (mark === '}' || mark === ']') {
       if (--depth < 0) return undefined;
       if (depth === 0) pieces.push(text.slice(start, (start = marks.lastIndex)));
+      if (pieces.length > LIMITS.objects) throw Malformed.tooMany(LIMITS.objects, 'objects');
     } else {
       if (mark !== ',' && ++depth > LIMITS.nesting) throw Malformed.tooDeep();
       if (++values > LIMITS.jsonValues) throw Malformed.tooMany(LIMITS.jsonValues);

@@ -11,6 +11,9 @@ export const LIMITS = {
   /** All archives together, once unpacked. */
   unpackedBytes: 1024 * MiB,
   files: 50_000,
+  /** In one file. */
+  objects: 500_000,
+  codeBlocks: 1000,
   archiveDepth: 2,
   nesting: 100,
   /** A parser's memory follows the number of values, not the bytes. */

@@ -4,6 +4,7 @@ import type { LogExcerpt } from '../../shared/contracts/snapshot.ts';
 import type { LogRequest } from '../../shared/diagnosis/suspicion.ts';
 import { excerpt } from '../../shared/logs/excerpt.ts';
 import type { SavedFile } from './files.ts';
+import { parseJson } from './json.ts';
 import { LIMITS } from './limits.ts';
 import { filesOf, operatorFiles, type SavedLogs } from './log-index.ts';
 
@@ -23,7 +24,8 @@ export async function savedLog(
   const files = filesOf(logs, request, namespace);
   if (typeof files === 'string') return { pod, container, lines: [], unread: files };
   const texts = await Promise.all(files.map((file) => tail(file, LIMITS.logBytes)));
-  const runs = texts.flatMap((text) => text.split(END_OF_PREVIOUS)).map((run) => excerpt(run));
+  if (texts.every((text) => !text.trim())) return { pod, container, lines: [], unread: 'its file is empty' };
+  const runs = texts.flatMap((text) => text.split(END_OF_PREVIOUS)).map((run) => excerpt(oneToALine(run)));
   const lines = (previous ? runs.find((run) => run.length > 0) : runs.at(-1)) ?? [];
   return { pod, container, lines };
 }
@@ -34,7 +36,7 @@ export async function savedOperatorLog(logs: SavedLogs): Promise<string | undefi
   if (files.length === 0) return undefined;
   const share = Math.floor(LIMITS.operatorLogBytes / files.length);
   const texts = await Promise.all(files.map((file) => tail(file, share)));
-  return texts.flatMap((text) => text.split(END_OF_PREVIOUS)).join('\n');
+  return texts.flatMap((text) => text.split(END_OF_PREVIOUS).map(oneToALine)).join('\n');
 }
 
 async function tail(file: SavedFile, maxBytes: number): Promise<string> {
@@ -45,4 +47,29 @@ async function tail(file: SavedFile, maxBytes: number): Promise<string> {
   const text = decode(start === 0 ? end : Buffer.concat([await file.slice(0, 2), end]));
   const lines = start === 0 ? text : text.slice(text.indexOf('\n') + 1 || text.length);
   return lines.replace(NOT_THE_CONTAINERS, '').replace(PREFIX, '');
+}
+
+/** A log that went through `jq` has each record spread over many lines, or all of them in an array. */
+function oneToALine(log: string): string {
+  if (!/^\s*\[\s*\{/.test(log) && !/^\{\n/m.test(log)) return log;
+  const lines: string[] = [];
+  let record: string[] = [];
+  for (const line of log.split('\n')) {
+    // Loose fragments are dropped: they could hold SQL or rows, and nothing would know them for that.
+    if (line === '{' || /^\[\s*(?:\{|$)/.test(line)) record = [line];
+    else if (/^(?:\s|[\]}]$)/.test(line)) record.push(line);
+    else lines.push(line);
+    if (!/^[\]}]$|^\[.*\]$/.test(line)) continue;
+    for (const value of valuesIn(record.join(''))) lines.push(JSON.stringify(value));
+    record = [];
+  }
+  return lines.join('\n');
+}
+
+function valuesIn(json: string): unknown[] {
+  try {
+    return parseJson(json)?.flat() ?? [];
+  } catch {
+    return [];
+  }
 }

@@ -6,7 +6,13 @@ export class Malformed extends Error {
     return new Malformed(`is nested more than ${LIMITS.nesting} levels deep`);
   }
 
-  static tooMany(limit: number): Malformed {
-    return new Malformed(`has more than ${limit / 1e6} million values; save one namespace at a time`);
+  static tooMany(limit: number, what = 'values'): Malformed {
+    return new Malformed(`has more than ${limit.toLocaleString('en')} ${what}; save one namespace at a time`);
   }
+}
+
+export function linesIn(text: string): number {
+  let count = 0;
+  for (let at = text.indexOf('\n'); at >= 0; at = text.indexOf('\n', at + 1)) count++;
+  return count;
 }

@@ -2,13 +2,13 @@
 import { CORE_SCHEMA, loadAll, mergeTag, YAMLException } from 'js-yaml';
 import { clip } from '../../shared/text/plain.ts';
 import { LIMITS } from './limits.ts';
-import { Malformed } from './malformed.ts';
+import { linesIn, Malformed } from './malformed.ts';
 
 const schema = CORE_SCHEMA.withTags(mergeTag);
 
 /** `linesAbove` is how far down its file the text begins. */
 export function parseYaml(text: string, linesAbove: number): unknown[] {
-  const marks = /[\n,[{]/g;
+  const marks = /[:?-](?=\s)|[,[{]/g;
   for (let values = 0; marks.test(text); values++)
     if (values >= LIMITS.yamlValues) throw Malformed.tooMany(LIMITS.yamlValues);
 
@@ -41,7 +41,7 @@ function outputsIn(text: string): string[] {
 function explain({ reason }: YAMLException, text: string, position: number, linesAbove: number): Malformed {
   if (reason.includes('maxDepth')) return Malformed.tooDeep();
   if (reason.includes('maxTotalMergeKeys')) return expandsTooFar();
-  const line = linesAbove + text.slice(0, position).split('\n').length;
+  const line = linesAbove + linesIn(text.slice(0, position)) + 1;
   const hints: [boolean, string][] = [
     [reason.includes('duplicated mapping key'), '; separate documents with ---'],
     [!text.slice(position).trim().includes('\n'), '; was it cut off?'],

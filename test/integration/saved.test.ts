@@ -54,6 +54,7 @@ describe('the same objects are read from', () => {
     ['YAML appended in PowerShell', Buffer.concat(items.map((item) => utf16(asYaml(item))))],
     ['JSON with nothing between its outputs', items.map((item) => JSON.stringify(item)).join('')],
     ['JSON with --- between its outputs', items.map((item) => JSON.stringify(item)).join('\n---\n')],
+    ['JSON under a comment', `// saved on Monday\n${json}`],
     ['big-endian UTF-16', utf16(json).swap16()],
     ['typed lists', JSON.stringify(items.map(typed))],
     ['a terminal', `me@bastion:~$ kubectl get all -o yaml\nWarning: deprecated\n${yaml}`],
@@ -143,6 +144,7 @@ describe('logs', () => {
   const logsIn = async (files) => (await readSaved([folder(files)])).logs;
   const read = async (files, more?) =>
     savedLog(await logsIn({ ...manifest, ...files }), { ...request, ...more });
+  const records = LOG.split('\n').map((line) => JSON.parse(line));
   const FOUND = { lines: expect.arrayContaining([expect.stringContaining('global/pg_control')]) };
 
   test.each([
@@ -151,6 +153,8 @@ describe('logs', () => {
     ['pg-1-postgres.log', `Defaulted container "postgres" out of: postgres\n${LOG}`],
     ['pg-1_postgres.txt', LOG.replace(/^/gm, '[pod/pg-1/postgres] ')],
     ['pg-1-previous.log', LOG],
+    ['pg-1.json', records.map((record) => JSON.stringify(record, null, 2)).join('\n')],
+    ['pg-1.jsonl', JSON.stringify(records, null, 2)],
     ['pg-1-logs.json', LOG],
     ['pg-1.log.gz', gzipSync(LOG)],
   ])('saved by hand as %s', async (name, content) =>
@@ -161,6 +165,10 @@ describe('logs', () => {
     const absent = { lines: [], unread: 'it is not in the input' };
     expect(await read({ 'pg-10.log': LOG, 'pg-1-sidecar.log': LOG })).toMatchObject(absent);
     expect(await read({ 'pg-1.log': LOG }, { container: 'sidecar' })).toMatchObject(absent);
+  });
+
+  test('an empty one is unread', async () => {
+    expect((await read({ 'pg-1.log': '' })).unread).toBe('its file is empty');
   });
 
   test("the plugin's own complaint is not quoted as the container's", async () => {
@@ -254,7 +262,9 @@ describe('is refused, by its cause', () => {
     ['deep YAML', `a: ${'['.repeat(1e5)}`, /nested more than 100 levels/],
     ['an alias of itself', 'a: &a [*a]', /nested more than 100 levels/],
     ['aliases of aliases', ['a0: &a0 lol', ...laughs].join('\n'), /aliases that expand/],
-    ['countless values', `a: [${'0,'.repeat(4e6)}]`, /more than 4 million values/],
+    ['countless values', `a: [${'0,'.repeat(4e6)}]`, /more than 4,000,000 values/],
+    ['countless values on few lines', `${'- '.repeat(90)}a\n`.repeat(5e4), /more than 4,000,000 values/],
+    ['countless objects', '{}'.repeat(6e5), /more than 500,000 objects/],
   ])('%s', (_, content, message) => expectRefusal(file(content), message));
 
   test.each([
