@@ -171,7 +171,7 @@ describe('bad input gives one line and exit 2', () => {
     [['diagnose', '-f', file('empty.yaml', '')], /is empty/],
     [['diagnose', '-f', file('cut.json', JSON.stringify(items).slice(0, 500))], /cut.json is cut off/],
     [['diagnose', '-f', file('describe.txt', 'Name:         pg\nNamespace:    db\n')], /kubectl describe/],
-    [['diagnose', '-f', file('prose.txt', 'hello')], /no CloudNativePG Cluster in/],
+    [['diagnose', '-f', file('prose.txt', 'hello')], /no CloudNativePG Cluster .*in .*prose.txt/],
     [['diagnose', '-f', file('name.json', badName)], /metadata.name: not a Kubernetes name/],
     [['diagnose', '-f', QUOTA, 'other'], /no Cluster named other in the input/],
     [['diagnose', '-f', QUOTA, '--at', 'noon'], /not a time such as/],
