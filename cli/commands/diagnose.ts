@@ -2,7 +2,7 @@ import { configSchema } from '../../shared/config/schema.ts';
 import { isFailing } from '../../shared/contracts/diagnosis.ts';
 import { UserError } from '../../shared/contracts/errors.ts';
 import type { Snapshot } from '../../shared/contracts/snapshot.ts';
-import { collectCommand, savedSource } from '../dump/source.ts';
+import { savedSource } from '../dump/source.ts';
 import { examine, type Report, type SnapshotSource } from '../examine.ts';
 import type { CommonOptions } from '../options.ts';
 import { painterFor } from '../output/colour.ts';
@@ -26,7 +26,7 @@ export async function diagnoseCommand(options: DiagnoseOptions, name: string | u
   if (options.at !== undefined && !options.filename)
     throw new UserError('--at works only with -f: a live look is always at the present');
   const source = options.filename
-    ? await savedSource(options.filename, options.at)
+    ? await savedSource(options.filename, options.at, config.operators)
     : await (await import('../live.ts')).liveSource(options, name);
 
   const snapshots = choose(source, options, name);
@@ -39,7 +39,8 @@ export async function diagnoseCommand(options: DiagnoseOptions, name: string | u
   );
   if (rendered) console.log(rendered);
 
-  const unknown = clusters.find(({ health }) => health === 'Unknown');
+  const unknown = snapshots.find((_, index) => examined[index]?.report.health === 'Unknown');
+  const collect = unknown && source.collect?.(unknown);
   // In a dump of something stuck, the newest time is when it got stuck, so no grace period seems to have passed.
   const suspected =
     options.filename && options.at === undefined
@@ -53,7 +54,7 @@ export async function diagnoseCommand(options: DiagnoseOptions, name: string | u
       : []),
     ...new Set(source.problems),
     ...(clusters.length === 0 && !source.unjudged ? [`no Cluster ${source.where ?? ''}`] : []),
-    ...(unknown && options.filename ? [`collect the rest with: ${collectCommand(unknown.namespace)}`] : []),
+    ...(collect ? [`collect the rest with: ${collect}`] : []),
   ];
   if (notes.length > 0) console.error(`pgwhy: ${notes.join('; ')}`);
   if (clusters.some(({ health }) => isFailing(health))) return 1;

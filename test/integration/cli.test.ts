@@ -6,6 +6,7 @@ import { openForWriting } from '../../shared/store/sqlite-file.ts';
 import { pgwhy, ROOT } from '../support/cli.ts';
 import { expectOneLine } from '../support/e2e.ts';
 import * as make from '../support/objects.ts';
+import { clusterReport, operatorReport, zip } from '../support/report.ts';
 import { freePorts } from '../support/wait.ts';
 import { ago, World } from '../support/world.ts';
 
@@ -112,7 +113,7 @@ describe('diagnose from files', () => {
     expect(await fromObjects([cluster])).toMatchObject({
       code: 2,
       stdout: expect.stringContaining('Unknown'),
-      stderr: expect.stringContaining('kubectl -n db get clusters.postgresql.cnpg.io,pods'),
+      stderr: expect.stringContaining('collect the rest with: kubectl -n db get pods,'),
     });
   });
 
@@ -130,6 +131,26 @@ describe('diagnose from files', () => {
       stderr: expect.stringMatching(/ProvisioningStalled.*--at/),
     });
     expect((await fromObjects(objects, '--at', ago(0))).code).toBe(1);
+  });
+
+  test("the operator's report, beside the cluster's, explains a Job that was never created", async () => {
+    const world = World.bootstrapping();
+    world.remove(world.job);
+    const error = 'admission webhook "policy.example.com" denied the request: no root';
+    const record = {
+      level: 'error',
+      ts: ago(1),
+      msg: 'Unable to create job',
+      controller: 'cluster',
+      controllerKind: 'Cluster',
+      Cluster: { name: 'pg', namespace: 'db' },
+      namespace: 'db',
+      name: 'pg',
+      error,
+    };
+    const zips = [clusterReport(world.objects), operatorReport(JSON.stringify(record))];
+    const paths = zips.flatMap((files, index) => ['-f', file(`${index}.zip`, zip(files))]);
+    expect((await report([...paths, '--at', ago(0)])).clusters[0].findings[0].cause).toBe('AdmissionDenied');
   });
 
   test('several databases, or -A, open with a table', async () => {
