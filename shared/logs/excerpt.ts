@@ -1,7 +1,7 @@
 import { redact } from '../text/redact.ts';
 import { withoutOvercome } from './overcome.ts';
 import { type LogLine, parseLog } from './parse.ts';
-import { type Doing, matches, recognise } from './signatures.ts';
+import { type Doing, isRelevant, matches, recognise } from './signatures.ts';
 import { leaderless } from './signatures/cluster.ts';
 import { SETTING_UP } from './signatures/signature.ts';
 import { isLastWord } from './weight.ts';
@@ -22,7 +22,7 @@ export function excerpt(log: string): string[] {
       .slice(-2 * TAIL_LINES)
       .map((line) => ({ ...line, text: redact(line.text, LINE_LENGTH) })),
   );
-  const texts = [...new Set(lines.map(({ text }) => text).reverse())].reverse();
+  const texts = [...new Set(lines.map(({ text }) => text).reverse())].reverse().filter(isRelevant);
   const [election] = leaderless.flatMap((row) => texts.findLast((text) => matches(row, text)) ?? []);
   const telling = mostTelling(lines);
   const kept = new Set([election, ...EVERYTHING.flatMap((doing) => recognise(texts, doing)?.grounds ?? [])]);

@@ -7,6 +7,8 @@ interface Recovery {
   pattern: RegExp;
   /** Whether it shows that an earlier line no longer holds. */
   ends: (line: string) => boolean;
+  /** A later line that shows it to be no recovery. */
+  belied?: RegExp;
 }
 
 const about =
@@ -31,6 +33,8 @@ const recoveries: Recovery[] = [
   {
     pattern: /^LOG: database system is ready to accept read.only connections/,
     ends: allBut('WALUnavailable', 'TimelineDiverged'),
+    // The postmaster can announce this after the startup process has already said why it dies.
+    belied: /^LOG: startup process \(PID/,
   },
   // Patroni says these for as long as the postmaster runs, whether or not it can write or replicate.
   {
@@ -48,8 +52,9 @@ const recoveries: Recovery[] = [
 ];
 
 export function withoutOvercome(lines: LogLine[]): LogLine[] {
-  return recoveries.reduce((left, { pattern, ends }) => {
+  return recoveries.reduce((left, { pattern, ends, belied }) => {
     const at = left.findLastIndex(({ text }) => pattern.test(text));
+    if (left.slice(at + 1).some(({ text }) => belied?.test(text))) return left;
     return left.filter(({ text }, index) => index >= at || !ends(text));
   }, lines);
 }

@@ -25,6 +25,8 @@ const OPENS_QUOTATION =
   /(?:Command|[Qq]uery) was: |^LINE \d|^(?:DETAIL|CONTEXT|QUERY|STATEMENT):|-----BEGIN /;
 const PROGRAM_SPEAKS = /^(?:pg_\w{1,20}|initdb|postgres|psql): /;
 const CONTINUES = /^(?:Expected to find it in the directory|but could not open file|caused by: |ErrorCode:)/;
+/** Azure's SDK puts these between an error and its code. */
+const FILLER = /^(?:RequestId:|Time:\d|Content: <)/;
 const EXCEPTION = /^ {0,12}[\w.]{1,80}(?:Error|Exception): /;
 /** Output that came as one entry stays one line if that is short enough to quote. */
 const ONE_MESSAGE = 500;
@@ -87,7 +89,7 @@ class Reader {
 
   #plain(line: string): void {
     // Indented lines continue a statement, a stack trace or a listing.
-    if (!line || (/^(?:\t| {2})/.test(line) && !EXCEPTION.test(line))) return;
+    if (!line || FILLER.test(line) || (/^(?:\t| {2})/.test(line) && !EXCEPTION.test(line))) return;
     const levelled = PYTHON.exec(line) ?? WAL_G.exec(line) ?? WAL_E.exec(line) ?? KLOG.exec(line);
     if (levelled) {
       this.#levelled(levelled[1] ?? '', line.slice(levelled[0].length).trim());

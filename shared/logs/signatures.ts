@@ -1,4 +1,4 @@
-import { leaderless, network } from './signatures/cluster.ts';
+import { certificate, leaderless, network } from './signatures/cluster.ts';
 import { data, failedRestore, failedSteps, missingWal } from './signatures/data.ts';
 import { diskFull, host, killed } from './signatures/host.ts';
 import { missingReference, settings, unfinished } from './signatures/settings.ts';
@@ -22,6 +22,7 @@ export const signatures: Signature[] = [
   ...storeAtStart,
   ...failedRestore,
   ...unfinished,
+  certificate,
   killed,
   network,
   { ...plugin, circumstantial: true },
@@ -31,6 +32,15 @@ export const signatures: Signature[] = [
 
 export function matches({ pattern, unless }: Signature, line: string): boolean {
   return pattern.test(line) && !unless?.test(line);
+}
+
+const patterns = [
+  ...new Set(signatures.flatMap(({ pattern, beside }) => (beside ? [pattern, beside] : pattern))),
+];
+
+/** Whether the line can bear on what `recognise` finds, whatever the container was doing. */
+export function isRelevant(line: string): boolean {
+  return isLastWord(line) || patterns.some((pattern) => pattern.test(line));
 }
 
 export interface Recognition {

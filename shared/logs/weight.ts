@@ -42,7 +42,7 @@ const AFTERMATH = anyOf(
   /\.s\.PGSQL\.|pg_ctl: could not start server|Examine the log output|^Traceback |^Failure, exiting|^\*failure\*/,
   /^During handling of the above|^The above exception|postmaster is not running|Failed to bootstrap cluster|failed to bootstrap /,
   /[Pp]robe fail|[Cc]heck failing|instance is not running|Error communicating with DCS|Retry(?:FailedError| got exception)/,
-  /^[\w-]{1,30}: (?:hint|detail|warning): |^(?:HINT|Content|ErrorCode): ?|errors ignored on restore/,
+  /^[\w-]{1,30}: (?:hint|detail|warning): |^HINT: |errors ignored on restore/,
 );
 
 /** `isError` is the line's own level, where its format has one. */

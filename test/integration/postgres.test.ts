@@ -168,7 +168,9 @@ function expectDiagnosis(output, place, verdict, quote) {
   (process.platform === 'linux' ? test : test.skip).each([
     ['off', 'OutOfMemory'],
     ['on', 'HugePagesUnavailable'],
-  ])('with more shared_buffers than it may map, and huge_pages %s', async (hugePages, cause) => {
+  ])('with more shared_buffers than it may map, and huge_pages %s', async (hugePages, known) => {
+    // Before version 14, nothing in the log tells the two apart.
+    const cause = box.version < 14 ? 'OutOfMemory' : known;
     const server = box.server().set('shared_buffers = 4GB', `huge_pages = ${hugePages}`);
     expectDiagnosis(
       await server.fail('-v 1000000'),

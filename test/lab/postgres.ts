@@ -50,6 +50,7 @@ export class Sandbox {
     };
     this.template = join(this.root, 'template');
     this.must('initdb', '-D', this.template, '-U', 'postgres', '-A', 'trust', '--no-locale', '-N');
+    this.version = Number(fs.readFileSync(join(this.template, 'PG_VERSION'), 'utf8'));
     fs.appendFileSync(join(this.template, 'postgresql.conf'), SETTINGS);
     fs.appendFileSync(join(this.template, 'pg_hba.conf'), 'local replication all trust\n');
   }

@@ -82,6 +82,7 @@ export const WORDINGS = [
   ['RestoreFailed', 'restore', 'Error while restoring a backup: exit status 4', 'Restore completed'],
   ['CloneFailed', 'clone', 'pg_basebackup: error: could not get COPY data stream: ERROR:  could not open file "./x": Permission denied', 'pg_basebackup: waiting for checkpoint'],
   ['CloneFailed', 'run', patroni("failed to bootstrap from leader 'pg-0'", 'ERROR'), `${patroni('Error creating replica using method wal_e', 'ERROR')}\n${patroni('replica has been created using basebackup_fast_xlog')}`],
+  ['CertificateExpiring', 'run', 'FATAL:  could not connect to the primary server: connection to server at "pg-rw" failed: SSL error: sslv3 alert certificate expired', 'LOG:  could not accept SSL connection: sslv3 alert certificate expired'],
   ['NetworkBlocked', 'run', 'error: Get "https://192.0.2.1:443/api?timeout=32s": dial tcp 192.0.2.1:443: i/o timeout', 'error: Get "http://localhost:8010/cache/cluster": dial tcp: connection refused'],
   ['NetworkBlocked', 'run', "patroni.dcs.kubernetes.K8sConnectionFailed: No more API server nodes in the cluster", '2026-11-02 09:45:00,101 - bootstrapping - INFO - Could not connect to the metadata service, assuming local Docker setup'],
   ['NoLeader', 'run', patroni('Permission denied', 'ERROR'), patroni("Kubernetes RBAC doesn't allow GET access to the 'kubernetes' endpoint", 'WARNING')],

@@ -112,6 +112,16 @@ describe('of several lines', () => {
       'DiskFull',
     ],
     [
+      'readiness that is announced late is no recovery',
+      [
+        FULL,
+        postgres('LOG', 'database system is ready to accept read-only connections'),
+        postgres('LOG', 'startup process (PID 9) exited with exit code 1'),
+      ],
+      'run',
+      'DiskFull',
+    ],
+    [
       'an election that was decided is past',
       [patroni('INFO', 'waiting for leader to bootstrap'), patroni('INFO', 'Lock owner: pg-0; I am pg-1')],
       'run',
@@ -180,6 +190,11 @@ test.each([
   ["what Patroni's children print", [patroni('INFO', ' stderr=FATAL:  new')], 'FATAL: new'],
   ["Spilo's scripts", ['2026-11-02 09:45:00,101 - bootstrapping - ERROR - new'], 'ERROR: new'],
   ['WAL-G', ['ERROR: 2026/11/02 09:45:00.101000 new', 'caused by: why'], 'ERROR: new caused by: why'],
+  [
+    "Azure's SDK",
+    ['ERROR: new', 'RequestId:1', 'Time:2026', 'ErrorCode:BlobNotFound', 'Content: <Error>'],
+    'ERROR: new ErrorCode:BlobNotFound',
+  ],
   ['WAL-E', ['wal_e.main   ERROR    MSG: new', '        STRUCTURED: time=2026 error'], 'ERROR: new'],
   ['klog', ['E1102 09:45:00.101000       1 reflector.go:158] new'], 'ERROR: new'],
   [

@@ -11,6 +11,14 @@ export const network: Signature = {
   circumstantial: true,
 };
 
+export const certificate: Signature = {
+  cause: 'CertificateExpiring',
+  pattern:
+    /(?:could not connect to the primary|pg_basebackup: |pg_rewind: ).{1,300}certificate (?:has )?expired/,
+  meaning: 'cannot connect to the server that it copies from, because a certificate has expired',
+  advice: "Renew the replication client's certificate, and check the server's and the CA's.",
+};
+
 const noLeader = { cause: 'NoLeader', circumstantial: true } as const;
 
 /** Patroni's reasons for not leading. They describe the state, so any cause of it comes first. */

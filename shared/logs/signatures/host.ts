@@ -21,7 +21,7 @@ export const host: Signature[] = [
   {
     cause: 'HugePagesUnavailable',
     pattern: /could not map anonymous shared memory: Cannot allocate memory \(\d{1,20} bytes\)/,
-    // The words are those for ordinary memory, but PostgreSQL rounds a request for huge pages up to whole ones.
+    // The words are those for ordinary memory, but from version 14 a request for huge pages shows as whole ones.
     unless: { test: (line) => Number(/\((\d{1,20}) bytes\)/.exec(line)?.[1]) % HUGE_PAGE !== 0 },
     meaning: 'cannot get the huge pages that it asks for',
     advice: HUGE_PAGES_ADVICE,

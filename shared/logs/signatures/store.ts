@@ -89,7 +89,7 @@ const troubles: Trouble[] = [
   },
   {
     pattern:
-      /An error occurred \((?!404|NoSuchKey)[\w.]{1,60}\) when calling|Can't connect to cloud provider|RequestError: send request failed|googleapi: Error (?!404)|^ErrorCode:(?!BlobNotFound)/,
+      /An error occurred \((?!404|NoSuchKey)[\w.]{1,60}\) when calling|Can't connect to cloud provider|RequestError: send request failed|googleapi: Error (?!404)| ErrorCode:(?!BlobNotFound)/,
     meaning: 'is refused by the object store or cannot reach it',
   },
 ];
