@@ -28,6 +28,7 @@ export function dashboard(scope: Construct, { config }: Deployment, inboxes: Inb
           'Messages sent and failed',
           search('Deliveries', 'receiver', 'Sum'),
           search('DeliveryFailures', 'receiver', 'Sum'),
+          search('DeliveryRefusals', 'receiver', 'Sum'),
         ),
       ],
       [

@@ -57,6 +57,7 @@ export class Inbox extends Construct {
       eventPattern: {
         source: site ? [SOURCE_PREFIX + site] : events.Match.prefix(SOURCE_PREFIX),
         detailType: [...subscriptions[name]],
+        ...(receiver && { detail: { receiver: [receiver, { exists: false }] } }),
       },
       targets: [new targets.SqsQueue(this.queue, { deadLetterQueue: this.deadLetters })],
     });

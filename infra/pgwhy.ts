@@ -18,7 +18,7 @@ import { UserError } from '../shared/contracts/errors.ts';
 import { dashboard } from './dashboard.ts';
 import { audit } from './functions/audit.ts';
 import { classify } from './functions/classify.ts';
-import { notify } from './functions/notify.ts';
+import { receivers } from './functions/receivers.ts';
 import { watchdog } from './functions/watchdog.ts';
 import { Site } from './site.ts';
 
@@ -52,7 +52,7 @@ export class Pgwhy extends Construct {
     this.alarms = alarmTopic(this, name);
 
     const deployment = { config, bundles, bus: this.bus, table: this.table, alarms: this.alarms };
-    const workers = [classify, notify, audit, watchdog].flatMap((create) => create(this, deployment));
+    const workers = [classify, receivers, audit, watchdog].flatMap((create) => create(this, deployment));
     const writers = Object.entries(config.sites).flatMap(([siteName, settings]) => {
       const site = new Site(this, deployment, siteName, settings);
       this.siteRoles[siteName] = site.role;

@@ -1,15 +1,26 @@
 import { existsSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { LocalBus } from '../../shared/bus/local.ts';
 import type { Config } from '../../shared/config/schema.ts';
 import { UserError } from '../../shared/contracts/errors.ts';
 import { actionEvent, createEvent, stableId } from '../../shared/contracts/events.ts';
 import type { Logger } from '../../shared/contracts/logger.ts';
+import { deliveryKey } from '../../shared/delivery/courier.ts';
+import { forgive } from '../../shared/delivery/status.ts';
 import { openIncident } from '../../shared/incidents/machine.ts';
 import { nextEpoch } from '../../shared/store/meta.ts';
-import { openForReading, openForWriting, statePath, unusableState } from '../../shared/store/sqlite-file.ts';
+import {
+  openForReading,
+  openForWriting,
+  statePath,
+  unusableState,
+  type StateFile,
+} from '../../shared/store/sqlite-file.ts';
 import { sqliteStore } from '../../shared/store/sqlite.ts';
+import type { Store } from '../../shared/store/store.ts';
 import { sqliteWorkLog } from '../../shared/store/work.ts';
 import { counted } from '../../shared/text/plain.ts';
-import { timestamp } from '../../shared/text/time.ts';
+import { SECOND, timestamp } from '../../shared/text/time.ts';
 import { startHost } from '../host/host.ts';
 import { loadReceivers } from '../host/receivers.ts';
 import type { Site } from '../site.ts';
@@ -34,7 +45,7 @@ export function retireEmbedded(
     store: sqliteStore(file.sqlite),
     async finish(actions, states) {
       const receivers = await loadReceivers(config, !states.some(({ incidents }) => openIncident(incidents)));
-      const { bus, classify } = startHost({
+      const { store, bus, classify, ring } = startHost({
         site,
         config,
         file,
@@ -44,6 +55,7 @@ export function retireEmbedded(
         onRecord: () => undefined,
         onBroken,
       });
+      for (const name of receivers.keys()) await forgive(store, site, name);
       await bus.publish(actions.map((action) => actionEvent(site, action)));
       const epoch = nextEpoch(file.sqlite, Date.now());
       for (const [sequence, { database }] of states.entries()) {
@@ -52,12 +64,42 @@ export function retireEmbedded(
           createEvent('database.removed', head, { order: { epoch, sequence }, database, as: 'unwatched' }),
         );
       }
-      await bus.idle();
+      await drain(bus, file);
+      // Nothing will run later, to close a digest or to try a refused message again.
+      await ring(Number.MAX_SAFE_INTEGER);
+      await drain(bus, file);
       await bus.stop();
-      const unsent = sqliteWorkLog(file.sqlite).pending().length;
+      const unsent = Math.max(
+        sqliteWorkLog(file.sqlite).pending().length,
+        await stillOpen(store, site, [...receivers.keys()]),
+      );
       file.close();
       if (unsent > 0)
         throw new UserError(`${counted(unsent, 'message')} could not be sent; run cleanup again to retry`);
     },
   };
+}
+
+/** Waits out a short pause that a receiver asks for, but not an outage. */
+async function drain(bus: LocalBus, { sqlite }: StateFile): Promise<void> {
+  const log = sqliteWorkLog(sqlite);
+  for (let [left, stalls] = [Infinity, 0]; stalls < 10;) {
+    await bus.idle();
+    const { length } = log.pending();
+    if (length === 0) return;
+    [left, stalls] = [length, length < left ? 0 : stalls + 1];
+    await sleep(SECOND / 2);
+  }
+}
+
+/** How many conversations are waiting to be told of an end. */
+async function stillOpen({ timers, deliveries }: Store, site: string, receivers: string[]): Promise<number> {
+  let count = 0;
+  for await (const { receiver, subject } of timers.needingAttention(site)) {
+    const { told, held, incident } =
+      (await deliveries.get(site, deliveryKey(subject.id, receiver)))?.value ?? {};
+    if (receivers.includes(receiver) && told?.isOpen && held && (subject.isDigest ?? incident?.ending))
+      count++;
+  }
+  return count;
 }

@@ -8,9 +8,10 @@ import { KubeClient } from '../../shared/kube/client.ts';
 import { loadConnection } from '../../shared/kube/kubeconfig.ts';
 import type { Scope } from '../../shared/kube/sources.ts';
 import { openForReading, requireSite, statePath } from '../../shared/store/sqlite-file.ts';
+import { sqliteStore } from '../../shared/store/sqlite.ts';
 import { check, type Check } from '../doctor/check.ts';
 import { checkKubernetes } from '../doctor/kubernetes.ts';
-import { checkReceivers } from '../doctor/receivers.ts';
+import { checkDeliveries, checkReceivers } from '../doctor/receivers.ts';
 import type { CommonOptions } from '../options.ts';
 import { painterFor } from '../output/colour.ts';
 import { plainLogger } from '../output/logger.ts';
@@ -87,6 +88,11 @@ async function examineEmbedded(config: Config, options: DoctorOptions, checks: C
     await check('State', () => examineState(located)),
   );
   client.close();
+  if (checks.at(-1)?.status === 'ok' && existsSync(statePath(located.stateDir))) {
+    const file = openForReading(located.stateDir);
+    checks.push(...(await checkDeliveries(config, sqliteStore(file.sqlite), [located.site])));
+    file.close();
+  }
   return located.site;
 }
 

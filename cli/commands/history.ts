@@ -17,11 +17,14 @@ interface HistoryOptions extends CommonOptions {
   output: 'text' | 'json';
 }
 
+/** Messages name an incident or a digest by this. */
+const ID = /^(?:[0-9a-f]{16}|storm-[0-9a-f]{10})$/;
+
 export async function historyCommand(options: HistoryOptions, name: string | undefined): Promise<number> {
   const config = await loadConfig(options.config);
   const query = {
     namespace: options.allNamespaces ? undefined : options.namespace,
-    name,
+    ...(name && ID.test(name) ? { id: name } : { name }),
     since: options.since,
   };
   const records = isOnAws(config, options)

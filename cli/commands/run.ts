@@ -4,12 +4,13 @@ import { sweep } from '../../shared/bus/sweep.ts';
 import { loadConfig } from '../../shared/config/load.ts';
 import { resolveUrl } from '../../shared/config/secrets.ts';
 import type { AuditRecord } from '../../shared/contracts/audit.ts';
+import { forgive } from '../../shared/delivery/status.ts';
 import { KubeClient } from '../../shared/kube/client.ts';
 import { loadConnection } from '../../shared/kube/kubeconfig.ts';
 import { openForWriting, openInMemory, unusableState } from '../../shared/store/sqlite-file.ts';
 import { lastNamespaces, nextEpoch, rememberNamespaces } from '../../shared/store/meta.ts';
 import { prune } from '../../shared/store/sqlite.ts';
-import { HOUR, timestamp } from '../../shared/text/time.ts';
+import { HOUR, SECOND, timestamp } from '../../shared/text/time.ts';
 import { connect } from '../host/connect.ts';
 import { startPinging } from '../host/heartbeat.ts';
 import { startHost } from '../host/host.ts';
@@ -66,6 +67,7 @@ export async function runCommand(options: RunOptions): Promise<number> {
     dryRun,
     onRecord: print,
     onOutcome: (consumer, outcome) => monitoring.count(consumer, outcome),
+    onDelivery: (receiver, outcome) => monitoring.countDelivery(receiver, outcome),
     onBroken,
   });
 
@@ -86,15 +88,17 @@ export async function runCommand(options: RunOptions): Promise<number> {
   stop = () => forwarder.stop();
   const isSynced = (): boolean => forwarder.isSynced();
   monitoring.watch({ isSynced, isReady: isSynced });
-  monitoring.describe(host.store, site);
+  monitoring.describe(host.store, site, [...receivers.keys()]);
   const stopPinging = startPinging(config, () => !dryRun && isSynced(), logger);
 
   const tidy = async (): Promise<void> => {
     prune(file.sqlite, Date.now(), config.audit.retention);
     await sweep(host, site, { repeat: true, time: timestamp(Date.now()) });
   };
+  for (const name of receivers.keys()) await forgive(host.store, site, name).catch(onBroken);
   await tidy().catch(onBroken);
   const sweeper = setInterval(() => void tidy().catch(onBroken), HOUR);
+  const ringer = setInterval(() => void host.ring().catch(onBroken), SECOND);
   if (!failure) {
     const where = namespaces.length > 0 ? namespaces.join(', ') : 'all namespaces';
     logger.info(
@@ -104,6 +108,7 @@ export async function runCommand(options: RunOptions): Promise<number> {
 
   await forwarder.run();
   clearInterval(sweeper);
+  clearInterval(ringer);
   stopPinging();
   await host.bus.stop();
   monitoring.close();
@@ -115,6 +120,6 @@ export async function runCommand(options: RunOptions): Promise<number> {
 
 /** Incidents and what became of them; routine writes only when they did not happen. */
 function print(record: AuditRecord): void {
-  const isNews = /^(incident|message)\./.test(record.action) || record.outcome !== 'done';
+  const isNews = /^(incident|message|receiver|duplicate)\./.test(record.action) || record.outcome !== 'done';
   if (isNews) console.log(recordAsText(record, painterFor(process.stdout)));
 }

@@ -6,6 +6,7 @@ import { findAgentQueue, isAgent } from '../host/agent.ts';
 import { deploymentOf } from '../host/aws.ts';
 import { plainLogger } from '../output/logger.ts';
 import { check, type Check } from './check.ts';
+import { checkDeliveries } from './receivers.ts';
 
 class NotYet extends Error {}
 
@@ -35,5 +36,5 @@ export async function checkAws(config: Config, sites: string[]): Promise<Check[]
       ? [check(`Queue of ${site}`, () => findAgentQueue(config, site, plainLogger()).then(() => 'exists'))]
       : []),
   ]);
-  return [found, ...(await Promise.all(perSite))];
+  return [found, ...(await Promise.all(perSite)), ...(await checkDeliveries(config, store, sites))];
 }

@@ -1,17 +1,24 @@
 import { randomUUID } from 'node:crypto';
 import type { Config } from '../../shared/config/schema.ts';
+import type { ReceiverStatus } from '../../shared/contracts/delivery.ts';
 import type { Incident } from '../../shared/contracts/incident.ts';
+import { incidentCard, incidentNews } from '../../shared/delivery/cards.ts';
+import { isStillBroken } from '../../shared/delivery/status.ts';
+import type { Message, Receiver } from '../../shared/receivers/receiver.ts';
+import type { Store } from '../../shared/store/store.ts';
 import { messageOf } from '../../shared/text/plain.ts';
-import { timestamp } from '../../shared/text/time.ts';
+import { DAY, timestamp, wholeSeconds } from '../../shared/text/time.ts';
 import { loadReceivers } from '../host/receivers.ts';
 import { check, type Check } from './check.ts';
 
 function sample(): Incident {
+  const now = timestamp(Date.now());
   return {
     id: `test-${randomUUID().slice(0, 8)}`,
     database: { operator: 'cnpg', namespace: 'pgwhy-test', name: 'sample', uid: 'sample' },
     revision: 1,
-    startedAt: timestamp(Date.now()),
+    startedAt: now,
+    openedAt: now,
     health: 'Blocked',
     finding: {
       cause: 'QuotaExceeded',
@@ -24,28 +31,85 @@ function sample(): Incident {
   };
 }
 
+/** A ticket or an alert is closed again, which tries that too and leaves nobody a chore. */
+async function sendSample(receiver: Receiver, site: string): Promise<string> {
+  const messageFor = (incident: Incident, occasion: Message['occasion'], marker: string): Message => {
+    const card = incidentCard(site, incident, []);
+    return {
+      card,
+      occasion,
+      marker,
+      news: incidentNews(card, incident, occasion, Date.now()),
+      isUrgent: false,
+    };
+  };
+  const incident = sample();
+  const handle = await receiver.open(messageFor(incident, 'opened', incident.id));
+  if (receiver.kind === 'chat') return 'it took a test message';
+
+  const ending = { as: 'recovered', at: incident.openedAt, summary: 'The test is over.' } as const;
+  const end = messageFor({ ...incident, revision: 2, ending }, 'closed', `${incident.id}-closed`);
+  await receiver.refresh?.(handle, end.card, () => Promise.resolve());
+  await receiver.followUp?.(handle, end);
+  return [`it took a test incident and its end`, handle.url ?? [], handle.caveat ?? []].flat().join('; ');
+}
+
+/** What the running pgwhy has met, which a probe cannot always show. */
+function fromStatus(name: string, status: ReceiverStatus | undefined): Check[] {
+  const { broken, rejected } = status ?? {};
+  const time = (since: number): string => wholeSeconds(timestamp(since));
+  if (broken) {
+    const isWaiting = isStillBroken(status, Date.now());
+    const detail = `refused since ${time(broken.since)}${isWaiting ? '' : ', and not tried lately'}: ${broken.reason}`;
+    return [{ name, status: isWaiting ? 'failed' : 'warning', detail }];
+  }
+  if (!rejected || Date.now() - rejected.since > DAY) return [];
+  return [
+    {
+      name,
+      status: 'warning',
+      detail: `a message was refused at ${time(rejected.since)}: ${rejected.reason}`,
+    },
+  ];
+}
+
+export async function checkDeliveries(config: Config, store: Store, sites: string[]): Promise<Check[]> {
+  const checks: Check[] = [];
+  for (const name of (await loadReceivers(config, true)).keys()) {
+    for (const site of sites) {
+      const title = `Delivery to ${name}${sites.length > 1 ? ` from ${site}` : ''}`;
+      checks.push(
+        ...(await store.receivers.get(site, name).then(
+          (stored) => fromStatus(title, stored?.value),
+          (error: unknown): Check[] => [{ name: title, status: 'warning', detail: messageOf(error) }],
+        )),
+      );
+    }
+  }
+  return checks;
+}
+
 export async function checkReceivers(config: Config, site: string, sendTest: boolean): Promise<Check[]> {
   const receivers = await loadReceivers(config, true);
   if (receivers.size === 0)
     return [
       { name: 'Receivers', status: 'warning', detail: 'none is configured, so nobody hears of incidents' },
     ];
-  return Promise.all(
-    [...receivers].map(([name, receiver]) =>
-      check(
-        `Receiver ${name}`,
-        async () => {
-          await receiver.check();
-          const detail = (await receiver.probe?.()) ?? 'its address is set, and only --send-test can try it';
-          if (!sendTest) return detail;
-          const incident = sample();
-          await receiver.open({ site, incident, marker: incident.id });
-          return 'it took a test message';
-        },
-        // A site's role may not read the secrets that only the notify function needs.
-        (error) =>
-          !sendTest && /cannot read secret .*not authorized/.test(messageOf(error)) ? 'warning' : 'failed',
-      ),
+  const unrouted = [...receivers.keys()]
+    .filter((name) => config.routes.length > 0 && !config.routes.some(({ to }) => to.includes(name)))
+    .map((name): Check => ({ name: 'Routes', status: 'warning', detail: `none leads to ${name}` }));
+  const checks = [...receivers].map(([name, receiver]) =>
+    check(
+      `Receiver ${name}`,
+      async () => {
+        await receiver.check();
+        const detail = (await receiver.probe?.()) ?? 'its address is set, and only --send-test can try it';
+        return sendTest ? sendSample(receiver, site) : detail;
+      },
+      // A site's role may not read the secrets that only the receivers' functions need.
+      (error) =>
+        !sendTest && /cannot read secret .*not authorized/.test(messageOf(error)) ? 'warning' : 'failed',
     ),
   );
+  return [...(await Promise.all(checks)), ...unrouted];
 }

@@ -3,6 +3,7 @@ import { auditHandler } from '../../functions/audit/handler.ts';
 import { classifyHandler } from '../../functions/classify/handler.ts';
 import { conditionsHandler } from '../../functions/conditions/handler.ts';
 import { notifyHandler } from '../../functions/notify/handler.ts';
+import { ticketsHandler } from '../../functions/tickets/handler.ts';
 import type { Handler } from '../../shared/bus/handler.ts';
 import { LocalBus, type BusObserver, type Consumer } from '../../shared/bus/local.ts';
 import type { Config } from '../../shared/config/schema.ts';
@@ -10,6 +11,8 @@ import type { AuditRecord } from '../../shared/contracts/audit.ts';
 import { pathOf } from '../../shared/contracts/diagnosis.ts';
 import { actionEvent, type BusEvent } from '../../shared/contracts/events.ts';
 import type { Logger } from '../../shared/contracts/logger.ts';
+import type { Courier } from '../../shared/delivery/courier.ts';
+import { ringTimers } from '../../shared/delivery/timers.ts';
 import type { KubeClient } from '../../shared/kube/client.ts';
 import type { Receiver } from '../../shared/receivers/receiver.ts';
 import { exclusively } from '../../shared/store/lease.ts';
@@ -17,6 +20,7 @@ import type { StateFile } from '../../shared/store/sqlite-file.ts';
 import { sqliteStore } from '../../shared/store/sqlite.ts';
 import type { Store } from '../../shared/store/store.ts';
 import { sqliteWorkLog } from '../../shared/store/work.ts';
+import { muted } from './receivers.ts';
 
 export interface HostOptions {
   site: string;
@@ -29,6 +33,9 @@ export interface HostOptions {
   dryRun: boolean;
   onRecord: (record: AuditRecord) => void;
   onOutcome?: (consumer: string, outcome: 'done' | 'retried' | 'dead') => void;
+  onDelivery?: (receiver: string, outcome: string) => void;
+  /** The receivers' clock. */
+  now?: () => number;
   /** The state can no longer be written. */
   onBroken: (error: unknown) => void;
 }
@@ -38,16 +45,30 @@ export interface Host {
   bus: LocalBus;
   /** Called directly, not through the queue: after a restart the forwarder sends everything afresh. */
   classify: Handler;
+  /** Rings the receivers' timers that are due, or those that will be `by` then. */
+  ring: (by?: number) => Promise<void>;
 }
 
 export function startHost(options: HostOptions): Host {
-  const { config, file, kube, receivers, logger, dryRun, onRecord } = options;
+  const {
+    site,
+    config,
+    file,
+    kube,
+    receivers,
+    logger,
+    dryRun,
+    onRecord,
+    onDelivery,
+    now = Date.now,
+  } = options;
   const store = sqliteStore(file.sqlite);
   const bus: LocalBus = new LocalBus(
     sqliteWorkLog(file.sqlite),
     observer(options, (events) => bus.publish(events)),
   );
 
+  const classify = classifyHandler({ store, bus }, config);
   const consumers: Consumer[] = [
     { id: 'audit', subscription: 'audit', handler: auditHandler(store.audit, onRecord) },
     {
@@ -59,19 +80,44 @@ export function startHost(options: HostOptions): Host {
       keyOf: databaseKey,
       concurrency: 16,
     },
-    ...[...receivers].map(([name, receiver]): Consumer => ({
-      id: `notify:${name}`,
-      subscription: 'notify',
-      handler: notifyHandler({ store, bus, name, receiver, dryRun }, exclusively()),
+    ...[...receivers].map(([name, real]) => {
+      const receiver = dryRun ? muted(real) : real;
+      const onOutcome = (outcome: string): void => onDelivery?.(name, outcome);
+      return consumerFor({ store, bus, config, logger, name, receiver, dryRun, now, onOutcome });
+    }),
+    {
+      id: 'classify',
+      subscription: 'classify',
+      handler: classify,
+      wants: (event) => event['detail-type'] === 'incident.noted',
       keyOf: databaseKey,
-    })),
+    },
   ];
   bus.start(consumers);
-  return { store, bus, classify: classifyHandler({ store, bus }, config) };
+  const ring = (by?: number): Promise<void> =>
+    ringTimers({ store, bus }, site, { receivers: [...receivers.keys()], now: now(), by });
+  return { store, bus, classify, ring };
+}
+
+function consumerFor(courier: Courier): Consumer {
+  const { name, receiver } = courier;
+  const [subscription, createHandler] =
+    receiver.kind === 'ticket'
+      ? (['tickets', ticketsHandler] as const)
+      : (['notify', notifyHandler] as const);
+  return {
+    id: `${subscription}:${name}`,
+    subscription,
+    handler: createHandler(courier, exclusively()),
+    wants: ({ detail }) => !('receiver' in detail) || (detail.receiver ?? name) === name,
+    keyOf: databaseKey,
+  };
 }
 
 /** By name, so that the end of a deleted database's incident also comes before its successor's. */
 function databaseKey({ detail }: BusEvent): string {
+  if ('subject' in detail)
+    return detail.subject.database ? pathOf(detail.subject.database) : detail.subject.id;
   const database =
     'incident' in detail ? detail.incident.database : 'database' in detail ? detail.database : undefined;
   return database ? pathOf(database) : '';

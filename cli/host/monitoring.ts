@@ -4,6 +4,7 @@ import { createServer, type Server } from 'node:http';
 import { collectDefaultMetrics, Counter, Gauge, Registry } from 'prom-client';
 import { health } from '../../shared/contracts/diagnosis.ts';
 import { UserError } from '../../shared/contracts/errors.ts';
+import { isStillBroken } from '../../shared/delivery/status.ts';
 import { openIncident } from '../../shared/incidents/machine.ts';
 import type { Store } from '../../shared/store/store.ts';
 import { messageOf } from '../../shared/text/plain.ts';
@@ -20,6 +21,12 @@ export class Monitoring {
     name: 'pgwhy_events_total',
     help: 'Events handled, by function and outcome.',
     labelNames: ['function', 'outcome'],
+    registers: [this.#registry],
+  });
+  readonly #deliveries = new Counter({
+    name: 'pgwhy_deliveries_total',
+    help: 'Messages, by receiver and outcome.',
+    labelNames: ['receiver', 'outcome'],
     registers: [this.#registry],
   });
   #subject?: Subject;
@@ -41,6 +48,10 @@ export class Monitoring {
     this.#events.inc({ function: consumer, outcome });
   }
 
+  countDelivery(receiver: string, outcome: string): void {
+    this.#deliveries.inc({ receiver, outcome });
+  }
+
   gauge(name: string, help: string, read: () => number): void {
     const gauge: Gauge = new Gauge({
       name,
@@ -51,8 +62,23 @@ export class Monitoring {
   }
 
   /** Adds the metrics that only the keeper of the state can give. */
-  describe({ databases }: Store, site: string): void {
+  describe({ databases, receivers: statuses }: Store, site: string, receivers: string[]): void {
     const registers = [this.#registry];
+    for (const receiver of receivers)
+      for (const outcome of ['sent', 'failed', 'refused']) this.#deliveries.inc({ receiver, outcome }, 0);
+    const broken: Gauge = new Gauge({
+      name: 'pgwhy_receiver_broken',
+      help: '1 while a receiver refuses messages until a person mends it.',
+      labelNames: ['receiver'],
+      registers,
+      async collect() {
+        for (const receiver of receivers)
+          broken.set(
+            { receiver },
+            Number(isStillBroken((await statuses.get(site, receiver))?.value, Date.now())),
+          );
+      },
+    });
     const byHealth: Gauge = new Gauge({
       name: 'pgwhy_databases',
       help: 'Watched databases, by health.',

@@ -1,12 +1,21 @@
-import type { Config, ReceiverConfig } from '../../shared/config/schema.ts';
+import { isTicket, type ReceiverConfig } from '../../shared/config/receivers.ts';
+import type { Config } from '../../shared/config/schema.ts';
 import { UserError } from '../../shared/contracts/errors.ts';
-import type { Receiver } from '../../shared/receivers/receiver.ts';
-import { createReceiver } from '../../shared/receivers/registry.ts';
+import type { Receiver, ReceiverOptions } from '../../shared/receivers/receiver.ts';
+import { createNotifier } from '../../shared/receivers/registry.ts';
+import { createTicketer } from '../../shared/receivers/tickets/registry.ts';
 import { messageOf } from '../../shared/text/plain.ts';
 
 const FROM_ENVIRONMENT: Record<string, ReceiverConfig> = {
   slack: { type: 'slack', webhookUrl: 'env:SLACK_WEBHOOK_URL' },
 };
+
+export function createReceiver(
+  settings: ReceiverConfig,
+  options: ReceiverOptions = { senders: 1 },
+): Receiver {
+  return isTicket(settings) ? createTicketer(settings, options) : createNotifier(settings, options);
+}
 
 /** The configured receivers by name. A dry run sends nothing, so it needs none of their secrets. */
 export async function loadReceivers(config: Config, dryRun: boolean): Promise<Map<string, Receiver>> {
@@ -21,4 +30,9 @@ export async function loadReceivers(config: Config, dryRun: boolean): Promise<Ma
     });
   }
   return receivers;
+}
+
+/** For a dry run: it hears what the real one would, and calls nothing. */
+export function muted({ kind }: Receiver): Receiver {
+  return { kind, check: () => Promise.resolve(), open: () => Promise.resolve({}) };
 }

@@ -20,10 +20,13 @@ export function recordOf(event: EventFor<'audit'>, site: string): AuditRecord {
       return { ...decided, database, incidentId, reason: `${verdict}: ${summary}` };
     }
     default: {
-      const { id: incidentId, database, health, finding, ending } = event.detail.incident;
-      const reason = ending
-        ? `${ending.as}: ${ending.summary}`
-        : `${health}/${finding.cause}: ${finding.summary}`;
+      const { id: incidentId, database, health, finding, ending, relapses, flapping } = event.detail.incident;
+      const isRelapse = relapses && event['detail-type'] === 'incident.opened';
+      const marks = [isRelapse ? `relapse ${relapses}` : [], flapping ? 'flapping' : []].flat().join(', ');
+      const [verdict, summary] = ending
+        ? [ending.as, ending.summary]
+        : [`${health}/${finding.cause}`, finding.summary];
+      const reason = `${verdict}${marks ? ` (${marks})` : ''}: ${summary}`;
       return { ...decided, database, incidentId, reason };
     }
   }

@@ -4,7 +4,7 @@ import { createHandler, type Handler } from '../../shared/bus/handler.ts';
 import type { Publisher } from '../../shared/bus/subscriptions.ts';
 import { refOf } from '../../shared/snapshot/assemble.ts';
 import type { Store } from '../../shared/store/store.ts';
-import { afterRemoval, afterSnapshot, removalBy, type Settings } from './transitions.ts';
+import { afterNote, afterRemoval, afterSnapshot, removalBy, type Settings } from './transitions.ts';
 
 /** Turns what the forwarder saw into a stored diagnosis and the news of it. */
 export function classifyHandler(
@@ -12,6 +12,12 @@ export function classifyHandler(
   settings: Settings,
 ): Handler {
   return createHandler('classify', async (event, site) => {
+    if (event['detail-type'] === 'incident.noted') {
+      const { detail } = event;
+      return commit(databases, bus, [site, detail.database.uid], (state) =>
+        afterNote(state, site, detail, settings),
+      );
+    }
     const { time, order } = event.detail;
     switch (event['detail-type']) {
       case 'database.observed': {

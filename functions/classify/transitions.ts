@@ -6,6 +6,7 @@ import {
   stableId,
   type BusEvent,
   type Detail,
+  type EventOf,
   type EventType,
   type Order,
 } from '../../shared/contracts/events.ts';
@@ -13,9 +14,17 @@ import type { Removal } from '../../shared/contracts/incident.ts';
 import type { Snapshot } from '../../shared/contracts/snapshot.ts';
 import type { DatabaseState } from '../../shared/contracts/state.ts';
 import { diagnose, type DiagnosisSettings } from '../../shared/diagnosis/diagnose.ts';
-import { abandon, advance, openIncident, type IncidentSettings } from '../../shared/incidents/machine.ts';
+import {
+  abandon,
+  advance,
+  annotate,
+  openIncident,
+  type IncidentSettings,
+} from '../../shared/incidents/machine.ts';
 import { refOf } from '../../shared/snapshot/assemble.ts';
 import { changesAnything, planConditions, withoutUsage } from '../../shared/snapshot/conditions.ts';
+import { clip } from '../../shared/text/plain.ts';
+import { faultySilences, tagsOf } from './tags.ts';
 
 export interface Settings extends DiagnosisSettings {
   incidents: IncidentSettings;
@@ -70,7 +79,31 @@ export function afterSnapshot(
     outbox.push(event('conditions.outdated', { database }));
   }
   if (news) outbox.push(event(news.type, { incident: news.incident }));
-  return { database, order, observedAt, generation, diagnosis, cause, incidents, outbox };
+
+  const tags = tagsOf(snapshot, state?.tags);
+  if (JSON.stringify(tags) !== JSON.stringify(state?.tags)) {
+    const incident = openIncident(incidents);
+    if (incident && !news) outbox.push(event('incident.ongoing', { incident }));
+    outbox.push(...faultySilences(site, database, tags));
+  }
+  return { database, order, observedAt, generation, diagnosis, cause, incidents, tags, outbox };
+}
+
+const LONGEST_NOTE = 700;
+
+export function afterNote(
+  state: DatabaseState | undefined,
+  site: string,
+  { noteId, text, time }: EventOf<'incident.noted'>['detail'],
+  settings: Settings,
+): DatabaseState | undefined {
+  if (!state) return undefined;
+  const note = { id: stableId(noteId), time, text: clip(text, LONGEST_NOTE) };
+  const { state: incidents, news } = annotate(state.incidents, note, settings.incidents);
+  if (!news) return undefined;
+  const { type, incident } = news;
+  const event = createEvent(type, { site, time, id: stableId(incident.id, note.id) }, { incident });
+  return { ...state, incidents, outbox: [...state.outbox, event] };
 }
 
 function gistOf(diagnosis: Diagnosis | undefined): string {
@@ -105,7 +138,7 @@ export function afterRemoval(
   }
   if (message.withdraw) outbox.push(event('conditions.outdated', { database }));
   if (news) outbox.push(event(news.type, { incident: news.incident }));
-  return { database, order, observedAt: time, incidents, removed: as, outbox };
+  return { database, order, observedAt: time, incidents, tags: state?.tags, removed: as, outbox };
 }
 
 /** A database that the inventory lacks was deleted only if the inventory covers its namespace. */

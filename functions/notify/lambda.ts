@@ -1,20 +1,9 @@
-// One of these is deployed for each receiver.
-import { EventBridgeBus } from '../../shared/aws/eventbridge.ts';
-import { environment, fromQueue, runtime } from '../../shared/aws/lambda.ts';
-import { count } from '../../shared/aws/metrics.ts';
-import { busName } from '../../shared/aws/names.ts';
-import { createReceiver } from '../../shared/receivers/registry.ts';
-import { exclusively } from '../../shared/store/lease.ts';
+// One of these is deployed for each receiver that is not a tracker.
+import { receiverLambda } from '../../shared/aws/courier.ts';
+import { isTicket } from '../../shared/config/receivers.ts';
+import { createNotifier } from '../../shared/receivers/registry.ts';
 import { notifyHandler } from './handler.ts';
 
-const { config, store, logger } = runtime();
-const bus = new EventBridgeBus(busName(config.aws.name));
-const name = environment('RECEIVER');
-const settings = config.receivers[name];
-if (!settings) throw new Error(`there is no receiver ${name}`);
-
-const onOutcome = (isSent: boolean): void =>
-  count(config.aws.name, isSent ? 'Deliveries' : 'DeliveryFailures', 1, { receiver: name });
-const notifier = { store, bus, name, receiver: createReceiver(settings), dryRun: false, onOutcome };
-
-export const handler = fromQueue(notifyHandler(notifier, exclusively(store)), logger);
+export const handler = receiverLambda(notifyHandler, (settings, options) =>
+  isTicket(settings) ? undefined : createNotifier(settings, options),
+);

@@ -22,6 +22,7 @@ export const handler = fromQueue(
     store,
     bus,
     sites: Object.keys(config.sites),
+    receivers: Object.keys(config.receivers),
     timing: { silentAfter: config.watchdog.silentAfter, confirmAfter: config.heartbeat.interval },
     now: Date.now,
     onCount,

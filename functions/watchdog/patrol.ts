@@ -3,6 +3,7 @@ import type { Publisher } from '../../shared/bus/subscriptions.ts';
 import { createEvent, isAfter, stableId, type EventOf } from '../../shared/contracts/events.ts';
 import type { Incident } from '../../shared/contracts/incident.ts';
 import { SITE_KEY, type SiteState } from '../../shared/contracts/state.ts';
+import { ringTimers } from '../../shared/delivery/timers.ts';
 import { openIncident } from '../../shared/incidents/machine.ts';
 import { judgeSite, type SiteTiming } from '../../shared/incidents/site.ts';
 import type { Store } from '../../shared/store/store.ts';
@@ -13,6 +14,7 @@ export interface Watchdog {
   store: Store;
   bus: Publisher;
   sites: string[];
+  receivers: string[];
   timing: SiteTiming;
   /** A site's own clock is no measure of its silence. */
   now: () => number;
@@ -52,7 +54,7 @@ export function hear(
 
 /** A site that has never been heard from is not installed yet, which is no incident. */
 export async function patrol(watchdog: Watchdog, site: string): Promise<void> {
-  const { store, bus, now, onCount } = watchdog;
+  const { store, bus, receivers, now, onCount } = watchdog;
   const time = timestamp(now());
   const state = (await store.sites.get(site, SITE_KEY))?.value;
   if (!state) return;
@@ -63,6 +65,7 @@ export async function patrol(watchdog: Watchdog, site: string): Promise<void> {
     return next === current ? undefined : next;
   });
   const open = await sweep({ store, bus }, site, { repeat, time });
+  await ringTimers({ store, bus }, site, { receivers, now: now() });
   const own = openIncident((await store.sites.get(site, SITE_KEY))?.value.incidents ?? {});
   if (own && repeat)
     await bus.publish([

@@ -11,6 +11,7 @@ export const OUTBOX_EVENTS: EventType[] = [
   'incident.opened',
   'incident.changed',
   'incident.closed',
+  'incident.ongoing',
   'action.recorded',
 ];
 

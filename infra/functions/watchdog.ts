@@ -11,9 +11,10 @@ export function watchdog(scope: Construct, deployment: Deployment): Worker {
     deployment,
     name: 'watchdog',
     permissions: [
-      useTable(deployment, ANY_SITE, ['sites', 'databases'], ['GetItem', 'PutItem']),
+      useTable(deployment, ANY_SITE, ['sites', 'databases', 'timers'], ['GetItem', 'PutItem']),
       useListing(deployment, ANY_SITE, 'databases'),
-      publish(deployment, ANY_SITE, [...OUTBOX_EVENTS, 'incident.ongoing']),
+      useListing(deployment, ANY_SITE, 'timers'),
+      publish(deployment, ANY_SITE, [...OUTBOX_EVENTS, 'delivery.due']),
     ],
   });
 

@@ -11,7 +11,7 @@ import {
 } from '@aws-sdk/client-dynamodb';
 import type * as z from 'zod';
 import { auditRecord } from '../contracts/audit.ts';
-import { KEEP_FINISHED, TABLES, type TableKind } from '../store/tables.ts';
+import { KEEP_FINISHED, openTables, type TableKind } from '../store/tables.ts';
 import type { AuditTrail, Store, Table } from '../store/store.ts';
 import { instant, SECOND } from '../text/time.ts';
 import { AwsError, clientSettings } from './clients.ts';
@@ -29,10 +29,7 @@ export interface DynamoSettings {
 export function dynamoStore({ table, auditRetention }: DynamoSettings): Store {
   const items = new Items(new DynamoDBClient(clientSettings()), table);
   return {
-    databases: versioned(items, 'databases', TABLES.databases),
-    sites: versioned(items, 'sites', TABLES.sites),
-    deliveries: versioned(items, 'deliveries', TABLES.deliveries),
-    leases: versioned(items, 'leases', TABLES.leases),
+    ...openTables((name, kind) => versioned(items, name, kind)),
     audit: auditTrail(items, auditRetention),
   };
 }
@@ -107,13 +104,24 @@ function expiry(time: number): Item {
   return { expiresAt: { N: String(Math.ceil(time / SECOND)) } };
 }
 
+function padded(time: number): string {
+  return String(Math.ceil(time)).padStart(16, '0');
+}
+
 function versioned<Value>(
   items: Items,
   partition: Partition,
-  { schema, isFinished, needsAttention }: TableKind<Value>,
+  { schema, isFinished, needsAttention, dueAt }: TableKind<Value>,
 ): Table<Value> {
-  async function* values(site: string, input: Omit<QueryCommandInput, 'TableName'>): AsyncIterable<Value> {
-    const ExpressionAttributeValues = { ':pk': { S: partitionKey(site, partition) } };
+  async function* values(
+    site: string,
+    input: Omit<QueryCommandInput, 'TableName'>,
+    bound?: string,
+  ): AsyncIterable<Value> {
+    const ExpressionAttributeValues = {
+      ':pk': { S: partitionKey(site, partition) },
+      ...(bound && { ':bound': { S: bound } }),
+    };
     for await (const item of items.query({ ...input, ExpressionAttributeValues })) yield decode(schema, item);
   }
   return {
@@ -123,13 +131,22 @@ function versioned<Value>(
     },
     put(site, key, value, version) {
       const [pk, sk] = [{ S: partitionKey(site, partition) }, { S: key }];
-      const listed = needsAttention(value) && { listedIn: pk, listedBy: sk };
+      const listed = needsAttention(value) && {
+        listedIn: pk,
+        listedBy: dueAt ? { S: padded(dueAt(value) ?? 0) } : sk,
+      };
       const expiring = isFinished(value) && expiry(Date.now() + KEEP_FINISHED);
       return items.put({ pk, sk, value: { S: JSON.stringify(value) }, ...listed, ...expiring }, version);
     },
-    all: (site) => values(site, { KeyConditionExpression: 'pk = :pk', ConsistentRead: true }),
-    needingAttention: (site) =>
-      values(site, { IndexName: LISTING_INDEX, KeyConditionExpression: 'listedIn = :pk' }),
+    all(site, prefix) {
+      const KeyConditionExpression = `pk = :pk${prefix ? ' AND begins_with(sk, :bound)' : ''}`;
+      return values(site, { KeyConditionExpression, ConsistentRead: true }, prefix);
+    },
+    needingAttention(site, by) {
+      const bound = dueAt && by !== undefined ? padded(by) : undefined;
+      const KeyConditionExpression = `listedIn = :pk${bound ? ' AND listedBy <= :bound' : ''}`;
+      return values(site, { IndexName: LISTING_INDEX, KeyConditionExpression }, bound);
+    },
   };
 }
 
@@ -155,7 +172,7 @@ function auditTrail(items: Items, retention: number): AuditTrail {
         0,
       );
     },
-    async query({ site = '', namespace, name, since = 0 }) {
+    async query({ site = '', namespace, name, id, since = 0 }) {
       const records = [];
       const found = items.query({
         IndexName: LISTING_INDEX,
@@ -169,7 +186,8 @@ function auditTrail(items: Items, retention: number): AuditTrail {
         // DynamoDB goes on returning an expired item for days.
         if (Number(item.expiresAt?.N) * SECOND < Date.now()) continue;
         const record = decode(auditRecord, item);
-        const { database } = record;
+        const { database, incidentId, digestId } = record;
+        if (id && id !== incidentId && id !== digestId) continue;
         if ((!namespace || database?.namespace === namespace) && (!name || database?.name === name))
           records.push(record);
       }

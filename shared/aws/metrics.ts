@@ -1,7 +1,7 @@
 import { Metrics, MetricUnit } from '@aws-lambda-powertools/metrics';
 import { METRIC_NAMESPACE } from './names.ts';
 
-export type MetricName = 'OpenIncidents' | 'DeliveryFailures' | 'Deliveries';
+export type MetricName = 'OpenIncidents' | 'DeliveryFailures' | 'DeliveryRefusals' | 'Deliveries';
 
 /** Writes a log line that CloudWatch turns into a metric, so it needs no permission and no request. */
 export function count(

@@ -1,4 +1,6 @@
 // Names that the CDK app gives to resources, and by which the commands find them.
+import type { Store } from '../store/store.ts';
+
 export function busName(deployment: string): string {
   return deployment;
 }
@@ -26,7 +28,7 @@ export function auditLogGroupName(deployment: string): string {
 
 export const AUDIT_LOG_STREAM = 'records';
 
-export type Partition = 'databases' | 'sites' | 'deliveries' | 'leases' | 'audit';
+export type Partition = keyof Store;
 
 /** Keys begin with the site, which is what IAM can restrict. */
 export function partitionKey(site: string, partition: Partition): string {
@@ -42,3 +44,6 @@ export function conditionsGroup(deployment: string, site: string): string {
 }
 
 export const METRIC_NAMESPACE = 'pgwhy';
+
+/** Of each receiver's function. Two is the least that Lambda takes, and each keeps to half of the service's rate. */
+export const RECEIVER_CONCURRENCY = 2;

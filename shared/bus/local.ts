@@ -13,6 +13,8 @@ export interface Consumer {
   id: string;
   subscription: FunctionName;
   handler: Handler;
+  /** Narrows the subscription. */
+  wants?: (event: BusEvent) => boolean;
   /** Events with the same key are handled one at a time and in order, retries included. */
   keyOf?: (event: BusEvent) => string;
   concurrency?: number;
@@ -69,7 +71,8 @@ export class LocalBus implements Publisher {
   async publish(events: BusEvent[]): Promise<void> {
     for (const event of events) {
       for (const lane of this.#lanes.values()) {
-        if (isSubscribed(lane.subscription, event)) this.#enqueue(this.log.add(lane.id, event));
+        if (isSubscribed(lane.subscription, event) && (lane.wants?.(event) ?? true))
+          this.#enqueue(this.log.add(lane.id, event));
       }
     }
   }

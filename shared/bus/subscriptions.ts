@@ -1,10 +1,19 @@
 import type { BusEvent, EventOf, EventType } from '../contracts/events.ts';
 
+const FOR_RECEIVERS = [
+  'incident.opened',
+  'incident.changed',
+  'incident.closed',
+  'incident.ongoing',
+  'delivery.due',
+] as const;
+
 /** Which events reach which function. */
 export const subscriptions = {
-  classify: ['database.observed', 'database.removed', 'site.inventory', 'site.retired'],
+  classify: ['database.observed', 'database.removed', 'site.inventory', 'site.retired', 'incident.noted'],
   conditions: ['diagnosis.changed', 'conditions.outdated'],
-  notify: ['incident.opened', 'incident.changed', 'incident.closed', 'incident.ongoing'],
+  notify: FOR_RECEIVERS,
+  tickets: FOR_RECEIVERS,
   audit: ['diagnosis.changed', 'incident.opened', 'incident.changed', 'incident.closed', 'action.recorded'],
   watchdog: ['site.heartbeat', 'site.retired', 'site.patrol'],
 } as const satisfies Record<string, readonly EventType[]>;

@@ -16,12 +16,13 @@ export async function loadConfig(path: string | undefined): Promise<Config> {
 }
 
 export function parseConfig(text: string, source: string): Config {
-  const result = configSchema.safeParse(parseYaml(text, source) ?? {});
+  const given = parseYaml(text, source) ?? {};
+  const result = configSchema.safeParse(given);
   if (result.success) return result.data;
   const { issues } = result.error;
   // A misspelt key also causes complaints about the key that is then missing.
   const issue = issues.find(({ code }) => code === 'unrecognized_keys') ?? issues[0];
-  throw new UserError(`${source}: ${issue ? explain(issue) : result.error.message}`);
+  throw new UserError(`${source}: ${issue ? explain(issue, given) : result.error.message}`);
 }
 
 function parseYaml(text: string, source: string): unknown {
@@ -40,24 +41,30 @@ function parseYaml(text: string, source: string): unknown {
   }
 }
 
-function explain(issue: z.core.$ZodIssue): string {
+function explain(issue: z.core.$ZodIssue, given: unknown): string {
   const path = issue.path.map(String);
   if (issue.code === 'invalid_key') return `${path.join('.')}: ${issue.issues[0]?.message ?? issue.message}`;
   if (issue.code !== 'unrecognized_keys') {
     return `${path.join('.') || 'the file'}: ${issue.message.replace(/^Invalid input: /, '')}`;
   }
   const [key = ''] = issue.keys;
-  return `unknown key "${[...path, key].join('.')}"; the nearest known one is "${closest(key, keysAt(configSchema, path))}"`;
+  return `unknown key "${[...path, key].join('.')}"; the nearest known one is "${closest(key, keysAt(configSchema, path, given))}"`;
 }
 
-function keysAt(schema: z.core.$ZodType, path: string[]): string[] {
+function keysAt(schema: z.core.$ZodType, path: string[], given: unknown): string[] {
   const [step, ...rest] = path;
-  if (schema instanceof z.ZodPrefault) return keysAt(schema.unwrap(), path);
-  if (schema instanceof z.ZodPipe) return keysAt(schema.out, path);
-  if (schema instanceof z.ZodUnion) return schema.options.flatMap((option) => keysAt(option, path));
-  if (schema instanceof z.ZodRecord) return keysAt(schema.valueType, rest);
+  const fields = given as Partial<Record<string, unknown>> | undefined;
+  const within = fields?.[step ?? ''];
+  if (schema instanceof z.ZodPrefault || schema instanceof z.ZodOptional)
+    return keysAt(schema.unwrap(), path, given);
+  if (schema instanceof z.ZodPipe) return keysAt(schema.out, path, given);
+  if (schema instanceof z.ZodUnion) return schema.options.flatMap((option) => keysAt(option, path, given));
+  if (schema instanceof z.ZodRecord) return keysAt(schema.valueType, rest, within);
+  if (schema instanceof z.ZodArray) return keysAt(schema.element, rest, within);
   if (!(schema instanceof z.ZodObject)) return [];
   const shape = schema.shape as Record<string, z.core.$ZodType>;
+  // Another type of receiver has other keys.
+  if (shape.type instanceof z.ZodLiteral && shape.type.value !== fields?.type) return [];
   if (step === undefined) return Object.keys(shape);
-  return shape[step] ? keysAt(shape[step], rest) : [];
+  return shape[step] ? keysAt(shape[step], rest, within) : [];
 }

@@ -1,36 +1,16 @@
-import parseDuration from 'parse-duration';
 import * as z from 'zod';
 import { databaseCause } from '../contracts/diagnosis.ts';
 import { operators } from './operators.ts';
+import { incidents, links } from './incidents.ts';
+import { receivers } from './receivers.ts';
+import { checkReceiverNames, routes, silences } from './routes.ts';
+import { duration, secret, section } from './values.ts';
 
-const DURATION_HINT = 'expected a duration such as 30s, 5m or 1h30m';
-
-/** Milliseconds. A bare number other than zero is refused: its unit would be a guess. */
-export const duration = z
-  .union([z.string(), z.literal(0).transform(() => '0s')], DURATION_HINT)
-  .pipe(z.string().regex(/^(?:0|(?:\d+(?:\.\d+)?(?:ms|s|m|h|d|w) ?)+)$/, DURATION_HINT))
-  .transform((text) => Math.round(parseDuration(text) ?? 0));
-
-const SECRET_HINT =
-  'expected a reference such as env:NAME, file:PATH or aws-secret:NAME, never the secret itself';
-const secret = z.string(SECRET_HINT).regex(/^(?:env|file|aws-secret):.+/, SECRET_HINT);
+export { duration };
 
 export const namespace = z
   .string()
   .regex(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/, 'expected the name of a namespace');
-
-const slack = z
-  .strictObject({
-    type: z.literal('slack'),
-    token: secret.optional(),
-    channel: z.string().min(1).optional(),
-    apiUrl: z.url({ protocol: /^https?$/ }).optional(),
-    webhookUrl: secret.optional(),
-  })
-  .refine(
-    ({ token, channel, webhookUrl }) => (webhookUrl ? !token && !channel : token && channel),
-    'expected either token and channel, or webhookUrl',
-  );
 
 const ids = (prefix: string): z.ZodType<string[]> => z.array(z.string().startsWith(prefix)).min(1);
 
@@ -67,11 +47,6 @@ const awsName = (length: number): z.ZodString =>
       `expected up to ${length} lower-case letters, digits and hyphens`,
     );
 
-/** A section with nothing under it is null in YAML. */
-function section<Schema extends z.ZodType>(schema: Schema, empty: unknown = {}): z.ZodType<z.output<Schema>> {
-  return z.preprocess((value) => value ?? empty, schema).prefault(empty);
-}
-
 export const configSchema = z
   .strictObject({
     site: z
@@ -99,15 +74,11 @@ export const configSchema = z
         Object.fromEntries(['default', ...databaseCause.options].map((key) => [key, duration.optional()])),
       ),
     ),
-    incidents: section(
-      z.strictObject({ settle: duration.prefault('10s'), resolveAfter: duration.prefault('60s') }),
-    ),
-    receivers: section(
-      z.record(
-        z.string().regex(/^[\w-]{1,63}$/),
-        z.discriminatedUnion('type', [slack], 'expected a receiver with type: slack'),
-      ),
-    ),
+    incidents,
+    receivers,
+    routes,
+    silences,
+    links,
     audit: section(z.strictObject({ retention: duration.prefault('90d') })),
     heartbeat: section(
       z.strictObject({
@@ -130,8 +101,8 @@ export const configSchema = z
   .refine(({ heartbeat, watchdog }) => watchdog.silentAfter >= 2 * heartbeat.interval, {
     path: ['watchdog', 'silentAfter'],
     error: 'expected at least twice heartbeat.interval, or one late heartbeat would raise an incident',
-  });
+  })
+  .superRefine(checkReceiverNames);
 
 export type Config = z.infer<typeof configSchema>;
-export type ReceiverConfig = Config['receivers'][string];
 export type SiteConfig = Config['sites'][string];

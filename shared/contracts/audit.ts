@@ -6,6 +6,8 @@ import { time } from './fields.ts';
 export const action = z.object({
   database: databaseRef.optional(),
   incidentId: z.string().optional(),
+  /** The storm digest that this concerns. */
+  digestId: z.string().optional(),
   /** The function or command that acted. */
   actor: z.string(),
   action: z.string(),

@@ -3,6 +3,7 @@ import { createHash, randomUUID } from 'node:crypto';
 import * as z from 'zod';
 import { timestamp } from '../text/time.ts';
 import { action, type Action } from './audit.ts';
+import { subject } from './delivery.ts';
 import { cause, databaseRef, health } from './diagnosis.ts';
 import { text, time } from './fields.ts';
 import { incident, removal } from './incident.ts';
@@ -54,8 +55,12 @@ export const busEvent = z.discriminatedUnion('detail-type', [
   envelope('incident.opened', { incident }),
   envelope('incident.changed', { incident }),
   envelope('incident.closed', { incident }),
-  /** Repeats an open incident for receivers that may not have heard of it. */
+  /** Repeats an incident for receivers that may not have heard of it, or of its notes, labels or silence. */
   envelope('incident.ongoing', { incident }),
+  /** Asks for a note on a database's incident. Notes with the same `noteId` are one. */
+  envelope('incident.noted', { database: databaseRef, noteId: z.string().min(1).max(200), text }),
+  /** Has a receiver, or else each of them, look at a conversation again. */
+  envelope('delivery.due', { receiver: z.string().optional(), subject }),
   envelope('action.recorded', action.shape),
 ]);
 
@@ -84,6 +89,12 @@ export function createEvent<Type extends EventType>(
 /** Actions recorded with the same `id` make one audit record. */
 export function actionEvent(site: string, detail: Action, id: string = randomUUID()): BusEvent {
   return createEvent('action.recorded', { site, id, time: timestamp(Date.now()) }, detail);
+}
+
+/** Shows `text` once in the threads and tickets of the database's incident, however often it is published. */
+export function noteEvent(site: string, detail: Detail<'incident.noted'>): BusEvent {
+  const id = stableId(site, detail.database.uid, detail.noteId);
+  return createEvent('incident.noted', { site, id, time: timestamp(Date.now()) }, detail);
 }
 
 /** The source is what a publisher's permissions restrict, so the site is never taken from the payload. */

@@ -5,6 +5,10 @@ import { time } from './fields.ts';
 export const removal = z.enum(['deleted', 'unwatched']);
 export type Removal = z.infer<typeof removal>;
 
+/** Something that happened to a database, for the threads and tickets of its incident. */
+export const note = z.object({ id: z.string(), time, text: z.string() });
+export type Note = z.infer<typeof note>;
+
 export const incident = z.object({
   id: z.string(),
   /** Absent when the incident is about the whole site. */
@@ -13,6 +17,14 @@ export const incident = z.object({
   revision: z.number(),
   /** When the problem was first seen, which is before the incident opened. */
   startedAt: time,
+  /** When it opened, or last reopened. */
+  openedAt: time,
+  /** How often it has reopened. */
+  relapses: z.number().optional(),
+  /** It keeps reopening, or going back to an earlier cause. */
+  flapping: z.boolean().optional(),
+  /** The latest ones, oldest first. */
+  notes: z.array(note).optional(),
   health,
   finding,
   ending: z
@@ -30,5 +42,13 @@ export const incidentState = z.object({
   previous: incident.optional(),
   failingSince: time.optional(),
   clearSince: time.optional(),
+  /** Each health and cause that the incident has had. */
+  seen: z.array(z.string()).optional(),
+  /** When it lately reopened or went back to one of those. */
+  returns: z.array(time).optional(),
 });
 export type IncidentState = z.infer<typeof incidentState>;
+
+export function headlineOf({ health, finding }: Pick<Incident, 'health' | 'finding'>): string {
+  return `${health}/${finding.cause}`;
+}

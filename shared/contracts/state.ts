@@ -4,6 +4,17 @@ import { busEvent, order } from './events.ts';
 import { time } from './fields.ts';
 import { incidentState, removal } from './incident.ts';
 
+const labels = z.record(z.string(), z.string());
+
+/** What routes and silences go by. */
+export const tags = z.object({
+  labels,
+  silencedUntil: z.string().optional(),
+  /** As last read. Absent if it has never been readable. */
+  namespace: z.object({ labels, silencedUntil: z.string().optional() }).optional(),
+});
+export type Tags = z.infer<typeof tags>;
+
 /** All that is stored about one database. */
 export const databaseState = z.object({
   database: databaseRef,
@@ -15,23 +26,13 @@ export const databaseState = z.object({
   /** The last root cause reported. It outlasts spells in which pgwhy cannot tell. */
   cause: cause.optional(),
   incidents: incidentState,
+  tags: tags.optional(),
   /** Makes this a tombstone, which keeps a late snapshot from reviving the database. */
   removed: removal.optional(),
   /** Events stored with this state and not yet known to be published. */
   outbox: z.array(busEvent),
 });
 export type DatabaseState = z.infer<typeof databaseState>;
-
-/** What one receiver has been told of one incident. */
-export const delivery = z.object({
-  /** The service's handle on the conversation, once there is one. */
-  handle: z.record(z.string(), z.string()).optional(),
-  /** The revision of the incident that the receiver has, and its cause and severity then. */
-  told: z.object({ revision: z.number(), headline: z.string(), closed: z.boolean() }).optional(),
-  /** A message that may or may not have arrived. */
-  attempt: z.object({ marker: z.string(), at: time }).optional(),
-});
-export type Delivery = z.infer<typeof delivery>;
 
 /** The one key of the `sites` table. */
 export const SITE_KEY = 'site';

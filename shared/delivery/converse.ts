@@ -1,91 +1,207 @@
-// Makes one receiver's conversation match an incident, however often it is called and wherever it was interrupted.
-import type { Incident } from '../contracts/incident.ts';
-import type { Delivery } from '../contracts/state.ts';
-import { Refused, type Handle, type Receiver } from '../receivers/receiver.ts';
-import type { Table } from '../store/store.ts';
-import { timestamp } from '../text/time.ts';
+// Makes one receiver's conversation match a topic, however often it is called and wherever it was interrupted.
+import type { Delivery } from '../contracts/delivery.ts';
+import { stableId } from '../contracts/events.ts';
+import { NotSent, Refused, type Card, type Handle } from '../receivers/receiver.ts';
+import { counted } from '../text/plain.ts';
+import { HOUR, MINUTE, SECOND } from '../text/time.ts';
+import { record, type Errand, type Ledger } from './courier.ts';
+import { agenda, isUrgent, toldAfter, type Next, type Topic } from './occasions.ts';
+import { awaitTurn, noteSuccess } from './status.ts';
 
-/** What a receiver must hear next, and so why it hears anything. */
-export type Occasion = 'opened' | 'changed' | 'closed' | 'reworded';
+/** How long a message that could not be found may still turn up. */
+const DOUBT_LASTS = 2 * HOUR;
+/** How long the end is repeated to a service that needs refreshing. */
+const END_REPEATED = 5 * MINUTE;
 
-export interface Conversation {
-  site: string;
-  name: string;
-  receiver: Receiver;
-  deliveries: Table<Delivery>;
-  /** Called once the service has the message, before that is stored. It may be called twice for one marker. */
-  onSent: (occasion: Occasion, marker: string) => Promise<void>;
-}
+type Attempt = NonNullable<Delivery['attempt']>;
 
-export function deliveryKey(incidentId: string, receiver: string): string {
-  return `${incidentId}/${receiver}`;
-}
+export class Conversation {
+  constructor(
+    private readonly errand: Errand,
+    private readonly ledger: Ledger,
+    private readonly topic: Topic,
+  ) {}
 
-function headlineOf({ finding, health }: Incident): string {
-  return `${health}/${finding.cause}`;
-}
+  /** Returns when to look again. */
+  async catchUp(): Promise<number> {
+    await this.#settleAttempt();
+    if (!this.ledger.value.told) {
+      const notYet = await this.#open();
+      if (notYet !== undefined) return notYet;
+    }
+    // A ticket that cannot be closed must still get its comment.
+    let refusal: Refused | undefined;
+    const refreshAt = await this.#refresh().catch((error: unknown) => {
+      if (!(error instanceof Refused && error.scope === 'conversation')) throw error;
+      refusal = error;
+      return Infinity;
+    });
+    const dueAt = Math.min(refreshAt, await this.#followUp(), await this.#removeDuplicates());
+    if (refusal) throw refusal;
+    await this.ledger.save({ rejected: undefined });
+    return dueAt;
+  }
 
-function occasionFor(incident: Incident, { told }: Delivery): Occasion | undefined {
-  if (!told) return 'opened';
-  if (told.revision >= incident.revision) return undefined;
-  if (incident.ending) return 'closed';
-  return told.headline === headlineOf(incident) ? 'reworded' : 'changed';
-}
+  /** Finds out what became of a message whose sending had no clear outcome. */
+  async #settleAttempt(): Promise<void> {
+    const { receiver } = this.errand;
+    const { attempt, told, handle } = this.ledger.value;
+    if (!attempt) return;
+    if (receiver.find) {
+      await awaitTurn(this.errand);
+      const found = await receiver.find(attempt.marker, attempt.since, told && (handle ?? {}));
+      if (found) await this.#arrived(attempt, { handle: found });
+      else if (told) await this.ledger.save({ attempt: undefined });
+      return;
+    }
+    // There is no telling. If it would have left the receiver on the wrong side of the end, assume that it did.
+    const known = told ?? (receiver.kind === 'pager' ? attempt.told : undefined);
+    if (known && attempt.told.isOpen === Boolean(this.topic.card.ending))
+      await this.ledger.save({ told: { ...known, isOpen: attempt.told.isOpen } });
+  }
 
-export async function converse(incident: Incident, conversation: Conversation): Promise<void> {
-  const { site, name, receiver, deliveries, onSent } = conversation;
-  const key = deliveryKey(incident.id, name);
-  let { value: delivery, version } = (await deliveries.get(site, key)) ?? {
-    value: {},
-    version: 0,
-  };
-  const save = async (next: Delivery): Promise<void> => {
-    if (!(await deliveries.put(site, key, next, version)))
-      throw new Error('another process is delivering this incident');
-    [delivery, version] = [next, version + 1];
-  };
+  /** Returns when to look again, if the conversation has not begun. */
+  async #open(): Promise<number | undefined> {
+    const { receiver, now } = this.errand;
+    const { attempt, held } = this.ledger.value;
+    const { card, quietUntil } = this.topic;
+    const isOwed = attempt && !receiver.find;
+    const isStale = card.ending && (held ?? (receiver.kind === 'ticket' || receiver.kind === 'pager'));
+    if (!isOwed && (isStale || quietUntil > now())) {
+      const dueAt = card.ending ? Infinity : quietUntil;
+      const age = now() - (attempt?.told.at ?? -Infinity);
+      if (age < DOUBT_LASTS) return Math.min(dueAt, now() + Math.max(30 * SECOND, age));
+      await this.ledger.save({ attempt: undefined });
+      return dueAt;
+    }
+    const findableAt = attempt ? attempt.told.at + (receiver.lag ?? 0) : 0;
+    const notBefore = Math.max(findableAt, await awaitTurn(this.errand));
+    if (notBefore > now()) return notBefore;
+
+    if (attempt && receiver.removeDuplicates)
+      await this.ledger.save({
+        doubt: { since: attempt.since, repeatedAt: now(), checkAt: now() + 30 * SECOND },
+      });
+    // A program pairs an end with its beginning, so it gets both.
+    const topic = receiver.kind === 'feed' ? { ...this.topic, card: this.topic.openCard } : this.topic;
+    await this.#send(topic, { occasion: 'opened', at: now() });
+    return undefined;
+  }
+
+  async #refresh(): Promise<number> {
+    const { receiver, now } = this.errand;
+    const { card } = this.topic;
+    const { told, shown, handle = {} } = this.ledger.value;
+    if (!receiver.refresh || !told) return Infinity;
+    // What has ended stays so until the relapse may be told.
+    if (!told.isOpen && !card.ending && !this.#agenda().some(({ at }) => at <= now())) return Infinity;
+
+    const isRepeated = !card.ending || told.isOpen || now() - told.at < END_REPEATED;
+    const every = (isRepeated ? receiver.refreshEvery : undefined) ?? Infinity;
+    if (shown?.look === lookOf(card) && now() < shown.at + every) return shown.at + every;
+    await awaitTurn(this.errand);
+    // Until it is known to have worked, nobody knows what the service shows.
+    await this.ledger.save({ shown: undefined });
+    const next = await receiver.refresh(handle, card, (intent) => this.ledger.save({ handle: intent }));
+    await this.ledger.save({ handle: next, shown: { look: lookOf(card), at: now() } });
+    if (!receiver.followUp) await noteSuccess(this.errand);
+    return now() + every;
+  }
+
+  #agenda(): Next[] {
+    const { receiver, now } = this.errand;
+    const { told, attempt } = this.ledger.value;
+    // A message that may have arrived was decided on already, and is not undone by a silence.
+    const isOwed = attempt && !receiver.find && told?.isOpen === false;
+    const topic = isOwed ? { ...this.topic, quietUntil: 0, isWanted: true } : this.topic;
+    return told ? agenda(topic, told, receiver, now()) : [];
+  }
+
+  async #followUp(): Promise<number> {
+    for (;;) {
+      const items = this.#agenda();
+      const next = items.find(({ at }) => at <= this.errand.now());
+      if (!next) {
+        await this.ledger.save({ attempt: undefined });
+        return Math.min(...items.map(({ at }) => at));
+      }
+      await awaitTurn(this.errand);
+      await this.#send(this.topic, next);
+    }
+  }
 
   /** Stores the attempt first, so that after a crash or a lost reply the message is looked for, not repeated. */
-  async function sendOnce(
-    marker: string,
-    send: () => Promise<Handle>,
-  ): Promise<{ handle: Handle; found: boolean }> {
-    const earlier = delivery.attempt?.marker === marker ? delivery.attempt : undefined;
-    const found = earlier && (await receiver.find?.(marker, earlier.at, delivery.handle));
-    if (found) return { handle: found, found: true };
-    if (!earlier) await save({ ...delivery, attempt: { marker, at: timestamp(Date.now()) } });
+  async #send(topic: Topic, next: Next): Promise<void> {
+    const { receiver, subject, now } = this.errand;
+    const { told, handle = {}, attempt: earlier } = this.ledger.value;
+    const { card, headline } = topic;
+    const { occasion, note } = next;
+    const content = occasion === 'noted' ? (note?.id ?? '') : headline;
+    const marker =
+      !told && receiver.find
+        ? subject.id
+        : `${subject.id}-${stableId(told?.count ?? 0, occasion, content).slice(0, 8)}`;
+    const attempt = {
+      marker,
+      occasion,
+      told: toldAfter(topic, told, next, now()),
+      since: earlier?.since ?? now(),
+    };
+    const message = {
+      card,
+      occasion,
+      marker,
+      news: topic.news(occasion, note),
+      isUrgent: isUrgent(topic, told, occasion),
+    };
+
+    await this.ledger.save({ attempt });
+    let result: Handle;
     try {
-      return { handle: await send(), found: false };
+      result = told ? ((await receiver.followUp?.(handle, message)) ?? handle) : await receiver.open(message);
     } catch (error) {
-      if (error instanceof Refused && !earlier) await save({ ...delivery, attempt: undefined });
+      if (error instanceof NotSent) await this.ledger.save({ attempt: earlier });
       throw error;
     }
+    await this.#arrived(attempt, {
+      handle: result,
+      ...(!told && { shown: { look: lookOf(card), at: now() } }),
+    });
+    await noteSuccess(this.errand);
   }
 
-  const occasion = occasionFor(incident, delivery);
-  if (!occasion) return;
-  const marker = occasion === 'opened' ? incident.id : `${incident.id}-${incident.revision}`;
-  const message = { site, incident, marker };
-  let handle = delivery.handle ?? {};
+  async #arrived({ marker, occasion, told }: Attempt, changes: Partial<Delivery>): Promise<void> {
+    const { name, subject, dryRun, logger, onOutcome } = this.errand;
+    const { key, caveat, phase } = changes.handle ?? {};
+    const extra =
+      occasion === 'opened'
+        ? [key, caveat].filter(Boolean).join('; ')
+        : phase === 'gone' && 'its ticket is gone';
+    const reason = `to ${name}: ${subject.isDigest ? 'digest' : 'incident'} ${occasion}${extra ? ` (${extra})` : ''}`;
+    if (caveat && occasion === 'opened') logger.warn(`receiver ${name}: ${caveat}`);
+    const outcome = dryRun ? 'dry-run' : phase === 'gone' ? 'skipped' : 'done';
+    await record(this.errand, { action: 'message.send', outcome, reason }, stableId(marker, name));
+    await this.ledger.save({ ...changes, told, attempt: undefined, held: undefined });
+    onOutcome?.('sent');
+  }
 
-  if (occasion === 'opened') {
-    const first = await sendOnce(marker, () => receiver.open(message));
-    handle = first.handle;
-    // A message that was found may be of an earlier revision.
-    if (first.found) await receiver.refresh?.(handle, message);
-    if (first.found && incident.ending) {
-      await save({ handle, told: { revision: 0, headline: headlineOf(incident), closed: false } });
-      await onSent(occasion, marker);
-      return converse(incident, conversation);
+  async #removeDuplicates(): Promise<number> {
+    const { receiver, subject, name, now } = this.errand;
+    const { doubt, handle = {} } = this.ledger.value;
+    if (!doubt || doubt.checkAt > now()) return doubt?.checkAt ?? Infinity;
+    await awaitTurn(this.errand);
+    const removed = (await receiver.removeDuplicates?.(handle, subject.id, doubt.since)) ?? 0;
+    if (removed > 0) {
+      const reason = `in ${name}: ${counted(removed, 'duplicate')} that turned up late`;
+      await record(this.errand, { action: 'duplicate.remove', outcome: 'done', reason });
     }
-  } else {
-    await receiver.refresh?.(handle, message);
-    if (occasion !== 'reworded')
-      await sendOnce(marker, () => receiver.followUp(handle, message).then(() => handle));
+    const age = now() - doubt.repeatedAt;
+    const next = age < DOUBT_LASTS ? { ...doubt, checkAt: now() + Math.max(30 * SECOND, age) } : undefined;
+    await this.ledger.save({ doubt: next });
+    return next?.checkAt ?? Infinity;
   }
-  if (occasion !== 'reworded' || receiver.refresh) await onSent(occasion, marker);
-  await save({
-    handle,
-    told: { revision: incident.revision, headline: headlineOf(incident), closed: Boolean(incident.ending) },
-  });
+}
+
+function lookOf(card: Card): string {
+  return stableId(JSON.stringify({ ...card, incident: undefined }));
 }

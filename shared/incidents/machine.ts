@@ -7,13 +7,22 @@ import {
   type Finding,
 } from '../contracts/diagnosis.ts';
 import { stableId } from '../contracts/events.ts';
-import type { Ending, Incident, IncidentState, Removal } from '../contracts/incident.ts';
+import {
+  headlineOf,
+  type Ending,
+  type Incident,
+  type IncidentState,
+  type Note,
+  type Removal,
+} from '../contracts/incident.ts';
 import { withoutUsage } from '../snapshot/conditions.ts';
 import { instant } from '../text/time.ts';
 
 export interface IncidentSettings {
   settle: number;
   resolveAfter: number;
+  reopenWithin: number;
+  flapping: { threshold: number; window: number };
 }
 
 export interface Observed {
@@ -29,7 +38,10 @@ export interface Observed {
 
 export interface Step {
   state: IncidentState;
-  news?: { type: 'incident.opened' | 'incident.changed' | 'incident.closed'; incident: Incident };
+  news?: {
+    type: 'incident.opened' | 'incident.changed' | 'incident.closed' | 'incident.ongoing';
+    incident: Incident;
+  };
 }
 
 export function openIncident({ incident }: IncidentState): Incident | undefined {
@@ -37,8 +49,8 @@ export function openIncident({ incident }: IncidentState): Incident | undefined 
 }
 
 /** The incidents, with no clock running. */
-export function remembered({ incident, previous }: IncidentState): IncidentState {
-  return { incident, previous };
+export function remembered({ incident, previous, seen, returns }: IncidentState): IncidentState {
+  return { incident, previous, seen, returns };
 }
 
 function earliest(known: string | undefined, { steadySince, at }: Observed): string {
@@ -67,35 +79,78 @@ export function advance(state: IncidentState, observed: Observed, settings: Inci
 /** The database is gone or out of sight, which is not the same as mended. */
 export function abandon(state: IncidentState, as: Removal, at: string): Step {
   const incident = openIncident(state);
+  // Receivers are waiting to see whether its recovery lasts, and there will be nothing more to see.
+  if (!incident && state.incident?.flapping)
+    return revise(state, 'incident.ongoing', { ...state.incident, flapping: undefined });
   if (!incident) return { state: remembered(state) };
   const summary = `${incident.database?.name ?? 'It'} ${as === 'deleted' ? 'was deleted' : 'is no longer watched'}.`;
   return close(state, incident, { as, at, summary });
+}
+
+const MOST_NOTES = 20;
+
+/** What was begun during an incident may end just after it, so one that has only just closed takes notes too. */
+export function annotate(state: IncidentState, note: Note, { reopenWithin }: IncidentSettings): Step {
+  const { incident } = state;
+  if (!incident || incident.notes?.some(({ id }) => id === note.id)) return { state };
+  if (incident.ending && instant(note.time) - instant(incident.ending.at) > reopenWithin) return { state };
+  const notes = [...(incident.notes ?? []), note].slice(-MOST_NOTES);
+  const step = revise(state, 'incident.ongoing', { ...incident, notes });
+  return { ...step, state: { ...state, incident: step.state.incident } };
+}
+
+function revise(state: IncidentState, type: NonNullable<Step['news']>['type'], changed: Incident): Step {
+  const incident = { ...changed, revision: changed.revision + 1 };
+  return { state: { ...remembered(state), incident }, news: { type, incident } };
 }
 
 function whileFailing(
   state: IncidentState,
   finding: Finding,
   observed: Observed,
-  { settle }: IncidentSettings,
+  settings: IncidentSettings,
 ): Step {
   const { site, database, diagnosis, at } = observed;
-  const { health } = diagnosis;
-  const current = openIncident(state);
-  if (current) {
-    const isSame =
-      withoutUsage(current.finding.summary) === withoutUsage(finding.summary) &&
-      current.finding.cause === finding.cause &&
-      current.health === health;
-    if (isSame) return { state: remembered(state) };
-    const incident = { ...current, health, finding, revision: current.revision + 1 };
-    return { state: { ...remembered(state), incident }, news: { type: 'incident.changed', incident } };
+  const now = { health: diagnosis.health, finding };
+  const headline = headlineOf(now);
+  const last = state.incident;
+
+  /** A run of new causes is someone clearing one obstacle after another. Only going back counts as flapping. */
+  function carryOn(isReturn: boolean): { next: IncidentState; flapping?: true } {
+    const { threshold, window } = settings.flapping;
+    const returns = [...(state.returns ?? []), ...(isReturn ? [at] : [])]
+      .filter((time) => instant(at) - instant(time) < window)
+      .slice(-threshold);
+    const isFlapping = returns.length >= (last?.flapping ? 1 : threshold);
+    const seen = [...new Set([...(state.seen ?? []), headline])];
+    return { next: { ...remembered(state), seen, returns }, flapping: isFlapping || undefined };
+  }
+
+  if (last && !last.ending) {
+    const hasMoved = headlineOf(last) !== headline;
+    const { next, flapping } = carryOn(hasMoved && (state.seen ?? []).includes(headline));
+    const isReworded = withoutUsage(last.finding.summary) !== withoutUsage(finding.summary);
+    if (!hasMoved && !isReworded && flapping === last.flapping) return { state: next };
+    return revise(next, 'incident.changed', { ...last, ...now, flapping });
   }
 
   const failingSince = earliest(state.failingSince, observed);
-  if (instant(at) - instant(failingSince) < settle) return { state: { ...remembered(state), failingSince } };
-  const id = stableId(site, database.uid, failingSince, state.incident?.id ?? '');
-  const incident = { id, database, revision: 1, startedAt: failingSince, health, finding };
-  return { state: { incident, previous: state.incident }, news: { type: 'incident.opened', incident } };
+  if (instant(at) - instant(failingSince) < settings.settle)
+    return { state: { ...remembered(state), failingSince } };
+  if (
+    last?.ending?.as === 'recovered' &&
+    instant(failingSince) - instant(last.ending.at) < settings.reopenWithin
+  ) {
+    const { next, flapping } = carryOn(true);
+    const relapse = { openedAt: at, relapses: (last.relapses ?? 0) + 1, flapping, ending: undefined };
+    return revise(next, 'incident.opened', { ...last, ...now, ...relapse });
+  }
+  const id = stableId(site, database.uid, failingSince, last?.id ?? '');
+  const incident = { id, database, revision: 1, startedAt: failingSince, openedAt: at, ...now };
+  return {
+    state: { incident, previous: last, seen: [headline] },
+    news: { type: 'incident.opened', incident },
+  };
 }
 
 /** These are over once the pod that they held up has a node. Any other cause may return until the database is whole. */
@@ -116,7 +171,7 @@ function isClear({ diagnosis, partial }: Observed, incident: Incident): boolean 
   );
 }
 
-export function close({ previous }: IncidentState, open: Incident, ending: Ending): Step {
-  const incident = { ...open, ending, revision: open.revision + 1 };
-  return { state: { incident, previous }, news: { type: 'incident.closed', incident } };
+export function close(state: IncidentState, open: Incident, ending: Ending): Step {
+  const flapping = ending.as === 'recovered' ? open.flapping : undefined;
+  return revise(state, 'incident.closed', { ...open, ending, flapping });
 }

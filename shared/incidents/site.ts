@@ -48,7 +48,14 @@ export function judgeSite(
 
   const incident = current
     ? { ...current, finding, revision: current.revision + 1 }
-    : { id: stableId(site, syncedAt), revision: 1, startedAt: syncedAt, health: 'Unknown' as const, finding };
+    : {
+        id: stableId(site, syncedAt),
+        revision: 1,
+        startedAt: syncedAt,
+        openedAt: now,
+        health: 'Unknown' as const,
+        finding,
+      };
   const next: IncidentState = current
     ? { ...remembered(incidents), incident }
     : { incident, previous: incidents.incident };

@@ -1,96 +1,106 @@
 // Text from a cluster goes only into plain_text objects and preformatted blocks, which Slack does not interpret.
 import type { KnownBlock } from '@slack/web-api';
-import { pathOf } from '../contracts/diagnosis.ts';
-import type { Ending, Incident } from '../contracts/incident.ts';
 import { clip } from '../text/plain.ts';
-import { formatDuration, instant, wholeSeconds } from '../text/time.ts';
-import type { Message } from './receiver.ts';
+import { iconOf, type Card, type Link, type Message } from './receiver.ts';
+import { roster } from './roster.ts';
 
 export interface SlackMessage {
   text: string;
   blocks: KnownBlock[];
 }
 
-const endings: Record<Ending['as'], string> = {
-  recovered: 'has recovered',
-  paused: 'was stopped on purpose',
-  deleted: 'was deleted',
-  unwatched: 'is no longer watched',
-};
+/** Slack refuses blocks of about 13,000 characters in all. */
+const ROSTER_BUDGET = 9000;
 
-/** The incident as it stands. */
-export function card({ site, incident }: Message): SlackMessage {
-  const { finding, ending } = incident;
-  const summary = ending ? `${outcome(incident, ending)} It was: ${finding.summary}` : finding.summary;
-  const details = ending
-    ? []
-    : [
-        ...finding.evidence.slice(0, 2).flatMap(({ source, text }) => [context(source), preformatted(text)]),
-        ...finding.fix
-          .slice(0, 3)
-          .flatMap(({ text, command }) => [section(text), ...(command ? [preformatted(command)] : [])]),
-      ];
+export function slackCard(card: Card, mentions: string[]): SlackMessage {
+  const { site, title, summary, facts, evidence, fix, links, ending } = card;
+  const details = [
+    ...evidence.slice(0, 2).flatMap(({ source, text }) => [context(source), preformatted(clip(text, 1100))]),
+    ...fix
+      .slice(0, 3)
+      .flatMap(({ text, command }) => [
+        section(clip(text, 700)),
+        ...(command ? [preformatted(clip(command, 1100))] : []),
+      ]),
+  ];
   return {
-    text: fallback(`${title(site, incident)} (${site}). ${summary}`),
+    text: fallback(`${title} (${site}). ${summary}`, mentions),
     blocks: [
-      {
-        type: 'header',
-        text: {
-          type: 'plain_text',
-          text: clip(`${icon(incident)} ${title(site, incident)}`, 150),
-          emoji: false,
-        },
-      },
+      { type: 'header', text: plainText(`${iconOf(card)} ${title}`, 150) },
+      ...mentioning(mentions),
       section(summary),
-      ...details,
-      context(`${site} · since ${wholeSeconds(incident.startedAt)} · incident ${incident.id}`),
+      { type: 'section', fields: facts.map(({ label, value }) => plainText(`${label}: ${value}`, 350)) },
+      ...(ending ? [] : details),
+      ...roster(card, ROSTER_BUDGET).flatMap(({ heading, lines }) => [
+        context(heading),
+        preformatted(lines.join('\n')),
+      ]),
+      { type: 'context', elements: links.slice(-10).map(link) },
     ],
   };
 }
 
 /** A short reply for the thread under the card. */
-export function reply({ site, incident }: Message): SlackMessage {
-  const { finding, ending } = incident;
-  const text = `${icon(incident)} ${title(site, incident)}. ${ending ? outcome(incident, ending) : finding.summary}`;
-  return { text: fallback(text), blocks: [section(text)] };
+export function slackReply({ card, news, occasion }: Message, mentions: string[]): SlackMessage {
+  const text = `${occasion === 'noted' ? '📝' : iconOf(card)} ${news.title}. ${news.text}`;
+  const [fix] = occasion === 'changed' ? card.fix : [];
+  const advice = fix
+    ? [section(fix.text), ...(fix.command ? [preformatted(clip(fix.command, 1100))] : [])]
+    : [];
+  return { text: fallback(text, mentions), blocks: [...mentioning(mentions), section(text), ...advice] };
 }
 
-function title(site: string, { database, ending, health, finding }: Incident): string {
-  const subject = database ? pathOf(database) : `Site ${site}`;
-  if (!ending) return `${subject} is ${database ? health.toLowerCase() : 'out of sight'}: ${finding.cause}`;
-  return `${ending.as === 'recovered' ? 'Resolved' : 'Closed'}: ${subject} ${endings[ending.as]}`;
+/** For when Slack will not take the blocks. The text is escaped already. */
+export function simplest({ text }: SlackMessage): SlackMessage {
+  return {
+    text,
+    blocks: [section(text.replaceAll('&lt;', '<').replaceAll('&gt;', '>').replaceAll('&amp;', '&'))],
+  };
 }
 
-function outcome({ startedAt, finding }: Incident, ending: Ending): string {
-  const lasted = formatDuration(instant(ending.at) - instant(startedAt));
-  return ending.as === 'recovered'
-    ? `${finding.cause} is over after ${lasted}. ${ending.summary}`
-    : `${finding.cause} had lasted ${lasted} and was not seen to be mended.`;
+function escape(text: string): string {
+  return text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
 }
 
-function icon({ ending, finding }: Incident): string {
-  if (ending) return ending.as === 'recovered' ? '✅' : '⚪';
-  return finding.severity === 'critical' ? '🔴' : '🟠';
+function mention(who: string): string {
+  if (who === 'here' || who === 'channel') return `<!${who}>`;
+  return who.startsWith('S') ? `<!subteam^${who}>` : `<@${who}>`;
 }
 
-/** The notification text is the one place where Slack reads `<…>` as a mention or a link. */
-function fallback(text: string): string {
-  return clip(text, 700).replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
+function mentioning(mentions: string[]): KnownBlock[] {
+  const text = mentions.map(mention).join(' ');
+  return text ? [{ type: 'section', text: { type: 'mrkdwn', text, verbatim: true } }] : [];
+}
+
+function link({
+  label,
+  url,
+  text,
+}: Link): ReturnType<typeof plainText> | { type: 'mrkdwn'; text: string; verbatim: true } {
+  if (!url) return plainText(`${label}: ${text}`, 300);
+  return { type: 'mrkdwn', text: `<${escape(url).replaceAll('|', '%7C')}|${escape(label)}>`, verbatim: true };
+}
+
+/** The notification text is the one place where Slack reads `<…>` from a cluster as a mention or a link. */
+function fallback(text: string, mentions: string[]): string {
+  return [escape(clip(text, 700)), ...mentions.map(mention)].join(' ');
+}
+
+function plainText(text: string, limit: number): { type: 'plain_text'; text: string; emoji: false } {
+  return { type: 'plain_text', text: clip(text, limit) || '(empty)', emoji: false };
 }
 
 function section(text: string): KnownBlock {
-  return { type: 'section', text: { type: 'plain_text', text: clip(text, 1500), emoji: false } };
+  return { type: 'section', text: plainText(text, 1500) };
 }
 
 function context(text: string): KnownBlock {
-  return { type: 'context', elements: [{ type: 'plain_text', text: clip(text, 500), emoji: false }] };
+  return { type: 'context', elements: [plainText(text, 300)] };
 }
 
 function preformatted(text: string): KnownBlock {
   return {
     type: 'rich_text',
-    elements: [
-      { type: 'rich_text_preformatted', elements: [{ type: 'text', text: clip(text, 1100) || '(empty)' }] },
-    ],
+    elements: [{ type: 'rich_text_preformatted', elements: [{ type: 'text', text: text || '(empty)' }] }],
   };
 }

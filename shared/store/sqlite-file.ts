@@ -16,6 +16,7 @@ export interface StateFile {
 const migrations = [
   `CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
    CREATE TABLE items (kind TEXT, site TEXT, key TEXT, version INTEGER NOT NULL, value TEXT NOT NULL, needs_attention INTEGER NOT NULL, expires_at INTEGER, PRIMARY KEY (kind, site, key));
+   CREATE INDEX items_needing_attention ON items (kind, site, key, needs_attention) WHERE needs_attention > 0;
    CREATE TABLE audit (sequence INTEGER PRIMARY KEY, site TEXT NOT NULL, id TEXT NOT NULL, time INTEGER NOT NULL, namespace TEXT, name TEXT, record TEXT NOT NULL, UNIQUE (site, id));
    CREATE INDEX audit_by_database ON audit (name, namespace, time);
    CREATE INDEX audit_by_time ON audit (time);

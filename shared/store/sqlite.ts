@@ -3,14 +3,13 @@ import { auditRecord } from '../contracts/audit.ts';
 import { instant } from '../text/time.ts';
 import type { Sqlite } from './sqlite-file.ts';
 import type { AuditTrail, Store, Table } from './store.ts';
-import { KEEP_FINISHED, TABLES, type TableKind } from './tables.ts';
+import { KEEP_FINISHED, openTables, type TableKind } from './tables.ts';
 
 export function sqliteStore(sqlite: Sqlite): Store {
-  const deliveries = table(sqlite, 'deliveries', TABLES.deliveries);
+  const tables = openTables((name, kind) => table(sqlite, name, kind));
+  const { deliveries } = tables;
   return {
-    databases: table(sqlite, 'databases', TABLES.databases),
-    sites: table(sqlite, 'sites', TABLES.sites),
-    leases: table(sqlite, 'leases', TABLES.leases),
+    ...tables,
     deliveries: {
       ...deliveries,
       // Other state is rebuilt from the cluster after a power cut; what Slack was told is not.
@@ -30,11 +29,16 @@ const PAGE = 200;
 function table<Value>(
   sqlite: Sqlite,
   kind: string,
-  { schema, isFinished, needsAttention }: TableKind<Value>,
+  { schema, isFinished, needsAttention, dueAt }: TableKind<Value>,
 ): Table<Value> {
   const select = sqlite.prepare('SELECT version, value FROM items WHERE kind = ? AND site = ? AND key = ?');
   const page = sqlite.prepare(
-    `SELECT key, value FROM items WHERE kind = ? AND site = ? AND key > ? AND needs_attention >= ? ORDER BY key LIMIT ${PAGE}`,
+    `SELECT key, value FROM items WHERE kind = ? AND site = ? AND key > ? AND key < ? ORDER BY key LIMIT ${PAGE}`,
+  );
+  // The column holds the time from which attention is needed, or 0.
+  const listed = sqlite.prepare(
+    `SELECT key, value FROM items INDEXED BY items_needing_attention
+     WHERE kind = ? AND site = ? AND key > ? AND needs_attention > 0 AND needs_attention <= ? ORDER BY key LIMIT ${PAGE}`,
   );
   const insert = sqlite.prepare(
     'INSERT OR IGNORE INTO items (value, needs_attention, expires_at, kind, site, key, version) VALUES (?, ?, ?, ?, ?, ?, 1)',
@@ -44,9 +48,14 @@ function table<Value>(
   );
   const decode = (json: string): Value => schema.parse(JSON.parse(json));
 
-  async function* values(site: string, attention: 0 | 1): AsyncIterable<Value> {
-    for (let after: string | undefined = ''; after !== undefined;) {
-      const rows = page.all([kind, site, after, attention]) as { key: string; value: string }[];
+  async function* values(
+    query: typeof page,
+    site: string,
+    from: string,
+    limit: string | number,
+  ): AsyncIterable<Value> {
+    for (let after: string | undefined = from; after !== undefined;) {
+      const rows = query.all([kind, site, after, limit]) as { key: string; value: string }[];
       for (const row of rows) yield decode(row.value);
       after = rows.at(-1)?.key;
     }
@@ -58,11 +67,12 @@ function table<Value>(
     },
     async put(site, key, value, version) {
       const expiresAt = isFinished(value) ? Date.now() + KEEP_FINISHED : null;
-      const row = [JSON.stringify(value), Number(needsAttention(value)), expiresAt, kind, site, key];
+      const attention = needsAttention(value) ? (dueAt?.(value) ?? 1) : 0;
+      const row = [JSON.stringify(value), attention, expiresAt, kind, site, key];
       return (version === 0 ? insert.run(row) : update.run([...row, version])).changes === 1;
     },
-    all: (site) => values(site, 0),
-    needingAttention: (site) => values(site, 1),
+    all: (site, prefix = '') => values(page, site, prefix, `${prefix}\u{10FFFF}`),
+    needingAttention: (site, by = Number.MAX_SAFE_INTEGER) => values(listed, site, '', by),
   };
 }
 
@@ -74,6 +84,7 @@ function auditTrail(sqlite: Sqlite): AuditTrail {
   const select = sqlite.prepare(
     `SELECT record FROM audit
      WHERE (?1 IS NULL OR site = ?1) AND (?2 IS NULL OR namespace = ?2) AND (?3 IS NULL OR name = ?3) AND time >= ?4
+       AND (?5 IS NULL OR ?5 IN (record ->> 'incidentId', record ->> 'digestId'))
      ORDER BY time, sequence`,
   );
   return {
@@ -91,8 +102,10 @@ function auditTrail(sqlite: Sqlite): AuditTrail {
         ]).changes === 1
       );
     },
-    async query({ site, namespace, name, since = 0 }) {
-      const rows = select.all([site ?? null, namespace ?? null, name ?? null, since]) as { record: string }[];
+    async query({ site, namespace, name, id, since = 0 }) {
+      const rows = select.all([site ?? null, namespace ?? null, name ?? null, since, id ?? null]) as {
+        record: string;
+      }[];
       return rows.map(({ record }) => auditRecord.parse(JSON.parse(record)));
     },
   };

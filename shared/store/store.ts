@@ -1,5 +1,6 @@
 import type { AuditRecord } from '../contracts/audit.ts';
-import type { DatabaseState, Delivery, Lease, SiteState } from '../contracts/state.ts';
+import type { Delivery, Member, ReceiverStatus, Storm, Timer } from '../contracts/delivery.ts';
+import type { DatabaseState, Lease, SiteState } from '../contracts/state.ts';
 
 export interface Versioned<Value> {
   value: Value;
@@ -11,9 +12,9 @@ export interface Table<Value> {
   get(site: string, key: string): Promise<Versioned<Value> | undefined>;
   /** `version` is the one that was read, or 0 if there was none. False means that another write came first. */
   put(site: string, key: string, value: Value, version: number): Promise<boolean>;
-  all(site: string): AsyncIterable<Value>;
-  /** It may lag the newest writes. */
-  needingAttention(site: string): AsyncIterable<Value>;
+  all(site: string, keyPrefix?: string): AsyncIterable<Value>;
+  /** It may lag the newest writes. In a table with due times, `by` leaves out what is due later. */
+  needingAttention(site: string, by?: number): AsyncIterable<Value>;
 }
 
 export interface AuditQuery {
@@ -21,6 +22,8 @@ export interface AuditQuery {
   site?: string;
   namespace?: string;
   name?: string;
+  /** Of an incident or a digest. */
+  id?: string;
   since?: number;
 }
 
@@ -35,8 +38,16 @@ export interface AuditTrail {
 export interface Store {
   /** By the database's UID. */
   databases: Table<DatabaseState>;
-  /** By incident and receiver. */
+  /** By incident or digest, and receiver. */
   deliveries: Table<Delivery>;
+  /** Likewise. */
+  timers: Table<Timer>;
+  /** By digest, receiver and incident. */
+  members: Table<Member>;
+  /** By receiver. */
+  storms: Table<Storm>;
+  /** By receiver. */
+  receivers: Table<ReceiverStatus>;
   sites: Table<SiteState>;
   /** By target. */
   leases: Table<Lease>;

@@ -41,6 +41,7 @@ const cfnLint = (file) =>
         expect(EventPattern).toEqual({
           source: [name === 'conditions' ? `pgwhy.site.${site}` : { prefix: 'pgwhy.site.' }],
           'detail-type': subscriptions[name],
+          ...(['notify', 'tickets'].includes(name) && { detail: { receiver: [site, { exists: false }] } }),
         });
         expect(target.DeadLetterConfig.Arn).toBe(queue.props.RedrivePolicy.deadLetterTargetArn);
         const expected = ['DeadLetters', 'QueueAge', ...(site === 'factory' ? [] : ['Errors'])].map(

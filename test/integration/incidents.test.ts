@@ -50,8 +50,8 @@ test.each([
   ],
   [
     'a later failure is a new incident',
-    'crashing@0 crashing@10 fine@20 fine@80 crashing@90 crashing@100',
-    'opened@10 closed@80 opened@100',
+    'crashing@0 crashing@10 fine@20 fine@80 crashing@990 crashing@1000',
+    'opened@10 closed@80 opened@1000',
   ],
 ])('%s', async (_, timeline, expected) => {
   await hosted.see(timeline);

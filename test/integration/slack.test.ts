@@ -1,4 +1,5 @@
 import { sweep } from '../../shared/bus/sweep.ts';
+import { forgive } from '../../shared/delivery/status.ts';
 import { Hosted } from '../support/hosted.ts';
 import * as make from '../support/objects.ts';
 import { startSlack, startWebhook } from '../support/slack.ts';
@@ -75,7 +76,7 @@ describe('with a bot token', () => {
   test('when events come out of order, the old incident still ends before the new one opens', async () => {
     await hosted.see(OPEN);
     await hosted.pause();
-    await hosted.start().see(`${RECOVER} crashing@140 crashing@150`);
+    await hosted.start().see(`${RECOVER} crashing@1400 crashing@1500`);
     await hosted.pause();
     await sweep(hosted.start({ receivers: { chat: slack.receiver } }).host, 'lab', {
       repeat: true,
@@ -88,7 +89,6 @@ describe('with a bot token', () => {
   test('the end is still heard after someone deleted the message', async () => {
     await hosted.see(OPEN);
     await slack.call('chat.delete', { ts: (await slack.threads())[0].ts });
-    slack.faults['chat.postMessage'] = [{ body: { ok: false, error: 'thread_not_found' } }];
     await hosted.see(RECOVER);
     expect(await slack.threads()).toMatchObject([{ text: expect.stringMatching(/^Resolved/) }]);
   });
@@ -107,7 +107,7 @@ describe('with an incoming webhook', () => {
   test('a recovery that must be retried is not overtaken by the relapse', async () => {
     await hosted.start({ receivers: { hook } }).see(OPEN);
     webhook.faults.push({ status: 429, headers: { 'retry-after': '1' } });
-    await hosted.see(`${RECOVER} crashing@140 crashing@150`);
+    await hosted.see(`${RECOVER} crashing@1400 crashing@1500`);
     await delivered(3);
     expect(webhook.texts().map((text) => text.split(' ')[0])).toEqual(['db/pg', 'Resolved:', 'db/pg']);
   });
@@ -117,11 +117,14 @@ describe('with an incoming webhook', () => {
     webhook.faults.push({ status: 410, body: 'channel_is_archived' });
     await hosted.start(settings).see(OPEN);
     expect(await slack.threads()).toHaveLength(1);
-    const failed = (await hosted.records('message.')).filter(({ outcome }) => outcome === 'failed');
-    expect(failed).toMatchObject([{ reason: 'to hook: Slack answered 410 channel_is_archived' }]);
+    const failed = await hosted.records('receiver.broken');
+    expect(failed).toMatchObject([
+      { reason: expect.stringMatching(/^hook needs a person: Slack answered 410 channel_is_archived\./) },
+    ]);
 
     await hosted.pause();
-    hosted.start(settings);
+    await forgive(hosted.start(settings).host.store, 'lab', 'hook');
+    await hosted.host.ring(Date.now() + 60_000);
     await delivered(2);
     expect(webhook.messages).toHaveLength(1);
   });

@@ -23,7 +23,22 @@ describe('the SQLite store', () => {
       });
     }
     for (const closed of [true, false])
-      await deliveries.put('s', String(closed), { told: { revision: 1, headline: '', closed } }, 0);
+      await deliveries.put(
+        's',
+        String(closed),
+        {
+          told: {
+            isOpen: !closed,
+            headlines: [],
+            severity: 'warning',
+            flapping: false,
+            notes: [],
+            count: 1,
+            at: 0,
+          },
+        },
+        0,
+      );
 
     prune(sqlite, now, 30 * DAY);
     expect((await audit.query({})).map(({ id }) => id)).toEqual(['1']);

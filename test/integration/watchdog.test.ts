@@ -28,6 +28,7 @@ async function play(timeline) {
     store: sqliteStore(openInMemory().sqlite),
     bus: { publish },
     sites: ['lab'],
+    receivers: [],
     timing: { silentAfter: 300_000, confirmAfter: 60_000 },
     now: () => NOW + minutes * 60_000,
     onCount() {},

@@ -19,7 +19,7 @@ test('the example holds the defaults that it says it holds', () => {
 });
 
 test('JSON and compound durations are read', () => {
-  expect(parse('{"incidents": {"settle": 0, "resolveAfter": "1h30m"}}').incidents).toEqual({
+  expect(parse('{"incidents": {"settle": 0, "resolveAfter": "1h30m"}}').incidents).toMatchObject({
     settle: 0,
     resolveAfter: 5_400_000,
   });

@@ -1,0 +1,39 @@
+import type { DatabaseRef } from '../../shared/contracts/diagnosis.ts';
+import { actionEvent, stableId, type BusEvent } from '../../shared/contracts/events.ts';
+import { time } from '../../shared/contracts/fields.ts';
+import type { Snapshot } from '../../shared/contracts/snapshot.ts';
+import type { Tags } from '../../shared/contracts/state.ts';
+import { clip } from '../../shared/text/plain.ts';
+
+const SILENCE = 'pgwhy.io/silence-until';
+
+interface Metadata {
+  labels?: Record<string, string> | null;
+  annotations?: Partial<Record<string, string>> | null;
+}
+
+function own({ labels, annotations }: Metadata): Omit<Tags, 'namespace'> {
+  return { labels: labels ?? {}, silencedUntil: annotations?.[SILENCE] };
+}
+
+/** A database always has a Namespace, so a snapshot without one has not read it, and what was known stands. */
+export function tagsOf({ resource, namespaces: [namespace] }: Snapshot, known: Tags | undefined): Tags {
+  return { ...own(resource.metadata), namespace: namespace ? own(namespace.metadata) : known?.namespace };
+}
+
+/** Whoever wrote a silence that cannot be understood believes that it holds. */
+export function faultySilences(site: string, database: DatabaseRef, tags: Tags): BusEvent[] {
+  return Object.entries({ database: tags, namespace: tags.namespace }).flatMap(([place, each]) => {
+    const value = each?.silencedUntil;
+    if (!value || time.safeParse(value).success) return [];
+    const reason = `${SILENCE} on the ${place} is "${clip(value, 100)}", not a time such as 2026-11-02T10:00:00Z, and silences nothing`;
+    const action = {
+      database,
+      actor: 'classify',
+      action: 'silence.read',
+      outcome: 'failed',
+      reason,
+    } as const;
+    return actionEvent(site, action, stableId(database.uid, reason));
+  });
+}

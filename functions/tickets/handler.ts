@@ -1,0 +1,9 @@
+import type { Handler } from '../../shared/bus/handler.ts';
+import type { Courier } from '../../shared/delivery/courier.ts';
+import { deliveryHandler } from '../../shared/delivery/handler.ts';
+import type { Exclusively } from '../../shared/store/lease.ts';
+
+/** Keeps one tracker's tickets up to date with the stored incidents. */
+export function ticketsHandler(courier: Courier, exclusively: Exclusively): Handler {
+  return deliveryHandler('tickets', courier, exclusively);
+}

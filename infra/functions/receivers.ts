@@ -1,0 +1,60 @@
+import { aws_cloudwatch as cloudwatch, aws_iam as iam, Duration } from 'aws-cdk-lib';
+import type { Construct } from 'constructs';
+import type { MetricName } from '../../shared/aws/metrics.ts';
+import { METRIC_NAMESPACE, RECEIVER_CONCURRENCY } from '../../shared/aws/names.ts';
+import { functionFor, secretsOf } from '../../shared/config/receivers.ts';
+import { UserError } from '../../shared/contracts/errors.ts';
+import type { Deployment } from '../deployment.ts';
+import { ANY_SITE, publish, readSecrets, useTable } from '../grants.ts';
+import { Worker } from '../worker.ts';
+
+/** What is left of a queue's 80 characters. */
+const LONGEST_NAME = 46;
+
+/** Each receiver has a queue and a function of its own, notify or tickets, so that one that hangs delays no other. */
+export function receivers(scope: Construct, deployment: Deployment): Worker[] {
+  return Object.entries(deployment.config.receivers).map(([receiver, settings]) => {
+    const secrets = secretsOf(settings);
+    const local = secrets.find((secret) => !secret.startsWith('aws-secret:'));
+    if (local)
+      throw new UserError(`receiver ${receiver}: a Lambda cannot read ${local}; use aws-secret:NAME`);
+    if (receiver.length > LONGEST_NAME)
+      throw new UserError(`receiver ${receiver}: on AWS, a name has at most ${LONGEST_NAME} characters`);
+
+    const name = functionFor(settings);
+    const worker = new Worker(scope, `${name === 'notify' ? 'Notify' : 'Tickets'}-${receiver}`, {
+      deployment,
+      name,
+      receiver,
+      maxConcurrency: RECEIVER_CONCURRENCY,
+      environment: { RECEIVER: receiver },
+      permissions: [
+        useTable(deployment, ANY_SITE, ['databases', 'sites'], ['GetItem']),
+        useTable(
+          deployment,
+          ANY_SITE,
+          ['deliveries', 'timers', 'members', 'storms', 'receivers', 'leases'],
+          ['GetItem', 'PutItem'],
+        ),
+        useTable(deployment, ANY_SITE, ['members'], ['Query']),
+        publish(deployment, ANY_SITE, ['action.recorded', 'delivery.due']),
+        ...readSecrets(scope, secrets),
+      ],
+    });
+    // For timers that are shorter than the watchdog's minute.
+    worker.role.addToPolicy(
+      new iam.PolicyStatement({ actions: ['sqs:SendMessage'], resources: [worker.queue.queueArn] }),
+    );
+
+    const refusals = new cloudwatch.Metric({
+      namespace: METRIC_NAMESPACE,
+      metricName: 'DeliveryRefusals' satisfies MetricName,
+      dimensionsMap: { service: deployment.config.aws.name, receiver },
+      statistic: 'Sum',
+      // Longer than the wait between two tries, so that the alarm stays on until it is mended.
+      period: Duration.minutes(20),
+    });
+    worker.alarm('Refused', refusals, 1, 'is refused by its receiver; pgwhy doctor says why');
+    return worker;
+  });
+}

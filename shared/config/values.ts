@@ -1,0 +1,43 @@
+// The kinds of value that the configuration's sections share.
+import parseDuration from 'parse-duration';
+import * as z from 'zod';
+
+const DURATION_HINT = 'expected a duration such as 30s, 5m or 1h30m';
+
+/** Milliseconds. A bare number other than zero is refused: its unit would be a guess. */
+export const duration = z
+  .union([z.string(), z.literal(0).transform(() => '0s')], DURATION_HINT)
+  .pipe(z.string().regex(/^(?:0|(?:\d+(?:\.\d+)?(?:ms|s|m|h|d|w) ?)+)$/, DURATION_HINT))
+  .transform((text) => Math.round(parseDuration(text) ?? 0));
+
+export const SECRET_REFERENCE = /^(?:env|file|aws-secret):.+/;
+const SECRET_HINT =
+  'expected a reference such as env:NAME, file:PATH or aws-secret:NAME, never the secret itself';
+export const secret = z.string(SECRET_HINT).regex(SECRET_REFERENCE, SECRET_HINT);
+
+const isAddress = (text: string): boolean => /^https?:\/\/[^@/\s]+(\/\S*)?$/.test(text) && URL.canParse(text);
+const ADDRESS_HINT = 'expected an http or https URL without a password';
+export const address = z.string(ADDRESS_HINT).refine(isAddress, ADDRESS_HINT);
+
+export const addressOrSecret = z
+  .string(ADDRESS_HINT)
+  .refine(
+    (text) => isAddress(text) || SECRET_REFERENCE.test(text),
+    `${ADDRESS_HINT}, or a reference such as env:NAME`,
+  );
+
+/** A section with nothing under it is null in YAML. */
+export function section<Schema extends z.ZodType>(
+  schema: Schema,
+  empty: unknown = {},
+): z.ZodType<z.output<Schema>> {
+  return z.preprocess((value) => value ?? empty, schema).prefault(empty);
+}
+
+/** One value stands for a list of one. */
+export function oneOrMore<Schema extends z.ZodType>(item: Schema): z.ZodType<z.output<Schema>[]> {
+  return z.preprocess(
+    (value) => (Array.isArray(value) ? (value as unknown[]) : [value]),
+    z.array(item).min(1, 'expected at least one'),
+  );
+}

@@ -1,0 +1,93 @@
+// What is stored for the receivers. Times that are numbers are milliseconds by pgwhy's own clock.
+import * as z from 'zod';
+import { cause, databaseRef, severity } from './diagnosis.ts';
+import { incident, note } from './incident.ts';
+
+/** What a conversation is about: a digest, a database's incident or, with neither, the site's. */
+export const subject = z.object({
+  id: z.string(),
+  database: databaseRef.optional(),
+  isDigest: z.boolean().optional(),
+});
+export type Subject = z.infer<typeof subject>;
+
+/** Why a receiver gets a message. */
+export const occasion = z.enum(['opened', 'changed', 'flapping', 'noted', 'reminded', 'closed', 'reopened']);
+export type Occasion = z.infer<typeof occasion>;
+
+/** What a receiver knows from the messages that it has had. */
+const told = z.object({
+  isOpen: z.boolean(),
+  /** The last is the latest. */
+  headlines: z.array(z.string()),
+  severity,
+  flapping: z.boolean(),
+  notes: z.array(z.string()),
+  count: z.number(),
+  at: z.number(),
+});
+export type Told = z.infer<typeof told>;
+
+/** One receiver's conversation about one incident or digest. */
+export const delivery = z.object({
+  /** The newest revision seen. It outlasts the database's own state, so that a close can always be told. */
+  incident: incident.optional(),
+  /** The digest that it is told in, in place of a conversation of its own. */
+  digestId: z.string().optional(),
+  /** It was kept back, so it is told only if it is still open. */
+  held: z.boolean().optional(),
+  /** The service's handle on the conversation. A `url` in it is where people can see it. */
+  handle: z.record(z.string(), z.string()).optional(),
+  told: told.optional(),
+  /** A digest of what the first message shows, and when that was written. */
+  shown: z.object({ look: z.string(), at: z.number() }).optional(),
+  /** A message that may or may not have arrived, and what the receiver knows if it did. */
+  attempt: z.object({ marker: z.string(), occasion, told, since: z.number() }).optional(),
+  /** A first message was sent again, so another may still turn up. */
+  doubt: z.object({ since: z.number(), repeatedAt: z.number(), checkAt: z.number() }).optional(),
+  /** The other receivers have been told of the ticket's address. */
+  linked: z.boolean().optional(),
+  /** Why the service will not take this conversation's next message. */
+  rejected: z.string().optional(),
+});
+export type Delivery = z.infer<typeof delivery>;
+
+export const timer = z.object({ receiver: z.string(), subject, dueAt: z.number().optional() });
+export type Timer = z.infer<typeof timer>;
+
+/** One incident in a digest. Each is an item of its own, so that no item grows with a storm. */
+export const member = z.object({
+  incidentId: z.string(),
+  database: databaseRef,
+  cause,
+  severity,
+  ended: incident.shape.ending.unwrap().pick({ as: true, at: true }).optional(),
+  silenced: z.boolean(),
+  notes: z.array(note),
+  joinedAt: z.number(),
+  /** When it joined, relapsed, or got a new cause or severity. */
+  movedAt: z.number(),
+});
+export type Member = z.infer<typeof member>;
+
+const arrival = z.object({ at: z.number(), openedAt: z.number() });
+export type Arrival = z.infer<typeof arrival>;
+
+/** The incidents that lately got conversations of their own with a receiver, and its latest digest. */
+export const storm = z.object({
+  recent: z.array(arrival.extend({ id: z.string() })),
+  digest: z.object({ id: z.string(), first: arrival, last: arrival }).optional(),
+});
+export type Storm = z.infer<typeof storm>;
+
+const problem = z.object({ reason: z.string(), since: z.number() });
+
+export const receiverStatus = z.object({
+  /** The service has asked not to be called before this. */
+  notBefore: z.number(),
+  /** It takes nothing until a person mends this. */
+  broken: problem.extend({ retryAt: z.number() }).optional(),
+  /** The last time that it would not take one message. */
+  rejected: problem.optional(),
+});
+export type ReceiverStatus = z.infer<typeof receiverStatus>;

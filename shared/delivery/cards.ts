@@ -1,0 +1,148 @@
+// The words of every receiver. Each puts them into its own markup.
+import type { Member, Occasion } from '../contracts/delivery.ts';
+import { pathOf, type Health } from '../contracts/diagnosis.ts';
+import type { Ending, Incident } from '../contracts/incident.ts';
+import type { Card, Group, Link, Message } from '../receivers/receiver.ts';
+import { counted, plain } from '../text/plain.ts';
+import { formatDuration, instant, timestamp, wholeSeconds } from '../text/time.ts';
+
+const ENDINGS: Record<Ending['as'], string> = {
+  recovered: 'has recovered',
+  paused: 'was stopped on purpose',
+  deleted: 'was deleted',
+  unwatched: 'is no longer watched',
+};
+
+const IMPACTS: Partial<Record<Health, string>> = {
+  Down: 'no primary serves',
+  Blocked: 'it has never served',
+  Degraded: 'it serves, with a problem',
+  Unknown: 'its databases are not watched',
+};
+
+const nameOf = (site: string, { database }: Incident): string =>
+  database ? pathOf(database) : `Site ${site}`;
+
+/** `wording` has %s for the database's state. */
+function headline(site: string, incident: Incident, wording = '%s'): string {
+  const state = incident.database ? incident.health.toLowerCase() : 'out of sight';
+  return `${nameOf(site, incident)} is ${wording.replace('%s', state)}: ${incident.finding.cause}`;
+}
+
+function outcome({ startedAt, finding, relapses }: Incident, ending: Ending): string {
+  const lasted = formatDuration(instant(ending.at) - instant(startedAt));
+  return ending.as === 'recovered'
+    ? `${finding.cause} is over after ${lasted}${relapses ? ` and ${counted(relapses, 'relapse')}` : ''}. ${plain(ending.summary)}`
+    : `${finding.cause} had lasted ${lasted} and was not seen to be mended.`;
+}
+
+export function incidentCard(site: string, incident: Incident, links: Link[]): Card {
+  const { id, database, health, finding, ending, flapping, startedAt } = incident;
+  const summary = plain(finding.summary);
+  const impact = `${health}${IMPACTS[health] ? `, ${IMPACTS[health]}` : ''} (${finding.severity})`;
+  return {
+    site,
+    id,
+    title: ending
+      ? `${ending.as === 'recovered' ? 'Resolved' : 'Closed'}: ${nameOf(site, incident)} ${ENDINGS[ending.as]}`
+      : headline(site, incident, flapping ? 'flapping' : '%s'),
+    summary: ending ? `${outcome(incident, ending)} It was: ${summary}` : summary,
+    severity: finding.severity,
+    ending: ending?.as,
+    facts: [
+      { label: 'Site', value: plain(site) },
+      ...(database ? [{ label: 'Database', value: pathOf(database) }] : []),
+      { label: ending ? 'Impact was' : 'Impact', value: impact },
+      { label: 'Cause', value: finding.cause },
+      { label: 'Since', value: wholeSeconds(startedAt) },
+      { label: 'Incident', value: id },
+    ],
+    evidence: finding.evidence.map(({ source, text }) => ({ source: plain(source), text: plain(text) })),
+    fix: finding.fix.map(({ text, command }) => ({ text: plain(text), command: command && plain(command) })),
+    links,
+    groups: [],
+    incident,
+  };
+}
+
+export function incidentNews(
+  card: Card,
+  incident: Incident,
+  occasion: Occasion,
+  now: number,
+): Message['news'] {
+  const { site, title, summary } = card;
+  if (incident.ending) return { title, text: outcome(incident, incident.ending) };
+  if (occasion === 'reminded') {
+    const lasted = formatDuration(now - instant(incident.startedAt));
+    return {
+      title: incident.flapping ? title : headline(site, incident, 'still %s'),
+      text: `It began ${lasted} ago. ${summary}`,
+    };
+  }
+  if (incident.flapping && occasion !== 'changed')
+    return { title, text: `Only a new cause, or a recovery that lasts, will be told. ${summary}` };
+  return { title: headline(site, incident, occasion === 'reopened' ? '%s again' : '%s'), text: summary };
+}
+
+function groupBy(members: Member[], keyOf: (member: Member) => string): Group[] {
+  const groups = new Map<string, Group['databases']>();
+  for (const member of members) {
+    const databases = groups.get(keyOf(member)) ?? [];
+    groups.set(keyOf(member), databases);
+    databases.push(member.database);
+  }
+  const byPath = new Intl.Collator('en', { numeric: true });
+  return [...groups]
+    .sort(([a, many], [b, others]) => others.length - many.length || byPath.compare(a, b))
+    .map(([key, databases]) => ({
+      heading: `${key} (${databases.length})`,
+      databases: databases.sort(
+        (a, b) => byPath.compare(a.namespace, b.namespace) || byPath.compare(a.name, b.name),
+      ),
+    }));
+}
+
+const CLOSED_AS: Record<Ending['as'], string> = {
+  recovered: 'Recovered',
+  paused: 'Stopped on purpose',
+  deleted: 'Deleted',
+  unwatched: 'No longer watched',
+};
+
+export function digestCard(site: string, id: string, members: Member[], links: Link[]): Card {
+  const [open, closed] = [members.filter(({ ended }) => !ended), members.filter(({ ended }) => ended)];
+  const failing = groupBy(open, ({ cause }) => cause);
+  const over = groupBy(closed, ({ ended }) => CLOSED_AS[ended?.as ?? 'recovered']);
+  const down = open.filter(({ severity }) => severity === 'critical').length;
+  const since = members.reduce((first, { joinedAt }) => Math.min(first, joinedAt), Infinity);
+  const until = closed.reduce((last, { ended }) => Math.max(last, instant(ended?.at)), since);
+  const unmended = closed.find(({ ended }) => ended?.as !== 'recovered')?.ended?.as;
+  const ending = open.length > 0 ? undefined : (unmended ?? 'recovered');
+  const listed = (groups: Group[]): string => groups.map(({ heading }) => heading).join(', ');
+  const total = counted(members.length, 'database');
+  return {
+    site,
+    id,
+    title: ending
+      ? `${unmended ? 'Closed' : 'Resolved'}: the storm of ${total} is over`
+      : `Storm: ${closed.length > 0 ? `${open.length} of ${total}` : counted(open.length, 'more database')} failing`,
+    summary: ending
+      ? `It lasted ${formatDuration(until - since)}. ${listed(over)}.`
+      : `Many failed together, so these share one digest: ${listed(failing)}.`,
+    severity: down > 0 ? 'critical' : 'warning',
+    ending,
+    facts: [
+      { label: 'Site', value: plain(site) },
+      ...(ending
+        ? []
+        : [{ label: 'Impact', value: `${down} down, ${open.length - down} blocked or degraded` }]),
+      { label: 'Since', value: wholeSeconds(timestamp(since)) },
+      { label: 'Digest', value: id },
+    ],
+    evidence: [],
+    fix: ending ? [] : [{ text: 'See the evidence and the fix for each.', command: 'pgwhy diagnose -A' }],
+    links,
+    groups: [...failing, ...over],
+  };
+}

@@ -1,0 +1,89 @@
+// A Workflows webhook. It can neither edit nor look back, so each message stands alone and is sent at least once.
+import type { Settings } from '../config/receivers.ts';
+import { clip } from '../text/plain.ts';
+import { SECOND } from '../text/time.ts';
+import { accepted, pacer, request, urlFrom } from './http.ts';
+import {
+  iconOf,
+  standalone,
+  type Card,
+  type Handle,
+  type Message,
+  type Receiver,
+  type ReceiverOptions,
+} from './receiver.ts';
+import { roster } from './roster.ts';
+
+/** Teams takes 28 KB, and may count two bytes for a character. */
+const ROSTER_BUDGET = 8000;
+
+export function teams({ webhookUrl }: Settings<'teams'>, { senders }: ReceiverOptions): Receiver {
+  const pace = pacer('Teams', senders, { interval: SECOND / 3 });
+  const explain = (body: unknown): string | undefined =>
+    /^\w{1,60}$/.exec((body as { error?: { code?: string } } | null)?.error?.code ?? '')?.[0];
+  async function post(message: Message): Promise<Handle> {
+    const url = await urlFrom(webhookUrl);
+    const attachment = {
+      contentType: 'application/vnd.microsoft.card.adaptive',
+      content: adaptiveCard(standalone(message)),
+    };
+    await pace();
+    accepted(
+      await request({ service: 'Teams', url, body: { type: 'message', attachments: [attachment] }, explain }),
+    );
+    return {};
+  }
+  return {
+    kind: 'chat',
+    check: () => urlFrom(webhookUrl).then(() => undefined),
+    open: post,
+    followUp: (_, message) => post(message),
+  };
+}
+
+const BOLD = { weight: 'bolder' };
+const CODE = { fontType: 'monospace' };
+
+/** A TextBlock and a FactSet render Markdown, links included. A TextRun does not. */
+function line(...runs: [text: string, style?: object][]): object {
+  return {
+    type: 'RichTextBlock',
+    inlines: runs.map(([text, style]) => ({ type: 'TextRun', text, ...style })),
+  };
+}
+
+function adaptiveCard(card: Card): object {
+  const { title, summary, facts, evidence, fix, links, ending } = card;
+  const details = [
+    ...evidence
+      .slice(0, 2)
+      .flatMap(({ source, text }) => [
+        line([clip(source, 300), { isSubtle: true }]),
+        line([clip(text, 1100), CODE]),
+      ]),
+    ...fix
+      .slice(0, 3)
+      .flatMap(({ text, command }) => [
+        line([clip(text, 700)]),
+        ...(command ? [line([clip(command, 1100), CODE])] : []),
+      ]),
+  ];
+  return {
+    type: 'AdaptiveCard',
+    $schema: 'http://adaptivecards.io/schemas/adaptive-card.json',
+    version: '1.4',
+    body: [
+      line([clip(`${iconOf(card)} ${title}`, 400), { ...BOLD, size: 'medium' }]),
+      line([clip(summary, 1500)]),
+      ...facts.map(({ label, value }) => line([`${label}: `, BOLD], [clip(value, 350)])),
+      ...(ending ? [] : details),
+      ...roster(card, ROSTER_BUDGET).map(({ heading, lines }) =>
+        line([`${heading}\n`, BOLD], [lines.join('\n'), CODE]),
+      ),
+      ...links.filter(({ url }) => !url).map(({ label, text }) => line([`${label}: `, BOLD], [text, CODE])),
+    ],
+    actions: links
+      .flatMap(({ label, url }) => (url ? { type: 'Action.OpenUrl', title: label, url } : []))
+      .slice(-6),
+  };
+}
