@@ -47,7 +47,7 @@ export async function savedSource(
   const pictures = catalog.databases().flatMap(([key]) => catalog.picture(key)?.picture ?? []);
   if (pictures.length === 0) {
     throw new UserError(
-      `no CloudNativePG Cluster or Zalando postgresql in ${paths.join(', ').replace(/^-$/, 'standard input')}; save one with: ${collectAll('cnpg', 'NAMESPACE')}`,
+      `no CloudNativePG Cluster in ${paths.join(', ').replace(/^-$/, 'standard input')}, and no Zalando postgresql; save one with: ${collectAll('cnpg', 'NAMESPACE')}`,
     );
   }
   const observedAt = timestamp(at ?? (newestTime(known.map(({ object }) => object)) || Date.now()));

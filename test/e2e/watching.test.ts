@@ -21,7 +21,7 @@ describeLab(
     test('waits for a CRD that is installed later', async () => {
       expectOneLine(
         await pgwhy(['diagnose', '--kubeconfig', lab.kubeconfig]),
-        /CloudNativePG is not installed/,
+        /no operator is installed/,
       );
       const { namespace, service } = await watchedNamespace();
       expect(service.process.stderr).toContain(
@@ -48,10 +48,14 @@ describeLab(
       );
       expect(selectors.sort()).toEqual([
         'clusters ',
+        'deployments app.kubernetes.io/name=cloudnative-pg',
         'events type=Normal,involvedObject.kind=PersistentVolumeClaim',
         'events type=Warning',
         'jobs cnpg.io/cluster,!cnpg.io/poolerName',
+        'namespaces metadata.name=fleet',
+        'nodes ',
         'persistentvolumeclaims cnpg.io/cluster,!cnpg.io/poolerName',
+        'pods app.kubernetes.io/name=cloudnative-pg',
         'pods cnpg.io/cluster,!cnpg.io/poolerName',
         'resourcequotas ',
       ]);

@@ -93,7 +93,7 @@ function standingFailure(database: Database): { backup?: Backup; report: Report 
   const backup = having('failed', database).findLast(
     (failed) =>
       createdAt(failed) >= createdAt(snapshot.resource) &&
-      !having('completed', database, methodOf(failed)).some((good) => createdAt(good) > createdAt(failed)),
+      !having('completed', database, methodOf(failed)).some((good) => createdAt(good) >= createdAt(failed)),
   );
   if (backup) {
     const { error, commandError, stoppedAt, phase } = backup.status;
