@@ -2,7 +2,6 @@
 import { readLog } from '../forwarder/logs.ts';
 import { readOperatorLog } from '../forwarder/operator-log.ts';
 import { readOnce, unreadIn, type Reading } from '../forwarder/read.ts';
-import { loadConfig } from '../shared/config/load.ts';
 import { UserError } from '../shared/contracts/errors.ts';
 import { KubeClient } from '../shared/kube/client.ts';
 import { hasStatus } from '../shared/kube/errors.ts';
@@ -16,8 +15,11 @@ import { timestamp } from '../shared/text/time.ts';
 import type { SnapshotSource } from './examine.ts';
 import type { CommonOptions } from './options.ts';
 
-export async function liveSource(options: CommonOptions, name: string | undefined): Promise<SnapshotSource> {
-  const { operators: settings } = await loadConfig(options.config);
+export async function liveSource(
+  options: CommonOptions,
+  name: string | undefined,
+  settings: OperatorSettings,
+): Promise<SnapshotSource> {
   const client = new KubeClient(loadConnection(options));
   const namespace = options.allNamespaces ? undefined : (options.namespace ?? client.connection.namespace);
   const problems: string[] = [];

@@ -32,7 +32,8 @@ export class Placement {
 
   /** Undefined for an object that concerns none. Labels that the site has renamed get their usual names. */
   place(slot: Slot, raw: RawObject): { group: Group; object: RawObject } | undefined {
-    const { namespace = '', name = '', labels = {} } = raw.metadata ?? {};
+    const { namespace = '', name = '' } = raw.metadata ?? {};
+    const labels = raw.metadata?.labels ?? {};
     const tie = slot === 'resource' ? slot : PARTS[slot].tie;
     if (tie === 'node') return { group: `node/${name}`, object: raw };
     if (tie === 'namespace')

@@ -3,7 +3,7 @@ import { isFailing } from '../../shared/contracts/diagnosis.ts';
 import { UserError } from '../../shared/contracts/errors.ts';
 import type { Snapshot } from '../../shared/contracts/snapshot.ts';
 import { savedSource } from '../dump/source.ts';
-import { examine, type Report, type SnapshotSource } from '../examine.ts';
+import { type ClusterReport, examine, type Report, type SnapshotSource } from '../examine.ts';
 import type { CommonOptions } from '../options.ts';
 import { painterFor } from '../output/colour.ts';
 import { aimedAt } from '../output/commands.ts';
@@ -27,7 +27,7 @@ export async function diagnoseCommand(options: DiagnoseOptions, name: string | u
     throw new UserError('--at works only with -f: a live look is always at the present');
   const source = options.filename
     ? await savedSource(options.filename, options.at, config.operators)
-    : await (await import('../live.ts')).liveSource(options, name);
+    : await (await import('../live.ts')).liveSource(options, name, config.operators);
 
   const snapshots = choose(source, options, name);
   const examined = await Promise.all(snapshots.map((snapshot) => examine(snapshot, source, config)));
@@ -39,8 +39,8 @@ export async function diagnoseCommand(options: DiagnoseOptions, name: string | u
   );
   if (rendered) console.log(rendered);
 
-  const unknown = snapshots.find((_, index) => examined[index]?.report.health === 'Unknown');
-  const collect = unknown && source.collect?.(unknown);
+  const unclear = snapshots.find((_, index) => isUnclear(examined[index]?.report));
+  const collect = unclear && source.collect?.(unclear);
   // In a dump of something stuck, the newest time is when it got stuck, so no grace period seems to have passed.
   const suspected =
     options.filename && options.at === undefined
@@ -58,7 +58,14 @@ export async function diagnoseCommand(options: DiagnoseOptions, name: string | u
   ];
   if (notes.length > 0) console.error(`pgwhy: ${notes.join('; ')}`);
   if (clusters.some(({ health }) => isFailing(health))) return 1;
-  return unknown || source.unjudged ? 2 : 0;
+  return clusters.some(({ health }) => health === 'Unknown') || source.unjudged ? 2 : 0;
+}
+
+function isUnclear(report: ClusterReport | undefined): boolean {
+  const cause = report?.findings[0]?.cause ?? '';
+  return (
+    report?.health === 'Unknown' || /^(?:InstancesNotReady|ProvisioningStalled|OperatorError)$/.test(cause)
+  );
 }
 
 function choose(source: SnapshotSource, options: DiagnoseOptions, name: string | undefined): Snapshot[] {

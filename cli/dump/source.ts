@@ -1,6 +1,5 @@
 // Saved objects as a source of snapshots.
 import { Catalog } from '../../forwarder/catalog.ts';
-import { operators } from '../../shared/config/operators.ts';
 import { pathOf } from '../../shared/contracts/diagnosis.ts';
 import { UserError } from '../../shared/contracts/errors.ts';
 import { operatorErrors, type OperatorErrors } from '../../shared/logs/operator.ts';
@@ -18,7 +17,7 @@ import { readSaved } from './read.ts';
 export async function savedSource(
   paths: string[],
   at: number | undefined,
-  settings: OperatorSettings = operators.parse({}),
+  settings: OperatorSettings,
 ): Promise<SnapshotSource> {
   const saved = await readSaved(paths);
   const known = saved.objects.flatMap(({ source, object: raw }) => {
@@ -68,10 +67,6 @@ export async function savedSource(
     },
     collect: collectRest,
   };
-}
-
-export function collectCommand(namespace: string): string {
-  return collectAll('cnpg', namespace);
 }
 
 /** People strip UIDs and namespaces before they share a dump. */

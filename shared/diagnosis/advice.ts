@@ -26,10 +26,12 @@ export function adviceFor(
   database: Database,
 ): Fix[] {
   if (!known) return [];
-  return [
-    ...(known.advice ? [{ text: known.advice }] : []),
-    ...generalAdvice(known.cause, instance, database),
-  ];
+  const particular = known.advice ? [{ text: known.advice }] : [];
+  const general = generalAdvice(known.cause, instance, database);
+  // Where data is at stake, what to do depends on the other copies, and that must be read first.
+  return /^(?:DataDirectoryDamaged|TimelineDiverged|WALUnavailable)$/.test(known.cause)
+    ? [...general, ...particular]
+    : [...particular, ...general];
 }
 
 function generalAdvice(cause: Cause, instance: Instance | undefined, database: Database): Fix[] {

@@ -30,20 +30,30 @@ describeLab('a site with both operators', ({ lab, watchedNamespace }) => {
       await lab.api.setStatus(resource, { PostgresClusterStatus: 'Running' });
     }
     async function roll(env) {
-      const { metadata } = await lab.api.patch(statefulSet, { spec: { template: zalando.template(resource, env) } });
-      await until('the revision', async () => (await lab.api.get(statefulSet)).status.observedGeneration === metadata.generation);
+      const { metadata } = await lab.api.patch(statefulSet, {
+        spec: { template: zalando.template(resource, env) },
+      });
+      await until(
+        'the revision',
+        async () => (await lab.api.get(statefulSet)).status.observedGeneration === metadata.generation,
+      );
       await lab.api.remove(pod);
       await start();
     }
     const reasons = async () =>
       (await lab.api.list('v1', 'Event', namespace))
-        .filter(({ source, involvedObject }) => source.component === 'pgwhy' && involvedObject.kind === 'postgresql')
+        .filter(
+          ({ source, involvedObject }) =>
+            source.component === 'pgwhy' && involvedObject.kind === 'postgresql',
+        )
         .map(({ reason }) => reason);
     return { resource, pod, start, roll, setRole, reasons };
   }
 
   test("a refusal of Zalando's StatefulSet becomes an Event and a message, and the resource is not written", async () => {
-    const { namespace, slack, service } = await watched({ labels: { 'pod-security.kubernetes.io/enforce': 'restricted' } });
+    const { namespace, slack, service } = await watched({
+      labels: { 'pod-security.kubernetes.io/enforce': 'restricted' },
+    });
     const { resource, reasons } = await createZalando(namespace);
     const before = await lab.api.get(resource);
 
@@ -65,7 +75,11 @@ describeLab('a site with both operators', ({ lab, watchedNamespace }) => {
     };
     expect(await look()).toMatchObject({ operator: 'zalando', health: 'Healthy' });
 
-    lab.kubelet.setLog(database.pod, 'postgres', '2026-11-02 09:45:00,101 INFO: waiting for leader to bootstrap\n');
+    lab.kubelet.setLog(
+      database.pod,
+      'postgres',
+      '2026-11-02 09:45:00,101 INFO: waiting for leader to bootstrap\n',
+    );
     await database.setRole(null);
     await heard(slack, 'NoLeader');
     await database.setRole('master');
@@ -77,18 +91,25 @@ describeLab('a site with both operators', ({ lab, watchedNamespace }) => {
     expect((await look()).findings).toMatchObject([
       {
         cause: 'NeedlessRollout',
-        evidence: [{ text: 'lacks AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY' }, { text: expect.stringContaining('and back') }],
+        evidence: [
+          { text: 'lacks AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY' },
+          { text: expect.stringContaining('and back') },
+        ],
       },
     ]);
   });
 
-  test("what the operator itself is refused is read from its log, and its absence from its pod", async () => {
+  test('what the operator itself is refused is read from its log, and its absence from its pod', async () => {
     const home = await lab.namespace('cnpg-system');
     const operator = await eventually(() =>
       lab.api.create({
         apiVersion: 'v1',
         kind: 'Pod',
-        metadata: { namespace: home, name: 'operator', labels: { 'app.kubernetes.io/name': 'cloudnative-pg' } },
+        metadata: {
+          namespace: home,
+          name: 'operator',
+          labels: { 'app.kubernetes.io/name': 'cloudnative-pg' },
+        },
         spec: { nodeName: 'node-1', containers: [{ name: 'manager', image: 'operator' }] },
       }),
     );
@@ -124,7 +145,10 @@ describeLab('a site with both operators', ({ lab, watchedNamespace }) => {
     await database.reaches('Available=False/NodeLost');
 
     const annotations = { 'pgwhy.io/ignore': 'true' };
-    await lab.api.patch({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } }, { metadata: { annotations } });
+    await lab.api.patch(
+      { apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } },
+      { metadata: { annotations } },
+    );
     await eventually(async () => expect(Object.keys(await database.conditions())).toEqual(['Ready']));
   });
 });

@@ -19,10 +19,7 @@ describeLab(
 
     // First, because it needs a lab without the CRD.
     test('waits for a CRD that is installed later', async () => {
-      expectOneLine(
-        await pgwhy(['diagnose', '--kubeconfig', lab.kubeconfig]),
-        /no operator is installed/,
-      );
+      expectOneLine(await pgwhy(['diagnose', '--kubeconfig', lab.kubeconfig]), /no operator is installed/);
       const { namespace, service } = await watchedNamespace();
       expect(service.process.stderr).toContain(
         'clusters.postgresql.cnpg.io is not installed; waiting for it',

@@ -12,7 +12,13 @@ export function postgresql(namespace, name, spec = {}) {
     apiVersion: 'acid.zalan.do/v1',
     kind: 'postgresql',
     metadata: { namespace, name },
-    spec: { teamId: 'acid', numberOfInstances: 2, volume: { size: '1Gi' }, postgresql: { version: '17' }, ...spec },
+    spec: {
+      teamId: 'acid',
+      numberOfInstances: 2,
+      volume: { size: '1Gi' },
+      postgresql: { version: '17' },
+      ...spec,
+    },
   };
 }
 
@@ -22,7 +28,9 @@ export function template(owner, env = FROM_SECRET, image = 'ghcr.io/zalando/spil
   const scope = { name: 'SCOPE', value: owner.metadata.name };
   return {
     metadata: { labels: labelsOf(owner) },
-    spec: { containers: [{ name: 'postgres', image, env: [scope, ...env], resources: { requests: { cpu: '1' } } }] },
+    spec: {
+      containers: [{ name: 'postgres', image, env: [scope, ...env], resources: { requests: { cpu: '1' } } }],
+    },
   };
 }
 
@@ -60,7 +68,11 @@ export class ZalandoWorld extends World {
 
   instance(ordinal, role, age = this.age) {
     const metadata = { namespace: 'db', name: `pg-${ordinal}`, labels: labelsOf(this.cluster) };
-    const claim = { kind: 'PersistentVolumeClaim', metadata: { ...metadata, name: `pgdata-pg-${ordinal}` }, spec: claimSpec };
+    const claim = {
+      kind: 'PersistentVolumeClaim',
+      metadata: { ...metadata, name: `pgdata-pg-${ordinal}` },
+      spec: claimSpec,
+    };
     this.claims.push(this.add(claim, { phase: 'Bound' }, age));
     const labels = { ...metadata.labels, ...(role && { 'spilo-role': role }) };
     const pod = { kind: 'Pod', metadata: { ...metadata, labels }, spec: template(this.cluster).spec };

@@ -8,7 +8,10 @@ function onNodes() {
   const world = World.serving({ instances: 2 });
   world.nodes = world.pods.map((pod, index) => {
     pod.spec.nodeName = `node-${index}`;
-    return world.add({ kind: 'Node', metadata: { name: pod.spec.nodeName }, spec: {} }, { conditions: [{ type: 'Ready', status: 'True' }] });
+    return world.add(
+      { kind: 'Node', metadata: { name: pod.spec.nodeName }, spec: {} },
+      { conditions: [{ type: 'Ready', status: 'True' }] },
+    );
   });
   return world;
 }
@@ -16,7 +19,9 @@ function onNodes() {
 /** The node controller marks the pod unready. Its containers keep the state that the kubelet last wrote. */
 function loseNode(world, index, age) {
   const message = 'Kubelet stopped posting node status.';
-  world.nodes[index].status.conditions = [{ type: 'Ready', status: 'Unknown', message, lastTransitionTime: ago(age) }];
+  world.nodes[index].status.conditions = [
+    { type: 'Ready', status: 'Unknown', message, lastTransitionTime: ago(age) },
+  ];
   Object.assign(world.pods[index].status.conditions[1], { status: 'False', lastTransitionTime: ago(age) });
   return world;
 }
@@ -58,12 +63,21 @@ describe('a lost node', () => {
     ['rancher.io/local-path', 'Degraded/NodeLost'],
     ['ebs.csi.aws.com', 'Degraded/Unschedulable'],
   ])('that a volume from %s was made for gives %s', (provisioner, verdict) => {
-    const world = makePending(onNodes(), 1, "0/1 nodes are available: 1 node(s) didn't match PersistentVolume's node affinity.", 30);
+    const world = makePending(
+      onNodes(),
+      1,
+      "0/1 nodes are available: 1 node(s) didn't match PersistentVolume's node affinity.",
+      30,
+    );
     world.remove(world.nodes[1]);
-    Object.assign(world.objects.find(({ kind, metadata }) => kind !== 'Pod' && metadata.name === 'pg-2').metadata.annotations, {
-      'volume.kubernetes.io/selected-node': 'node-1',
-      'volume.kubernetes.io/storage-provisioner': provisioner,
-    });
+    Object.assign(
+      world.objects.find(({ kind, metadata }) => kind !== 'Pod' && metadata.name === 'pg-2').metadata
+        .annotations,
+      {
+        'volume.kubernetes.io/selected-node': 'node-1',
+        'volume.kubernetes.io/storage-provisioner': provisioner,
+      },
+    );
     expect(world.look().verdict).toBe(verdict);
     expect(world.look({ unread: { nodes: 'forbidden' } }).verdict).toBe('Degraded/Unschedulable');
   });
@@ -81,12 +95,17 @@ describe('an eviction', () => {
 });
 
 describe('a routine drain', () => {
-  const CORDONED = "0/2 nodes are available: 1 node(s) were unschedulable, 1 node(s) didn't match pod anti-affinity rules.";
+  const CORDONED =
+    "0/2 nodes are available: 1 node(s) were unschedulable, 1 node(s) didn't match pod anti-affinity rules.";
 
   test('raises nothing while the replica stops', () => {
     const world = onNodes();
     Object.assign(world.pods[1].metadata, { deletionTimestamp: ago(-27), deletionGracePeriodSeconds: 1800 });
-    world.pods[1].status.conditions.push({ type: 'DisruptionTarget', status: 'True', reason: 'EvictionByEvictionAPI' });
+    world.pods[1].status.conditions.push({
+      type: 'DisruptionTarget',
+      status: 'True',
+      reason: 'EvictionByEvictionAPI',
+    });
     expect(world.look().verdict).toBe('Progressing');
   });
 
@@ -95,11 +114,14 @@ describe('a routine drain', () => {
     [20, false, 'Degraded/Unschedulable'],
     [60, true, 'Progressing'],
     [180, true, 'Degraded/Unschedulable'],
-  ])('a replica that has waited %d minutes, in a maintenance window: %s, is %s', (age, inProgress, verdict) => {
-    const world = makePending(onNodes(), 1, CORDONED, age);
-    world.cluster.spec.nodeMaintenanceWindow = { inProgress };
-    expect(world.look().verdict).toBe(verdict);
-  });
+  ])(
+    'a replica that has waited %d minutes, in a maintenance window: %s, is %s',
+    (age, inProgress, verdict) => {
+      const world = makePending(onNodes(), 1, CORDONED, age);
+      world.cluster.spec.nodeMaintenanceWindow = { inProgress };
+      expect(world.look().verdict).toBe(verdict);
+    },
+  );
 
   test('nor while a cordoned node reboots', () => {
     const world = loseNode(onNodes(), 1, 10);

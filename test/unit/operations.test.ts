@@ -16,7 +16,13 @@ function serving(spec?) {
 }
 
 function withCondition(world, type, reason, message, age, status = 'False') {
-  (world.cluster.status.conditions ??= []).push({ type, status, reason, message, lastTransitionTime: ago(age) });
+  (world.cluster.status.conditions ??= []).push({
+    type,
+    status,
+    reason,
+    message,
+    lastTransitionTime: ago(age),
+  });
   return world;
 }
 
@@ -30,7 +36,11 @@ function backup(world, name, age, status, spec = {}) {
 }
 
 function schedule(world, last, spec = {}) {
-  const object = { kind: 'ScheduledBackup', metadata: { namespace: 'db', name: 'nightly' }, spec: { cluster: { name: 'pg' }, ...spec } };
+  const object = {
+    kind: 'ScheduledBackup',
+    metadata: { namespace: 'db', name: 'nightly' },
+    spec: { cluster: { name: 'pg' }, ...spec },
+  };
   world.add(object, { lastScheduleTime: ago(last), nextScheduleTime: ago(last - DAY) });
   return world;
 }
@@ -77,7 +87,10 @@ describe('archiving', () => {
   test('it does not turn a routine restart into an outage, or lead over a crash', () => {
     const world = archiveFails(serving());
     world.pods[0].status = make.running('postgres', ago(0), { ready: false });
-    expect(world.look()).toMatchObject({ verdict: 'Degraded/ArchivingFailing', Available: 'False/Restarting' });
+    expect(world.look()).toMatchObject({
+      verdict: 'Degraded/ArchivingFailing',
+      Available: 'False/Restarting',
+    });
     world.pods[0].status = make.crashLooping({ at: ago(1), reason: 'OOMKilled', exitCode: 137 });
     expect(world.look().findings.map(({ cause }) => cause)).toEqual(['OutOfMemory', 'ArchivingFailing']);
   });
@@ -94,7 +107,10 @@ describe('backups', () => {
 
   test('a failure stands while the next one runs, and ends when one completes', () => {
     const world = backup(serving(), 'b1', 2 * HOUR, FAILED);
-    expect(world.look()).toMatchObject({ verdict: 'Degraded/BackupFailed', finding: { object: { name: 'b1' } } });
+    expect(world.look()).toMatchObject({
+      verdict: 'Degraded/BackupFailed',
+      finding: { object: { name: 'b1' } },
+    });
     expect(backup(world, 'b2', 5, { phase: 'running' }).look().verdict).toBe('Degraded/BackupFailed');
     world.objects.at(-1).status = DONE;
     expect(world.look().verdict).toBe('Healthy');
@@ -106,7 +122,10 @@ describe('backups', () => {
   });
 
   test('a refusal by the store is named as such', () => {
-    const world = backup(serving(), 'b', 5, { ...FAILED, commandError: 'ERROR: Unable to locate credentials\n' });
+    const world = backup(serving(), 'b', 5, {
+      ...FAILED,
+      commandError: 'ERROR: Unable to locate credentials\n',
+    });
     expect(world.look().verdict).toBe('Degraded/ObjectStoreAccessFailed');
   });
 
@@ -119,7 +138,10 @@ describe('backups', () => {
   });
 
   test.each([
-    ['one that fell into a hibernation', (world) => backup(world, 'b', 5, { ...FAILED, error: 'cannot backup a hibernated cluster' })],
+    [
+      'one that fell into a hibernation',
+      (world) => backup(world, 'b', 5, { ...FAILED, error: 'cannot backup a hibernated cluster' }),
+    ],
     ['one of an earlier database of this name', (world) => backup(world, 'b', 90 * DAY, FAILED)],
     ["another database's", (world) => backup(world, 'b', 5, FAILED, { cluster: { name: 'other' } })],
   ])('%s is no failure', (_, arrange) => {
@@ -127,7 +149,10 @@ describe('backups', () => {
   });
 
   test('an old one-off failure becomes advice', () => {
-    expect(backup(serving(), 'b', 8 * DAY, FAILED).look()).toMatchObject({ health: 'Healthy', finding: { severity: 'info' } });
+    expect(backup(serving(), 'b', 8 * DAY, FAILED).look()).toMatchObject({
+      health: 'Healthy',
+      finding: { severity: 'info' },
+    });
   });
 
   test.each([
@@ -156,7 +181,9 @@ describe('backups', () => {
   });
 
   test('a schedule that fires and yields nothing is overdue', () => {
-    expect(schedule(backup(serving(), 'b', 5 * DAY, DONE), 5 * HOUR).look().verdict).toBe('Degraded/BackupOverdue');
+    expect(schedule(backup(serving(), 'b', 5 * DAY, DONE), 5 * HOUR).look().verdict).toBe(
+      'Degraded/BackupOverdue',
+    );
   });
 
   test('a snapshot holds few of many backups', () => {
@@ -174,18 +201,29 @@ test.each([
   ['soon', 'Healthy'],
 ])('a certificate valid until %s is %s', (time, verdict) => {
   const world = serving();
-  world.cluster.status.certificates = { expirations: { 'pg-ca': '2030-01-01 00:00:00 +0000 UTC', 'pg-server': time } };
+  world.cluster.status.certificates = {
+    expirations: { 'pg-ca': '2030-01-01 00:00:00 +0000 UTC', 'pg-server': time },
+  };
   expect(world.look().verdict).toBe(verdict);
 });
 
 describe('the operator', () => {
   function withOperator(world, ...statuses) {
     const labels = { 'app.kubernetes.io/name': 'cloudnative-pg' };
-    statuses.forEach((status, index) => world.add({ kind: 'Pod', metadata: { namespace: 'operators', name: `op-${index}`, labels } }, status));
+    statuses.forEach((status, index) =>
+      world.add({ kind: 'Pod', metadata: { namespace: 'operators', name: `op-${index}`, labels } }, status),
+    );
     return world;
   }
   const error = (text, age, name = 'pg') =>
-    JSON.stringify({ level: 'error', ts: ago(age), msg: 'Reconciler error', namespace: 'db', name, error: text });
+    JSON.stringify({
+      level: 'error',
+      ts: ago(age),
+      msg: 'Reconciler error',
+      namespace: 'db',
+      name,
+      error: text,
+    });
   const DENIED = 'admission webhook "policy.example.com" denied the request: no';
 
   test('its absence explains a database for which nothing is created', () => {
@@ -197,17 +235,25 @@ describe('the operator', () => {
 
   test('a serving database has lost its failover, once that lasts', () => {
     expect(withOperator(serving(), make.crashLooping({ at: ago(3) })).look().verdict).toBe('Healthy');
-    expect(withOperator(serving(), make.crashLooping({ at: ago(30) })).look().verdict).toBe('Degraded/OperatorUnavailable');
+    expect(withOperator(serving(), make.crashLooping({ at: ago(30) })).look().verdict).toBe(
+      'Degraded/OperatorUnavailable',
+    );
   });
 
   test('one ready pod is enough, and none in sight proves nothing', () => {
-    expect(withOperator(serving(), make.crashLooping({ at: ago(30) }), make.running('manager')).look().verdict).toBe('Healthy');
+    expect(
+      withOperator(serving(), make.crashLooping({ at: ago(30) }), make.running('manager')).look().verdict,
+    ).toBe('Healthy');
     expect(new World({}, 5).look().verdict).toBe('Blocked/ProvisioningStalled');
   });
 
   test('a Deployment scaled to zero is absent too', () => {
     const world = new World({}, 5);
-    const metadata = { namespace: 'operators', name: 'op', labels: { 'app.kubernetes.io/name': 'cloudnative-pg' } };
+    const metadata = {
+      namespace: 'operators',
+      name: 'op',
+      labels: { 'app.kubernetes.io/name': 'cloudnative-pg' },
+    };
     world.add({ kind: 'Deployment', metadata, spec: { replicas: 0 } }, {});
     expect(world.look().verdict).toBe('Blocked/OperatorUnavailable');
   });
@@ -283,7 +329,9 @@ describe('intentional states', () => {
     [10, 'Paused'],
     [2 * HOUR, 'Down/BackupStuck'],
   ])('the fence of an offline snapshot after %d minutes is %s', (age, verdict) => {
-    expect(backup(fenced(serving()), 'b', age, { phase: 'running' }, { method: 'volumeSnapshot' }).look().verdict).toBe(verdict);
+    expect(
+      backup(fenced(serving()), 'b', age, { phase: 'running' }, { method: 'volumeSnapshot' }).look().verdict,
+    ).toBe(verdict);
   });
 
   test("a person's fence has no limit, and hides the archiving that it stops", () => {

@@ -13,14 +13,19 @@ import { ROOT } from '../support/cli.ts';
 
 const settings = configSchema.parse({});
 const folder = `${ROOT}/test/cases`;
-const cases = Object.entries(JSON.parse(readFileSync(`${folder}/expected.json`, 'utf8'))).map(([name, { at }]) => ({
-  name,
-  at,
-  objects: readdirSync(`${folder}/${name}`)
-    .filter((file) => file.startsWith('objects.'))
-    .flatMap((file) => parse(readFileSync(`${folder}/${name}/${file}`, 'utf8')).items),
-}));
-const anyCase = fc.constantFrom(...cases);
+const cases = Object.entries(JSON.parse(readFileSync(`${folder}/expected.json`, 'utf8'))).map(
+  ([name, { at }]) => ({
+    name,
+    at,
+    objects: readdirSync(`${folder}/${name}`)
+      .filter((file) => file.startsWith('objects.'))
+      .flatMap((file) => parse(readFileSync(`${folder}/${name}/${file}`, 'utf8')).items),
+  }),
+);
+// A counterexample names its case rather than printing it.
+const anyCase = fc.constantFrom(
+  ...cases.map((saved) => ({ ...saved, [fc.toStringMethod]: () => saved.name })),
+);
 const holds = (property, numRuns = 300) => fc.assert(property, { seed: 20261102, numRuns });
 const isDatabase = ({ kind }) => kind === 'Cluster' || kind === 'postgresql';
 
@@ -29,7 +34,11 @@ function snapshotsOf(objects, observedAt, unread = {}) {
   for (const object of objects) catalog.put(slotsOf(object)[0], object);
   return catalog.databases().flatMap(([key]) => {
     const found = catalog.picture(key);
-    const observation = { observedAt, unread: { nodes: 'forbidden', ...unread, ...found?.unread }, witnessed: {} };
+    const observation = {
+      observedAt,
+      unread: { nodes: 'forbidden', ...unread, ...found?.unread },
+      witnessed: {},
+    };
     return found ? [assemble(found.picture, observation)] : [];
   });
 }
@@ -49,7 +58,22 @@ function placesIn(value) {
 }
 
 const oddValue = fc.oneof(
-  fc.constantFrom(undefined, null, '', 0, -1, 1e9, [], {}, 'True', 'False', 'Failed', 'Pending', 'pg-2', 'constructor'),
+  fc.constantFrom(
+    undefined,
+    null,
+    '',
+    0,
+    -1,
+    1e9,
+    [],
+    {},
+    'True',
+    'False',
+    'Failed',
+    'Pending',
+    'pg-2',
+    'constructor',
+  ),
   fc.constantFrom('0001-01-01T00:00:00Z', '9999-12-31T23:59:59Z', '2026-11-02T10:00:00Z'),
   fc.string(),
   fc.jsonValue({ maxDepth: 1 }),
@@ -58,22 +82,32 @@ const oddValue = fc.oneof(
 test('diagnosis never throws, whatever is changed, missing or unread', () => {
   const changes = fc.array(fc.tuple(fc.nat(), oddValue), { maxLength: 12 });
   holds(
-    fc.property(anyCase, changes, fc.subarray(part.options), fc.integer({ min: -1e10, max: 1e10 }), (saved, edits, blind, shift) => {
-      const objects = structuredClone(known(saved.objects));
-      const places = objects.flatMap(placesIn).filter(([, key]) => key !== 'kind' && key !== 'apiVersion');
-      for (const [index, value] of edits) {
-        const [parent, key] = places[index % places.length];
-        parent[key] = structuredClone(value);
-      }
-      const at = new Date(Date.parse(saved.at) + shift).toISOString();
-      for (const snapshot of snapshotsOf(objects, at, Object.fromEntries(blind.map((name) => [name, 'forbidden'])))) {
-        // A function diagnoses what it has parsed from the bus, and must agree with the forwarder.
-        const received = snapshotSchema.parse(JSON.parse(JSON.stringify(snapshot)));
-        const { diagnosis } = diagnose(snapshot, settings);
-        diagnosisSchema.parse(diagnosis);
-        expect(diagnose(received, settings).diagnosis).toEqual(diagnosis);
-      }
-    }),
+    fc.property(
+      anyCase,
+      changes,
+      fc.subarray(part.options),
+      fc.integer({ min: -1e10, max: 1e10 }),
+      (saved, edits, blind, shift) => {
+        const objects = structuredClone(known(saved.objects));
+        const places = objects.flatMap(placesIn).filter(([, key]) => key !== 'kind' && key !== 'apiVersion');
+        for (const [index, value] of edits) {
+          const [parent, key] = places[index % places.length];
+          parent[key] = structuredClone(value);
+        }
+        const at = new Date(Date.parse(saved.at) + shift).toISOString();
+        for (const snapshot of snapshotsOf(
+          objects,
+          at,
+          Object.fromEntries(blind.map((name) => [name, 'forbidden'])),
+        )) {
+          // A function diagnoses what it has parsed from the bus, and must agree with the forwarder.
+          const received = snapshotSchema.parse(JSON.parse(JSON.stringify(snapshot)));
+          const { diagnosis } = diagnose(snapshot, settings);
+          diagnosisSchema.parse(diagnosis);
+          expect(diagnose(received, settings).diagnosis).toEqual(diagnosis);
+        }
+      },
+    ),
     Number(process.env.PGWHY_PROPERTY_RUNS ?? 1000),
   );
 });
@@ -82,9 +116,11 @@ test('the order of the objects changes nothing', () => {
   const shuffled = anyCase.chain((saved) =>
     fc.tuple(fc.constant(saved), fc.shuffledSubarray(saved.objects, { minLength: saved.objects.length })),
   );
-  holds(fc.property(shuffled, ([saved, objects]) => {
-    expect(diagnosisOf(saved, objects)).toEqual(diagnosisOf(saved, saved.objects));
-  }));
+  holds(
+    fc.property(shuffled, ([saved, objects]) => {
+      expect(diagnosisOf(saved, objects)).toEqual(diagnosisOf(saved, saved.objects));
+    }),
+  );
 });
 
 test("another database's objects change nothing, be it a neighbour with a similar name or a namesake elsewhere", () => {
@@ -97,7 +133,9 @@ test("another database's objects change nothing, be it a neighbour with a simila
         .replaceAll('"uid":"', '"uid":"other-')
         .replace(/"namespace":"[^"]*"/g, `"namespace":"${isNeighbour ? home : 'elsewhere'}"`)
         .replace(new RegExp(`(?<="|pgdata-)${name}(?=["-])`, 'g'), isNeighbour ? `${name}-9` : name);
-      expect(diagnosisOf(saved, [...JSON.parse(text), ...saved.objects])).toEqual(diagnosisOf(saved, saved.objects));
+      expect(diagnosisOf(saved, [...JSON.parse(text), ...saved.objects])).toEqual(
+        diagnosisOf(saved, saved.objects),
+      );
     }),
   );
 });
@@ -120,7 +158,8 @@ test('a secret planted in variables, annotations, arguments or messages reaches 
             container.args = [planted];
           }
         }
-        if (key === 'metadata') parent[key].annotations = { ...parent[key].annotations, note: planted, status: planted };
+        if (key === 'metadata')
+          parent[key].annotations = { ...parent[key].annotations, note: planted, status: planted };
         if (key === 'spec') parent[key].env = [{ name: 'PLAIN', value: planted }];
         if (['message', 'phaseReason', 'error'].includes(key)) parent[key] += ` ${wrap(planted)}`;
       }

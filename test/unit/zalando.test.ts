@@ -4,7 +4,8 @@ import { FROM_SECRET, ZalandoWorld } from '../support/zalando.ts';
 
 const HOUR = 3_600_000;
 const OLD = 60 * 24 * 30;
-const says = (pod, state, role = 'replica') => (pod.metadata.annotations = { status: JSON.stringify({ state, role }) });
+const says = (pod, state, role = 'replica') =>
+  (pod.metadata.annotations = { status: JSON.stringify({ state, role }) });
 
 describe('leadership', () => {
   test.each(['master', 'primary', 'standby_leader'])('a ready pod with role %s serves', (role) => {
@@ -14,19 +15,25 @@ describe('leadership', () => {
     });
   });
 
-  test.each([[[undefined, undefined]], [['replica', 'replica']]])('ready pods with roles %j are down', (roles) => {
-    const world = new ZalandoWorld({ roles });
-    world.logs['pg-0'] = '2026-11-02 09:59:00,101 INFO: waiting for leader to bootstrap';
-    const { verdict, findings, finding } = world.look();
-    expect(verdict).toBe('Down/NoLeader');
-    expect(findings).toHaveLength(1);
-    expect(finding.fix[0].command).toBe('kubectl -n db exec pg-0 -c postgres -- patronictl list');
-  });
+  test.each([[[undefined, undefined]], [['replica', 'replica']]])(
+    'ready pods with roles %j are down',
+    (roles) => {
+      const world = new ZalandoWorld({ roles });
+      world.logs['pg-0'] = '2026-11-02 09:59:00,101 INFO: waiting for leader to bootstrap';
+      const { verdict, findings, finding } = world.look();
+      expect(verdict).toBe('Down/NoLeader');
+      expect(findings).toHaveLength(1);
+      expect(finding.fix[0].command).toBe('kubectl -n db exec pg-0 -c postgres -- patronictl list');
+    },
+  );
 
   test('an election has its grace period, from when the label went', () => {
     const world = new ZalandoWorld({ roles: ['replica', 'replica'] });
     const witnessed = { phaseChangedAt: ago(1) };
-    expect(world.look({ witnessed })).toMatchObject({ verdict: 'Progressing', Available: 'False/Switchover' });
+    expect(world.look({ witnessed })).toMatchObject({
+      verdict: 'Progressing',
+      Available: 'False/Switchover',
+    });
     expect(world.look({ witnessed, at: NOW + 61_000 }).verdict).toBe('Down/NoLeader');
   });
 
@@ -84,7 +91,8 @@ describe('replicas', () => {
     const world = new ZalandoWorld({ roles: ['master'] });
     says(world.instance(1, undefined, 600), 'creating replica');
     expect(world.look()).toMatchObject({ verdict: 'Progressing', pending: [] });
-    world.logs['pg-1'] = 'pg_basebackup: error: could not read COPY data: server closed the connection unexpectedly';
+    world.logs['pg-1'] =
+      'pg_basebackup: error: could not read COPY data: server closed the connection unexpectedly';
     expect(world.look().verdict).toBe('Degraded/CloneFailed');
   });
 
@@ -108,7 +116,10 @@ describe('creation', () => {
 
   test.each([
     ['violates PodSecurity "restricted:latest": privileged', 'AdmissionDenied'],
-    ['error looking up service account db/postgres-pod: serviceaccount "postgres-pod" not found', 'MissingReference'],
+    [
+      'error looking up service account db/postgres-pod: serviceaccount "postgres-pod" not found',
+      'MissingReference',
+    ],
     ['failed quota: team-quota: must specify limits.memory for: postgres', 'QuotaExceeded'],
   ])('a refusal of the StatefulSet shows at once: %s', (message, cause) => {
     const world = creating();
@@ -133,12 +144,15 @@ describe('creation', () => {
     expect(JSON.stringify(finding.fix)).not.toContain('annotate');
   });
 
-  test.each(['Running', 'CreateFailed', 'SyncFailed'])('a first pod that never started is Blocked under %s', (status) => {
-    const world = new ZalandoWorld({ roles: [undefined], status, age: 60 });
-    world.pods[0].status = make.waiting('postgres', 'ErrImagePull', 'not found', ago(60));
-    expect(world.look().findings.map(({ cause }) => cause)).toEqual(['ImagePullFailed']);
-    expect(world.look().health).toBe('Blocked');
-  });
+  test.each(['Running', 'CreateFailed', 'SyncFailed'])(
+    'a first pod that never started is Blocked under %s',
+    (status) => {
+      const world = new ZalandoWorld({ roles: [undefined], status, age: 60 });
+      world.pods[0].status = make.waiting('postgres', 'ErrImagePull', 'not found', ago(60));
+      expect(world.look().findings.map(({ cause }) => cause)).toEqual(['ImagePullFailed']);
+      expect(world.look().health).toBe('Blocked');
+    },
+  );
 
   test('the same on a pod that replaced one that served is Down', () => {
     const world = new ZalandoWorld({ roles: [undefined] });
@@ -149,12 +163,19 @@ describe('creation', () => {
 
   test.each([
     ['SyncFailed', 'could not sync cluster: could not sync roles: boom', 'OperatorError'],
-    ['SyncFailed', 'could not read Secret PodEnvironmentSecretName: secrets "pod-env" not found', 'MissingReference'],
+    [
+      'SyncFailed',
+      'could not read Secret PodEnvironmentSecretName: secrets "pod-env" not found',
+      'MissingReference',
+    ],
     ['Invalid', 'name must match {TEAM}-{NAME} format', 'InvalidConfiguration'],
   ])('%s with "%s" is %s, until the status is good again', (status, message, cause) => {
     const world = new ZalandoWorld({ status });
     world.event(world.cluster, 'Sync', message, 10);
-    expect(world.look()).toMatchObject({ verdict: `Degraded/${cause}`, finding: { evidence: [{ text: message }] } });
+    expect(world.look()).toMatchObject({
+      verdict: `Degraded/${cause}`,
+      finding: { evidence: [{ text: message }] },
+    });
     world.cluster.status.PostgresClusterStatus = 'Running';
     expect(world.look().verdict).toBe('Healthy');
   });
