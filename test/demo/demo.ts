@@ -6,7 +6,7 @@ import { painterFor } from '../../cli/output/colour.ts';
 import { CONTROL_PLANE, findTools } from '../lab/binaries.js';
 import { Lab } from '../lab/lab.ts';
 import { PGWHY, ROOT, Service } from '../support/cli.ts';
-import { startWebhook } from '../support/slack.ts';
+import { startWebhook } from '../services/slack.ts';
 import { until } from '../support/wait.ts';
 import { scenes } from './scenes.ts';
 

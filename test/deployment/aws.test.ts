@@ -9,7 +9,7 @@ import { ROOT, Service } from '../support/cli.ts';
 import { describeLab, expectOneLine, READ, TOOLS_PATH, WRITE } from '../support/e2e.ts';
 import * as make from '../support/objects.ts';
 import { startProxy } from '../support/proxy.ts';
-import { startSlack } from '../support/slack.ts';
+import { startSlack } from '../services/slack.ts';
 import { eventually, sleep, throughout } from '../support/wait.ts';
 
 const stack = new Stack();

@@ -6,7 +6,7 @@ import { ROOT } from '../support/cli.ts';
 import { describeLab, READ, WRITE } from '../support/e2e.ts';
 import { asLines, CHART, Release, rightsOf } from '../support/helm.ts';
 import * as make from '../support/objects.ts';
-import { startWebhook } from '../support/slack.ts';
+import { startWebhook } from '../services/slack.ts';
 import { eventually, until } from '../support/wait.ts';
 
 const READS = asLines(READ);

@@ -6,7 +6,7 @@ import { awsEnv } from '../aws/synth.ts';
 import { Service } from '../support/cli.ts';
 import { describeLab, READ } from '../support/e2e.ts';
 import { startProxy } from '../support/proxy.ts';
-import { startSlack } from '../support/slack.ts';
+import { startSlack } from '../services/slack.ts';
 import { eventually, listen, sleep, throughout } from '../support/wait.ts';
 
 describeLab('doctor, the heartbeat and proxies', ({ lab, own, watchedNamespace }) => {

@@ -1,7 +1,7 @@
 import { Database } from '../lab/database.ts';
 import { Service } from '../support/cli.ts';
 import { describeLab, expectOneLine } from '../support/e2e.ts';
-import { startSlack } from '../support/slack.ts';
+import { startSlack } from '../services/slack.ts';
 import { eventually, throughout } from '../support/wait.ts';
 
 describeLab('a pgwhy that is killed and started again', ({ lab, own, watchedNamespace }) => {

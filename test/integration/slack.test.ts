@@ -2,7 +2,7 @@ import { sweep } from '../../shared/bus/sweep.ts';
 import { forgive } from '../../shared/delivery/status.ts';
 import { Hosted } from '../support/hosted.ts';
 import * as make from '../support/objects.ts';
-import { startSlack, startWebhook } from '../support/slack.ts';
+import { startSlack, startWebhook } from '../services/slack.ts';
 import { eventually } from '../support/wait.ts';
 import { World } from '../support/world.ts';
 

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { parseAllDocuments } from 'yaml';
 import { Lab } from '../lab/lab.ts';
 import { ROOT, Service } from './cli.ts';
-import { startWebhook } from './slack.ts';
+import { startWebhook } from '../services/slack.ts';
 
 const roles = parseAllDocuments(readFileSync(`${ROOT}/examples/rbac.yaml`, 'utf8')).map((document) =>
   document.toJS(),

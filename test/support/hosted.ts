@@ -14,18 +14,30 @@ import { ago, NOW, World } from './world.ts';
 const STATUSES = {
   fine: () => make.running('postgres', ago(60)),
   crashing: () => make.crashLooping({ at: ago(0) }),
+  limping: () => make.crashLooping({ at: ago(0) }),
   oom: () => make.crashLooping({ at: ago(0), exitCode: 137, reason: 'OOMKilled' }),
   starting: (at) => make.running('postgres', make.iso(at), { ready: false }),
   unread: () => ({}),
 };
 
-/** A snapshot of db/pg, `seconds` after the tests' fixed time. */
-export function snapshotOf(state, seconds) {
+/** A snapshot of db/pg, `seconds` after the tests' fixed time. `change` may alter it. */
+export function snapshotOf(state, seconds, change?) {
   const at = NOW + seconds * 1000;
-  const world = World.serving();
-  world.pods[0].status = STATUSES[state](at);
-  return world.snapshot({ at, unread: state === 'unread' ? { pods: 'disconnected' } : {} });
+  const world = World.serving({ instances: state === 'limping' ? 2 : 1 });
+  world.pods.at(-1).status = STATUSES[state](at);
+  const snapshot = world.snapshot({ at, unread: state === 'unread' ? { pods: 'disconnected' } : {} });
+  change?.(snapshot);
+  return snapshot;
 }
+
+/** A change that makes a snapshot another database's. */
+export const named = (namespace, name) => (snapshot) => {
+  const text = JSON.stringify(snapshot)
+    .replaceAll('"db"', `"${namespace}"`)
+    .replace(/"pg(?=["-])/g, `"${name}`)
+    .replaceAll('"uid-', `"${namespace}-${name}-`);
+  Object.assign(snapshot, JSON.parse(text));
+};
 
 export class Hosted {
   dir = mkdtempSync(join(tmpdir(), 'pgwhy-state-'));

@@ -1,0 +1,159 @@
+// What the receivers end up with when the service, the network or the process fails.
+import { checkDeliveries } from '../../cli/doctor/receivers.ts';
+import { pacer } from '../../shared/receivers/http.ts';
+import { startGithub } from '../services/github.ts';
+import { startJira } from '../services/jira.ts';
+import { startHook, startPagerDuty, startTeams } from '../services/sinks.ts';
+import { startSlack, startWebhook } from '../services/slack.ts';
+import { Desk, useServices } from '../support/desk.ts';
+import { named } from '../support/hosted.ts';
+import { NOW } from '../support/world.ts';
+
+const use = useServices();
+const OPEN = 'crashing@0 crashing@10';
+const LIFE = `${OPEN} oom@400 fine@800 fine@860 crashing@1200 crashing@1210 wait@9000`;
+const NEWS = ['down: OutOfMemory', 'Resolved', 'down again'].map((part) => expect.stringContaining(part));
+
+const FAULTS = {
+  'a lost reply': 'lose-reply',
+  'a 500 after acting': 'fail-after',
+  'a 500': { status: 500 },
+  'a 429': { status: 429, headers: { 'retry-after': '7' } },
+};
+
+const ONE_TICKET = async (tracker) =>
+  expect(await tracker.tickets()).toMatchObject([
+    { title: 'db/pg is down: CrashLoop (lab)', isOpen: true, comments: NEWS },
+  ]);
+const ONE_THREAD = async (slack) =>
+  expect(await slack.threads()).toMatchObject([
+    { text: expect.stringMatching(/^db.pg is down: CrashLoop/), replies: NEWS },
+  ]);
+
+describe.each([
+  ['Slack', startSlack, ONE_THREAD],
+  ['GitHub', startGithub, ONE_TICKET],
+  ['Jira', startJira, ONE_TICKET],
+])('%s ends with one conversation, and each piece of news once,', (_, start, check) => {
+  /** Lives the incident once for each step at which `sabotage` can strike. */
+  async function atEachStep(sabotage, countSteps) {
+    for (let step = 0; ; step++) {
+      const service = await start();
+      Object.assign(process.env, service.env);
+      const desk = new Desk({ receivers: { it: service.receiver } });
+      sabotage(step, service, desk);
+      try {
+        await desk.see(LIFE);
+        await check(service);
+        expect((await desk.records('message.')).filter(({ outcome }) => outcome === 'done')).toHaveLength(4);
+      } catch (error) {
+        throw new Error(`at step ${step}: ${error.message}`, { cause: error });
+      } finally {
+        await service.stop();
+      }
+      if (step >= countSteps(service, desk)) return step;
+    }
+  }
+
+  test.each(Object.entries(FAULTS))('after %s at any request', async (_, fault) => {
+    const sabotage = (step, service) => (service.spoil = (_, index) => (index === step ? fault : undefined));
+    expect(await atEachStep(sabotage, ({ requests }) => requests.length)).toBeGreaterThan(5);
+  });
+
+  test('after a kill before any write', async () => {
+    expect(
+      await atEachStep(
+        (step, _, desk) => (desk.killAt = step),
+        (_, desk) => desk.steps,
+      ),
+    ).toBeGreaterThan(15);
+  });
+});
+
+test('a webhook gets a repeat under the same id, and PagerDuty pages once', async () => {
+  const [hook, pager] = [await use(startHook), await use(startPagerDuty)];
+  for (const service of [hook, pager]) service.spoil = (_, index) => (index % 2 ? undefined : 'lose-reply');
+  await new Desk({ receivers: { hook: hook.receiver, pager: pager.receiver } }).see(
+    `${OPEN} fine@100 fine@160 wait@900`,
+  );
+  expect(hook.types()).toBe('opened opened closed closed');
+  expect(new Set(hook.events.map(({ id }) => id)).size).toBe(2);
+  expect([pager.pages.length, pager.open.size]).toEqual([1, 0]);
+});
+
+const EVERY_KIND = [
+  ['a Slack bot', startSlack],
+  ['a Slack webhook', startWebhook],
+  ['Teams', startTeams],
+  ['PagerDuty', startPagerDuty],
+  ['a webhook', startHook],
+  ['GitHub', startGithub],
+  ['Jira', startJira],
+];
+
+describe.each(EVERY_KIND)('%s', (_, start) => {
+  test('is left alone for as long as it asks, for every incident', async () => {
+    const service = await use(start);
+    const desk = new Desk({ receivers: { it: service.receiver }, incidents: { settle: 0 } });
+    const times = [];
+    service.spoil = () =>
+      times.push((desk.clock - NOW) / 1000) === 1
+        ? { status: 429, headers: { 'retry-after': '90' } }
+        : undefined;
+    await desk.see('crashing@0');
+    await desk.see('crashing@5 wait@200', named('db', 'other'));
+    expect(times).toEqual([0, 90, 90]);
+  });
+
+  test('that refuses is reported once, without its secret, and when mended hears of what is still open', async () => {
+    const service = await use(start);
+    const desk = new Desk({ receivers: { it: service.receiver }, incidents: { settle: 0, resolveAfter: 0 } });
+    // A proxy's error page may echo all of the request.
+    service.spoil = ({ url, headers }) => ({
+      status: 401,
+      body: { message: `No: ${headers.authorization ?? ''}`, url },
+    });
+    await desk.see('crashing@0');
+    await desk.see('crashing@5 fine@600 wait@7000', named('db', 'brief'));
+    expect(desk.log).toEqual([expect.stringMatching(/^receiver it needs a person: .* answered 401/)]);
+    expect(await checkDeliveries(desk.config, desk.store, ['lab'])).toMatchObject([
+      { detail: expect.stringContaining('401') },
+    ]);
+
+    service.spoil = () => undefined;
+    await desk.see('wait@7400');
+    const records = await desk.records();
+    expect(
+      records
+        .filter(({ action }) => /^(receiver|message)/.test(action))
+        .map(({ action, database }) => `${action} ${database.name}`),
+    ).toEqual(['receiver.broken pg', 'message.send pg', 'receiver.mended pg']);
+    expect(JSON.stringify([records, desk.log])).not.toMatch(/s3cr3t|Basic \w/);
+  });
+});
+
+test.each(['token_revoked', 'is_archived'])(
+  'Slack’s %s, which comes as a 200, needs a person',
+  async (error) => {
+    const slack = await use(startSlack);
+    slack.spoil = () => ({ body: { ok: false, error } });
+    const desk = await new Desk({ receivers: { chat: slack.receiver } }).see(`${OPEN} wait@900`);
+    expect(await desk.records('receiver.')).toMatchObject([{ reason: expect.stringContaining(error) }]);
+  },
+);
+
+test('GitHub’s secondary limit, which comes as a 403, is waited out', async () => {
+  const github = await use(startGithub);
+  github.spoil = (_, index) =>
+    index ? undefined : { status: 403, body: { message: 'You have exceeded a secondary rate limit.' } };
+  const desk = await new Desk({ receivers: { board: github.receiver } }).see(`${OPEN} wait@69`);
+  expect(github.requests).toHaveLength(1);
+  await desk.see('wait@70');
+  expect([(await github.tickets()).length, await desk.records('receiver.')]).toEqual([1, []]);
+});
+
+test('past its burst, a sender hands its work back rather than break the rate', async () => {
+  const pace = pacer('Slack', 1, { interval: 3_600_000, burst: 3 });
+  const results = await Promise.allSettled([pace(), pace(), pace(), pace()]);
+  expect(results.map(({ reason }) => reason?.retryAfter > 3_000_000)).toEqual([false, false, false, true]);
+});

@@ -1,0 +1,99 @@
+// Slack stand-ins: an incoming webhook, and the `emulate` Web API. Both enforce Block Kit's limits.
+import assert from 'node:assert';
+import { freePorts } from '../support/wait.ts';
+import { atMost, nodesOf, relay, startFront } from './front.ts';
+import { spec } from './specs.ts';
+
+const ARGUMENTS = spec('slack/arguments.json');
+/** Newer than the published specification. */
+const NEWER = ['metadata', 'include_all_metadata'];
+
+function checkMessage({ text, blocks }) {
+  atMost(4000, 'text', text);
+  atMost(50, 'blocks', blocks);
+  const texts = nodesOf(blocks).flatMap((node) => (typeof node.text === 'string' ? node.text : []));
+  assert(text && texts.every(Boolean), 'a text is empty');
+  atMost(13_000, 'the text of all blocks', texts.join(''));
+  for (const block of blocks) {
+    atMost(block.type === 'header' ? 150 : 3000, block.type, block.text?.text);
+    atMost(10, `the parts of a ${block.type}`, block.fields ?? block.elements);
+    for (const field of block.fields ?? []) atMost(2000, 'a field', field.text);
+  }
+}
+
+function checkCall(method, given) {
+  for (const name of Object.keys(given))
+    assert(name in ARGUMENTS[method] || NEWER.includes(name), `unknown argument ${name}`);
+  for (const [name, { required }] of Object.entries(ARGUMENTS[method]))
+    assert(!required || given[name], `${name} is missing`);
+  if (given.blocks) checkMessage({ ...given, blocks: JSON.parse(given.blocks) });
+  if (given.metadata) assert.match(JSON.parse(given.metadata).event_type, /^[\w-]+$/);
+}
+
+/** Push onto `faults` to spoil the next requests. */
+export async function startWebhook(onMessage = () => undefined) {
+  const [messages, faults] = [[], []];
+  const front = await startFront(({ body }) => {
+    checkMessage(body);
+    messages.push(body);
+    onMessage(body);
+    return { body: 'ok' };
+  });
+  return Object.assign(front, {
+    url: `${front.url}/services/T0/B0/s3cr3t`,
+    spoil: () => faults.shift(),
+    receiver: { type: 'slack', webhookUrl: 'env:TEST_WEBHOOK' },
+    env: { TEST_WEBHOOK: `${front.url}/services/T0/B0/s3cr3t` },
+    messages,
+    faults,
+    texts: () => messages.map((message) => message.text),
+  });
+}
+
+const TOKEN = 'xoxb-s3cr3t';
+
+/** `faults` maps a method to what happens to its next calls. */
+export async function startSlack() {
+  const { createEmulator } = await import('emulate');
+  const [port] = await freePorts(1);
+  const seed = { tokens: { [TOKEN]: { login: 'U000000001' } } };
+  const emulator = await createEmulator({ service: 'slack', port, seed });
+  const base = `http://127.0.0.1:${port}`;
+  const headers = { authorization: `Bearer ${TOKEN}`, 'content-type': 'application/json' };
+  const call = async (method, body) =>
+    (await fetch(`${base}/api/${method}`, { method: 'POST', headers, body: JSON.stringify(body) })).json();
+  const { id: channel } = (await call('conversations.create', { name: 'databases' })).channel;
+
+  const faults = {};
+  const methodOf = ({ path }) => path.split('/').at(-1);
+  const front = await startFront((request) => {
+    request.body = Object.fromEntries(new URLSearchParams(request.raw));
+    checkCall(methodOf(request), request.body);
+    return relay(base, request);
+  });
+  const { stop } = front;
+
+  return Object.assign(front, {
+    receiver: { type: 'slack', token: 'env:SLACK_BOT_TOKEN', channel, apiUrl: `${front.url}/api/` },
+    env: { SLACK_BOT_TOKEN: TOKEN },
+    faults,
+    spoil: (request) => faults[methodOf(request)]?.shift(),
+    call: (method, body) => call(method, { channel, ...body }),
+    /** Oldest first, each with the texts of its replies. */
+    async threads() {
+      const { messages } = await call('conversations.history', { channel, limit: 999 });
+      const roots = messages.filter(({ ts, thread_ts: parent }) => !parent || parent === ts).toReversed();
+      return Promise.all(
+        roots.map(async (root) => {
+          const thread = await call('conversations.replies', { channel, ts: root.ts });
+          const replies = thread.messages.filter(({ ts }) => ts !== root.ts);
+          return { ...root, replies: replies.map((reply) => reply.text) };
+        }),
+      );
+    },
+    async stop() {
+      stop();
+      await emulator.close();
+    },
+  });
+}
