@@ -111,7 +111,7 @@ export function createProgram(exitWith: (code: number) => void): Command {
     program
       .command('history')
       .description('show the audit trail')
-      .argument('[name]', 'one database (default: all)', parseName)
+      .argument('[name]', 'one database, or the id of an incident or a digest (default: all)', parseName)
       .option('--since <when>', 'a duration such as 24h, or a time', parseSince)
       .option(...STATE_DIR)
       .addOption(output('text', 'json')),

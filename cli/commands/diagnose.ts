@@ -53,7 +53,7 @@ export async function diagnoseCommand(options: DiagnoseOptions, name: string | u
         ]
       : []),
     ...new Set(source.problems),
-    ...(clusters.length === 0 && !source.unjudged ? [`no Cluster ${source.where ?? ''}`] : []),
+    ...(clusters.length === 0 && !source.unjudged ? [`no database ${source.where ?? ''}`] : []),
     ...(collect ? [`collect the rest with: ${collect}`] : []),
   ];
   if (notes.length > 0) console.error(`pgwhy: ${notes.join('; ')}`);
@@ -76,7 +76,7 @@ function choose(source: SnapshotSource, options: DiagnoseOptions, name: string |
   );
   if (chosen.length > 0 || source.unjudged || !(name ?? options.filename)) return chosen;
   const where = source.where ?? `${namespace ? `of namespace ${namespace} ` : ''}in the input`;
-  throw new UserError(`no Cluster ${name ? `named ${name} ` : ''}${where}`);
+  throw new UserError(`no database ${name ? `named ${name} ` : ''}${where}`);
 }
 
 async function render(report: Report, format: DiagnoseOptions['output'], isFleet: boolean): Promise<string> {

@@ -17,7 +17,7 @@ export async function startLambda({ bundle, env, sqs, mapping, queueUrl: QueueUr
   const reply = () =>
     Promise.race([
       once(child, 'message').then(([message]) => message),
-      ended.then(() => ({ error: lambda.output })),
+      ended.then(() => ({ error: `it exited: ${lambda.output}` })),
     ]);
   const started = await reply();
   if (started.error) throw new Error(`${bundle} did not start: ${started.error}`);

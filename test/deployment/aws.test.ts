@@ -9,6 +9,7 @@ import { ROOT, Service } from '../support/cli.ts';
 import { describeLab, expectOneLine, READ, TOOLS_PATH, WRITE } from '../support/e2e.ts';
 import * as make from '../support/objects.ts';
 import { startProxy } from '../support/proxy.ts';
+import { startJira } from '../services/jira.ts';
 import { startSlack } from '../services/slack.ts';
 import { eventually, sleep, throughout } from '../support/wait.ts';
 
@@ -23,7 +24,7 @@ let webhook;
 describeLab(
   'pgwhy on AWS',
   ({ lab, own }) => {
-    let slack, config;
+    let slack, jira, config;
     const kubeconfigs = {};
     const answerEks = ({ service }) =>
       service === 'eks'
@@ -38,15 +39,19 @@ describeLab(
         : undefined;
 
     beforeAll(async () => {
-      slack = await startSlack();
+      [slack, jira] = await Promise.all([startSlack(), startJira()]);
       config = {
         sites: {
           cloud: { access: 'eks', clusterName: 'lab' },
           factory: { access: 'agent' },
           edge: { access: 'agent' },
         },
-        receivers: { chat: { ...slack.receiver, token: 'aws-secret:pgwhy/slack-token' } },
-        incidents: { settle: '1s', resolveAfter: '1s' },
+        receivers: {
+          chat: { ...slack.receiver, token: 'aws-secret:pgwhy/slack-token' },
+          board: { ...jira.receiver, token: 'aws-secret:pgwhy/jira-token' },
+        },
+        routes: [{ to: 'chat' }, { match: { namespace: ['cloud', 'factory', 'storm'] }, to: 'board' }],
+        incidents: { settle: '1s', resolveAfter: '1s', storm: { window: '10s' } },
         heartbeat: { interval: '2s' },
         watchdog: { silentAfter: '8s' },
       };
@@ -55,6 +60,7 @@ describeLab(
         Name: 'pgwhy/slack-token',
         SecretString: slack.env.SLACK_BOT_TOKEN,
       });
+      await stack.secrets.createSecret({ Name: 'pgwhy/jira-token', SecretString: jira.env.TEST_JIRA });
       stack.aws.intercept = answerEks;
       await stack.startFunctions();
 
@@ -79,7 +85,7 @@ describeLab(
         ),
       ).toEqual([]);
     });
-    afterAll(() => Promise.all([stack.stop(), slack?.stop(), webhook?.stop()]));
+    afterAll(() => Promise.all([stack.stop(), slack?.stop(), jira?.stop(), webhook?.stop()]));
 
     function forwarder(
       site,
@@ -90,12 +96,14 @@ describeLab(
       return own(new Service(lab, { forward: true, kubeconfig, config: settings, env: stack.env(role) }));
     }
     const threadsOn = async (subject) => (await slack.threads()).filter(({ text }) => text.includes(subject));
+    const ticketsOn = async (subject) =>
+      (await jira.tickets()).filter(({ title }) => title.includes(subject));
     const published = () => stack.aws.calls.flatMap(({ input }) => input.Entries ?? []);
     const leads = async (service) =>
       (await (await service.get('/metrics')).text()).includes('\npgwhy_leader 1\n');
 
     test.each(['cloud', 'factory'])(
-      'a stuck cluster on site %s gets its condition, one Slack thread and an audit trail',
+      'a stuck cluster on site %s gets its condition, one Slack thread, one ticket and an audit trail',
       async (site) => {
         const namespace = await lab.namespace(site);
         const service = await forwarder(site, namespace).start();
@@ -110,6 +118,9 @@ describeLab(
         await eventually(async () =>
           expect(await threadsOn(`${site}/pg is blocked: QuotaExceeded (${site})`)).toHaveLength(1),
         );
+        await eventually(async () =>
+          expect(JSON.stringify(await threadsOn(`${site}/pg`))).toContain('|Ticket OPS-'),
+        );
         await lab.api.patch(quota, { spec: { hard: { 'requests.cpu': '8' } } });
         await database.reaches('Provisioning=True/InProgress');
         await eventually(async () =>
@@ -118,6 +129,9 @@ describeLab(
           ]),
         );
 
+        await eventually(async () =>
+          expect(await ticketsOn(`${site}/pg`)).toMatchObject([{ isOpen: false }]),
+        );
         await eventually(async () => {
           const logged = (await stack.auditLog()).filter((record) => record.site === site);
           const story = logged.filter(({ incidentId }) => incidentId).map(({ action }) => action);
@@ -139,7 +153,7 @@ describeLab(
         expect(doctor.stdout).toMatch(new RegExp(`ok +Site ${site}: last heard`));
         expect(doctor.stdout).toMatch(/warning Receiver chat: cannot read secret/);
         expect(doctor.code).toBe(0);
-        expect(stack.aws.refused.splice(0)).toMatchObject([{ operation: 'GetSecretValue' }]);
+        expect(stack.aws.refused.splice(0)).toMatchObject(Array(2).fill({ operation: 'GetSecretValue' }));
       },
     );
 
@@ -330,6 +344,19 @@ describeLab(
       await eventually(() => expect(service.process.stderr.match(/holding the Lease/g)).toHaveLength(2));
       await database.crash();
       await database.reaches('Available=False/CrashLoop');
+    });
+
+    test('a first start on old problems makes one digest for those past the threshold', async () => {
+      const namespace = await lab.namespace('storm');
+      await Promise.all(
+        [...'abcde'].map(async (name) => (await Database.serving(lab, namespace, { name })).crash()),
+      );
+      await forwarder('factory', namespace).start();
+      await eventually(async () => {
+        const digest = 'Storm: 2 more databases failing';
+        const found = [threadsOn('storm/'), threadsOn(digest), ticketsOn('storm/'), ticketsOn(digest)];
+        expect((await Promise.all(found)).map(({ length }) => length)).toEqual([3, 1, 3, 1]);
+      }, 90_000);
     });
 
     test('a bus that does not exist is found at the start', async () => {

@@ -44,7 +44,7 @@ describeLab('the commands, live', ({ lab, watchedNamespace }) => {
     expect((await pgwhy(against(namespace, 'diagnose', 'fine'))).code).toBe(0);
     expectOneLine(
       await pgwhy(against(namespace, 'diagnose', 'absent')),
-      /no Cluster named absent in namespace look/,
+      /no database named absent in namespace look/,
     );
     const everywhere = await pgwhy(['diagnose', '-A'], {
       env: { KUBECONFIG: ['/nonexistent', lab.kubeconfig].join(delimiter) },

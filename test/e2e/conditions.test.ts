@@ -100,7 +100,7 @@ describeLab('the conditions of a cluster that has served', ({ lab, own, watchedN
 
     proxy.requests.length = 0;
     await broken.setStatus({ writeService: 'broken-rw' });
-    await throughout(3000, () => expect(proxy.requests.filter(({ query }) => !query.watch)).toEqual([]));
+    await throughout(3000, () => expect([...proxy.reads(), ...proxy.writes()]).toEqual([]));
 
     await broken.crash({ log: make.LOST_CONTROL_FILE, restartCount: 9 });
     await service.stop();

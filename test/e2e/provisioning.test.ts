@@ -86,9 +86,8 @@ describeLab('a cluster that cannot be provisioned', ({ lab, own, watchedNamespac
     expect((await database.reaches('Provisioning=False/MissingReference')).message).toContain(
       'ServiceAccount pg does not exist',
     );
-    const reads = proxy.requests.filter(({ method, query }) => method === 'GET' && !query.watch);
     // The one read is that of the Cluster, just before its conditions are patched.
-    expect(new Set(reads.map(({ path }) => path))).toEqual(
+    expect(new Set(proxy.reads().map(({ path }) => path))).toEqual(
       new Set([`/apis/postgresql.cnpg.io/v1/namespaces/${namespace}/clusters/pg`]),
     );
   });

@@ -194,7 +194,7 @@ describe('bad input gives one line and exit 2', () => {
     [['diagnose', '-f', file('describe.txt', 'Name:         pg\nNamespace:    db\n')], /kubectl describe/],
     [['diagnose', '-f', file('prose.txt', 'hello')], /no CloudNativePG Cluster .*in .*prose.txt/],
     [['diagnose', '-f', file('name.json', badName)], /metadata.name: not a Kubernetes name/],
-    [['diagnose', '-f', QUOTA, 'other'], /no Cluster named other in the input/],
+    [['diagnose', '-f', QUOTA, 'other'], /no database named other in the input/],
     [['diagnose', '-f', QUOTA, '--at', 'noon'], /not a time such as/],
     [['diagnose', '-f', QUOTA, '-o', 'wide'], /expected one of text, json/],
     [['diagnose', '--at', ago(0)], /--at works only with -f/],

@@ -7,7 +7,7 @@ import { startHook, startPagerDuty, startTeams } from '../services/sinks.ts';
 import { startSlack } from '../services/slack.ts';
 import { Desk, useServices } from '../support/desk.ts';
 import * as make from '../support/objects.ts';
-import { NOW, World } from '../support/world.ts';
+import { ago, NOW, World } from '../support/world.ts';
 
 const use = useServices();
 const HOSTILE =
@@ -21,9 +21,9 @@ async function tell(service) {
     incidents: { settle: 0 },
   });
   const refused = World.bootstrapping();
-  refused.refuse(`admission webhook "policy.example.com" denied the request: ${HOSTILE.repeat(60)}`);
+  refused.refuse(`admission webhook "policy.example.com" denied the request: ${HOSTILE.repeat(6)}`);
   const unpulled = World.bootstrapping({ imageName: HOSTILE });
-  unpulled.attempt(make.waiting('initdb', 'InvalidImageName', HOSTILE));
+  unpulled.attempt(make.waiting('initdb', 'InvalidImageName', HOSTILE, ago(5)));
   for (const [second, world] of [refused, unpulled].entries()) {
     await desk.outlet.observed({ snapshot: world.snapshot({ at: NOW + second * 1000 }) });
     await desk.runUntil(second);

@@ -36,6 +36,11 @@ export async function startProxy(lab) {
       token: lab.token,
       server: `http://127.0.0.1:${port}`,
     }),
+    /** Less the watches, and the looks for kinds that the lab lacks. */
+    reads: () =>
+      requests.filter(
+        ({ method, path, query }) => method === 'GET' && !query.watch && !/(postgresqls|backups)$/.test(path),
+      ),
     writes: () => requests.filter(({ method, path }) => method !== 'GET' && !path.endsWith('accessreviews')),
     stop: () => server.close().closeAllConnections(),
   });

@@ -1,0 +1,46 @@
+import { ALERTMANAGER, startAlertmanager } from '../services/alertmanager.ts';
+import { Desk, useServices } from '../support/desk.ts';
+
+const use = useServices();
+const isRun = ALERTMANAGER || process.env.CI === 'true';
+if (!isRun) console.log('Skipped test/integration/alertmanager.test.ts, because alertmanager is not on PATH');
+
+(isRun ? describe : describe.skip)('a real Alertmanager', () => {
+  test('has one alert for an incident through a change of severity and of cause, and none after its end', async () => {
+    const server = await use(startAlertmanager);
+    const desk = new Desk({
+      receivers: { alerts: { type: 'alertmanager', url: server.url, labels: { team: 'dba' } } },
+    });
+    await desk.see('limping@0 limping@10');
+    const labels = {
+      alertname: 'PgwhyDatabaseFailing',
+      site: 'lab',
+      namespace: 'db',
+      database: 'pg',
+      team: 'dba',
+    };
+    expect(await server.firing()).toMatchObject([{ labels: { ...labels, severity: 'warning' } }]);
+    await desk.see('crashing@20 oom@30');
+    expect(await server.firing()).toMatchObject([
+      { labels: { ...labels, severity: 'critical' }, annotations: { cause: 'OutOfMemory' } },
+    ]);
+    await desk.see('fine@40 fine@100');
+    expect(await server.firing()).toEqual([]);
+
+    await desk.see('wait@1000');
+    const sent = server.requests.length;
+    await desk.see('wait@9000');
+    expect(server.requests).toHaveLength(sent);
+  });
+
+  test('gets the alert again after it was restarted, while another replica is down', async () => {
+    const [up, down] = [await use(startAlertmanager), await use(startAlertmanager)];
+    down.spoil = () => ({ status: 503 });
+    const desk = new Desk({ receivers: { alerts: { type: 'alertmanager', url: [down.url, up.url] } } });
+    await desk.see('crashing@0 crashing@10');
+    await up.restart();
+    expect(await up.firing()).toEqual([]);
+    await desk.see('wait@130');
+    expect(await up.firing()).toHaveLength(1);
+  });
+});

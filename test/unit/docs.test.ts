@@ -1,0 +1,45 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { parseConfig } from '../../shared/config/load.ts';
+import { cause } from '../../shared/contracts/diagnosis.ts';
+import { ROOT } from '../support/cli.ts';
+
+const read = (path) => readFileSync(join(ROOT, path), 'utf8');
+const pages = [
+  'README.md',
+  ...readdirSync(join(ROOT, 'docs'))
+    .filter((name) => name.endsWith('.md'))
+    .map((name) => `docs/${name}`),
+];
+const anchorsOf = (page) =>
+  [...read(page).matchAll(/^#+ (.+)$/gm)].map(([, title]) =>
+    title
+      .toLowerCase()
+      .replace(/[^\w -]/g, '')
+      .replaceAll(' ', '-'),
+  );
+
+test('every cause has a runbook at the anchor that messages link to', () => {
+  expect(anchorsOf('docs/causes.md')).toEqual(
+    expect.arrayContaining(cause.options.map((name) => name.toLowerCase())),
+  );
+});
+
+test.each(pages)('every link in %s leads somewhere', (page) => {
+  const broken = [...read(page).matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g)].filter(
+    ([, path, anchor]) => {
+      const target = path ? join(dirname(page), path) : page;
+      return !existsSync(join(ROOT, target)) || (anchor && !anchorsOf(target).includes(anchor));
+    },
+  );
+  expect(broken.map(([link]) => link)).toEqual([]);
+});
+
+test('every sample of the configuration is valid', () => {
+  const samples = pages.flatMap((page) =>
+    [...read(page).matchAll(/^( *)# pgwhy\.yaml\n(.*?)^\1```/gms)].map((match) => match[2]),
+  );
+  expect(samples.length).toBeGreaterThan(5);
+  for (const sample of [...samples, read('examples/aws.yaml')])
+    expect(() => parseConfig(sample, 'pgwhy.yaml')).not.toThrow();
+});
