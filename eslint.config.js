@@ -3,7 +3,7 @@ import { defineConfig } from 'eslint/config';
 import globals from 'globals';
 import typescript from 'typescript-eslint';
 
-const pure = ['contracts', 'text', 'snapshot', 'operators', 'logs', 'diagnosis', 'incidents'];
+const pure = ['contracts', 'text', 'snapshot', 'operators', 'logs', 'diagnosis', 'incidents', 'rebuild'];
 const effects = ['kube', 'store', 'bus', 'delivery', 'receivers', 'config', 'aws', 'net'];
 
 const folders = (names) => `^(\\.\\./)+(${names.join('|')})/`;

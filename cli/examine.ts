@@ -12,7 +12,7 @@ export interface SnapshotSource {
   readOperatorLog(snapshot: Snapshot): Promise<OperatorLog>;
   /** A command that saves what the input lacks of this database. */
   collect?(snapshot: Snapshot): string | undefined;
-  /** Completes "no Cluster …". */
+  /** Completes "no database …". */
   where?: string;
   /** What could not be read. */
   problems?: string[];

@@ -1,11 +1,11 @@
 // The API server as a source of snapshots.
-import { readLog } from '../forwarder/logs.ts';
 import { readOperatorLog } from '../forwarder/operator-log.ts';
 import { readOnce, unreadIn, type Reading } from '../forwarder/read.ts';
 import { UserError } from '../shared/contracts/errors.ts';
 import { KubeClient } from '../shared/kube/client.ts';
 import { hasStatus } from '../shared/kube/errors.ts';
 import { loadConnection } from '../shared/kube/kubeconfig.ts';
+import { readLog } from '../shared/kube/logs.ts';
 import { isClusterWide } from '../shared/kube/sources.ts';
 import type { OperatorSettings } from '../shared/operators/model.ts';
 import { adapters, enabledIn } from '../shared/operators/registry.ts';

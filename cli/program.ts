@@ -19,6 +19,12 @@ function output(...formats: string[]): Option {
   });
 }
 
+function period(flag: string, description: string, usual: string): Option {
+  return new Option(`${flag} <duration>`, description)
+    .argParser(parseDuration)
+    .default(parseDuration(usual), usual);
+}
+
 export function createProgram(exitWith: (code: number) => void): Command {
   const program = new Command('pgwhy')
     .description(manifest.description)
@@ -73,11 +79,7 @@ export function createProgram(exitWith: (code: number) => void): Command {
           .choices(['available', 'healthy'])
           .default('available'),
       )
-      .addOption(
-        new Option('--timeout <duration>', 'how long to wait; 0 looks once')
-          .argParser(parseDuration)
-          .default(parseDuration('30m'), '30m'),
-      )
+      .addOption(period('--timeout', 'how long to wait; 0 looks once', '30m'))
       .addHelpText('after', '\nExit codes: 0 reached, 1 blocked or unrecoverable, 2 bad input, 3 timed out.'),
     async () => (await import('./commands/wait.ts')).waitCommand,
   );
@@ -119,8 +121,25 @@ export function createProgram(exitWith: (code: number) => void): Command {
   );
   runs(
     program
+      .command('rebuild')
+      .description('have a broken replica copied afresh, if every check passes')
+      .argument('<pod>', "the replica's pod", parseName)
+      .option('--dry-run', 'only show the checks')
+      .option('-y, --yes', 'do not ask')
+      .addOption(period('--pickup', 'how long to wait for a running pgwhy to answer', '90s'))
+      .addOption(period('--timeout', 'how long to follow the rebuild', '24h'))
+      .addHelpText(
+        'after',
+        '\nExit codes: 0 rebuilt, 1 refused, failed or not picked up, 2 bad input, 3 still under way.',
+      ),
+    async () => (await import('./commands/rebuild.ts')).rebuildCommand,
+  );
+  runs(
+    program
       .command('cleanup')
-      .description("remove pgwhy's conditions and close its incidents, once run or forward has stopped")
+      .description(
+        "remove pgwhy's conditions and annotations and close its incidents, once run or forward has stopped",
+      )
       .option(...STATE_DIR)
       .option('--dry-run', 'only print what would be done'),
     async () => (await import('./commands/cleanup.ts')).cleanupCommand,

@@ -45,3 +45,16 @@ rules:
   - apiGroups: ['']
     resources: [events]
     verbs: [create]
+---
+# For remediation.mode request and auto. pgwhy never deletes anything.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: pgwhy-rebuild
+rules:
+  - apiGroups: ['']
+    resources: [pods]
+    verbs: [patch]
+  - apiGroups: ['']
+    resources: [events]
+    verbs: [create]

@@ -1,52 +1,8 @@
-import PQueue from 'p-queue';
 import type { LogExcerpt } from '../shared/contracts/snapshot.ts';
 import type { LogRequest } from '../shared/diagnosis/suspicion.ts';
-import type { KubeClient, Target } from '../shared/kube/client.ts';
-import { PODS } from '../shared/kube/sources.ts';
-import { excerpt, TAIL_LINES } from '../shared/logs/excerpt.ts';
-import { messageOf } from '../shared/text/plain.ts';
-import { MINUTE, SECOND, timestamp, wholeSeconds } from '../shared/text/time.ts';
-
-const LIMIT_BYTES = 512 * 1024;
-/** A condition waits for this, and the kubelet of a lost node never answers. */
-const TIMEOUT = 3 * SECOND;
-
-/** Every log comes through the API server from a kubelet, and a fleet can fail all at once. */
-const reads = new PQueue({ concurrency: 8, interval: SECOND / 2, intervalCap: 25 });
-
-export function fetchLog(
-  client: KubeClient,
-  namespace: string,
-  pod: string,
-  query: Target['query'],
-): Promise<string> {
-  return reads.add(() =>
-    client.getText({ resource: PODS, namespace, name: pod, subresource: 'log', query }, TIMEOUT),
-  );
-}
-
-export async function readLog(
-  client: KubeClient,
-  namespace: string,
-  { pod, container, previous, from }: LogRequest,
-): Promise<LogExcerpt> {
-  try {
-    const query = {
-      container,
-      previous: previous || undefined,
-      sinceTime: from && from > 0 ? wholeSeconds(timestamp(from)) : undefined,
-      tailLines: TAIL_LINES,
-      limitBytes: LIMIT_BYTES,
-    };
-    const log = await fetchLog(client, namespace, pod, query);
-    // The kubelet says this with a 200 once a dead container has been collected.
-    if (log.startsWith('unable to retrieve container logs'))
-      throw new Error('the node no longer has this log');
-    return { pod, container, lines: excerpt(log) };
-  } catch (error) {
-    return { pod, container, lines: [], unread: messageOf(error) };
-  }
-}
+import type { KubeClient } from '../shared/kube/client.ts';
+import { readLog } from '../shared/kube/logs.ts';
+import { MINUTE, SECOND } from '../shared/text/time.ts';
 
 interface Kept {
   run: string;

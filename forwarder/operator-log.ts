@@ -5,7 +5,7 @@ import type { KubeClient } from '../shared/kube/client.ts';
 import { operatorErrors, type OperatorErrors } from '../shared/logs/operator.ts';
 import { messageOf } from '../shared/text/plain.ts';
 import { SECOND } from '../shared/text/time.ts';
-import { fetchLog } from './logs.ts';
+import { fetchLog } from '../shared/kube/logs.ts';
 
 const BOUNDS = { tailLines: 2000, limitBytes: 4 * 1024 * 1024 };
 const FRESH_FOR = 5 * SECOND;

@@ -56,7 +56,7 @@ export class Pgwhy extends Construct {
     const writers = Object.entries(config.sites).flatMap(([siteName, settings]) => {
       const site = new Site(this, deployment, siteName, settings);
       this.siteRoles[siteName] = site.role;
-      return site.conditions ?? [];
+      return site.writers;
     });
     dashboard(this, deployment, [...workers, ...writers]);
   }

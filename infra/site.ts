@@ -1,16 +1,16 @@
 import { aws_eks as eks, aws_iam as iam, CfnOutput, Stack } from 'aws-cdk-lib';
 import { Construct } from 'constructs';
 import { siteRoleName } from '../shared/aws/names.ts';
-import type { SiteConfig } from '../shared/config/schema.ts';
+import { writersOf, type SiteConfig } from '../shared/config/schema.ts';
 import type { Deployment } from './deployment.ts';
-import { eksConditions } from './functions/conditions.ts';
+import { writer, writerPermissions } from './functions/writers.ts';
 import { publish, readSecrets, useListing, useTable } from './grants.ts';
-import { Inbox } from './inbox.ts';
+import type { Inbox } from './inbox.ts';
 
-/** One Kubernetes cluster: its forwarder's role, and whatever writes its conditions. */
+/** One Kubernetes cluster: its forwarder's role, and whatever writes to it. */
 export class Site extends Construct {
   readonly role: iam.Role;
-  readonly conditions?: Inbox;
+  readonly writers: Inbox[];
 
   constructor(scope: Construct, deployment: Deployment, name: string, settings: SiteConfig) {
     super(scope, `Site-${name}`);
@@ -35,12 +35,8 @@ export class Site extends Construct {
       description: `The role of ${name}'s forwarder`,
     });
 
-    if (config.conditions.enabled) {
-      this.conditions =
-        access === 'eks'
-          ? eksConditions(this, deployment, name, settings)
-          : new Inbox(this, 'Conditions', { deployment, name: 'conditions', site: name });
-    }
+    const names = writersOf(config);
+    this.writers = names.map((each) => writer(this, deployment, { site: name, name: each }, settings));
     const permissions = [
       new iam.PolicyStatement({ actions: ['events:DescribeEventBus'], resources: [bus.eventBusArn] }),
       publish(deployment, name, [
@@ -56,8 +52,11 @@ export class Site extends Construct {
       useTable(deployment, name, ['receivers'], ['GetItem']),
       useListing(deployment, name, 'audit'),
       ...readSecrets(this, [config.heartbeat.url ?? '']),
-      ...(access === 'agent' ? (this.conditions?.consumption() ?? []) : []),
     ];
+    if (access === 'agent') {
+      permissions.push(...this.writers.flatMap((inbox) => inbox.consumption()));
+      if (names.includes('remediate')) permissions.push(...writerPermissions(deployment, name, 'remediate'));
+    }
     for (const statement of permissions) this.role.addToPolicy(statement);
   }
 }

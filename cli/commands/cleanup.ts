@@ -13,6 +13,7 @@ import type { Scope } from '../../shared/kube/sources.ts';
 import { adapters } from '../../shared/operators/registry.ts';
 import { messageOf } from '../../shared/text/plain.ts';
 import { timestamp } from '../../shared/text/time.ts';
+import { removeAnnotations } from '../cleanup/annotations.ts';
 import { retireEmbedded } from '../cleanup/embedded.ts';
 import type { Retirement } from '../cleanup/retirement.ts';
 import type { CommonOptions } from '../options.ts';
@@ -47,6 +48,9 @@ export async function cleanupCommand(options: CleanupOptions): Promise<number> {
   const states = await watchedIn(retirement, scopes);
 
   const actions = [];
+  const remediates = config.remediation.mode !== 'suggest';
+  for (const scope of scopes)
+    actions.push(...(await removeAnnotations(client, scope, { dryRun, remediates })));
   for (const database of databases.values()) actions.push(...(await withdraw(client, database, dryRun)));
   if (!dryRun) await retirement.finish(actions, states);
   client.close();

@@ -4,6 +4,7 @@ import { Leadership, leaseOf } from '../../forwarder/leadership.ts';
 import { eventOutlet } from '../../forwarder/outlet.ts';
 import { Sender } from '../../forwarder/sender.ts';
 import { conditionsHandler } from '../../functions/conditions/handler.ts';
+import { remediateHandler } from '../../functions/remediate/handler.ts';
 import { AwsError } from '../../shared/aws/clients.ts';
 import { loadConfig } from '../../shared/config/load.ts';
 import { resolveUrl } from '../../shared/config/secrets.ts';
@@ -15,7 +16,7 @@ import { fit } from '../../shared/snapshot/fit.ts';
 import { exclusively } from '../../shared/store/lease.ts';
 import { messageOf } from '../../shared/text/plain.ts';
 import { SECOND } from '../../shared/text/time.ts';
-import { findAgentQueue, isAgent, serveQueue } from '../host/agent.ts';
+import { findAgentQueue, hostedBy, serveQueue } from '../host/agent.ts';
 import { deploymentOf } from '../host/aws.ts';
 import { connect } from '../host/connect.ts';
 import { beat, startPinging } from '../host/heartbeat.ts';
@@ -39,15 +40,19 @@ export async function forwardCommand(options: CommonOptions & { listen?: Address
   if (options.listen) await monitoring.listen(options.listen);
 
   await despiteOutage(() => bus.check());
-  const queue = isAgent(config, site)
-    ? await despiteOutage(() => findAgentQueue(config, site, logger))
-    : undefined;
+  const writers = hostedBy(config, site);
+  const queues = await Promise.all(
+    writers.map(async (name) => ({
+      name,
+      queue: await despiteOutage(() => findAgentQueue(config, site, name, logger)),
+    })),
+  );
   // With no state to tell what was watched before, the scope is never narrowed by guessing.
   const scopes = await connect(client, {
     options,
     config,
     logger,
-    writes: queue !== undefined,
+    writers,
     isScopeFixed: true,
   });
   const lease = leaseOf(client, site);
@@ -84,11 +89,15 @@ export async function forwardCommand(options: CommonOptions & { listen?: Address
     term = { forwarder, sender };
     ended.addEventListener('abort', () => forwarder.stop());
 
-    const conditions = conditionsHandler({ store, bus, kube: client, logger, dryRun: false }, exclusively());
+    const means = { store, bus, kube: client, settings: config, logger, dryRun: false };
+    const handlers = {
+      conditions: conditionsHandler(means, exclusively()),
+      remediate: remediateHandler(means, exclusively(store)),
+    };
     await Promise.all([
       forwarder.run(),
       beat(forwarder, outlet, config.heartbeat.interval, ended),
-      queue && serveQueue(queue, conditions, ended),
+      ...queues.map(({ name, queue }) => serveQueue(queue, handlers[name], ended)),
     ]);
     await sender.stop();
     term = undefined;

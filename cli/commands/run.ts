@@ -2,6 +2,7 @@ import { Forwarder } from '../../forwarder/forwarder.ts';
 import { eventOutlet } from '../../forwarder/outlet.ts';
 import { sweep } from '../../shared/bus/sweep.ts';
 import { loadConfig } from '../../shared/config/load.ts';
+import { writersOf } from '../../shared/config/schema.ts';
 import { resolveUrl } from '../../shared/config/secrets.ts';
 import type { AuditRecord } from '../../shared/contracts/audit.ts';
 import { forgive } from '../../shared/delivery/status.ts';
@@ -36,7 +37,7 @@ export async function runCommand(options: RunOptions): Promise<number> {
   if (config.heartbeat.url && !dryRun) await resolveUrl(config.heartbeat.url);
   const { site, stateDir } = locate(config, options.stateDir, () => client.connection);
   const logger = serviceLogger();
-  const writes = config.conditions.enabled && !dryRun;
+  const writers = dryRun ? [] : writersOf(config);
 
   // Until the work starts there is nothing to finish.
   let stop = (): void => process.exit(0);
@@ -47,7 +48,7 @@ export async function runCommand(options: RunOptions): Promise<number> {
     options,
     config,
     logger,
-    writes,
+    writers,
     previous: dryRun ? undefined : lastNamespaces(stateDir),
   });
 
@@ -61,7 +62,7 @@ export async function runCommand(options: RunOptions): Promise<number> {
     site,
     config,
     file,
-    kube: config.conditions.enabled ? client : undefined,
+    kube: client,
     receivers,
     logger,
     dryRun,
@@ -83,7 +84,7 @@ export async function runCommand(options: RunOptions): Promise<number> {
       monitoring.count('classify', 'done');
     },
   });
-  const settings = { ...config, expectsConditions: writes };
+  const settings = { ...config, expectsConditions: writers.includes('conditions') };
   const forwarder = new Forwarder({ client, scopes, settings, outlet, logger, honoursIgnore: true });
   stop = () => forwarder.stop();
   const isSynced = (): boolean => forwarder.isSynced();
@@ -97,8 +98,9 @@ export async function runCommand(options: RunOptions): Promise<number> {
   };
   for (const name of receivers.keys()) await forgive(host.store, site, name).catch(onBroken);
   await tidy().catch(onBroken);
-  const sweeper = setInterval(() => void tidy().catch(onBroken), HOUR);
-  const ringer = setInterval(() => void host.ring().catch(onBroken), SECOND);
+  const every = (period: number, chore: () => Promise<void>): NodeJS.Timeout =>
+    setInterval(() => void chore().catch(onBroken), period);
+  const timers = [every(HOUR, tidy), every(SECOND, host.ring), every(3 * SECOND, host.followRebuilds)];
   if (!failure) {
     const where = namespaces.length > 0 ? namespaces.join(', ') : 'all namespaces';
     logger.info(
@@ -107,8 +109,7 @@ export async function runCommand(options: RunOptions): Promise<number> {
   }
 
   await forwarder.run();
-  clearInterval(sweeper);
-  clearInterval(ringer);
+  timers.forEach(clearInterval);
   stopPinging();
   await host.bus.stop();
   monitoring.close();
@@ -120,6 +121,7 @@ export async function runCommand(options: RunOptions): Promise<number> {
 
 /** Incidents and what became of them; routine writes only when they did not happen. */
 function print(record: AuditRecord): void {
-  const isNews = /^(incident|message|receiver|duplicate)\./.test(record.action) || record.outcome !== 'done';
+  const isNews =
+    /^(incident|message|receiver|duplicate|rebuild)\./.test(record.action) || record.outcome !== 'done';
   if (isNews) console.log(recordAsText(record, painterFor(process.stdout)));
 }

@@ -2,7 +2,7 @@ import type { Config } from '../../shared/config/schema.ts';
 import { SITE_KEY } from '../../shared/contracts/state.ts';
 import { openIncident } from '../../shared/incidents/machine.ts';
 import { wholeSeconds } from '../../shared/text/time.ts';
-import { findAgentQueue, isAgent } from '../host/agent.ts';
+import { findAgentQueue, hostedBy } from '../host/agent.ts';
 import { deploymentOf } from '../host/aws.ts';
 import { plainLogger } from '../output/logger.ts';
 import { check, type Check } from './check.ts';
@@ -32,9 +32,11 @@ export async function checkAws(config: Config, sites: string[]): Promise<Check[]
       () => lastHeard(site),
       (error) => (error instanceof NotYet ? 'warning' : 'failed'),
     ),
-    ...(isAgent(config, site)
-      ? [check(`Queue of ${site}`, () => findAgentQueue(config, site, plainLogger()).then(() => 'exists'))]
-      : []),
+    ...hostedBy(config, site).map((name) =>
+      check(`Queue of ${site} for ${name}`, () =>
+        findAgentQueue(config, site, name, plainLogger()).then(() => 'exists'),
+      ),
+    ),
   ]);
   return [found, ...(await Promise.all(perSite)), ...(await checkDeliveries(config, store, sites))];
 }

@@ -28,7 +28,7 @@ export interface Duties {
 
 export async function checkKubernetes(
   client: KubeClient,
-  { conditions, operators }: Config,
+  { conditions, operators, remediation }: Config,
   { scopes, writes, forwards }: Duties,
 ): Promise<Check[]> {
   const { resource } = adapters.cnpg;
@@ -87,6 +87,15 @@ export async function checkKubernetes(
             'failed',
           ),
           rights('writing Events', inEachScope('create', { resource: EVENTS }), 'warning'),
+        ]
+      : []),
+    ...(writes && remediation.mode !== 'suggest'
+      ? [
+          rights(
+            'rebuilds',
+            [...inEachScope('patch', { resource: PODS }), ...inEachScope('create', { resource: EVENTS })],
+            'failed',
+          ),
         ]
       : []),
     ...(lease

@@ -1,4 +1,4 @@
-// For a site that Lambda cannot reach: the conditions function runs here, fed by the site's own queue.
+// For a site that Lambda cannot reach: the functions that write to it run here, fed by the site's own queues.
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
   DeleteMessageCommand,
@@ -11,23 +11,29 @@ import { attempt, clientSettings } from '../../shared/aws/clients.ts';
 import { deadLetterQueueName, queueName } from '../../shared/aws/names.ts';
 import { consume, type Queue } from '../../shared/aws/sqs.ts';
 import type { Handler } from '../../shared/bus/handler.ts';
-import type { Config } from '../../shared/config/schema.ts';
+import { writersOf, type Config, type Writer } from '../../shared/config/schema.ts';
 import type { Logger } from '../../shared/contracts/logger.ts';
 import { messageOf } from '../../shared/text/plain.ts';
 import { SECOND } from '../../shared/text/time.ts';
 
 const LONG_POLL_SECONDS = 20;
 
-export function isAgent(config: Config, site: string): boolean {
-  return config.sites[site]?.access === 'agent' && config.conditions.enabled;
+/** The functions that this site's forwarder hosts. */
+export function hostedBy(config: Config, site: string): Writer[] {
+  return config.sites[site]?.access === 'agent' ? writersOf(config) : [];
 }
 
-export async function findAgentQueue({ aws }: Config, site: string, logger: Logger): Promise<Queue> {
+export async function findAgentQueue(
+  { aws }: Config,
+  site: string,
+  name: Writer,
+  logger: Logger,
+): Promise<Queue> {
   const client = new SQSClient(clientSettings((LONG_POLL_SECONDS + 10) * SECOND));
   const urlOf = async (QueueName: string): Promise<string> =>
     (await attempt(`find queue ${QueueName}`, client.send(new GetQueueUrlCommand({ QueueName })))).QueueUrl ??
     '';
-  const consumer = `conditions-${site}`;
+  const consumer = `${name}-${site}`;
   return {
     client,
     logger,

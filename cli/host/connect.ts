@@ -1,14 +1,14 @@
 // The checks that `run` makes before it starts.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { requireReadAccess } from '../../forwarder/preflight.ts';
-import type { Config } from '../../shared/config/schema.ts';
+import type { Config, Writer } from '../../shared/config/schema.ts';
 import type { Logger } from '../../shared/contracts/logger.ts';
 import type { OperatorName } from '../../shared/contracts/snapshot.ts';
 import { adapters } from '../../shared/operators/registry.ts';
 import { requireAccess } from '../../shared/kube/access.ts';
 import type { KubeClient } from '../../shared/kube/client.ts';
 import { ApiError, hasStatus, Unreachable } from '../../shared/kube/errors.ts';
-import type { Scope } from '../../shared/kube/sources.ts';
+import { PODS, type Scope } from '../../shared/kube/sources.ts';
 import { SECOND } from '../../shared/text/time.ts';
 import type { CommonOptions } from '../options.ts';
 import { findScopes } from '../site.ts';
@@ -17,7 +17,8 @@ export interface ConnectOptions {
   options: CommonOptions;
   config: Config;
   logger: Logger;
-  writes: boolean;
+  /** The functions that will write with this client's rights. */
+  writers: Writer[];
   /** The namespaces of the last run against this site, none meaning all. Absent on a first run. */
   previous?: string[];
   isScopeFixed?: boolean;
@@ -30,7 +31,7 @@ const FIRST_CONTACT = 3 * SECOND;
 /** Returns the scopes to watch, or throws an error that names what is missing. */
 export async function connect(
   client: KubeClient,
-  { options, config, logger, writes, previous, isScopeFixed }: ConnectOptions,
+  { options, config, logger, writers, previous, isScopeFixed }: ConnectOptions,
 ): Promise<Scope[]> {
   let installed: OperatorName[] = [];
   const check = async (scope: Scope): Promise<void> => {
@@ -44,9 +45,11 @@ export async function connect(
     try {
       const home = mayFallBack && !isScopeFixed ? client.connection.namespace : undefined;
       const scopes = await findScopes(options, config, { home, check, logger });
-      for (const { namespace } of writes ? scopes : []) {
+      for (const { namespace } of scopes) {
+        if (writers.includes('remediate'))
+          await requireAccess(client, 'patch', { resource: PODS, namespace });
         for (const { resource, holdsConditions } of installed.map((operator) => adapters[operator])) {
-          if (!holdsConditions) continue;
+          if (!holdsConditions || !writers.includes('conditions')) continue;
           await requireAccess(client, 'get', { resource, namespace });
           await requireAccess(client, 'patch', { resource, namespace, subresource: 'status' });
         }

@@ -3,9 +3,11 @@ import { auditHandler } from '../../functions/audit/handler.ts';
 import { classifyHandler } from '../../functions/classify/handler.ts';
 import { conditionsHandler } from '../../functions/conditions/handler.ts';
 import { notifyHandler } from '../../functions/notify/handler.ts';
+import { remediateHandler } from '../../functions/remediate/handler.ts';
 import { ticketsHandler } from '../../functions/tickets/handler.ts';
 import type { Handler } from '../../shared/bus/handler.ts';
 import { LocalBus, type BusObserver, type Consumer } from '../../shared/bus/local.ts';
+import { dueRebuilds } from '../../shared/bus/rebuilds.ts';
 import type { Config } from '../../shared/config/schema.ts';
 import type { AuditRecord } from '../../shared/contracts/audit.ts';
 import { pathOf } from '../../shared/contracts/diagnosis.ts';
@@ -20,13 +22,14 @@ import type { StateFile } from '../../shared/store/sqlite-file.ts';
 import { sqliteStore } from '../../shared/store/sqlite.ts';
 import type { Store } from '../../shared/store/store.ts';
 import { sqliteWorkLog } from '../../shared/store/work.ts';
+import { timestamp } from '../../shared/text/time.ts';
 import { muted } from './receivers.ts';
 
 export interface HostOptions {
   site: string;
   config: Config;
   file: StateFile;
-  /** Absent when no conditions are to be written. */
+  /** Absent when nothing is to be written to Kubernetes. */
   kube?: KubeClient;
   receivers: Map<string, Receiver>;
   logger: Logger;
@@ -47,7 +50,10 @@ export interface Host {
   classify: Handler;
   /** Rings the receivers' timers that are due, or those that will be `by` then. */
   ring: (by?: number) => Promise<void>;
+  followRebuilds: () => Promise<void>;
 }
+
+const ignore: Handler = () => Promise.resolve();
 
 export function startHost(options: HostOptions): Host {
   const {
@@ -69,17 +75,23 @@ export function startHost(options: HostOptions): Host {
   );
 
   const classify = classifyHandler({ store, bus }, config);
+  // It runs in every mode, so that an annotation from before a change of mode is withdrawn.
+  const remediate = kube
+    ? remediateHandler({ store, bus, kube, settings: config, logger, dryRun }, exclusively())
+    : ignore;
   const consumers: Consumer[] = [
     { id: 'audit', subscription: 'audit', handler: auditHandler(store.audit, onRecord) },
     {
       id: 'conditions',
       subscription: 'conditions',
-      handler: kube
-        ? conditionsHandler({ store, bus, kube, logger, dryRun }, exclusively())
-        : () => Promise.resolve(),
+      handler:
+        kube && config.conditions.enabled
+          ? conditionsHandler({ store, bus, kube, logger, dryRun }, exclusively())
+          : ignore,
       keyOf: databaseKey,
       concurrency: 16,
     },
+    { id: 'remediate', subscription: 'remediate', handler: remediate, keyOf: databaseKey, concurrency: 4 },
     ...[...receivers].map(([name, real]) => {
       const receiver = dryRun ? muted(real) : real;
       const onOutcome = (outcome: string): void => onDelivery?.(name, outcome);
@@ -96,7 +108,11 @@ export function startHost(options: HostOptions): Host {
   bus.start(consumers);
   const ring = (by?: number): Promise<void> =>
     ringTimers({ store, bus }, site, { receivers: [...receivers.keys()], now: now(), by });
-  return { store, bus, classify, ring };
+  async function followRebuilds(): Promise<void> {
+    // While a look waits for a retry, more of them would only pile up.
+    if (bus.backlog('remediate') === 0) await bus.publish(await dueRebuilds(store, site, timestamp(now())));
+  }
+  return { store, bus, classify, ring, followRebuilds };
 }
 
 function consumerFor(courier: Courier): Consumer {

@@ -4,7 +4,7 @@ import type { CommonOptions } from '../options.ts';
 /** A pasted fix must reach the cluster that was diagnosed, not the reader's current one. */
 export function aimedAt(options: CommonOptions, report: ClusterReport): ClusterReport {
   const aim = (command: string): string =>
-    command.replace(/(?<=^|&& )kubectl /g, () => `kubectl ${kubectlFlags(options)}`);
+    command.replace(/(?<=^|&& )(?:kubectl|pgwhy) /g, (program) => program + kubectlFlags(options));
   const findings = report.findings.map((finding) => ({
     ...finding,
     fix: finding.fix.map((fix) => (fix.command ? { ...fix, command: aim(fix.command) } : fix)),

@@ -21,6 +21,7 @@ import {
   openIncident,
   type IncidentSettings,
 } from '../../shared/incidents/machine.ts';
+import { concernsRemediation } from '../../shared/rebuild/consent.ts';
 import { refOf } from '../../shared/snapshot/assemble.ts';
 import { changesAnything, planConditions, withoutUsage } from '../../shared/snapshot/conditions.ts';
 import { clip } from '../../shared/text/plain.ts';
@@ -51,7 +52,7 @@ export function afterSnapshot(
   const database = refOf(snapshot);
   const event = eventMaker(message, database.uid, observedAt);
 
-  const { diagnosis } = diagnose(snapshot, settings);
+  const { diagnosis, suggestsRebuild } = diagnose(snapshot, settings);
   const { health, summary, findings, conditions } = diagnosis;
   const partial = Boolean(unread.pods ?? unread.jobs ?? unread.claims);
   const { state: incidents, news } = advance(
@@ -79,6 +80,8 @@ export function afterSnapshot(
     outbox.push(event('conditions.outdated', { database }));
   }
   if (news) outbox.push(event(news.type, { incident: news.incident }));
+  if (concernsRemediation(snapshot, suggestsRebuild, settings.remediation))
+    outbox.push(event('rebuild.due', { database }));
 
   const tags = tagsOf(snapshot, state?.tags);
   if (JSON.stringify(tags) !== JSON.stringify(state?.tags)) {

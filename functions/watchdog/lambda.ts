@@ -23,6 +23,7 @@ export const handler = fromQueue(
     bus,
     sites: Object.keys(config.sites),
     receivers: Object.keys(config.receivers),
+    remediates: config.remediation.mode !== 'suggest',
     timing: { silentAfter: config.watchdog.silentAfter, confirmAfter: config.heartbeat.interval },
     now: Date.now,
     onCount,

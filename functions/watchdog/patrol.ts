@@ -1,4 +1,5 @@
 import { commit } from '../../shared/bus/commit.ts';
+import { dueRebuilds } from '../../shared/bus/rebuilds.ts';
 import type { Publisher } from '../../shared/bus/subscriptions.ts';
 import { createEvent, isAfter, stableId, type EventOf } from '../../shared/contracts/events.ts';
 import type { Incident } from '../../shared/contracts/incident.ts';
@@ -15,6 +16,7 @@ export interface Watchdog {
   bus: Publisher;
   sites: string[];
   receivers: string[];
+  remediates: boolean;
   timing: SiteTiming;
   /** A site's own clock is no measure of its silence. */
   now: () => number;
@@ -66,6 +68,7 @@ export async function patrol(watchdog: Watchdog, site: string): Promise<void> {
   });
   const open = await sweep({ store, bus }, site, { repeat, time });
   await ringTimers({ store, bus }, site, { receivers, now: now() });
+  if (watchdog.remediates) await bus.publish(await dueRebuilds(store, site, time));
   const own = openIncident((await store.sites.get(site, SITE_KEY))?.value.incidents ?? {});
   if (own && repeat)
     await bus.publish([

@@ -30,7 +30,7 @@ rbac:
   logs: true
   # Write conditions and Events. Off if either this or config.conditions.enabled is false.
   conditions: true
-  # Get and patch pods, and get claims. No released feature uses this yet.
+  # Patch pods, which config.remediation.mode request and auto need in order to rebuild a replica.
   remediation: false
 
 serviceAccount:

@@ -12,7 +12,7 @@ const COLUMNS =
 const QUERIES = {
   'what happened to this database': 'database.namespace = "NAMESPACE" and database.name = "NAME"',
   'what did pgwhy change':
-    'outcome = "done" and action in ["conditions.write", "event.create", "message.send"]',
+    'outcome = "done" and action in ["conditions.write", "event.create", "message.send", "rebuild.annotate", "rebuild.unannotate"]',
   'what failed or was left undone': 'outcome in ["failed", "skipped"]',
 };
 

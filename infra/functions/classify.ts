@@ -12,6 +12,7 @@ export const OUTBOX_EVENTS: EventType[] = [
   'incident.changed',
   'incident.closed',
   'incident.ongoing',
+  'rebuild.due',
   'action.recorded',
 ];
 

@@ -12,6 +12,7 @@ export function watchdog(scope: Construct, deployment: Deployment): Worker {
     name: 'watchdog',
     permissions: [
       useTable(deployment, ANY_SITE, ['sites', 'databases', 'timers'], ['GetItem', 'PutItem']),
+      useTable(deployment, ANY_SITE, ['rebuilds'], ['GetItem']),
       useListing(deployment, ANY_SITE, 'databases'),
       useListing(deployment, ANY_SITE, 'timers'),
       publish(deployment, ANY_SITE, [...OUTBOX_EVENTS, 'delivery.due']),

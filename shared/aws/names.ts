@@ -13,7 +13,7 @@ export function siteRoleName(deployment: string, site: string): string {
   return `${deployment}-site-${site}`;
 }
 
-/** `consumer` is a function's name, or `conditions-SITE`. */
+/** `consumer` is a function's name, and then its site or receiver if it has one. */
 export function queueName(deployment: string, consumer: string): string {
   return `${deployment}-${consumer}`;
 }
@@ -38,9 +38,9 @@ export function partitionKey(site: string, partition: Partition): string {
 /** A sparse index of what needs attention, and of audit records by time. */
 export const LISTING_INDEX = 'listing';
 
-/** The Kubernetes group of a site's conditions function. The Helm chart gives it its rights. */
-export function conditionsGroup(deployment: string, site: string): string {
-  return `${deployment}-conditions-${site}`;
+/** The Kubernetes group of a site's conditions or remediate function. The Helm chart gives it its rights. */
+export function writerGroup(deployment: string, writer: string, site: string): string {
+  return `${deployment}-${writer}-${site}`;
 }
 
 export const METRIC_NAMESPACE = 'pgwhy';

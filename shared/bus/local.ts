@@ -77,6 +77,11 @@ export class LocalBus implements Publisher {
     }
   }
 
+  /** For how many keys a consumer has work. */
+  backlog(consumer: string): number {
+    return this.#lanes.get(consumer)?.lines.size ?? 0;
+  }
+
   /** Resolves when all that is left is waiting for a retry. */
   async idle(): Promise<void> {
     const isBusy = ({ queue }: Lane): boolean => queue.pending > 0 || (queue.size > 0 && !queue.isPaused);

@@ -14,6 +14,7 @@ export const subscriptions = {
   conditions: ['diagnosis.changed', 'conditions.outdated'],
   notify: FOR_RECEIVERS,
   tickets: FOR_RECEIVERS,
+  remediate: ['rebuild.due'],
   audit: ['diagnosis.changed', 'incident.opened', 'incident.changed', 'incident.closed', 'action.recorded'],
   watchdog: ['site.heartbeat', 'site.retired', 'site.patrol'],
 } as const satisfies Record<string, readonly EventType[]>;

@@ -3,6 +3,7 @@ import { databaseCause } from '../contracts/diagnosis.ts';
 import { operators } from './operators.ts';
 import { incidents, links } from './incidents.ts';
 import { receivers } from './receivers.ts';
+import { remediation } from './remediation.ts';
 import { checkReceiverNames, routes, silences } from './routes.ts';
 import { duration, secret, section } from './values.ts';
 
@@ -79,6 +80,7 @@ export const configSchema = z
     routes,
     silences,
     links,
+    remediation,
     audit: section(z.strictObject({ retention: duration.prefault('90d') })),
     heartbeat: section(
       z.strictObject({
@@ -106,3 +108,13 @@ export const configSchema = z
 
 export type Config = z.infer<typeof configSchema>;
 export type SiteConfig = Config['sites'][string];
+
+/** A function that writes to Kubernetes. */
+export type Writer = 'conditions' | 'remediate';
+
+export function writersOf({ conditions, remediation: { mode } }: Config): Writer[] {
+  return [
+    ...(conditions.enabled ? (['conditions'] as const) : []),
+    ...(mode === 'suggest' ? [] : (['remediate'] as const)),
+  ];
+}

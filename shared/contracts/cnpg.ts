@@ -1,6 +1,16 @@
 // CloudNativePG's objects, reduced to the fields that diagnosis reads.
 import * as z from 'zod';
-import { allLabels, condition, INSTRUCTIONS, name, only, resources, text, time } from './fields.ts';
+import {
+  allLabels,
+  ANNOTATIONS,
+  condition,
+  INSTRUCTIONS,
+  name,
+  only,
+  resources,
+  text,
+  time,
+} from './fields.ts';
 import { claimSpec, metadata, podAffinity } from './objects.ts';
 
 const maybeTime = time.or(z.literal('')).nullish();
@@ -20,6 +30,7 @@ export const cnpgCluster = z.object({
       'cnpg.io/hibernation',
       'cnpg.io/fencedInstances',
       'cnpg.io/reconciliationLoop',
+      ANNOTATIONS.optIn,
       ...INSTRUCTIONS,
     ).nullish(),
   }),
@@ -44,6 +55,12 @@ export const cnpgCluster = z.object({
       replica: z
         .object({ enabled: z.boolean().nullish(), primary: text.nullish(), self: text.nullish() })
         .nullish(),
+      minSyncReplicas: z.number().nullish(),
+      postgresql: z
+        .object({
+          synchronous: z.object({ number: z.number().nullish(), dataDurability: text.nullish() }).nullish(),
+        })
+        .nullish(),
       stopDelay: z.number().nullish(),
       nodeMaintenanceWindow: z.object({ inProgress: z.boolean().nullish() }).nullish(),
     })
@@ -54,12 +71,15 @@ export const cnpgCluster = z.object({
       phaseReason: text.nullish(),
       currentPrimary: name.or(z.literal('')).nullish(),
       currentPrimaryTimestamp: maybeTime,
+      currentPrimaryFailingSinceTimestamp: maybeTime,
       targetPrimary: name.or(z.literal('')).nullish(),
       targetPrimaryTimestamp: maybeTime,
       instances: z.number().nullish(),
       instanceNames: z.array(name).nullish(),
       readyInstances: z.number().nullish(),
       instancesStatus: z.record(name, z.array(name).nullable()).nullish(),
+      instancesReportedState: z.record(name, z.object({ isPrimary: z.boolean().nullish() })).nullish(),
+      timelineID: z.number().nullish(),
       jobCount: z.number().nullish(),
       pvcCount: z.number().nullish(),
       certificates: z.object({ expirations: z.record(name, text).nullish() }).nullish(),

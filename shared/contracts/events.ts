@@ -61,6 +61,8 @@ export const busEvent = z.discriminatedUnion('detail-type', [
   envelope('incident.noted', { database: databaseRef, noteId: z.string().min(1).max(200), text }),
   /** Has a receiver, or else each of them, look at a conversation again. */
   envelope('delivery.due', { receiver: z.string().optional(), subject }),
+  /** A database has a replica that might be rebuilt, a request for that, or a rebuild under way. */
+  envelope('rebuild.due', { database: databaseRef }),
   envelope('action.recorded', action.shape),
 ]);
 

@@ -67,3 +67,13 @@ export const allLabels = z.record(z.string(), z.unknown()).transform((all) =>
 
 /** What a user can tell pgwhy, on a database or on its Namespace. */
 export const INSTRUCTIONS = ['pgwhy.io/ignore', 'pgwhy.io/silence-until'];
+
+export const ANNOTATIONS = {
+  /** On a pod: has CloudNativePG delete the instance's volumes. */
+  unrecoverable: 'alpha.cnpg.io/unrecoverable',
+  /** Beside that, when pgwhy wrote it. */
+  marker: 'pgwhy.io/rebuild',
+  request: 'pgwhy.io/rebuild-request',
+  optIn: 'pgwhy.io/auto-rebuild',
+  operatorVersion: 'cnpg.io/operatorVersion',
+} as const;

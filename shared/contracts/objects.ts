@@ -2,6 +2,7 @@
 import * as z from 'zod';
 import {
   allLabels,
+  ANNOTATIONS,
   condition,
   INSTRUCTIONS,
   name,
@@ -94,7 +95,9 @@ const containerStatus = z.object({
 export type ContainerStatus = z.infer<typeof containerStatus>;
 
 export const pod = z.object({
-  metadata,
+  metadata: metadata.extend({
+    annotations: only(ANNOTATIONS.operatorVersion, ANNOTATIONS.unrecoverable, ANNOTATIONS.marker).nullish(),
+  }),
   /** What Patroni last wrote of itself into the pod's annotations. */
   patroni: z.object({ state: text.nullish(), role: text.nullish() }).optional().catch(undefined),
   spec: podSpec.prefault({}),
@@ -141,6 +144,7 @@ export const claim = z.object({
   metadata: metadata.extend({
     annotations: only(
       'cnpg.io/pvcStatus',
+      ANNOTATIONS.request,
       'volume.kubernetes.io/selected-node',
       'volume.kubernetes.io/storage-provisioner',
     ).nullish(),

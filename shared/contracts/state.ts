@@ -34,7 +34,7 @@ export const databaseState = z.object({
 });
 export type DatabaseState = z.infer<typeof databaseState>;
 
-/** The one key of the `sites` table. */
+/** The one key of the `sites` and `rebuilds` tables. */
 export const SITE_KEY = 'site';
 
 /** What the watchdog knows of a site. Its times are the watchdog's own. */

@@ -1,15 +1,16 @@
 import type { Diagnosis, Finding } from '../contracts/diagnosis.ts';
 import type { Snapshot } from '../contracts/snapshot.ts';
 import { adapters } from '../operators/registry.ts';
+import type { RebuildSettings } from '../rebuild/candidate.ts';
+import { suggestions } from '../rebuild/suggest.ts';
 import { sentence } from '../text/plain.ts';
 import { MINUTE } from '../text/time.ts';
 import { conditionsFor, type ConditionSettings } from './conditions.ts';
-import { DEFAULT_GRACE, suspect, type Grace } from './suspect.ts';
+import { DEFAULT_GRACE, suspect } from './suspect.ts';
 import type { Charge, LogRequest } from './suspicion.ts';
 import { judge } from './verdict.ts';
 
-export interface DiagnosisSettings {
-  grace: Grace;
+export interface DiagnosisSettings extends RebuildSettings {
   conditions: ConditionSettings;
 }
 
@@ -20,6 +21,8 @@ export interface Examination {
   wantsOperatorLog: boolean;
   /** A finding rests on absence or arithmetic, and should be confirmed by a live read. */
   inferred: boolean;
+  /** A replica has trouble of a kind that a rebuild can mend. */
+  suggestsRebuild: boolean;
   /** When the diagnosis may change although no object does. */
   recheckAt?: number;
 }
@@ -38,6 +41,13 @@ export function diagnose(snapshot: Snapshot, settings: DiagnosisSettings): Exami
   const { health, summary, due } = verdict;
   const pending = charges.filter(({ dueAt }) => dueAt > database.now);
 
+  const rebuilds =
+    snapshot.operator === 'cnpg'
+      ? suggestions({ database, cluster: snapshot.resource, charges, settings: settings.remediation }).filter(
+          ({ charge }) => due.includes(charge),
+        )
+      : [];
+
   const advice = charges.filter(({ advisory, dueAt }) => advisory && dueAt <= database.now);
   const findings = [...due, ...advice].map(
     ({ cause, object, what, evidence, fix, advisory }, index): Finding => ({
@@ -46,7 +56,7 @@ export function diagnose(snapshot: Snapshot, settings: DiagnosisSettings): Exami
       object,
       summary: index === 0 && !advisory ? summary : sentence(what),
       evidence,
-      fix,
+      fix: rebuilds.find(({ charge }) => charge.fix === fix)?.fix ?? fix,
     }),
   );
   const logs = charges.flatMap((charge) =>
@@ -64,6 +74,7 @@ export function diagnose(snapshot: Snapshot, settings: DiagnosisSettings): Exami
       charge.operatorLogAt ?? 0,
       ...(charge.logs ?? []).map((log) => logWantedAt(charge, log)),
     ]),
+    ...rebuilds.flatMap(({ times }) => times),
     mayLogMore ? database.now + FAILING_RECHECK : 0,
   ].filter((time) => time > database.now);
   return {
@@ -85,6 +96,7 @@ export function diagnose(snapshot: Snapshot, settings: DiagnosisSettings): Exami
     ),
     wantsOperatorLog,
     inferred: due.some(({ inferred }) => inferred),
+    suggestsRebuild: rebuilds.length > 0,
     recheckAt: rechecks.length > 0 ? Math.min(...rechecks) : undefined,
   };
 }

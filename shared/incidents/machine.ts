@@ -130,8 +130,13 @@ function whileFailing(
     const hasMoved = headlineOf(last) !== headline;
     const { next, flapping } = carryOn(hasMoved && (state.seen ?? []).includes(headline));
     const isReworded = withoutUsage(last.finding.summary) !== withoutUsage(finding.summary);
-    if (!hasMoved && !isReworded && flapping === last.flapping) return { state: next };
-    return revise(next, 'incident.changed', { ...last, ...now, flapping });
+    if (hasMoved || isReworded || flapping !== last.flapping)
+      return revise(next, 'incident.changed', { ...last, ...now, flapping });
+    // Advice must not go stale in a message, though a change to it is no news.
+    const adviceOf = ({ fix }: Finding): string => withoutUsage(JSON.stringify(fix));
+    return adviceOf(last.finding) === adviceOf(finding)
+      ? { state: next }
+      : revise(next, 'incident.ongoing', { ...last, ...now });
   }
 
   const failingSince = earliest(state.failingSince, observed);

@@ -35,3 +35,17 @@ export async function orNotInstalled(client: KubeClient, target: Target, error: 
   );
   return missing ? new ApiError(404, error.access, 'it is not installed') : error;
 }
+
+/** The caller's name as the API server knows it. Before Kubernetes 1.28 it cannot be asked. */
+export async function whoAmI(client: KubeClient): Promise<string> {
+  const resource = { group: 'authentication.k8s.io', version: 'v1', plural: 'selfsubjectreviews' };
+  const review = await client
+    .create<{ status?: { userInfo?: { username?: string } } }>(
+      { resource },
+      { apiVersion: 'authentication.k8s.io/v1', kind: 'SelfSubjectReview' },
+    )
+    .catch((error: unknown) => {
+      if (!hasStatus(error, 403, 404)) throw error;
+    });
+  return review?.status?.userInfo?.username ?? `the user of context ${client.connection.context}`;
+}

@@ -45,6 +45,8 @@ const THROTTLED_ATTEMPTS = 4;
 export class KubeClient {
   readonly #transport: Transport;
   readonly #queue = new PQueue({ concurrency: 16, interval: SECOND / 4, intervalCap: 50 });
+  /** Every log comes through the API server from a kubelet, and a fleet can fail all at once. */
+  readonly #logs = new PQueue({ concurrency: 8, interval: SECOND / 2, intervalCap: 25 });
   readonly #closed = new AbortController();
 
   constructor(
@@ -67,8 +69,8 @@ export class KubeClient {
     return this.#json({ verb: 'get', target });
   }
 
-  async getText(target: Target, timeout: number): Promise<string> {
-    return this.#call({ verb: 'get', target }, timeout);
+  async getLog(target: Target, timeout: number): Promise<string> {
+    return this.#logs.add(() => this.#call({ verb: 'get', target }, timeout));
   }
 
   async create<Result = RawObject>(target: Target, body: unknown): Promise<Result> {

@@ -82,6 +82,7 @@ const cuts: [name: string, cut: (snapshot: Snapshot) => Snapshot][] = [
         ...resource.status,
         conditions: resource.status.conditions?.slice(0, 8),
         instancesStatus: null,
+        instancesReportedState: null,
         instanceNames: null,
         certificates: null,
       };

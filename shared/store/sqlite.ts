@@ -7,20 +7,24 @@ import { KEEP_FINISHED, openTables, type TableKind } from './tables.ts';
 
 export function sqliteStore(sqlite: Sqlite): Store {
   const tables = openTables((name, kind) => table(sqlite, name, kind));
-  const { deliveries } = tables;
   return {
     ...tables,
-    deliveries: {
-      ...deliveries,
-      // Other state is rebuilt from the cluster after a power cut; what Slack was told is not.
-      put(...args) {
-        sqlite.exec('PRAGMA synchronous = FULL');
-        const written = deliveries.put(...args);
-        sqlite.exec('PRAGMA synchronous = NORMAL');
-        return written;
-      },
-    },
+    deliveries: flushed(sqlite, tables.deliveries),
+    rebuilds: flushed(sqlite, tables.rebuilds),
     audit: auditTrail(sqlite),
+  };
+}
+
+/** Other state is read again from the cluster after a power cut; what pgwhy did cannot be. */
+function flushed<Value>(sqlite: Sqlite, inner: Table<Value>): Table<Value> {
+  return {
+    ...inner,
+    put(...args) {
+      sqlite.exec('PRAGMA synchronous = FULL');
+      const written = inner.put(...args);
+      sqlite.exec('PRAGMA synchronous = NORMAL');
+      return written;
+    },
   };
 }
 

@@ -1,5 +1,6 @@
 import type { AuditRecord } from '../contracts/audit.ts';
 import type { Delivery, Member, ReceiverStatus, Storm, Timer } from '../contracts/delivery.ts';
+import type { RebuildLedger } from '../contracts/rebuild.ts';
 import type { DatabaseState, Lease, SiteState } from '../contracts/state.ts';
 
 export interface Versioned<Value> {
@@ -49,6 +50,8 @@ export interface Store {
   /** By receiver. */
   receivers: Table<ReceiverStatus>;
   sites: Table<SiteState>;
+  /** One for each site. */
+  rebuilds: Table<RebuildLedger>;
   /** By target. */
   leases: Table<Lease>;
   audit: AuditTrail;

@@ -1,6 +1,7 @@
 // What each table holds, and what both stores must know of it.
 import type * as z from 'zod';
 import { delivery, member, receiverStatus, storm, timer } from '../contracts/delivery.ts';
+import { rebuildLedger } from '../contracts/rebuild.ts';
 import { databaseState, lease, siteState } from '../contracts/state.ts';
 import { DAY } from '../text/time.ts';
 import type { Store, Table } from './store.ts';
@@ -31,6 +32,7 @@ const TABLES: { [Name in TableName]: Tables[Name] extends Table<infer Value> ? T
       outbox.length > 0 || (incident !== undefined && !incident.ending),
   },
   sites: { schema: siteState, isFinished: never, needsAttention: never },
+  rebuilds: { schema: rebuildLedger, isFinished: never, needsAttention: never },
   deliveries: {
     schema: delivery,
     isFinished: ({ told, attempt, incident }) =>

@@ -9,6 +9,9 @@ const ASSIGNED = String.raw`(?: ?= ?|\\{0,3}["'] ?: ?)`;
 /** In JSON that is itself quoted, the end of a value cannot be told from a quote within it. */
 const VALUE = String.raw`(?:\\{1,3}["'].*|"(?:[^"\\]|\\.?)*"?|b?'(?:[^'\\]|\\.?|'')*'?|\S+)`;
 
+const TOKEN =
+  /\b(?:(?:AKIA|ASIA)[A-Z0-9]{16}|xox[a-z]-[\w-]+|gh[pousr]_\w{20,}|eyJ[\w-]{8}[\w.-]*|ya29\.[\w.-]+|AIza[\w-]{35}|SCRAM-SHA-256\$\S+|md5[0-9a-f]{32})/;
+
 const keeping = `$1${HIDDEN}`;
 
 const secrets: [RegExp, string][] = [
@@ -31,10 +34,7 @@ const secrets: [RegExp, string][] = [
   ],
   [new RegExp(String.raw`(--[a-z-]{0,30}(?:password|secret|token|-key)(?: |', ))${VALUE}`, 'g'), keeping],
   [/(\bpassword )(?:(?:E|U&)?'|\$\w{0,30}\$).*/gi, keeping],
-  [
-    /\b(?:(?:AKIA|ASIA)[A-Z0-9]{16}|xox[a-z]-[\w-]+|gh[pousr]_\w{20,}|eyJ[\w-]{8}[\w.-]*|ya29\.[\w.-]+|AIza[\w-]{35}|SCRAM-SHA-256\$\S+|md5[0-9a-f]{32})/g,
-    HIDDEN,
-  ],
+  [new RegExp(TOKEN, 'g'), HIDDEN],
 ];
 
 /** PostgreSQL and its tools quote statements and rows after these words, so the rest of the line goes. */
@@ -55,6 +55,7 @@ const MOST_PASSES = 5;
 
 /** Text from a cluster, made safe to store and send. Applying it again changes nothing. */
 export function redact(text: string, limit = 1024): string {
+  if (text.length <= limit && isHarmlessWord(text)) return text;
   // Cutting first bounds the work; cutting late enough keeps a secret that straddles the limit recognisable.
   let line = plain(head(text, limit * 4));
   // A replacement or a cut can itself complete a pattern.
@@ -66,6 +67,11 @@ export function redact(text: string, limit = 1024): string {
     );
   }
   return line;
+}
+
+/** Most fields are names, UIDs and quantities. Every pattern but TOKEN needs a character that those lack. */
+function isHarmlessWord(text: string): boolean {
+  return !/[^\w.-]/.test(text) && !TOKEN.test(text);
 }
 
 /** Leaves out a word that the cut would tear: half a URL no longer shows where its password is. */

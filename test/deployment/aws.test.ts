@@ -5,8 +5,9 @@ import { signerOf, startTokenWebhook } from '../aws/eks.ts';
 import { ADMIN } from '../aws/moto.ts';
 import { Stack } from '../aws/stack.ts';
 import { Database } from '../lab/database.ts';
+import { startOperator } from '../lab/operator.ts';
 import { ROOT, Service } from '../support/cli.ts';
-import { describeLab, expectOneLine, READ, TOOLS_PATH, WRITE } from '../support/e2e.ts';
+import { describeLab, expectOneLine, READ, REBUILD, TOOLS_PATH, WRITE } from '../support/e2e.ts';
 import * as make from '../support/objects.ts';
 import { startProxy } from '../support/proxy.ts';
 import { startJira } from '../services/jira.ts';
@@ -52,6 +53,7 @@ describeLab(
         },
         routes: [{ to: 'chat' }, { match: { namespace: ['cloud', 'factory', 'storm'] }, to: 'board' }],
         incidents: { settle: '1s', resolveAfter: '1s', storm: { window: '10s' } },
+        remediation: { mode: 'auto', after: '1s', primaryStableFor: 0 },
         heartbeat: { interval: '2s' },
         watchdog: { silentAfter: '8s' },
       };
@@ -66,14 +68,20 @@ describeLab(
 
       // On an EKS site only the Lambda's group may write, so a condition there proves the token.
       kubeconfigs.eks = await lab.kubeconfigFor('eks-forwarder', [...READ, LEASES]);
-      kubeconfigs.agent = await lab.kubeconfigFor('agent-forwarder', [...READ, ...WRITE, LEASES]);
-      await lab.kubeconfigFor('pgwhy-conditions', [{ ...READ[0], verbs: ['get'] }, ...WRITE]);
-      const binding = {
-        apiVersion: 'rbac.authorization.k8s.io/v1',
-        kind: 'ClusterRoleBinding',
-        metadata: { name: 'pgwhy-conditions' },
+      kubeconfigs.agent = await lab.kubeconfigFor('agent-forwarder', [...READ, ...WRITE, ...REBUILD, LEASES]);
+      const writers = {
+        conditions: [{ ...READ[0], verbs: ['get'] }, ...WRITE],
+        remediate: [...READ, ...REBUILD],
       };
-      await lab.api.patch(binding, { subjects: [{ kind: 'Group', name: 'pgwhy-conditions-cloud' }] });
+      for (const [name, rules] of Object.entries(writers)) {
+        await lab.kubeconfigFor(name, rules);
+        const binding = {
+          apiVersion: 'rbac.authorization.k8s.io/v1',
+          kind: 'ClusterRoleBinding',
+          metadata: { name },
+        };
+        await lab.api.patch(binding, { subjects: [{ kind: 'Group', name: `pgwhy-${name}-cloud` }] });
+      }
     }, 240_000);
 
     afterEach(() => {
@@ -156,6 +164,31 @@ describeLab(
         expect(stack.aws.refused.splice(0)).toMatchObject(Array(2).fill({ operation: 'GetSecretValue' }));
       },
     );
+
+    test.each([
+      ['cloud', (database) => database.crash({ serial: 2, log: make.LOST_CONTROL_FILE })],
+      ['factory', (database) => database.drain(2)],
+    ])('a damaged replica on site %s is rebuilt, and its incident resolves', async (site, damage) => {
+      const namespace = await lab.namespace(`rebuild-${site}`);
+      await forwarder(site, namespace).start();
+      const database = await Database.serving(lab, namespace, { instances: 2 });
+      const operator = own(startOperator(database));
+      await damage(database);
+      await eventually(async () => expect(await threadsOn(`${namespace}/pg`)).toHaveLength(1));
+      await database.annotate({ 'pgwhy.io/auto-rebuild': 'true' });
+      await eventually(() => expect(operator.replaced).toEqual(['pg-2']));
+
+      await eventually(async () => {
+        await stack.tick();
+        await sleep(1500);
+        const [{ text, replies }] = await threadsOn(`${namespace}/pg`);
+        expect([text, replies.join()]).toEqual([
+          expect.stringMatching(/^Resolved/),
+          expect.stringMatching(/is accepted.*is done/),
+        ]);
+      });
+      expect((await database.events()).map(({ reason }) => reason)).toContain('RebuildSucceeded');
+    });
 
     test('the EKS token was accepted for its signature, and is good for no other cluster', () => {
       const [token] = webhook.accepted;

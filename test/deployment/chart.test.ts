@@ -3,7 +3,7 @@ import { parse } from 'yaml';
 import { apiClient } from '../lab/api.ts';
 import { Database } from '../lab/database.ts';
 import { ROOT } from '../support/cli.ts';
-import { describeLab, READ, WRITE } from '../support/e2e.ts';
+import { describeLab, READ, REBUILD, WRITE } from '../support/e2e.ts';
 import { asLines, CHART, Release, rightsOf } from '../support/helm.ts';
 import * as make from '../support/objects.ts';
 import { startWebhook } from '../services/slack.ts';
@@ -11,7 +11,14 @@ import { eventually, until } from '../support/wait.ts';
 
 const READS = asLines(READ);
 const WRITES = asLines(WRITE);
-const REMEDIATION = ['get pods', 'patch pods', 'get persistentvolumeclaims'];
+const REMEDIATION = [
+  ...asLines(REBUILD),
+  ...['pods', 'persistentvolumeclaims', 'jobs', 'nodes', 'namespaces', 'deployments'].map(
+    (kind) => `list ${kind}`,
+  ),
+  'get clusters',
+  'get pods/log',
+];
 const LEASE = ['create leases', 'get leases:pgwhy-prod', 'patch leases:pgwhy-prod'];
 const LAMBDA = { group: 'pgwhy-conditions-Prod' };
 const ROLE = { 'eks.amazonaws.com/role-arn': 'arn:aws:iam::111122223333:role/pgwhy-site-Prod' };
@@ -101,8 +108,10 @@ describeLab(
       const withoutLogs = READS.filter((right) => right !== 'get pods/log');
       await expectRights(release.account, 'default', ...withoutLogs, ...WRITES);
 
-      await release.upgrade({ site: 'a', rbac: { remediation: true } });
-      await expectRights(release.account, 'default', ...READS, ...WRITES, ...REMEDIATION);
+      const rebuilding = { site: 'a', config: { remediation: { mode: 'auto' } } };
+      await expect(release.upgrade(rebuilding)).rejects.toThrow('needs rbac.remediation');
+      await release.upgrade({ ...rebuilding, rbac: { remediation: true } });
+      await expectRights(release.account, 'default', ...READS, ...WRITES, 'patch pods');
 
       await release.upgrade({ site: 'a', config: { conditions: { enabled: false } } });
       await expectRights(release.account, 'default', ...READS);
@@ -183,7 +192,8 @@ describeLab(
         config: { ...values.config, conditions: { enabled: false } },
         rbac: { remediation: true },
       });
-      await expectRights(LAMBDA, 'default', ...REMEDIATION);
+      await expectRights(LAMBDA, 'default');
+      await expectRights({ group: 'pgwhy-remediate-Prod' }, 'default', ...REMEDIATION);
       await expectRights(account, 'default', ...READS);
       await release.upgrade(values);
 

@@ -1,4 +1,5 @@
 // Does by hand, one step at a time, what the operator and the kubelet would do for one Cluster.
+import { randomUUID } from 'node:crypto';
 import * as make from '../support/objects.ts';
 import { until } from '../support/wait.ts';
 import { pathOf } from './api.ts';
@@ -63,7 +64,7 @@ export class Database {
   async addClaim(instance, { state, volume = true } = {}) {
     const claim = make.claim(this.resource, instance, state);
     if (!volume) return this.api.create(claim);
-    const name = `pv-${this.resource.metadata.uid}-${instance}`;
+    const name = `pv-${randomUUID()}`;
     // In the other order the binder can miss the volume, and then waits 15 seconds for its next pass.
     const { metadata } = await this.api.create({ ...claim, spec: { ...claim.spec, volumeName: name } });
     await this.api.create({
@@ -85,10 +86,10 @@ export class Database {
     return this.api.create(make.job(this.resource, instance, role, spec));
   }
 
-  async addPod(instance, role) {
+  async addPod(instance, role, status = make.running('postgres')) {
     const pod = make.instancePod(this.resource, instance, role);
     await this.api.create({ ...pod, spec: { ...pod.spec, nodeName: 'node-1' } });
-    return this.api.setStatus(pod, make.running('postgres'));
+    return this.api.setStatus(pod, status);
   }
 
   pod(serial = 1) {
@@ -127,6 +128,13 @@ export class Database {
         instancesStatus: { healthy: null, replicating: [`${this.name}-1`] },
       });
     }
+  }
+
+  /** A drain replaces the pod and keeps the claim, but a local volume's new home is empty. */
+  async drain(serial) {
+    await this.api.remove(this.pod(serial));
+    this.lab.kubelet.setLog(this.pod(serial), 'postgres', make.EMPTY_VOLUME);
+    await this.addPod(`${this.name}-${serial}`, 'replica', make.crashLooping());
   }
 
   recover(serial = 1) {

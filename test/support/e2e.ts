@@ -14,6 +14,7 @@ const rulesOf = (name) =>
 /** The rules that the docs hand to users. */
 export const READ = rulesOf('pgwhy-read');
 export const WRITE = rulesOf('pgwhy-write');
+export const REBUILD = rulesOf('pgwhy-rebuild');
 
 /** Has Helm, moto, cfn-lint and Node 24. Suites that need them pass `{ tools: true }`. */
 export const TOOLS_PATH = process.env.PGWHY_TOOLS_PATH;

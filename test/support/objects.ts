@@ -179,4 +179,9 @@ export const LOST_CONTROL_FILE = [
   logLine.manager('PostgreSQL process exited with errors', 'exit status 2'),
 ].join('\n');
 
+export const EMPTY_VOLUME = logLine.manager(
+  'Error while checking the data directory',
+  'stat /var/lib/postgresql/data/pgdata: no such file or directory',
+);
+
 export const NO_BACKUP = logLine.manager('Error while restoring a backup', 'no target backup found');

@@ -132,11 +132,10 @@ export class World {
     return assemble(catalog.picture(key).picture, { observedAt: make.iso(at), unread, witnessed });
   }
 
-  /** The diagnosis, with `verdict` as `Health/Cause` and each condition as `Status/Reason`. */
-  look({ config = {}, ...observation } = {}) {
-    const settings = configSchema.parse(config);
+  /** With the logs that the diagnosis asks for. */
+  observe({ config = {}, ...observation } = {}) {
     const snapshot = this.snapshot({ ...observation, config });
-    const wanted = diagnose(snapshot, settings);
+    const wanted = diagnose(snapshot, configSchema.parse(config));
     const logs = wanted.logs.map(({ pod, container }) => {
       const log = this.logs[`${pod}/${container}`] ?? this.logs[pod];
       return {
@@ -149,7 +148,12 @@ export class World {
       wanted.wantsOperatorLog && this.operatorLog
         ? { lines: operatorErrors(this.operatorLog).get('db/pg') ?? [] }
         : undefined;
-    const { diagnosis, ...rest } = diagnose({ ...snapshot, logs, operatorLog }, settings);
+    return { ...snapshot, logs, operatorLog };
+  }
+
+  /** The diagnosis, with `verdict` as `Health/Cause` and each condition as `Status/Reason`. */
+  look(options = {}) {
+    const { diagnosis, ...rest } = diagnose(this.observe(options), configSchema.parse(options.config ?? {}));
     const [finding] = diagnosis.findings;
     return {
       ...diagnosis,

@@ -24,6 +24,11 @@
   {{- end -}}
   {{- $_ := set $config "conditions" (set ($config.conditions | default dict) "enabled" false) -}}
 {{- end -}}
+
+{{- $mode := dig "mode" "suggest" ($config.remediation | default dict) -}}
+{{- if and .Values.rbac.create (ne $mode "suggest") (not .Values.rbac.remediation) -}}
+  {{- fail (printf "config.remediation.mode is %s, which needs rbac.remediation to be true" $mode) -}}
+{{- end -}}
 {{- toPrettyJson $config -}}
 {{- end }}
 
@@ -56,8 +61,12 @@
     {{- fail (printf "the AWS role of site %s trusts the ServiceAccount %s, and this release would use %s: install it there, or set config.sites.%s.serviceAccount and deploy the stack again" $config.site $trusted $actual $config.site) -}}
   {{- end -}}
 
-  {{- $group := printf "%s-conditions-%s" (dig "name" "pgwhy" ($config.aws | default dict)) $config.site -}}
-  {{- $facts = merge (dict "group" $group "access" $entry.access "lease" $lease "serviceAccount" $account) $facts -}}
+  {{- $stack := dig "name" "pgwhy" ($config.aws | default dict) -}}
+  {{- $groups := dict -}}
+  {{- range $writer := ternary (list "conditions" "remediate") list (eq $entry.access "eks") -}}
+    {{- $_ := set $groups $writer (printf "%s-%s-%s" $stack $writer $config.site) -}}
+  {{- end -}}
+  {{- $facts = merge (dict "groups" $groups "access" $entry.access "lease" $lease "serviceAccount" $account) $facts -}}
 {{- end -}}
 {{- toJson $facts -}}
 {{- end }}

@@ -62,9 +62,17 @@ subjects:
 - { apiGroups: [""], resources: [events], verbs: [create] }
 {{- end }}
 
+{{/* The guards read everything afresh, and on an eks site with no other role. */}}
 {{- define "pgwhy.rules.remediation" -}}
-- { apiGroups: [""], resources: [pods], verbs: [get, patch] }
-- { apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get] }
+- { apiGroups: [""], resources: [pods], verbs: [list, patch] }
+- { apiGroups: [""], resources: [events], verbs: [create] }
+- { apiGroups: [""], resources: [persistentvolumeclaims, nodes, namespaces], verbs: [list] }
+- { apiGroups: [postgresql.cnpg.io], resources: [clusters], verbs: [get] }
+- { apiGroups: [batch], resources: [jobs], verbs: [list] }
+- { apiGroups: [apps], resources: [deployments], verbs: [list] }
+{{- if .Values.rbac.logs }}
+- { apiGroups: [""], resources: [pods/log], verbs: [get] }
+{{- end }}
 {{- end }}
 
 {{/* RBAC cannot limit `create` to one name. */}}
@@ -78,6 +86,9 @@ subjects:
 
 {{- define "pgwhy.rules.cleanup" -}}
 - { apiGroups: [postgresql.cnpg.io], resources: [clusters], verbs: [get, list] }
+{{- if .Values.rbac.remediation }}
+- { apiGroups: [""], resources: [pods], verbs: [list, patch] }
+{{- end }}
 {{- if (include "pgwhy.facts" . | fromJson).writes }}
 - { apiGroups: [postgresql.cnpg.io], resources: [clusters/status], verbs: [patch] }
 {{- end }}

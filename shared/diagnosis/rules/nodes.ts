@@ -88,16 +88,21 @@ export const nodeLost: InstanceRule = (instance, database) => {
 /** A zonal disk names the node that it was made for too, and does not need it. */
 const LOCAL_STORAGE = /local|host-?path|lvm|zfs|rawfile|directpv/i;
 
+/** The nodes that hold the instance's local volumes. */
+export function homeNodesOf({ claims }: Instance): string[] {
+  return claims.flatMap(({ metadata: { annotations }, spec, status }) => {
+    const storage = annotations?.['volume.kubernetes.io/storage-provisioner'] ?? spec.storageClassName;
+    const isLocal = status.phase === 'Bound' && LOCAL_STORAGE.test(storage ?? '');
+    return (isLocal ? annotations?.['volume.kubernetes.io/selected-node'] : undefined) ?? [];
+  });
+}
+
 function volumeStranded(instance: Instance, pod: Pod, database: Database): Suspicion | undefined {
   const scheduling = conditionOf(pod, 'PodScheduled');
   if (scheduling?.status !== 'False') return undefined;
-  for (const { metadata, spec, status } of instance.claims) {
-    const name = metadata.annotations?.['volume.kubernetes.io/selected-node'];
-    const storage =
-      metadata.annotations?.['volume.kubernetes.io/storage-provisioner'] ?? spec.storageClassName;
-    const isLocal = status.phase === 'Bound' && LOCAL_STORAGE.test(storage ?? '');
-    const trouble = name && isLocal ? nodeTrouble(database, name) : undefined;
-    if (!name || !trouble) continue;
+  for (const name of homeNodesOf(instance)) {
+    const trouble = nodeTrouble(database, name);
+    if (!trouble) continue;
     return {
       cause: 'NodeLost',
       object: refTo('Pod', pod),

@@ -1,9 +1,11 @@
+// The functions that write to a site's Kubernetes API.
 import { aws_eks as eks, aws_iam as iam, type aws_lambda as lambda, Stack } from 'aws-cdk-lib';
 import type { Construct } from 'constructs';
-import { conditionsGroup } from '../../shared/aws/names.ts';
-import type { SiteConfig } from '../../shared/config/schema.ts';
+import { writerGroup } from '../../shared/aws/names.ts';
+import type { SiteConfig, Writer } from '../../shared/config/schema.ts';
 import type { Deployment } from '../deployment.ts';
 import { acknowledge, publish, useTable } from '../grants.ts';
+import { Inbox } from '../inbox.ts';
 import { Worker } from '../worker.ts';
 
 const NETWORK_INTERFACES = [
@@ -15,36 +17,45 @@ const NETWORK_INTERFACES = [
   'UnassignPrivateIpAddresses',
 ].map((action) => `ec2:${action}`);
 
-/** Each EKS site has a function and a role of its own, which reach that site's cluster and state alone. */
-export function eksConditions(
+export function writerPermissions(deployment: Deployment, site: string, name: Writer): iam.PolicyStatement[] {
+  const remediates = name === 'remediate';
+  return [
+    useTable(deployment, site, ['databases'], ['GetItem']),
+    useTable(deployment, site, remediates ? ['leases', 'rebuilds'] : ['leases'], ['GetItem', 'PutItem']),
+    publish(deployment, site, remediates ? ['action.recorded', 'incident.noted'] : ['action.recorded']),
+  ];
+}
+
+/** On an EKS site it is a Lambda with a role of its own, which reaches that site's cluster and state alone. */
+export function writer(
   scope: Construct,
   deployment: Deployment,
-  site: string,
-  { clusterName = '', vpc }: SiteConfig,
-): Worker {
+  { site, name }: { site: string; name: Writer },
+  { access, clusterName = '', vpc }: SiteConfig,
+): Inbox {
+  const id = name === 'conditions' ? 'Conditions' : 'Remediate';
+  if (access === 'agent') return new Inbox(scope, id, { deployment, name, site });
   const clusterArn = Stack.of(scope).formatArn({
     service: 'eks',
     resource: 'cluster',
     resourceName: clusterName,
   });
-  const worker = new Worker(scope, 'Conditions', {
+  const worker = new Worker(scope, id, {
     deployment,
-    name: 'conditions',
+    name,
     site,
     maxConcurrency: 2,
     environment: { EKS_CLUSTER: clusterName },
     permissions: [
-      useTable(deployment, site, ['databases'], ['GetItem']),
-      useTable(deployment, site, ['leases'], ['GetItem', 'PutItem']),
-      publish(deployment, site, ['action.recorded']),
+      ...writerPermissions(deployment, site, name),
       new iam.PolicyStatement({ actions: ['eks:DescribeCluster'], resources: [clusterArn] }),
     ],
   });
-  new eks.CfnAccessEntry(scope, 'AccessEntry', {
+  new eks.CfnAccessEntry(worker, 'AccessEntry', {
     clusterName,
     principalArn: worker.role.roleArn,
     type: 'STANDARD',
-    kubernetesGroups: [conditionsGroup(deployment.config.aws.name, site)],
+    kubernetesGroups: [writerGroup(deployment.config.aws.name, name, site)],
   });
 
   if (vpc) {

@@ -1,0 +1,50 @@
+// An annotation that is left on a pod would have the operator destroy it some day, with nobody to take it back.
+import type { Action } from '../../shared/contracts/audit.ts';
+import { ANNOTATIONS } from '../../shared/contracts/fields.ts';
+import { listMarked, unannotate, withdrawFrom } from '../../shared/kube/annotations.ts';
+import type { KubeClient } from '../../shared/kube/client.ts';
+import { hasStatus } from '../../shared/kube/errors.ts';
+import { PODS, type Scope } from '../../shared/kube/sources.ts';
+import { PARTS } from '../../shared/snapshot/parts.ts';
+import type { RawObject } from '../../shared/snapshot/trim.ts';
+import { messageOf } from '../../shared/text/plain.ts';
+
+/** `remediates` makes a refusal to look at pods a failure. A request on a claim expires, so that one never is. */
+export async function removeAnnotations(
+  client: KubeClient,
+  scope: Scope,
+  { dryRun, remediates }: { dryRun: boolean; remediates: boolean },
+): Promise<Action[]> {
+  const kinds = [
+    {
+      resource: PODS,
+      key: ANNOTATIONS.marker,
+      isVital: remediates,
+      remove: (pod: RawObject) => withdrawFrom(client, pod),
+    },
+    {
+      resource: PARTS.claims,
+      key: ANNOTATIONS.request,
+      isVital: false,
+      remove: (claim: RawObject) => unannotate(client, PARTS.claims, claim, [ANNOTATIONS.request]),
+    },
+  ];
+  const common = { actor: 'cleanup', action: 'rebuild.unannotate' };
+  const actions: Action[] = [];
+  for (const { resource, key, isVital, remove } of kinds) {
+    try {
+      for (const object of await listMarked(client, resource, key, scope)) {
+        if (!dryRun && !(await remove(object))) continue;
+        const { namespace = '', name = '' } = object.metadata ?? {};
+        const reason = `${namespace}/${name}: ${dryRun ? 'would remove' : 'removed'} ${key}`;
+        console.log(reason);
+        actions.push({ ...common, outcome: 'done', reason });
+      }
+    } catch (error) {
+      const isHarmless =
+        hasStatus(error, 403) && (resource !== PODS || (!isVital && error.access.verb === 'list'));
+      if (!isHarmless) actions.push({ ...common, outcome: 'failed', reason: messageOf(error) });
+    }
+  }
+  return actions;
+}

@@ -1,0 +1,124 @@
+import { randomBytes } from 'node:crypto';
+import { createInterface } from 'node:readline/promises';
+import { loadConfig } from '../../shared/config/load.ts';
+import type { Config } from '../../shared/config/schema.ts';
+import { UserError } from '../../shared/contracts/errors.ts';
+import { ANNOTATIONS } from '../../shared/contracts/fields.ts';
+import type { Request } from '../../shared/contracts/rebuild.ts';
+import { requireAccess, whoAmI } from '../../shared/kube/access.ts';
+import { annotate, unannotate } from '../../shared/kube/annotations.ts';
+import { KubeClient } from '../../shared/kube/client.ts';
+import { hasStatus } from '../../shared/kube/errors.ts';
+import { inspect } from '../../shared/kube/inspect.ts';
+import { loadConnection } from '../../shared/kube/kubeconfig.ts';
+import { EVENTS, PODS } from '../../shared/kube/sources.ts';
+import { candidatesIn, dataClaimOf, situationOf, type Candidate } from '../../shared/rebuild/candidate.ts';
+import { PATIENCE } from '../../shared/rebuild/consent.ts';
+import { failing, GUARDS, runGuards } from '../../shared/rebuild/guards.ts';
+import { PARTS } from '../../shared/snapshot/parts.ts';
+import { clip, plain } from '../../shared/text/plain.ts';
+import { formatDuration, timestamp } from '../../shared/text/time.ts';
+import { follow, type Patience } from '../follow.ts';
+import type { CommonOptions } from '../options.ts';
+import { painterFor } from '../output/colour.ts';
+
+interface RebuildOptions extends CommonOptions, Patience {
+  dryRun?: boolean;
+  yes?: boolean;
+}
+
+export async function rebuildCommand(options: RebuildOptions, pod: string): Promise<number> {
+  if (options.allNamespaces) throw new UserError('rebuild takes one namespace: pass -n in place of -A');
+  const config = await loadConfig(options.config);
+  const client = new KubeClient(loadConnection(options));
+  const candidate = await findInstance(client, options.namespace ?? client.connection.namespace, pod, config);
+  const { database, instance, cluster } = candidate;
+  const { namespace } = database;
+
+  const paint = painterFor(process.stdout);
+  const checks = runGuards(GUARDS, candidate);
+  for (const { claim, objection } of checks)
+    console.log(
+      objection
+        ? `${paint('red', 'failed')}  ${claim}: ${plain(objection)}`
+        : `${paint('green', 'ok')}      ${claim}`,
+    );
+  const claim = dataClaimOf(instance);
+  if (failing(checks).length > 0 || !claim) {
+    console.log(`\n${pod} may not be rebuilt now. Nothing was changed.`);
+    return 1;
+  }
+  const claims = instance.claims.map(({ metadata }) => metadata.name).join(', ');
+  console.log(
+    `\nA rebuild deletes the volumes of ${namespace}/${pod} (${claims}) in ${client.connection.context} for good, and copies it from ${cluster.status.currentPrimary ?? ''}.`,
+  );
+  if (options.dryRun) return 0;
+
+  const target = { resource: PARTS.claims, namespace, name: claim.metadata.name };
+  await requireAccess(client, 'patch', target);
+  await requireAccess(client, 'list', { resource: EVENTS, namespace });
+  if (!options.yes && !(await confirm(pod))) {
+    console.log('Nothing was changed.');
+    return 1;
+  }
+
+  const { uid } = claim.metadata;
+  const [by, now] = [clip(await whoAmI(client), 300), client.now()];
+  const request: Request = {
+    id: randomBytes(8).toString('hex'),
+    claim: uid,
+    by,
+    at: timestamp(now),
+    until: timestamp(now + PATIENCE),
+  };
+  const annotations = { [ANNOTATIONS.request]: JSON.stringify(request) };
+  if (!(await annotate(client, target, { uid }, annotations)))
+    throw new UserError(`claim ${target.name} was replaced meanwhile; nothing was changed`);
+  console.log(
+    `Recorded request ${request.id} as ${plain(by)}. The running pgwhy checks again, and adds its cool-down and budgets.`,
+  );
+
+  const outcome = await follow(client, cluster, request.id, options);
+  if (outcome === 'done') return 0;
+  if (outcome === 'unfinished') {
+    console.log(
+      `The rebuild goes on. Follow it with: kubectl -n ${namespace} events --for cluster/${database.name} --watch`,
+    );
+    return 3;
+  }
+  await unannotate(client, PARTS.claims, { metadata: { namespace, name: target.name, uid, annotations } }, [
+    ANNOTATIONS.request,
+  ]);
+  if (outcome === 'unanswered')
+    console.log(
+      `No pgwhy picked the request up within ${formatDuration(options.pickup)}, so it was taken back. One must watch ${namespace} with remediation.mode set to request or auto.`,
+    );
+  return 1;
+}
+
+async function findInstance(
+  client: KubeClient,
+  namespace: string,
+  pod: string,
+  config: Config,
+): Promise<Candidate> {
+  const { metadata } = await client.get({ resource: PODS, namespace, name: pod }).catch((error: unknown) => {
+    throw hasStatus(error, 404) ? new UserError(`no pod named ${pod} in namespace ${namespace}`) : error;
+  });
+  const name = metadata?.labels?.['cnpg.io/cluster'];
+  const inspection = name ? await inspect(client, { namespace, name }, config) : undefined;
+  const candidate =
+    inspection &&
+    candidatesIn(situationOf(inspection.snapshot, config)).find(({ instance }) => instance.name === pod);
+  if (!candidate) throw new UserError(`${pod} is not an instance of a CloudNativePG cluster`);
+  return candidate;
+}
+
+async function confirm(pod: string): Promise<boolean> {
+  if (!process.stdin.isTTY)
+    throw new UserError('there is no terminal to ask on; pass --yes to go on without asking');
+  const terminal = createInterface({ input: process.stdin, output: process.stdout });
+  const answer = await terminal.question(`Type ${pod} to go on: `).catch(() => '');
+  terminal.close();
+  return answer.trim() === pod;
+}

@@ -1,0 +1,55 @@
+// Follows a rebuild by the Events that the running pgwhy writes, which is all that the two share.
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { CnpgCluster } from '../shared/contracts/cnpg.ts';
+import { STAGES } from '../shared/contracts/rebuild.ts';
+import type { KubeClient } from '../shared/kube/client.ts';
+import { EVENTS } from '../shared/kube/sources.ts';
+import type { RawObject } from '../shared/snapshot/trim.ts';
+import { messageOf, plain } from '../shared/text/plain.ts';
+import { SECOND } from '../shared/text/time.ts';
+
+export interface Patience {
+  /** For the first answer. */
+  pickup: number;
+  timeout: number;
+}
+
+type Told = RawObject & { reason?: string; message?: string };
+
+const UNDONE: (string | undefined)[] = [STAGES.refused.reason, STAGES.failed.reason, STAGES.withdrawn.reason];
+
+export async function follow(
+  client: KubeClient,
+  { metadata: { namespace, name, uid } }: CnpgCluster,
+  id: string,
+  { pickup, timeout }: Patience,
+): Promise<'done' | 'undone' | 'unanswered' | 'unfinished'> {
+  const target = { resource: EVENTS, namespace, query: { fieldSelector: `involvedObject.uid=${uid}` } };
+  const shown = new Set<string>();
+  const startedAt = Date.now();
+  let problem: string | undefined;
+  for (;;) {
+    const told: Told[] = [];
+    try {
+      await client.list(
+        target,
+        (event) => void (event.metadata?.name?.startsWith(`${name}.${id}-`) && told.push(event)),
+      );
+      problem = undefined;
+    } catch (error) {
+      if (problem !== messageOf(error)) console.error(`pgwhy: ${messageOf(error)}; trying again`);
+      problem = messageOf(error);
+    }
+    told.sort((a, b) => Number(a.metadata?.resourceVersion) - Number(b.metadata?.resourceVersion));
+    for (const { metadata, message = '' } of told) {
+      if (!shown.has(metadata?.uid ?? '')) console.log(plain(message));
+      shown.add(metadata?.uid ?? '');
+    }
+    if (told.some(({ reason }) => reason === STAGES.done.reason)) return 'done';
+    if (told.some(({ reason }) => UNDONE.includes(reason))) return 'undone';
+    const waited = Date.now() - startedAt;
+    if (shown.size === 0 && !problem && waited >= pickup) return 'unanswered';
+    if ((shown.size > 0 || problem) && waited >= timeout) return 'unfinished';
+    await sleep(SECOND);
+  }
+}

@@ -1,0 +1,130 @@
+// Decides whether a rebuild begins, and reserves its place under the limits.
+import { actionEvent, stableId } from '../../shared/contracts/events.ts';
+import {
+  isActive,
+  type News,
+  type Rebuild,
+  type RebuildLedger,
+  type Request,
+} from '../../shared/contracts/rebuild.ts';
+import {
+  candidatesIn,
+  dataClaimOf,
+  isMendable,
+  type Candidate,
+  type Situation,
+} from '../../shared/rebuild/candidate.ts';
+import { isOptedIn, PATIENCE, requestOn, silenceOf } from '../../shared/rebuild/consent.ts';
+import { failing, GUARDS, objections, runGuards, type Check } from '../../shared/rebuild/guards.ts';
+import { LIMITS, worthKeeping } from '../../shared/rebuild/limits.ts';
+import { instant } from '../../shared/text/time.ts';
+import { eventsFor, tell, updateLedger, type Visit } from './ledger.ts';
+
+/** Answers each new request, or else acts for a database that has opted in. Returns the rebuild that began. */
+export async function begin(
+  visit: Visit,
+  ledger: RebuildLedger,
+  situation: Situation,
+): Promise<Rebuild | undefined> {
+  const { snapshot, now } = situation.database;
+  const answered = new Set([...ledger.rebuilds, ...ledger.refused].map(({ id }) => id));
+  const candidates = candidatesIn(situation);
+  for (const candidate of candidates) {
+    const claim = dataClaimOf(candidate.instance);
+    const request = claim && requestOn(claim, now);
+    const begun = request && !answered.has(request.id) && (await consider(visit, candidate, request));
+    if (begun) return begun;
+  }
+  const isBusy = ledger.rebuilds.some((each) => each.database.uid === visit.database.uid && isActive(each));
+  if (isBusy || !isOptedIn(snapshot, situation.settings)) return undefined;
+  const broken = candidates.find(({ charge, instance }) => isMendable(charge) && !instance.isPrimary);
+  return broken && consider(visit, broken);
+}
+
+function intentFor(
+  visit: Visit,
+  { instance, charge, brokenSince, database }: Candidate,
+  request?: Request,
+): Rebuild {
+  const { snapshot, now } = database;
+  const data = dataClaimOf(instance)?.metadata.uid ?? '';
+  return {
+    id: request?.id ?? stableId(data, now),
+    database: visit.database,
+    instance: instance.name,
+    claims: [...new Set([data, ...instance.claims.map(({ metadata }) => metadata.uid)])],
+    known: snapshot.claims.map(({ metadata }) => metadata.uid),
+    cause: charge?.cause ?? 'InstancesNotReady',
+    brokenSince,
+    by: request?.by,
+    phase: 'intended',
+    at: now,
+    until: request ? instant(request.until) : now + PATIENCE,
+    asks: 0,
+  };
+}
+
+function verdictOn({ instance, cause, by }: Rebuild, checks: Check[]): News {
+  const names = (some: Check[]): string => some.map(({ name }) => name).join(', ');
+  const failed = failing(checks);
+  const passed = `Checks passed: ${names(checks.filter((check) => !failed.includes(check)))}.`;
+  const subject = `A rebuild of ${instance}, ${by === undefined ? 'which the database has opted in to' : `asked for by ${by}`},`;
+  return failed.length > 0
+    ? {
+        stage: 'refused',
+        key: names(failed),
+        text: `${subject} is refused: ${objections(checks)}. Checks failed: ${names(failed)}. ${passed}`,
+      }
+    : { stage: 'accepted', text: `${subject} is accepted for ${cause}. ${passed}` };
+}
+
+async function consider(visit: Visit, candidate: Candidate, request?: Request): Promise<Rebuild | undefined> {
+  const { settings, database } = candidate;
+  const wanted = intentFor(visit, candidate, request);
+  const notAllowed =
+    settings.mode === 'suggest' ? 'remediation.mode is suggest, so pgwhy only advises' : undefined;
+  const guards = [
+    {
+      name: 'consent',
+      claim: 'It is wanted',
+      objection: request ? notAllowed : silenceOf(database.snapshot),
+    },
+    ...runGuards(GUARDS, candidate),
+  ];
+  // The finding already says that it is only a matter of time.
+  const isEarly = failing(guards).length > 0 && failing(guards).every(({ until }) => until);
+  if (!request && isEarly) return undefined;
+
+  let verdict = verdictOn(wanted, guards);
+  await updateLedger(visit, (ledger) => {
+    verdict = verdictOn(wanted, [
+      ...guards,
+      ...runGuards(LIMITS, { wanted, past: ledger.rebuilds, settings }),
+    ]);
+    const isAccepted = verdict.stage === 'accepted';
+    if (visit.dryRun || (!isAccepted && !request)) return ledger;
+    const refused = ledger.refused.filter(({ until }) => until > database.now);
+    return {
+      rebuilds: [...worthKeeping(ledger.rebuilds, database.now, settings), ...(isAccepted ? [wanted] : [])],
+      refused: isAccepted ? refused : [...refused, { id: wanted.id, until: wanted.until }],
+      outbox: [...ledger.outbox, ...eventsFor(visit, wanted.id, [verdict])],
+    };
+  });
+
+  // What is not stored is decided again at each look, and known for a repeat by its id.
+  const once = request?.id ?? stableId(wanted.claims[0] ?? '', visit.incidentId ?? '');
+  if (visit.dryRun) {
+    const action = {
+      database: visit.database,
+      actor: 'remediate',
+      action: 'rebuild.accept',
+      outcome: 'dry-run',
+      reason: verdict.text,
+    } as const;
+    await visit.bus.publish([actionEvent(visit.site, action, stableId(once, verdict.text))]);
+    return undefined;
+  }
+  if (verdict.stage === 'accepted') return wanted;
+  if (!request) await tell(visit, eventsFor(visit, once, [verdict]));
+  return undefined;
+}

@@ -1,0 +1,90 @@
+// A site's rebuilds in the store, and the telling of what became of them.
+import { commit } from '../../shared/bus/commit.ts';
+import type { Publisher } from '../../shared/bus/subscriptions.ts';
+import type { DatabaseRef } from '../../shared/contracts/diagnosis.ts';
+import { actionEvent, noteEvent, stableId, type BusEvent } from '../../shared/contracts/events.ts';
+import type { Logger } from '../../shared/contracts/logger.ts';
+import { STAGES, type News, type RebuildLedger } from '../../shared/contracts/rebuild.ts';
+import { SITE_KEY } from '../../shared/contracts/state.ts';
+import type { KubeClient } from '../../shared/kube/client.ts';
+import { hasStatus } from '../../shared/kube/errors.ts';
+import { putEvent } from '../../shared/kube/events.ts';
+import type { InspectionSettings } from '../../shared/kube/inspect.ts';
+import type { Store } from '../../shared/store/store.ts';
+
+export interface Remediator {
+  store: Store;
+  bus: Publisher;
+  kube: KubeClient;
+  settings: InspectionSettings;
+  logger: Logger;
+  dryRun: boolean;
+}
+
+/** A remediator at work on one database. */
+export interface Visit extends Remediator {
+  site: string;
+  database: DatabaseRef;
+  incidentId?: string;
+}
+
+const EMPTY: RebuildLedger = { rebuilds: [], refused: [], outbox: [] };
+
+export async function readLedger({ store, site }: Visit): Promise<RebuildLedger> {
+  return (await store.rebuilds.get(site, SITE_KEY))?.value ?? EMPTY;
+}
+
+/** Other databases' rebuilds share the item, so `change` may be called again. */
+export async function updateLedger(
+  { store, site }: Visit,
+  change: (ledger: RebuildLedger) => RebuildLedger,
+): Promise<void> {
+  for (;;) {
+    const { value, version } = (await store.rebuilds.get(site, SITE_KEY)) ?? { value: EMPTY, version: 0 };
+    const next = change(value);
+    if (
+      JSON.stringify(next) === JSON.stringify(value) ||
+      (await store.rebuilds.put(site, SITE_KEY, next, version))
+    )
+      return;
+  }
+}
+
+/** The same news twice is told once. Its id begins with the rebuild's, which is how `pgwhy rebuild` finds its Events. */
+export function eventsFor(
+  { site, database, incidentId }: Visit,
+  rebuildId: string,
+  news: News[],
+): BusEvent[] {
+  return news.flatMap(({ stage, text, key = '' }) => {
+    const id = `${rebuildId}-${stableId(stage, key).slice(0, 8)}`;
+    const { action, outcome } = STAGES[stage];
+    return [
+      actionEvent(site, { database, incidentId, actor: 'remediate', action, outcome, reason: text }, id),
+      noteEvent(site, { database, noteId: id, text }),
+    ];
+  });
+}
+
+/** Each audit record is also an Event on the Cluster. */
+export async function tell({ bus, kube, logger, dryRun }: Visit, events: BusEvent[]): Promise<void> {
+  await bus.publish(events);
+  for (const event of dryRun ? [] : events) {
+    if (event['detail-type'] !== 'action.recorded') continue;
+    const { id, time, database, action, outcome, reason: message } = event.detail;
+    const stage = Object.values(STAGES).find((each) => each.action === action);
+    if (!database || !stage) continue;
+    const type = outcome === 'done' ? 'Normal' : 'Warning';
+    await putEvent(kube, database, { id, time, type, reason: stage.reason, message }).catch(
+      (error: unknown) => {
+        if (!hasStatus(error, 403, 404)) throw error;
+        logger.warn(`no Event was written: ${error.message}`);
+      },
+    );
+  }
+}
+
+export function flush(visit: Visit): Promise<void> {
+  const publisher = { publish: (events: BusEvent[]) => tell(visit, events) };
+  return commit(visit.store.rebuilds, publisher, [visit.site, SITE_KEY], () => undefined);
+}

@@ -1,0 +1,105 @@
+// Takes a database's rebuild one step further. This is the only code that puts the operator's annotation on a pod.
+import { stableId, type BusEvent } from '../../shared/contracts/events.ts';
+import { ANNOTATIONS } from '../../shared/contracts/fields.ts';
+import type { Pod } from '../../shared/contracts/objects.ts';
+import { isActive, type Rebuild } from '../../shared/contracts/rebuild.ts';
+import { annotate, listMarked, withdrawFrom } from '../../shared/kube/annotations.ts';
+import { inspect, readCluster, type Inspection } from '../../shared/kube/inspect.ts';
+import { PODS } from '../../shared/kube/sources.ts';
+import { situationOf } from '../../shared/rebuild/candidate.ts';
+import { isMarked } from '../../shared/rebuild/consent.ts';
+import { advance, end, written, type Step } from '../../shared/rebuild/progress.ts';
+import { instant, SECOND, timestamp } from '../../shared/text/time.ts';
+import { begin } from './begin.ts';
+import { eventsFor, readLedger, tell, updateLedger, type Visit } from './ledger.ts';
+
+/** A process that was held up for longer than this no longer knows what it read. */
+const FRESH_FOR = 20 * SECOND;
+
+export async function pursue(visit: Visit): Promise<void> {
+  const { kube, database, settings } = visit;
+  const ledger = await readLedger(visit);
+  const active = ledger.rebuilds.find((each) => isActive(each) && each.database.uid === database.uid);
+  const inspection = await inspect(kube, database, settings);
+  if (!inspection) {
+    await withdraw(visit, 'its database is gone');
+    if (active) await save(visit, active, end(active, 'withdrawn', 'its database is gone', kube.now()));
+    return;
+  }
+
+  const situation = situationOf(inspection.snapshot, settings);
+  const rebuild = active ?? (await begin(visit, ledger, situation));
+  const step = rebuild && advance(rebuild, situation);
+  if (step) await save(visit, rebuild, step);
+  const vouchedFor = step?.rebuild.asking?.pod;
+  if (inspection.snapshot.pods.some((pod) => isMarked(pod) && pod.metadata.uid !== vouchedFor))
+    await withdraw(
+      visit,
+      step?.rebuild.abandoned ?? (step ? 'it may not stand any longer' : 'no rebuild is under way'),
+      vouchedFor,
+    );
+  else if (step?.ask) await ask(visit, step.rebuild, step.ask, inspection);
+  // Whoever asks for another meanwhile is told so.
+  if (active) await begin(visit, ledger, situation);
+}
+
+/** Fails if another process has moved the rebuild on, so that nothing is done on a stale state. */
+function save(visit: Visit, from: Rebuild, { rebuild, news }: Step): Promise<void> {
+  return updateLedger(visit, (ledger) => {
+    const stored = ledger.rebuilds.find(({ id }) => id === from.id);
+    if (!stored || gistOf(stored) !== gistOf(from))
+      throw new Error('another process is at work on this rebuild');
+    return {
+      ...ledger,
+      rebuilds: ledger.rebuilds.map((each) => (each === stored ? rebuild : each)),
+      outbox: [...ledger.outbox, ...eventsFor(visit, rebuild.id, news)],
+    };
+  });
+}
+
+function gistOf({ phase, asks, asking, abandoned }: Rebuild): string {
+  return [phase, asks, asking?.pod, asking?.isWritten, abandoned].join();
+}
+
+async function ask(
+  visit: Visit,
+  rebuild: Rebuild,
+  { metadata }: Pod,
+  { snapshot, versions }: Inspection,
+): Promise<void> {
+  const { kube, database, settings } = visit;
+  // The patch's precondition covers the pod. The Cluster, which names the primary, can only be read last.
+  const resource = await readCluster(kube, database);
+  const stillHolds = resource && advance(rebuild, situationOf({ ...snapshot, resource }, settings)).ask;
+  if (!stillHolds || kube.now() - instant(snapshot.observedAt) > FRESH_FOR) return;
+
+  const { namespace, name, uid } = metadata;
+  const isWritten = await annotate(
+    kube,
+    { resource: PODS, namespace, name },
+    { uid, resourceVersion: versions.get(uid) ?? '' },
+    {
+      [ANNOTATIONS.unrecoverable]: 'true',
+      [ANNOTATIONS.marker]: `${rebuild.id} until ${timestamp(rebuild.asking?.until ?? 0)}`,
+    },
+  );
+  if (isWritten) await save(visit, rebuild, written(rebuild));
+}
+
+/** Removes our annotation from each of the database's pods but `spared`. It needs neither the store nor the bus to do so. */
+export async function withdraw(visit: Visit, why: string, spared?: string): Promise<void> {
+  if (visit.dryRun) return;
+  const events: BusEvent[] = [];
+  for (const pod of await listMarked(visit.kube, PODS, ANNOTATIONS.marker, visit.database)) {
+    const { uid = '', name = '', annotations } = pod.metadata ?? {};
+    if (uid === spared || !(await withdrawFrom(visit.kube, pod))) continue;
+    const marker = annotations?.[ANNOTATIONS.marker] ?? '';
+    const text = `Removed ${ANNOTATIONS.unrecoverable} from ${name}: ${why}.`;
+    const id = /^[0-9a-f]{16}/.exec(marker)?.[0] ?? stableId(marker);
+    events.push(...eventsFor(visit, id, [{ stage: 'unasked', text, key: `${uid} ${marker}` }]));
+  }
+  if (events.length === 0) return;
+  await updateLedger(visit, (ledger) => ({ ...ledger, outbox: [...ledger.outbox, ...events] })).catch(() =>
+    tell(visit, events),
+  );
+}

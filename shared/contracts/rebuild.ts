@@ -1,0 +1,78 @@
+// Rebuilding a replica: what is written on its objects, and what is stored. Times that are numbers are by the API server's clock.
+import * as z from 'zod';
+import { cause, databaseRef } from './diagnosis.ts';
+import { busEvent } from './events.ts';
+import { time } from './fields.ts';
+
+/** What `pgwhy rebuild` writes on a claim. It names the claim, so that a copy of it on another asks for nothing. */
+export const request = z.object({
+  id: z.string().regex(/^[0-9a-f]{16}$/),
+  claim: z.string(),
+  by: z.string().max(300),
+  at: time,
+  until: time,
+});
+export type Request = z.infer<typeof request>;
+
+export const rebuild = z.object({
+  /** That of its request, if it has one. */
+  id: z.string(),
+  database: databaseRef,
+  instance: z.string(),
+  /** The UIDs of the claims to be replaced, the data's first. Names are reused, so only these say what is meant. */
+  claims: z.array(z.string()),
+  /** The UIDs of all the database's claims at the start, which tell the replacement from the rest. */
+  known: z.array(z.string()),
+  cause,
+  brokenSince: z.number(),
+  /** Who asked. Absent if pgwhy decided. */
+  by: z.string().optional(),
+  phase: z.enum(['intended', 'replacing', 'done', 'failed', 'withdrawn']),
+  /** When it entered its phase. */
+  at: z.number(),
+  /** The operator is not asked after this. */
+  until: z.number(),
+  /** The annotation that may stand. It is stored before it is written. */
+  asking: z.object({ pod: z.string(), until: z.number(), isWritten: z.boolean() }).optional(),
+  asks: z.number(),
+  /** The guards that keep it waiting. */
+  heldBy: z.string().optional(),
+  /** Why it will end, once the operator is seen not to have acted at the last moment. */
+  abandoned: z.string().optional(),
+  /** The UID of the new instance's data claim. */
+  replacement: z.string().optional(),
+});
+export type Rebuild = z.infer<typeof rebuild>;
+
+export function isActive({ phase }: Rebuild): boolean {
+  return phase === 'intended' || phase === 'replacing';
+}
+
+/** All of a site's rebuilds are one item, so that one write reserves a place under every limit. */
+export const rebuildLedger = z.object({
+  rebuilds: z.array(rebuild),
+  /** Requests that were refused. pgwhy may not remove them from their claims. */
+  refused: z.array(z.object({ id: z.string(), until: z.number() })),
+  outbox: z.array(busEvent),
+});
+export type RebuildLedger = z.infer<typeof rebuildLedger>;
+
+/** What people hear of a rebuild. Each is an Event's reason and an audit record's action. */
+export const STAGES = {
+  accepted: { reason: 'RebuildAccepted', action: 'rebuild.accept', outcome: 'done' },
+  refused: { reason: 'RebuildRefused', action: 'rebuild.refuse', outcome: 'skipped' },
+  asked: { reason: 'RebuildAsked', action: 'rebuild.annotate', outcome: 'done' },
+  held: { reason: 'RebuildHeld', action: 'rebuild.hold', outcome: 'skipped' },
+  unasked: { reason: 'RebuildAnnotationRemoved', action: 'rebuild.unannotate', outcome: 'done' },
+  replacing: { reason: 'RebuildStarted', action: 'rebuild.start', outcome: 'done' },
+  done: { reason: 'RebuildSucceeded', action: 'rebuild.finish', outcome: 'done' },
+  failed: { reason: 'RebuildFailed', action: 'rebuild.fail', outcome: 'failed' },
+  withdrawn: { reason: 'RebuildWithdrawn', action: 'rebuild.withdraw', outcome: 'skipped' },
+} as const;
+
+export interface News {
+  stage: keyof typeof STAGES;
+  text: string;
+  /** Tells this from other news of the same stage and rebuild. */
+  key?: string | number;
+}

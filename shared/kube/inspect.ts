@@ -1,0 +1,99 @@
+// The live read that a rebuild's guards rest on. It fails unless it could read everything.
+import type { CnpgCluster } from '../contracts/cnpg.ts';
+import type { DatabaseRef } from '../contracts/diagnosis.ts';
+import { part, type Part, type Parts, type SnapshotOf, type Unread } from '../contracts/snapshot.ts';
+import { diagnose, type DiagnosisSettings } from '../diagnosis/diagnose.ts';
+import type { OperatorSettings } from '../operators/model.ts';
+import { adapters } from '../operators/registry.ts';
+import { assemble } from '../snapshot/assemble.ts';
+import { PARTS } from '../snapshot/parts.ts';
+import { trimPart, trimResource, type RawObject } from '../snapshot/trim.ts';
+import { timestamp } from '../text/time.ts';
+import type { KubeClient, Target } from './client.ts';
+import { hasStatus } from './errors.ts';
+import { readLog } from './logs.ts';
+import { isClusterWide, sourcesFor } from './sources.ts';
+
+export interface InspectionSettings extends DiagnosisSettings {
+  operators: OperatorSettings;
+}
+
+export interface Inspection {
+  snapshot: SnapshotOf<'cnpg'>;
+  /** By UID. Pods are read first, so one that still has its version has not changed since before all the rest was read. */
+  versions: Map<string, string>;
+}
+
+type Place = Pick<DatabaseRef, 'namespace' | 'name'> & { uid?: string };
+
+/** Undefined if it is gone. */
+export async function readCluster(
+  client: KubeClient,
+  { namespace, name, uid }: Place,
+): Promise<CnpgCluster | undefined> {
+  try {
+    const raw = await client.get({ resource: adapters.cnpg.resource, namespace, name });
+    return (uid ?? raw.metadata?.uid) === raw.metadata?.uid
+      ? (trimResource('cnpg', raw) as CnpgCluster)
+      : undefined;
+  } catch (error) {
+    if (hasStatus(error, 404)) return undefined;
+    throw error;
+  }
+}
+
+export async function inspect(
+  client: KubeClient,
+  place: Place,
+  settings: InspectionSettings,
+): Promise<Inspection | undefined> {
+  const observedAt = timestamp(client.now());
+  const sources = sourcesFor(settings.operators, [place]).filter(
+    ({ operator = 'cnpg' }) => operator === 'cnpg',
+  );
+  const found = Object.fromEntries(part.options.map((slot) => [slot, []])) as unknown as Parts;
+  const versions = new Map<string, string>();
+  const unread: Unread = {};
+
+  async function read(
+    slot: Part,
+    targets: Target[] = sources.filter((each) => each.slot === slot).map(({ target }) => target),
+  ): Promise<void> {
+    const keep = (raw: RawObject): void => {
+      versions.set(raw.metadata?.uid ?? '', raw.metadata?.resourceVersion ?? '');
+      (found[slot] as unknown[]).push(trimPart(slot, raw));
+    };
+    try {
+      for (const target of targets) await client.list(target, keep);
+    } catch (error) {
+      // A Role cannot grant these. The guards that need one object to its being unread.
+      if (!isClusterWide(slot) || !hasStatus(error, 403)) throw error;
+      unread[slot] = error.message;
+    }
+  }
+
+  await read('pods');
+  await Promise.all(
+    (['claims', 'jobs', 'namespaces', 'operatorPods', 'operatorDeployments'] as const).map((slot) =>
+      read(slot),
+    ),
+  );
+  const nodes = new Set([
+    ...found.pods.flatMap(({ spec }) => spec.nodeName ?? []),
+    ...found.claims.flatMap(
+      ({ metadata }) => metadata.annotations?.['volume.kubernetes.io/selected-node'] ?? [],
+    ),
+  ]);
+  await read(
+    'nodes',
+    [...nodes].map((name) => ({ resource: PARTS.nodes, query: { fieldSelector: `metadata.name=${name}` } })),
+  );
+  const resource = await readCluster(client, place);
+  if (!resource) return undefined;
+
+  const snapshot = assemble({ ...found, operator: 'cnpg', resource }, { observedAt, unread, witnessed: {} });
+  const logs = await Promise.all(
+    diagnose(snapshot, settings).logs.map((log) => readLog(client, place.namespace, log)),
+  );
+  return { snapshot: { ...snapshot, logs } as SnapshotOf<'cnpg'>, versions };
+}
