@@ -29,6 +29,7 @@ export class ControlPlane {
     const [client, peer] = [this.etcdPort, this.peerPort].map((port) => `http://127.0.0.1:${port}`);
     this.#spawn('etcd', {
       'data-dir': 'etcd',
+      'unsafe-no-fsync': true,
       'listen-client-urls': client,
       'advertise-client-urls': client,
       'listen-peer-urls': peer,
@@ -43,6 +44,8 @@ export class ControlPlane {
       ...common,
       'service-account-private-key-file': 'sa.key',
       'flex-volume-plugin-dir': 'flex',
+      // The binder often misses a new volume until its next pass.
+      'pvclaimbinder-sync-period': '500ms',
       'kube-api-qps': 200,
       'kube-api-burst': 400,
       // With no kubelet, these two would declare the node dead and remove its pods.

@@ -65,7 +65,6 @@ export class Database {
     const claim = make.claim(this.resource, instance, state);
     if (!volume) return this.api.create(claim);
     const name = `pv-${randomUUID()}`;
-    // In the other order the binder can miss the volume, and then waits 15 seconds for its next pass.
     const { metadata } = await this.api.create({ ...claim, spec: { ...claim.spec, volumeName: name } });
     await this.api.create({
       apiVersion: 'v1',
