@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../docs/schemas/config.json
 # Every key is optional. Apart from site, grace.Unschedulable and receivers, these are the defaults.
 site: prod-eu
 namespaces: [] # empty means all

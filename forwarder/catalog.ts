@@ -4,6 +4,7 @@ import type { DatabaseRef } from '../shared/contracts/diagnosis.ts';
 import { MalformedError } from '../shared/contracts/errors.ts';
 import type { Claim, KubeEvent, Pod } from '../shared/contracts/objects.ts';
 import { part, type Parts, type Picture, type Resource, type Unread } from '../shared/contracts/snapshot.ts';
+import type { KnownResource } from '../shared/kube/conditions.ts';
 import type { OperatorSettings } from '../shared/operators/model.ts';
 import { PARTS, SUBJECTS } from '../shared/snapshot/parts.ts';
 import { trimPart, trimResource, type RawObject, type Slot, type Trimmed } from '../shared/snapshot/trim.ts';
@@ -25,6 +26,8 @@ interface Entry {
   origin: unknown;
   /** An object that does not fit its schema is kept as the reason why, so that it is not taken for absent. */
   content: Trimmed | MalformedError;
+  /** Of a database's resource. It is kept apart, since a new version alone is no change. */
+  version?: string;
 }
 
 class Index<Value> extends Map<string, Set<Value>> {
@@ -69,6 +72,7 @@ export class Catalog {
       slot === 'resource' ? trimResource(partsOf(group).operator, object) : trimPart(slot, object),
     );
     const entry = this.#entries.get(uid) ?? { slot, group, origin, content };
+    if (slot === 'resource') entry.version = raw.metadata?.resourceVersion;
     if (entry.content !== content && isDeepStrictEqual(entry.content, content)) return;
     if (slot === 'resource') this.#register(group, uid);
     this.#tenants.drop(nodeOf(entry), entry);
@@ -125,6 +129,13 @@ export class Catalog {
 
   has(key: Key): boolean {
     return this.#databases.has(key);
+  }
+
+  resource(key: Key): KnownResource | undefined {
+    const { content, version } = this.#entries.get(this.#databases.get(key) ?? '') ?? {};
+    if (!content || !version || content instanceof MalformedError) return undefined;
+    const { metadata, status } = content as Resource;
+    return { metadata: { uid: metadata.uid, resourceVersion: version }, status };
   }
 
   /** The nodes that pods and claims name. */

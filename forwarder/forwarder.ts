@@ -2,18 +2,21 @@
 import { setMaxListeners } from 'node:events';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import PQueue from 'p-queue';
-import type { DatabaseRef } from '../shared/contracts/diagnosis.ts';
+import type { DatabaseRef, Health } from '../shared/contracts/diagnosis.ts';
 import type { Removal } from '../shared/contracts/incident.ts';
 import type { Logger } from '../shared/contracts/logger.ts';
 import type { Picture } from '../shared/contracts/snapshot.ts';
 import type { KubeClient } from '../shared/kube/client.ts';
+import type { KnownResource } from '../shared/kube/conditions.ts';
 import { sourcesFor, type Scope } from '../shared/kube/sources.ts';
+import { URGENCY, type Urgency } from '../shared/kube/throttle.ts';
+import { adapters } from '../shared/operators/registry.ts';
 import { refOf } from '../shared/snapshot/assemble.ts';
 import { messageOf } from '../shared/text/plain.ts';
 import { HOUR, SECOND } from '../shared/text/time.ts';
 import { Catalog } from './catalog.ts';
 import { Feeds } from './feeds.ts';
-import { partsOf, type Key } from './placement.ts';
+import { keyOf, partsOf, type Key } from './placement.ts';
 import { Tracker, type Observation, type TrackerSettings } from './tracker.ts';
 
 /** Where the forwarder's news goes. Calls are made in the order that the news happened. */
@@ -37,6 +40,8 @@ interface Watched {
   tracker: Tracker;
   /** `again` means that something changed during the look in progress. */
   state: 'idle' | 'queued' | 'looking' | 'again' | 'deferred';
+  /** Of its place in the queue. */
+  urgency: Urgency;
   timer?: NodeJS.Timeout;
   left?: Removal;
   /** The parts that were unread at the last look. */
@@ -87,6 +92,16 @@ export class Forwarder {
     for (const { timer } of this.#watched.values()) clearTimeout(timer);
   }
 
+  /** As the watch last showed it. */
+  resourceOf({ operator, namespace, name }: DatabaseRef): KnownResource | undefined {
+    return this.#catalog.resource(keyOf(operator, namespace, name));
+  }
+
+  /** What was last sent of each database that is watched. */
+  healths(): Health[] {
+    return [...this.#watched.values()].flatMap(({ tracker }) => tracker.health ?? []);
+  }
+
   isSynced(): boolean {
     return this.#feeds.isSynced();
   }
@@ -96,18 +111,33 @@ export class Forwarder {
     return this.#feeds.problem();
   }
 
-  #schedule(key: Key): void {
+  #schedule(key: Key, isNews = true): void {
     if (this.#stop.signal.aborted || !this.#catalog.has(key)) return;
-    const { client, settings } = this.options;
-    const watched = this.#watched.get(key) ?? { tracker: new Tracker(client, settings), state: 'idle' };
+    const watched = this.#watched.get(key) ?? {
+      tracker: this.#newTracker(),
+      state: 'idle',
+      urgency: 'later',
+    };
     this.#watched.set(key, watched);
     if (watched.state === 'looking') watched.state = 'again';
-    if (watched.state === 'again' || watched.state === 'queued') return;
-    watched.state = 'queued';
-    void this.#looks.add(() => this.#attend(key, watched));
+    if (watched.state === 'again') return;
+    const picture = isNews ? this.#catalog.picture(key)?.picture : undefined;
+    const urgency = !picture ? 'later' : adapters[picture.operator].seemsDown(picture) ? 'down' : 'normal';
+    if (watched.state === 'queued' && URGENCY[urgency] <= URGENCY[watched.urgency]) return;
+    Object.assign(watched, { state: 'queued', urgency });
+    // A database that goes down while it waits gets a second, earlier place, and its first then counts for nothing.
+    const isDue = (): boolean => watched.state === 'queued' && watched.urgency === urgency;
+    void this.#looks.add(async () => isDue() && this.#attend(key, watched), {
+      priority: URGENCY[urgency],
+    });
+  }
+
+  #newTracker(): Tracker {
+    return new Tracker(this.options.client, this.options.settings);
   }
 
   async #attend(key: Key, watched: Watched): Promise<void> {
+    watched.state = 'looking';
     // Lets the rest of a burst arrive, and keeps a long queue from starving the sockets.
     await nextTurn();
     clearTimeout(watched.timer);
@@ -125,12 +155,12 @@ export class Forwarder {
     watched.state = delay === undefined ? 'deferred' : 'idle';
     if (changedMeanwhile) this.#schedule(key);
     else if (delay !== undefined)
-      watched.timer = setTimeout(() => this.#schedule(key), Math.min(Math.max(delay, 1), HOUR));
+      watched.timer = setTimeout(() => this.#schedule(key, false), Math.min(Math.max(delay, 1), HOUR));
   }
 
   /** Returns the time until the next look, or undefined if this one must wait for the watches. */
   async #look(key: Key, watched: Watched): Promise<number | undefined> {
-    const { client, outlet, settings } = this.options;
+    const { client, outlet } = this.options;
     const isCurrent = (): boolean => this.#watched.get(key) === watched;
     const found = this.#catalog.picture(key);
     if (!found || !isCurrent()) return Infinity;
@@ -141,15 +171,20 @@ export class Forwarder {
     const left = this.#reasonToLeave(picture);
     if (left) {
       if (watched.left !== left) await outlet.removed(refOf(picture), left);
-      Object.assign(watched, { left, tracker: new Tracker(client, settings) });
+      Object.assign(watched, { left, tracker: this.#newTracker() });
       return Infinity;
     }
     if (!unread) return undefined;
     watched.left = undefined;
-    await watched.tracker.look(picture, { ...unread, ...found.unread }, async (observation) => {
-      // Sent after the news of its deletion, a snapshot would revive the database.
-      if (isCurrent()) await outlet.observed(observation);
-    });
+    await watched.tracker.look(
+      picture,
+      { ...unread, ...found.unread },
+      watched.urgency,
+      async (observation) => {
+        // Sent after the news of its deletion, a snapshot would revive the database.
+        if (isCurrent()) await outlet.observed(observation);
+      },
+    );
     return watched.tracker.nextLookAt - client.now();
   }
 

@@ -1,11 +1,12 @@
 // Decides, for one database, what to read, whether to send, and when to look again.
-import { isFailing, type Diagnosis } from '../shared/contracts/diagnosis.ts';
+import { isFailing, type Diagnosis, type Health } from '../shared/contracts/diagnosis.ts';
 import type { OperatorLog, Picture, Resource, Snapshot, Unread } from '../shared/contracts/snapshot.ts';
 import { diagnose, type DiagnosisSettings, type Examination } from '../shared/diagnosis/diagnose.ts';
 import type { IncidentSettings } from '../shared/incidents/machine.ts';
 import type { KubeClient } from '../shared/kube/client.ts';
 import { Unreachable } from '../shared/kube/errors.ts';
 import { isEssential, type Source } from '../shared/kube/sources.ts';
+import type { Urgency } from '../shared/kube/throttle.ts';
 import type { OperatorSettings } from '../shared/operators/model.ts';
 import { adapters } from '../shared/operators/registry.ts';
 import { assemble } from '../shared/snapshot/assemble.ts';
@@ -17,6 +18,7 @@ import { LogCache } from './logs.ts';
 import { readOperatorLog } from './operator-log.ts';
 import { keyOf } from './placement.ts';
 import { readOnce } from './read.ts';
+import { Repair } from './repair.ts';
 import { Witness } from './witness.ts';
 
 export interface TrackerSettings extends DiagnosisSettings {
@@ -32,9 +34,6 @@ export interface Observation {
   snapshot: Snapshot;
   diagnosis: Diagnosis;
 }
-
-/** Bounds a tug of war with something that keeps wiping our conditions. */
-const REPAIR_INTERVAL = SECOND;
 
 /** A quota counts an object a moment before the object exists, so even a live read must not come too soon. */
 const CONFIRM_DELAY = SECOND / 4;
@@ -53,7 +52,7 @@ export class Tracker {
   /** An incident opens or resolves only on a snapshot from after its deadline, so one is sent then. */
   #followUps: number[] = [];
   #recheckAt = Infinity;
-  #repairAt = Infinity;
+  readonly #repair = new Repair();
   #notBefore = 0;
   /** It has failed recently enough that an incident may be open. */
   #isTroubled = false;
@@ -65,10 +64,15 @@ export class Tracker {
 
   /** By the API server's clock. */
   get nextLookAt(): number {
-    return Math.max(
-      this.#notBefore,
-      Math.min(this.#recheckAt, this.#repairAt, this.#logs.retryAt(), this.#resendAt()),
-    );
+    return Math.max(this.#notBefore, Math.min(this.#dueAt(), this.#repair.at));
+  }
+
+  #dueAt(): number {
+    return Math.max(this.#notBefore, Math.min(this.#recheckAt, this.#logs.retryAt(), this.#resendAt()));
+  }
+
+  get health(): Health | undefined {
+    return this.#sent?.diagnosis.health;
   }
 
   noteMovement(): void {
@@ -79,10 +83,12 @@ export class Tracker {
   async look(
     picture: Picture,
     unread: Unread,
+    urgency: Urgency,
     send: (observation: Observation) => Promise<void>,
   ): Promise<void> {
     const now = this.client.now();
-    const isDue = this.nextLookAt <= now;
+    const isDue = this.#dueAt() <= now;
+    const client = this.client.at(urgency);
     const mustSend = this.#resendAt() <= now;
     if (this.#isFirstLook) this.#meet(picture.resource);
     this.#witness.noteResource(picture, now);
@@ -101,7 +107,7 @@ export class Tracker {
     // A timer says nothing of whether the watches are alive, and watches lag one another.
     const hasConsequences = this.#isTroubled || isFailing(examination.diagnosis.health);
     if (examination.inferred || (isDue && hasConsequences)) {
-      const live = await this.#readLive(picture, unread);
+      const live = await this.#readLive(client, picture, unread);
       if (!live) {
         this.#notBefore = now + GONE_RECHECK;
         this.#recheckAt = this.#notBefore;
@@ -110,9 +116,9 @@ export class Tracker {
       snapshot = live;
       examination = this.#examine(snapshot);
     }
-    const logs = await this.#logs.read(this.client, picture.resource.metadata.namespace, examination.logs);
+    const logs = await this.#logs.read(client, picture.resource.metadata.namespace, examination.logs);
     this.#operatorLog = examination.wantsOperatorLog
-      ? await readOperatorLog(this.client, snapshot, this.#operatorLog?.lines)
+      ? await readOperatorLog(client, snapshot, this.#operatorLog?.lines)
       : undefined;
     snapshot = { ...snapshot, logs, operatorLog: this.#operatorLog };
     // The functions will judge what is sent, so that is what our expectations must rest on.
@@ -170,27 +176,23 @@ export class Tracker {
   }
 
   #needsRepair({ status, metadata }: Resource, now: number): boolean {
-    this.#repairAt = Infinity;
     if (!this.#sent || !this.settings.expectsConditions) return false;
-    if (
-      !changesAnything(
-        planConditions(status.conditions ?? [], this.#sent.diagnosis.conditions, metadata.generation),
-      )
-    )
-      return false;
-    if (now >= this.#sent.at + REPAIR_INTERVAL) return true;
-    this.#repairAt = this.#sent.at + REPAIR_INTERVAL;
-    return false;
+    const plan = planConditions(
+      status.conditions ?? [],
+      this.#sent.diagnosis.conditions,
+      metadata.generation,
+    );
+    return this.#repair.isDue(!changesAnything(plan), this.#sent.at, now);
   }
 
   /** Undefined if the database is gone, which the watch will report. */
-  async #readLive(cached: Picture, unread: Unread): Promise<Snapshot | undefined> {
+  async #readLive(client: KubeClient, cached: Picture, unread: Unread): Promise<Snapshot | undefined> {
     const { namespace, name, uid } = cached.resource.metadata;
     // The index remembers Events that have expired, and the other parts do not race with what a database is made of.
     const wants = ({ slot, operator = cached.operator }: Pick<Source, 'slot' | 'operator'>): boolean =>
       operator === cached.operator && (isEssential(slot) || slot === 'quotas') && !(slot in unread);
     const { catalog, failures } = await readOnce(
-      this.client,
+      client,
       this.settings.operators,
       { namespace, name },
       { wants },

@@ -14,18 +14,13 @@ export const BUNDLING = {
   logLevel: 'warning',
 } satisfies BuildOptions;
 
+export const FOR_LAMBDA = { target: 'node24', minify: true, keepNames: true } satisfies BuildOptions;
+
 /** Writes `NAME.mjs` for each function. The SDK is bundled too, so that what runs is what was tested. */
 export async function bundleFunctions(outdir: string): Promise<Metafile> {
   const entryPoints = Object.fromEntries(
     Object.keys(subscriptions).map((name) => [name, `functions/${name}/lambda.ts`]),
   );
-  const options = {
-    entryPoints,
-    outdir,
-    outExtension: { '.js': '.mjs' },
-    target: 'node24',
-    minify: true,
-    keepNames: true,
-  };
-  return (await build({ ...BUNDLING, ...options })).metafile;
+  return (await build({ ...BUNDLING, ...FOR_LAMBDA, entryPoints, outdir, outExtension: { '.js': '.mjs' } }))
+    .metafile;
 }

@@ -28,7 +28,7 @@ interface CleanupOptions extends CommonOptions {
 export async function cleanupCommand(options: CleanupOptions): Promise<number> {
   const { dryRun = false } = options;
   const config = await loadConfig(options.config);
-  const client = new KubeClient(loadConnection(options));
+  const client = new KubeClient(loadConnection(options), config.api);
   const logger = plainLogger();
   // This comes first: a running pgwhy would put the conditions back.
   const retirement = isOnAws(config, options)

@@ -28,7 +28,7 @@ import { awsSite } from '../site.ts';
 export async function forwardCommand(options: CommonOptions & { listen?: Address }): Promise<number> {
   const config = await loadConfig(options.config);
   const site = awsSite(config, 'forward');
-  const client = new KubeClient(loadConnection(options));
+  const client = new KubeClient(loadConnection(options), config.api);
   if (config.heartbeat.url) await resolveUrl(config.heartbeat.url);
   const logger = serviceLogger();
   const { bus, store } = deploymentOf(config);
@@ -106,7 +106,7 @@ export async function forwardCommand(options: CommonOptions & { listen?: Address
   const stopped = new AbortController();
   stop = () => stopped.abort();
   const stopPinging = startPinging(config, () => isSynced() && !term?.sender.isFailing, logger);
-  const leadership = new Leadership(client, site, logger);
+  const leadership = new Leadership(client.at('vital'), site, logger);
   const checking = setInterval(() => {
     if (!term || !config.sites[site]) return;
     store.sites.get(site, SITE_KEY).then(

@@ -8,7 +8,12 @@ import type { AuditRecord } from '../../shared/contracts/audit.ts';
 import { forgive } from '../../shared/delivery/status.ts';
 import { KubeClient } from '../../shared/kube/client.ts';
 import { loadConnection } from '../../shared/kube/kubeconfig.ts';
-import { openForWriting, openInMemory, unusableState } from '../../shared/store/sqlite-file.ts';
+import {
+  isStateFailure,
+  openForWriting,
+  openInMemory,
+  unusableState,
+} from '../../shared/store/sqlite-file.ts';
 import { lastNamespaces, nextEpoch, rememberNamespaces } from '../../shared/store/meta.ts';
 import { prune } from '../../shared/store/sqlite.ts';
 import { HOUR, SECOND, timestamp } from '../../shared/text/time.ts';
@@ -32,7 +37,7 @@ interface RunOptions extends CommonOptions {
 export async function runCommand(options: RunOptions): Promise<number> {
   const { dryRun = false } = options;
   const config = await loadConfig(options.config);
-  const client = new KubeClient(loadConnection(options));
+  const client = new KubeClient(loadConnection(options), config.api);
   const receivers = await loadReceivers(config, dryRun);
   if (config.heartbeat.url && !dryRun) await resolveUrl(config.heartbeat.url);
   const { site, stateDir } = locate(config, options.stateDir, () => client.connection);
@@ -58,11 +63,13 @@ export async function runCommand(options: RunOptions): Promise<number> {
     failure ??= unusableState(stateDir, error);
     stop();
   };
+  let watching: Forwarder | undefined = undefined;
   const host = startHost({
     site,
     config,
     file,
     kube: client,
+    resourceOf: (database) => watching?.resourceOf(database),
     receivers,
     logger,
     dryRun,
@@ -80,16 +87,22 @@ export async function runCommand(options: RunOptions): Promise<number> {
     epoch: nextEpoch(file.sqlite, client.now()),
     now: () => client.now(),
     async send(event) {
-      await host.classify(event);
+      await host.classify(event).catch((error: unknown) => {
+        // Going on would be to look alive and tell nobody anything.
+        if (isStateFailure(error)) onBroken(error);
+        throw error;
+      });
       monitoring.count('classify', 'done');
     },
   });
   const settings = { ...config, expectsConditions: writers.includes('conditions') };
   const forwarder = new Forwarder({ client, scopes, settings, outlet, logger, honoursIgnore: true });
+  watching = forwarder;
   stop = () => forwarder.stop();
   const isSynced = (): boolean => forwarder.isSynced();
   monitoring.watch({ isSynced, isReady: isSynced });
-  monitoring.describe(host.store, site, [...receivers.keys()]);
+  monitoring.describe(host.store, site, [...receivers.keys()], () => forwarder.healths());
+  monitoring.gauge('pgwhy_pending_events', 'Events that wait for a function.', () => host.bus.backlog());
   const stopPinging = startPinging(config, () => !dryRun && isSynced(), logger);
 
   const tidy = async (): Promise<void> => {

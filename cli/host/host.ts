@@ -2,6 +2,7 @@
 import { auditHandler } from '../../functions/audit/handler.ts';
 import { classifyHandler } from '../../functions/classify/handler.ts';
 import { conditionsHandler } from '../../functions/conditions/handler.ts';
+import type { Writer } from '../../functions/conditions/write.ts';
 import { notifyHandler } from '../../functions/notify/handler.ts';
 import { remediateHandler } from '../../functions/remediate/handler.ts';
 import { ticketsHandler } from '../../functions/tickets/handler.ts';
@@ -31,6 +32,7 @@ export interface HostOptions {
   file: StateFile;
   /** Absent when nothing is to be written to Kubernetes. */
   kube?: KubeClient;
+  resourceOf?: Writer['resourceOf'];
   receivers: Map<string, Receiver>;
   logger: Logger;
   dryRun: boolean;
@@ -79,17 +81,32 @@ export function startHost(options: HostOptions): Host {
   const remediate = kube
     ? remediateHandler({ store, bus, kube, settings: config, logger, dryRun }, exclusively())
     : ignore;
+  const writing = (part: 'conditions' | 'events'): Handler =>
+    kube && config.conditions.enabled
+      ? conditionsHandler(
+          { store, bus, kube, logger, dryRun, resourceOf: options.resourceOf },
+          exclusively(),
+          part,
+        )
+      : ignore;
   const consumers: Consumer[] = [
     { id: 'audit', subscription: 'audit', handler: auditHandler(store.audit, onRecord) },
     {
       id: 'conditions',
       subscription: 'conditions',
-      handler:
-        kube && config.conditions.enabled
-          ? conditionsHandler({ store, bus, kube, logger, dryRun }, exclusively())
-          : ignore,
+      handler: writing('conditions'),
       keyOf: databaseKey,
       concurrency: 16,
+      isUrgent: ({ detail }) => 'health' in detail && detail.health === 'Down',
+    },
+    {
+      id: 'events',
+      subscription: 'conditions',
+      handler: writing('events'),
+      wants: (event) =>
+        event['detail-type'] === 'diagnosis.changed' && event.detail.cause !== event.detail.previousCause,
+      keyOf: databaseKey,
+      concurrency: 4,
     },
     { id: 'remediate', subscription: 'remediate', handler: remediate, keyOf: databaseKey, concurrency: 4 },
     ...[...receivers].map(([name, real]) => {

@@ -2,7 +2,7 @@
 import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import { collectDefaultMetrics, Counter, Gauge, Registry } from 'prom-client';
-import { health } from '../../shared/contracts/diagnosis.ts';
+import { health, type Health } from '../../shared/contracts/diagnosis.ts';
 import { UserError } from '../../shared/contracts/errors.ts';
 import { isStillBroken } from '../../shared/delivery/status.ts';
 import { openIncident } from '../../shared/incidents/machine.ts';
@@ -62,7 +62,12 @@ export class Monitoring {
   }
 
   /** Adds the metrics that only the keeper of the state can give. */
-  describe({ databases, receivers: statuses }: Store, site: string, receivers: string[]): void {
+  describe(
+    { databases, receivers: statuses }: Store,
+    site: string,
+    receivers: string[],
+    healths: () => Health[],
+  ): void {
     const registers = [this.#registry];
     for (const receiver of receivers)
       for (const outcome of ['sent', 'failed', 'refused']) this.#deliveries.inc({ receiver, outcome }, 0);
@@ -84,10 +89,10 @@ export class Monitoring {
       help: 'Watched databases, by health.',
       labelNames: ['health'],
       registers,
-      async collect() {
-        for (const state of health.options) byHealth.set({ health: state }, 0);
-        for await (const { diagnosis } of databases.all(site))
-          if (diagnosis) byHealth.inc({ health: diagnosis.health });
+      collect() {
+        const all = healths();
+        for (const state of health.options)
+          byHealth.set({ health: state }, all.filter((each) => each === state).length);
       },
     });
     const byCause: Gauge = new Gauge({

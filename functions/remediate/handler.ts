@@ -10,7 +10,7 @@ import { pursue, withdraw } from './pursue.ts';
 export function remediateHandler(remediator: Remediator, exclusively: Exclusively): Handler {
   return createHandler('remediate', async ({ detail: { database } }, site) => {
     if (database.operator !== 'cnpg') return;
-    const visit: Visit = { ...remediator, site, database };
+    const visit: Visit = { ...remediator, kube: remediator.kube.at('vital'), site, database };
     try {
       visit.incidentId = (await visit.store.databases.get(site, database.uid))?.value.incidents.incident?.id;
       await exclusively(site, `remediate/${database.uid}`, () => pursue(visit));

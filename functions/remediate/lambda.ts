@@ -9,7 +9,7 @@ import { remediateHandler } from './handler.ts';
 
 const { config, store, logger } = runtime();
 const bus = new EventBridgeBus(busName(config.aws.name));
-const kube = new KubeClient(await connectToEks(environment('EKS_CLUSTER')));
+const kube = new KubeClient(await connectToEks(environment('EKS_CLUSTER')), config.api);
 
 export const handler = fromQueue(
   remediateHandler({ store, bus, kube, settings: config, logger, dryRun: false }, exclusively(store)),

@@ -17,6 +17,8 @@ export interface Consumer {
   wants?: (event: BusEvent) => boolean;
   /** Events with the same key are handled one at a time and in order, retries included. */
   keyOf?: (event: BusEvent) => string;
+  /** Its key goes before those that wait. */
+  isUrgent?: (event: BusEvent) => boolean;
   concurrency?: number;
 }
 
@@ -77,9 +79,12 @@ export class LocalBus implements Publisher {
     }
   }
 
-  /** For how many keys a consumer has work. */
-  backlog(consumer: string): number {
-    return this.#lanes.get(consumer)?.lines.size ?? 0;
+  /** How many events wait for one consumer, or for any. */
+  backlog(consumer?: string): number {
+    return [...this.#lanes.values()]
+      .filter(({ id }) => (consumer ?? id) === id)
+      .flatMap(({ lines }) => [...lines.values()])
+      .reduce((sum, { work }) => sum + work.length, 0);
   }
 
   /** Resolves when all that is left is waiting for a retry. */
@@ -119,8 +124,11 @@ export class LocalBus implements Publisher {
     const [head] = line.work;
     if (!head) lane.lines.delete(line.key);
     else if (!this.#stopped)
-      void lane.queue.add(() =>
-        this.#handle(lane, line, head).catch((error: unknown) => this.observer.broken(error)),
+      void lane.queue.add(
+        () => this.#handle(lane, line, head).catch((error: unknown) => this.observer.broken(error)),
+        {
+          priority: Number(line.work.some(({ event }) => lane.isUrgent?.(event))),
+        },
       );
   }
 

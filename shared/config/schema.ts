@@ -69,6 +69,7 @@ export const configSchema = z
         stalled: z.boolean().default(false),
       }),
     ),
+    api: section(z.strictObject({ requestsPerSecond: z.int().min(1).max(10_000).default(200) })),
     operators: section(operators),
     grace: section(
       z.strictObject(

@@ -26,18 +26,26 @@ export const addressOrSecret = z
     `${ADDRESS_HINT}, or a reference such as env:NAME`,
   );
 
+/** What a schema takes that a JSON Schema made from it would not. */
+export const LENIENT = z.registry<{ takes: 'null' | 'one' }>();
+
 /** A section with nothing under it is null in YAML. */
 export function section<Schema extends z.ZodType>(
   schema: Schema,
   empty: unknown = {},
 ): z.ZodType<z.output<Schema>> {
-  return z.preprocess((value) => value ?? empty, schema).prefault(empty);
+  return z
+    .preprocess((value) => value ?? empty, schema)
+    .prefault(empty)
+    .register(LENIENT, { takes: 'null' });
 }
 
 /** One value stands for a list of one. */
 export function oneOrMore<Schema extends z.ZodType>(item: Schema): z.ZodType<z.output<Schema>[]> {
-  return z.preprocess(
-    (value) => (Array.isArray(value) ? (value as unknown[]) : [value]),
-    z.array(item).min(1, 'expected at least one'),
-  );
+  return z
+    .preprocess(
+      (value) => (Array.isArray(value) ? (value as unknown[]) : [value]),
+      z.array(item).min(1, 'expected at least one'),
+    )
+    .register(LENIENT, { takes: 'one' });
 }

@@ -1,7 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import PQueue from 'p-queue';
 import { UserError } from '../contracts/errors.ts';
 import type { ApiResource } from '../snapshot/parts.ts';
 import type { RawObject } from '../snapshot/trim.ts';
@@ -9,6 +8,7 @@ import { messageOf } from '../text/plain.ts';
 import { SECOND } from '../text/time.ts';
 import { ApiError, hasStatus, Unreachable, type Access } from './errors.ts';
 import type { Connection } from './connection.ts';
+import { DEFAULT_RATE, Throttle, type Urgency } from './throttle.ts';
 import { Transport } from './transport.ts';
 
 export interface Target {
@@ -42,18 +42,35 @@ const METHODS = { get: 'GET', list: 'GET', watch: 'GET', create: 'POST', patch: 
 const PAGE_SIZE = 50;
 const THROTTLED_ATTEMPTS = 4;
 
+export interface ClientOptions {
+  requestsPerSecond?: number;
+  timeouts?: Timeouts;
+}
+
 export class KubeClient {
   readonly #transport: Transport;
-  readonly #queue = new PQueue({ concurrency: 16, interval: SECOND / 4, intervalCap: 50 });
-  /** Every log comes through the API server from a kubelet, and a fleet can fail all at once. */
-  readonly #logs = new PQueue({ concurrency: 8, interval: SECOND / 2, intervalCap: 25 });
-  readonly #closed = new AbortController();
+  readonly #throttle: Throttle;
+  readonly #closed: AbortController;
+  private readonly timeouts: Timeouts;
 
   constructor(
     readonly connection: Connection,
-    private readonly timeouts: Timeouts = { request: 15 * SECOND, watch: 60 * SECOND },
+    {
+      requestsPerSecond = DEFAULT_RATE,
+      timeouts = { request: 15 * SECOND, watch: 60 * SECOND },
+    }: ClientOptions = {},
+    private readonly urgency: Urgency = 'normal',
+    parent?: KubeClient,
   ) {
-    this.#transport = new Transport(connection);
+    this.timeouts = timeouts;
+    this.#transport = parent ? parent.#transport : new Transport(connection);
+    this.#throttle = parent ? parent.#throttle : new Throttle(requestsPerSecond);
+    this.#closed = parent ? parent.#closed : new AbortController();
+  }
+
+  /** The same connections and limits, with another place in the queue. */
+  at(urgency: Urgency): KubeClient {
+    return new KubeClient(this.connection, { timeouts: this.timeouts }, urgency, this);
   }
 
   now(): number {
@@ -70,7 +87,7 @@ export class KubeClient {
   }
 
   async getLog(target: Target, timeout: number): Promise<string> {
-    return this.#logs.add(() => this.#call({ verb: 'get', target }, timeout));
+    return this.#throttle.log(this.urgency, () => this.#call({ verb: 'get', target }, timeout));
   }
 
   async create<Result = RawObject>(target: Target, body: unknown): Promise<Result> {
@@ -148,13 +165,12 @@ export class KubeClient {
   }
 
   async #call(call: Call, timeout = this.timeouts.request): Promise<string> {
-    // A write is what someone is waiting for.
-    const priority = METHODS[call.verb] === 'GET' ? 0 : 1;
+    const isWrite = METHODS[call.verb] !== 'GET';
     for (let attempt = 1; ; attempt++) {
       try {
-        return await this.#queue.add(() => this.#exchange(call, timeout, (response) => text(response)), {
-          priority,
-        });
+        return await this.#throttle.request(this.urgency, isWrite, () =>
+          this.#exchange(call, timeout, (response) => text(response)),
+        );
       } catch (error) {
         if (!hasStatus(error, 429) || attempt === THROTTLED_ATTEMPTS) throw error;
         await sleep(error.retryAfter ?? SECOND, undefined, { signal: this.#closed.signal });

@@ -13,7 +13,7 @@ const holder = z.object({
   metadata: z.object({ uid: z.string(), resourceVersion: z.string() }),
   status: z.object({ conditions: z.array(z.record(z.string(), z.unknown())).nullish() }).nullish(),
 });
-type Holder = z.infer<typeof holder>;
+export type KnownResource = z.infer<typeof holder>;
 
 export interface Wanted {
   conditions: Condition[];
@@ -30,12 +30,16 @@ export interface Written {
 
 const ATTEMPTS = 10;
 
-/** Makes our entries match, and returns what that took. Undefined means that the database is gone. */
+/**
+ * Makes our entries match, and returns what that took. Undefined means that the database is gone. `known`, from a
+ * watch, saves a read if it turns out to be current.
+ */
 export async function reconcileConditions(
   client: KubeClient,
   database: DatabaseRef,
   wanted: Wanted,
   dryRun: boolean,
+  known?: KnownResource,
 ): Promise<Written | undefined> {
   if (!adapters[database.operator].holdsConditions) return { set: [], removed: [], yielded: [] };
   const target = {
@@ -45,12 +49,22 @@ export async function reconcileConditions(
   };
   for (let attempt = 1; ; attempt++) {
     try {
-      const live = parseOrThrow(holder, await client.get(target), `Cluster ${database.name}`);
+      const hint =
+        attempt === 1 && !dryRun && known?.status?.conditions && known.metadata.uid === database.uid
+          ? known
+          : undefined;
+      const live = hint ?? parseOrThrow(holder, await client.get(target), `Cluster ${database.name}`);
       if (live.metadata.uid !== database.uid) return undefined;
       const current = parseOrThrow(z.array(observedCondition), live.status?.conditions ?? [], 'A condition');
       const plan = planConditions(current, wanted.conditions, wanted.generation);
+      // Only a patch can prove the watch current.
+      if (hint && !changesAnything(plan)) continue;
       if (changesAnything(plan) && !dryRun) {
-        await client.jsonPatch({ ...target, subresource: 'status' }, patchFor(live, plan, wanted));
+        const proof = hint ? [hasVersion(hint)] : [];
+        await client.jsonPatch({ ...target, subresource: 'status' }, [
+          ...proof,
+          ...patchFor(live, plan, wanted),
+        ]);
       }
       return {
         set: plan.write.map(({ condition }) => condition),
@@ -69,7 +83,11 @@ export async function reconcileConditions(
  * The list is atomic, so a merge patch would carry the operator's entries too, and need a resource version that a
  * busy writer can outrun for ever. This patch tests and touches only our own.
  */
-function patchFor(live: Holder, { write, remove }: ConditionPlan, { generation, at }: Wanted): unknown[] {
+function patchFor(
+  live: KnownResource,
+  { write, remove }: ConditionPlan,
+  { generation, at }: Wanted,
+): unknown[] {
   const entries = live.status?.conditions;
   const pathOf = (index: number | '-'): string => `/status/conditions/${index}`;
   const isUnchanged = (index: number): unknown => ({
@@ -87,7 +105,7 @@ function patchFor(live: Holder, { write, remove }: ConditionPlan, { generation, 
     const conditions = write.map(({ condition }) => entryFor(condition));
     return [
       // Creating the list would replace one that was created meanwhile.
-      { op: 'test', path: '/metadata/resourceVersion', value: live.metadata.resourceVersion },
+      hasVersion(live),
       live.status
         ? { op: 'add', path: '/status/conditions', value: conditions }
         : { op: 'add', path: '/status', value: { conditions } },
@@ -103,4 +121,8 @@ function patchFor(live: Holder, { write, remove }: ConditionPlan, { generation, 
     // From the end, so that the earlier indexes stay true.
     ...remove.toReversed().flatMap((index) => [isUnchanged(index), { op: 'remove', path: pathOf(index) }]),
   ];
+}
+
+function hasVersion({ metadata }: KnownResource): unknown {
+  return { op: 'test', path: '/metadata/resourceVersion', value: metadata.resourceVersion };
 }

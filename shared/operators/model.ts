@@ -157,6 +157,8 @@ export interface Adapter {
   /** Changes when someone scales, stops or resumes the database. */
   instructions(picture: Picture): string;
   phaseOf(picture: Picture): string;
+  /** A quick guess, by which to choose what to look at first. */
+  seemsDown(picture: Picture): boolean;
   /** Whether the objects show that a part which was not collected is empty. */
   showsNone(part: Part, picture: Picture): boolean;
   model(snapshot: Snapshot): Database;

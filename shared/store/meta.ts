@@ -1,6 +1,6 @@
 // What one run of the forwarder leaves for the next.
 import { existsSync } from 'node:fs';
-import { openForReading, statePath, type Sqlite } from './sqlite-file.ts';
+import { explainFailure, openForReading, statePath, type Sqlite } from './sqlite-file.ts';
 
 function read(sqlite: Sqlite, key: string): string | undefined {
   return (sqlite.prepare('SELECT value FROM meta WHERE key = ?').get([key]) as { value: string } | undefined)
@@ -24,8 +24,11 @@ export function rememberNamespaces(sqlite: Sqlite, namespaces: string[]): void {
 
 export function lastNamespaces(directory: string): string[] | undefined {
   if (!existsSync(statePath(directory))) return undefined;
-  const file = openForReading(directory);
-  const namespaces = read(file.sqlite, 'namespaces');
-  file.close();
+  const namespaces = explainFailure(directory, () => {
+    const file = openForReading(directory);
+    const found = read(file.sqlite, 'namespaces');
+    file.close();
+    return found;
+  });
   return namespaces === undefined ? undefined : (JSON.parse(namespaces) as string[]);
 }

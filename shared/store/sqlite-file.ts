@@ -1,5 +1,5 @@
 // Opening the state file: its lock, its format and its tables.
-import { existsSync, mkdirSync } from 'node:fs';
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'libsql';
 import { UserError } from '../contracts/errors.ts';
@@ -27,6 +27,11 @@ export function statePath(directory: string): string {
   return join(directory, 'pgwhy.db');
 }
 
+/** Shows that the folder has held state. SQLite takes a file that was lost or emptied for a new one. */
+function markPath(directory: string): string {
+  return join(directory, 'initialized');
+}
+
 export function openInMemory(): StateFile {
   const sqlite = new Database(':memory:');
   migrate(sqlite, 'memory');
@@ -39,10 +44,16 @@ export function openForWriting(directory: string, site: string): StateFile {
     mkdirSync(directory, { recursive: true, mode: 0o700 });
     const lock = takeLock(directory);
     const sqlite = new Database(statePath(directory));
-    sqlite.exec('PRAGMA busy_timeout = 5000; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL');
+    sqlite.exec('PRAGMA busy_timeout = 5000');
+    requireIntact(sqlite, directory);
+    sqlite.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL');
     migrate(sqlite, directory);
     requireSite(sqlite, directory, site);
     sqlite.prepare("INSERT OR IGNORE INTO meta VALUES ('site', ?)").run([site]);
+    if (!existsSync(markPath(directory))) {
+      sqlite.exec('PRAGMA wal_checkpoint(FULL)');
+      writeFileSync(markPath(directory), '');
+    }
     return {
       sqlite,
       close() {
@@ -63,11 +74,16 @@ export function openForReading(directory: string): StateFile {
     sqlite.exec('PRAGMA busy_timeout = 5000; PRAGMA query_only = ON');
     // A process that was killed at its very start leaves a file with no tables.
     if (formatOf(sqlite, directory) === 0) {
+      requireIntact(sqlite, directory);
       sqlite.close();
       return openInMemory();
     }
     return { sqlite, close: () => void sqlite.close() };
   });
+}
+
+export function isStateFailure(error: unknown): boolean {
+  return error instanceof Error && 'code' in error && String(error.code).startsWith('SQLITE_');
 }
 
 export function unusableState(directory: string, error: unknown): UserError {
@@ -76,7 +92,7 @@ export function unusableState(directory: string, error: unknown): UserError {
     : new UserError(`cannot use the state in ${directory}: ${messageOf(error)}`);
 }
 
-function explainFailure<Result>(directory: string, use: () => Result): Result {
+export function explainFailure<Result>(directory: string, use: () => Result): Result {
   try {
     return use();
   } catch (error) {
@@ -102,6 +118,15 @@ function formatOf(sqlite: Sqlite, directory: string): number {
     throw new UserError(`the state in ${directory} has format ${format}, which needs a newer pgwhy`);
   }
   return format;
+}
+
+function requireIntact(sqlite: Sqlite, directory: string): void {
+  const isEmptied = formatOf(sqlite, directory) === 0 && existsSync(markPath(directory));
+  const { quick_check: verdict } = sqlite.prepare('PRAGMA quick_check(1)').get() as { quick_check: string };
+  if (isEmptied || verdict !== 'ok')
+    throw new UserError(
+      `the state in ${directory} is damaged (${isEmptied ? 'pgwhy.db is empty or was removed' : messageOf(verdict)}); restore it, or move the folder aside to start afresh`,
+    );
 }
 
 function migrate(sqlite: Sqlite, directory: string): void {

@@ -6,7 +6,7 @@ import { sleep } from '../support/wait.ts';
 
 const RUNTIME = fileURLToPath(new URL('runtime.js', import.meta.url));
 
-export async function startLambda({ bundle, env, sqs, mapping, queueUrl: QueueUrl }) {
+export async function startLambda({ bundle, env, aws, sqs, mapping, queueUrl: QueueUrl }) {
   const child = spawn('node', [RUNTIME, pathToFileURL(bundle).href], {
     env,
     stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
@@ -23,12 +23,18 @@ export async function startLambda({ bundle, env, sqs, mapping, queueUrl: QueueUr
   if (started.error) throw new Error(`${bundle} did not start: ${started.error}`);
 
   async function poll() {
+    const { sent } = aws;
     const { Messages = [] } = await sqs.receiveMessage({
       QueueUrl,
       MaxNumberOfMessages: mapping.BatchSize ?? 10,
       MessageSystemAttributeNames: ['All'],
     });
-    if (Messages.length === 0) return sleep(200);
+    if (Messages.length === 0) {
+      // moto is slow, so it is asked again only when something was sent, or a delayed message may be due.
+      for (let waits = 0; waits < 25 && (waits === 0 || aws.sent === sent) && !isStopped; waits++)
+        await sleep(100);
+      return;
+    }
     const Records = Messages.map(({ MessageId, ReceiptHandle, Body, Attributes }) => ({
       messageId: MessageId,
       receiptHandle: ReceiptHandle,

@@ -15,7 +15,7 @@ export async function startMoto(path) {
     stdio: 'ignore',
   });
   const ended = once(moto, 'close');
-  const aws = { calls: [], refused: [], isAllowed: async () => true, intercept: () => undefined };
+  const aws = { calls: [], refused: [], sent: 0, isAllowed: async () => true, intercept: () => undefined };
 
   const pass = ({ method, url, headers }, body) =>
     new Promise((resolve, reject) => {
@@ -54,7 +54,10 @@ export async function startMoto(path) {
     if (input.WaitTimeSeconds) input.WaitTimeSeconds = 1;
     const proceed = (changed = input) =>
       (service === 'dynamodb' ? passInTurn : pass)(request, JSON.stringify(changed));
-    return (await aws.intercept(call, proceed)) ?? proceed();
+    const result = (await aws.intercept(call, proceed)) ?? (await proceed());
+    const isRoutine = input.Entries?.every(({ DetailType }) => DetailType === 'site.heartbeat');
+    if (/^(PutEvents|SendMessage)$/.test(operation) && !isRoutine) aws.sent++;
+    return result;
   }
 
   const gateway = createServer((request, response) =>

@@ -91,6 +91,7 @@ export class Stack {
       this.lambdas[queue.QueueName.replace(/^pgwhy-/, '')] = await startLambda({
         bundle: join(this.out, Metadata['aws:asset:path'], props.Handler.replace('.handler', '.mjs')),
         env: { PATH: this.path, ...this.env(props.Role.split('/').at(-1)), ...props.Environment.Variables },
+        aws: this.aws,
         sqs: this.sqs,
         queueUrl: queue.Ref,
         mapping,

@@ -1,3 +1,5 @@
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { PGWHY } from '../support/cli.ts';
 import { Database } from '../lab/database.ts';
 import { Service } from '../support/cli.ts';
 import { describeLab, expectOneLine } from '../support/e2e.ts';
@@ -113,5 +115,42 @@ describeLab('a pgwhy that is killed and started again', ({ lab, own, watchedName
     await eventually(() =>
       expect(slack.texts().slice(1)).toEqual([expect.stringMatching(/is no longer watched/)]),
     );
+  });
+
+  test('state that was emptied, removed or overwritten in part is refused, and not replaced', async () => {
+    const { service } = await watchedNamespace();
+    await service.stop();
+    const path = `${service.stateDir}/pgwhy.db`;
+    const sound = readFileSync(path);
+    for (const suffix of ['-wal', '-shm']) rmSync(path + suffix, { force: true });
+    const holed = Buffer.from(sound).fill(0xff, 3 * 4096, 5 * 4096);
+    for (const damage of [
+      () => writeFileSync(path, ''),
+      () => rmSync(path),
+      () => writeFileSync(path, holed),
+    ]) {
+      damage();
+      expectOneLine(await service.command('run'), /the state in .*(damaged|malformed)/);
+    }
+    expect(readFileSync(path).equals(holed)).toBe(true);
+  });
+
+  test('when the disk fills it says so and exits, and with room again it has lost nothing', async () => {
+    const bin = `${lab.dir}/cramped`;
+    writeFileSync(bin, `#!/bin/sh\nulimit -f 1000\nexec "${PGWHY}" "$@"\n`, { mode: 0o755 });
+    const { namespace, service, slack } = await watchedNamespace({ bin });
+    const database = await Database.serving(lab, namespace);
+    for (let restartCount = 3; service.process.child.exitCode === null && restartCount < 500; restartCount++)
+      await database.crash({ restartCount });
+    expect(await service.process.ended).toMatchObject({
+      code: 2,
+      stderr: expect.stringMatching(/pgwhy: cannot use the state in .*disk/),
+    });
+
+    service.options.bin = undefined;
+    await service.start();
+    await database.reaches('Available=False/CrashLoop');
+    await eventually(() => expect(slack.messages).not.toEqual([]));
+    expect((await service.history()).filter(({ action }) => action === 'incident.opened')).toHaveLength(1);
   });
 });

@@ -44,8 +44,10 @@ async function play(...script) {
     JSON.stringify({ clusters, contexts: [{ name: 'c', context: { cluster: 'c' } }] }),
   );
   const client = new KubeClient(loadConnection({ kubeconfig: join(dir, 'config'), context: 'c' }), {
-    request: 1500,
-    watch: 500,
+    timeouts: {
+      request: 1500,
+      watch: 500,
+    },
   });
 
   const listener = {

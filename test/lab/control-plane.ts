@@ -19,7 +19,8 @@ export class ControlPlane {
     this.path = path;
   }
 
-  async start() {
+  /** `controllers: false` leaves only etcd and the API server. */
+  async start({ controllers = true } = {}) {
     [this.etcdPort, this.peerPort, this.port] = await freePorts(3);
     this.server = `https://127.0.0.1:${this.port}`;
     const { privateKey } = generateKeyPairSync('rsa', { modulusLength: 2048 });
@@ -39,6 +40,7 @@ export class ControlPlane {
     await this.startApiServer();
 
     this.kubeconfig = this.writeKubeconfig('admin', { token: this.token });
+    if (!controllers) return;
     const common = { kubeconfig: this.kubeconfig, 'leader-elect': false, 'secure-port': 0 };
     this.#spawn('kube-controller-manager', {
       ...common,
@@ -84,6 +86,20 @@ export class ControlPlane {
 
   killApiServer() {
     return this.#kill('kube-apiserver');
+  }
+
+  signal(program, signal) {
+    this.#processes.get(program).child.kill(signal);
+  }
+
+  /** A call to etcd's own JSON API. */
+  async etcd(path, body) {
+    const response = await fetch(`http://127.0.0.1:${this.etcdPort}/v3/${path}`, {
+      method: 'POST',
+      body: JSON.stringify(body),
+    });
+    if (!response.ok) throw new Error(`etcd: ${await response.text()}`);
+    return response.json();
   }
 
   tls() {

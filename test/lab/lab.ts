@@ -9,9 +9,9 @@ const RBAC = 'rbac.authorization.k8s.io';
 
 /** A control plane with a node, and the things that tests set up on it. */
 export class Lab extends ControlPlane {
-  async start({ crd = true, prepare } = {}) {
+  async start({ crd = true, prepare, controllers } = {}) {
     await prepare?.(this);
-    await super.start();
+    await super.start({ controllers });
     this.kubelet = await startKubelet(this);
     await this.api.create({
       apiVersion: 'storage.k8s.io/v1',
@@ -54,7 +54,7 @@ export class Lab extends ControlPlane {
   }
 
   /** A kubeconfig with these rules only, in one namespace or in all. */
-  async kubeconfigFor(name, rules, namespace?) {
+  async kubeconfigFor(name, rules, namespace?, server?) {
     const account = await this.api.create({
       apiVersion: 'v1',
       kind: 'ServiceAccount',
@@ -72,8 +72,8 @@ export class Lab extends ControlPlane {
     const { status } = await this.api.call(
       'POST',
       `/api/v1/namespaces/default/serviceaccounts/${name}/token`,
-      { spec: {} },
+      { spec: { expirationSeconds: 86_400 } },
     );
-    return this.writeKubeconfig(name, { token: status.token, namespace });
+    return this.writeKubeconfig(name, { token: status.token, namespace, server });
   }
 }

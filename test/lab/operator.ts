@@ -1,4 +1,4 @@
-// Stands in for CloudNativePG 1.30's answer to the unrecoverable annotation: the claims go first, then the pod.
+// Stands in for CloudNativePG 1.30's answer to the unrecoverable annotation: the claims go first, then the pod, and a join Job fills new ones.
 import * as make from '../support/objects.ts';
 import { sleep, until } from '../support/wait.ts';
 
@@ -19,8 +19,13 @@ export function startOperator(database, onReplaced?) {
         ({ status }) => status === 404,
       ),
     );
-    await database.addClaim(name, { state: 'ready' });
+    await database.addClaim(name);
+    const job = await database.addJob(name, 'join');
+    await database.endAttempt(0, '', job);
+    await until('the Job to complete', async () => (await api.get(job)).status.succeeded);
+    await api.patch(claim, { metadata: { annotations: { 'cnpg.io/pvcStatus': 'ready' } } });
     await database.addPod(name, 'replica', await onReplaced?.());
+    await api.remove(job);
     operator.replaced.push(name);
   }
 

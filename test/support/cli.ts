@@ -46,14 +46,14 @@ export class Service {
     Object.assign(this, { args, options: { env, bin } });
   }
 
-  async start() {
+  async start(patience?) {
     [this.port] = await freePorts(1);
     this.process = launch(
       [this.verb, ...this.flags, '--listen', `127.0.0.1:${this.port}`, ...this.args],
       this.options,
     );
     const hasExited = () => this.process.child.exitCode !== null;
-    await until('pgwhy to be ready', async () => hasExited() || (await this.get('/readyz')).ok);
+    await until('pgwhy to be ready', async () => hasExited() || (await this.get('/readyz')).ok, patience);
     if (hasExited()) throw new Error(`pgwhy exited: ${this.process.stderr}`);
     return this;
   }

@@ -32,6 +32,7 @@ export async function startProxy(lab) {
 
   const port = await listen(server);
   return Object.assign(proxy, {
+    server: `http://127.0.0.1:${port}`,
     kubeconfig: lab.writeKubeconfig(`proxy-${port}`, {
       token: lab.token,
       server: `http://127.0.0.1:${port}`,

@@ -144,6 +144,9 @@ export class Simulation {
       })[resource.plural] ?? [];
     return {
       now: () => this.now,
+      at() {
+        return this;
+      },
       get: call(() => (read = { ...this.cluster, status: { ...this.cluster.status } })),
       list: call((_, target, each) => {
         for (const object of listed(target))

@@ -5,25 +5,29 @@ import { setTimeout as sleep } from 'node:timers/promises';
 export { sleep };
 
 /** Repeats `check` until it stops throwing, and returns its result. */
-export async function eventually(check, timeout = 45_000) {
+export async function eventually(check, timeout = 45_000, pause = 100) {
   const deadline = Date.now() + timeout;
   for (;;) {
     try {
       return await check();
     } catch (error) {
       if (Date.now() > deadline) throw error;
-      await sleep(100);
+      await sleep(pause);
     }
   }
 }
 
 /** Repeats `check` until it returns something truthy. */
-export function until(what, check, timeout?) {
-  return eventually(async () => {
-    const result = await check();
-    if (!result) throw new Error(`gave up waiting for ${what}`);
-    return result;
-  }, timeout);
+export function until(what, check, timeout?, pause?) {
+  return eventually(
+    async () => {
+      const result = await check();
+      if (!result) throw new Error(`gave up waiting for ${what}`);
+      return result;
+    },
+    timeout,
+    pause,
+  );
 }
 
 /** Fails as soon as `check` throws within the period. */

@@ -1,7 +1,10 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { parse } from 'yaml';
+import { configJsonSchema } from '../../shared/config/json-schema.ts';
 import { parseConfig } from '../../shared/config/load.ts';
 import { cause } from '../../shared/contracts/diagnosis.ts';
+import { validator } from '../services/specs.ts';
 import { ROOT } from '../support/cli.ts';
 
 const read = (path) => readFileSync(join(ROOT, path), 'utf8');
@@ -35,11 +38,27 @@ test.each(pages)('every link in %s leads somewhere', (page) => {
   expect(broken.map(([link]) => link)).toEqual([]);
 });
 
-test('every sample of the configuration is valid', () => {
+test('every sample of the configuration is valid, to pgwhy and to the schema for editors', () => {
   const samples = pages.flatMap((page) =>
     [...read(page).matchAll(/^( *)# pgwhy\.yaml\n(.*?)^\1```/gms)].map((match) => match[2]),
   );
   expect(samples.length).toBeGreaterThan(5);
-  for (const sample of [...samples, read('examples/aws.yaml')])
-    expect(() => parseConfig(sample, 'pgwhy.yaml')).not.toThrow();
+  const schema = JSON.parse(read('docs/schemas/config.json'));
+  expect(schema).toEqual(configJsonSchema());
+  const check = validator(schema);
+  for (const sample of [
+    ...samples,
+    read('examples/aws.yaml'),
+    read('examples/pgwhy.yaml'),
+    'routes:\ngrace:',
+  ]) {
+    parseConfig(sample, 'pgwhy.yaml');
+    check(parse(sample));
+  }
+  for (const wrong of [
+    'incidents: { setle: 1s }',
+    'routes: [{ to: a, match: { severity: high } }]',
+    'receivers: { a: { type: jira } }',
+  ])
+    expect(() => check(parse(wrong))).toThrow();
 });

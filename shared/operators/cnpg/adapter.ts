@@ -29,6 +29,9 @@ export const cnpg: Adapter = {
   }),
   instructions: (picture: Picture<'cnpg'>) => instructions(picture.resource),
   phaseOf: (picture: Picture<'cnpg'>) => picture.resource.status.phase ?? '',
+  seemsDown: ({ resource: { status }, pods }: Picture<'cnpg'>) =>
+    Boolean(status.currentPrimary) &&
+    !isReady(pods.find(({ metadata }) => metadata.name === status.currentPrimary)),
   showsNone,
   model,
 };

@@ -39,6 +39,7 @@ export const zalando: Adapter = {
         .flatMap((pod) => roleOf(pod) ?? [])
         .sort(),
     ].join(),
+  seemsDown: ({ pods }) => pods.length > 0 && !pods.some((pod) => isLeader(pod) && isReady(pod)),
   showsNone,
   model,
 };

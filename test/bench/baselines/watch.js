@@ -1,0 +1,27 @@
+// The least that it takes to talk to the lab's API server.
+import { Agent, request } from 'node:https';
+import { createInterface } from 'node:readline';
+
+export function connect({ server, token, ca }) {
+  const agent = new Agent({ keepAlive: true, ca });
+  const send = (method, path, body) =>
+    new Promise((resolve, reject) => {
+      const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json-patch+json' };
+      request(server + path, { method, agent, headers }, resolve)
+        .on('error', reject)
+        .end(body && JSON.stringify(body));
+    });
+  const json = async (...call) => JSON.parse(Buffer.concat(await (await send(...call)).toArray()));
+  return {
+    patch: (path, operations) => json('PATCH', path, operations),
+    /** From now on. Returns the function that ends it. */
+    async watch(path, each) {
+      const { resourceVersion } = (await json('GET', `${path}&limit=1`)).metadata;
+      const input = await send('GET', `${path}&watch=true&resourceVersion=${resourceVersion}`);
+      createInterface({ input })
+        .on('line', (line) => each(JSON.parse(line).object))
+        .on('error', () => undefined);
+      return () => input.destroy();
+    },
+  };
+}

@@ -1,0 +1,17 @@
+import { Arena } from '../chaos/arena.ts';
+import { campaign } from '../chaos/campaign.ts';
+import { describeLab, TOOLS_PATH } from '../support/e2e.ts';
+
+describeLab(
+  'chaos, on AWS',
+  ({ lab, own }) => {
+    test('after one fault of each kind, every promise holds', async () => {
+      const arena = own(Object.assign(new Arena(), { isBrief: true }));
+      await arena.start(lab, 'chaos', TOOLS_PATH);
+      const { problems, figures } = await campaign(arena, { seed: 1, faults: 11, databases: 4 });
+      expect(problems).toEqual([]);
+      expect(figures.changes).toBeGreaterThanOrEqual(11);
+    }, 900_000);
+  },
+  { tools: true },
+);
