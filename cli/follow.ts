@@ -31,10 +31,9 @@ export async function follow(
   for (;;) {
     const told: Told[] = [];
     try {
-      await client.list(
-        target,
-        (event) => void (event.metadata?.name?.startsWith(`${name}.${id}-`) && told.push(event)),
-      );
+      await client.list(target, (event) => {
+        if (event.metadata?.name?.startsWith(`${name}.${id}-`)) told.push(event);
+      });
       problem = undefined;
     } catch (error) {
       if (problem !== messageOf(error)) console.error(`pgwhy: ${messageOf(error)}; trying again`);

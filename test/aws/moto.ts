@@ -3,6 +3,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer, request as forward } from 'node:http';
 import { text } from 'node:stream/consumers';
+import { fileURLToPath } from 'node:url';
 import { eventually, freePorts, listen } from '../support/wait.ts';
 
 /** The access key of whoever sets things up. Any other names a role. */
@@ -11,7 +12,12 @@ export const ADMIN = 'admin';
 export async function startMoto(path) {
   const [port] = await freePorts(1);
   const moto = spawn('moto_server', ['-H', '127.0.0.1', '-p', String(port)], {
-    env: { PATH: path, AWS_EC2_METADATA_DISABLED: 'true' },
+    env: {
+      PATH: path,
+      PYTHONPATH: fileURLToPath(new URL('python', import.meta.url)),
+      PYTHONDONTWRITEBYTECODE: '1',
+      AWS_EC2_METADATA_DISABLED: 'true',
+    },
     stdio: 'ignore',
   });
   const ended = once(moto, 'close');

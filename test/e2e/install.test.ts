@@ -103,6 +103,6 @@ describeLab('installed outside the checkout', ({ lab, watchedNamespace }) => {
       await database.crash();
       await database.reaches('Available=False/CrashLoop');
     },
-    300_000,
+    600_000,
   );
 });

@@ -1,13 +1,15 @@
-import { execFile } from 'node:child_process';
-import { promisify } from 'node:util';
-import { ROOT } from '../support/cli.ts';
+import { build } from 'esbuild';
+import { BUNDLING } from '../../infra/bundles.ts';
+import { launch, ROOT } from '../support/cli.ts';
 
 test('in 10,000 interleavings no primary, healthy instance or replacement is annotated, and no annotation is left', async () => {
-  // In a process of its own, since jest's sandbox makes it several times slower.
-  const args = ['--import', 'tsx', 'test/support/interleavings.ts', '0', '10000'];
-  const { broken, counts } = JSON.parse(
-    (await promisify(execFile)(process.execPath, args, { cwd: ROOT })).stdout,
-  );
+  // Bundled and in a process of its own, since jest's sandbox makes it several times slower.
+  const entryPoints = [`${ROOT}/test/support/interleavings.ts`];
+  const [{ text: input }] = (await build({ ...BUNDLING, entryPoints, write: false })).outputFiles;
+  const args = ['--input-type=module', '-', '0', '10000'];
+  const { stdout, stderr } = await launch(args, { bin: process.execPath, input }).ended;
+  expect(stderr).toBe('');
+  const { broken, counts } = JSON.parse(stdout);
   expect(broken.slice(0, 10)).toEqual([]);
   // They must have reached every turn that a rebuild can take.
   const turns = [
