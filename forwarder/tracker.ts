@@ -98,7 +98,11 @@ export class Tracker {
     const seen = fingerprint(snapshot, examination.diagnosis);
     const needsRepair =
       adapters[picture.operator].holdsConditions && this.#needsRepair(picture.resource, now);
-    if (seen === this.#seen && !isDue && !needsRepair) return;
+    if (seen === this.#seen && !isDue && !needsRepair) {
+      // Trouble with a node or the operator can start a grace period and change nothing else.
+      this.#recheckAt = Math.min(this.#recheckAt, examination.recheckAt ?? Infinity);
+      return;
+    }
 
     if (examination.inferred && !isDue && this.#isNewCause(examination.diagnosis)) {
       this.#recheckAt = Math.min(this.#recheckAt, now + CONFIRM_DELAY);

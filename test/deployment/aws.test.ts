@@ -325,6 +325,7 @@ describeLab(
     });
 
     test('a site that goes blind and then silent has one incident, while its databases stand still', async () => {
+      const ofRetiredSite = await threadsOn('Site cloud');
       const namespace = await lab.namespace('dark');
       const proxy = own(await startProxy(lab));
       const service = await forwarder('edge', namespace, { kubeconfig: proxy.kubeconfig }).start();
@@ -351,7 +352,7 @@ describeLab(
       expect(await threadsOn('dark/pg')).toMatchObject([
         { text: expect.stringContaining('is down'), replies: [] },
       ]);
-      expect(await threadsOn('Site cloud')).toEqual([]);
+      expect(await threadsOn('Site cloud')).toHaveLength(ofRetiredSite.length);
     });
 
     test('cleanup from a context that cannot see the Lease is refused, and a forwarder that is outranked takes its site back', async () => {

@@ -4,7 +4,7 @@ import { Database } from '../lab/database.ts';
 import { pgwhy } from '../support/cli.ts';
 import { describeLab, READ, WRITE } from '../support/e2e.ts';
 import * as make from '../support/objects.ts';
-import { eventually, until } from '../support/wait.ts';
+import { eventually, sleep, until } from '../support/wait.ts';
 import * as zalando from '../support/zalando.ts';
 
 describeLab('a site with both operators', ({ lab, watchedNamespace }) => {
@@ -114,7 +114,7 @@ describeLab('a site with both operators', ({ lab, watchedNamespace }) => {
       }),
     );
     await lab.api.setStatus(operator, make.running('manager'));
-    const { namespace } = await watched({ config: { grace: { OperatorUnavailable: '1s' } } });
+    const { namespace } = await watched({ config: { grace: { OperatorUnavailable: '4s' } } });
     const refused = await Database.create(lab, namespace);
     const error = 'admission webhook "policy.example.com" denied the request: no claims here';
     const line = { level: 'error', ts: make.iso(), msg: 'Reconciler error', namespace, name: 'pg', error };
@@ -122,6 +122,9 @@ describeLab('a site with both operators', ({ lab, watchedNamespace }) => {
     const serving = await Database.serving(lab, namespace, { name: 'other' });
 
     expect((await refused.reaches('Provisioning=False/AdmissionDenied')).message).toContain(error);
+    // Once the follow-up snapshots are over, only the grace period's own timer can bring another look.
+    await serving.reaches('Degraded=False/AsExpected');
+    await sleep(2500);
     await lab.api.setStatus(operator, make.running('manager', make.iso(), { ready: false }));
     await serving.reaches('Degraded=True/OperatorUnavailable');
     await lab.api.remove(operator);

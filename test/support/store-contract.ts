@@ -136,7 +136,7 @@ export function storeContract(open) {
     await fc.assert(
       fc.asyncProperty(fc.array(state, { minLength: 5, maxLength: 5 }), arrival, async (states, indexes) => {
         const here = randomUUID();
-        const snapshots = states.map(snapshotOf);
+        const snapshots = states.map((each, second) => snapshotOf(each, second));
         const queue = indexes.map((index) => observed(here, snapshots[index], orders[index]));
         const classify = classifyHandler({ store, bus: { async publish() {} } }, config);
         const worker = async () => {
