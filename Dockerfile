@@ -12,7 +12,7 @@ RUN mkdir /app && cp -r --parents dist package.json LICENSE \
 
 FROM node:24-slim
 COPY --from=build /app /app
-RUN ln -s /app/dist/pgwhy.js /usr/local/bin/pgwhy
+RUN ln -s /app/dist/pgwhy.cjs /usr/local/bin/pgwhy
 # Numeric, so that the kubelet can verify runAsNonRoot.
 USER 1000:1000
 ENTRYPOINT ["pgwhy"]

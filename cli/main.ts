@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { CommanderError } from 'commander';
 import { UserError } from '../shared/contracts/errors.ts';
 import { messageOf } from '../shared/text/plain.ts';
@@ -21,6 +20,6 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   if (error.code !== 'EPIPE') fail(error);
 });
 
-await createProgram((code) => (process.exitCode = code))
+createProgram((code) => (process.exitCode = code))
   .parseAsync()
   .catch(fail);

@@ -1,6 +1,6 @@
 import { InvalidArgumentError } from 'commander';
 import type * as z from 'zod';
-import { duration, namespace } from '../shared/config/schema.ts';
+import { duration, namespace } from '../shared/config/values.ts';
 import { name, time } from '../shared/contracts/fields.ts';
 
 /** The flags that every command takes. */

@@ -1,17 +1,16 @@
-import { chmod, readdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { build } from 'esbuild';
 import { BUNDLING, bundleFunctions } from '../infra/bundles.ts';
+import { bundleCommand } from './command.ts';
 
 await rm('dist', { recursive: true, force: true });
 
 const common = { ...BUNDLING, outdir: 'dist', target: 'node20.19' };
 const [cli, construct, functions] = await Promise.all([
-  // Each command loads only its own chunks.
-  build({ ...common, entryPoints: { pgwhy: 'cli/main.ts' }, splitting: true, external: ['libsql'] }),
+  bundleCommand(common),
   build({ ...common, entryPoints: { cdk: 'infra/index.ts' }, external: ['aws-cdk-lib', 'constructs'] }),
   bundleFunctions('dist/lambda'),
 ]);
-await chmod('dist/pgwhy.js', 0o755);
 
 async function licenceOf(folder: string): Promise<string> {
   const file = (await readdir(folder)).find((name) => /^licen[sc]e/i.test(name));
@@ -23,7 +22,7 @@ async function licenceOf(folder: string): Promise<string> {
 }
 
 const bundled = new Set(
-  Object.keys({ ...cli.metafile.inputs, ...construct.metafile.inputs, ...functions.inputs }).flatMap(
+  Object.keys({ ...cli.inputs, ...construct.metafile.inputs, ...functions.inputs }).flatMap(
     (path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? [],
   ),
 );

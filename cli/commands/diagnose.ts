@@ -1,4 +1,4 @@
-import { configSchema } from '../../shared/config/schema.ts';
+import { diagnosisSchema } from '../../shared/config/diagnosis.ts';
 import { isFailing } from '../../shared/contracts/diagnosis.ts';
 import { UserError } from '../../shared/contracts/errors.ts';
 import type { Snapshot } from '../../shared/contracts/snapshot.ts';
@@ -18,10 +18,10 @@ interface DiagnoseOptions extends CommonOptions {
 }
 
 export async function diagnoseCommand(options: DiagnoseOptions, name: string | undefined): Promise<number> {
-  // Loading a YAML parser is a good part of a short run.
+  // Loading a YAML parser and the whole schema is a good part of a short run.
   const config =
     options.config === undefined
-      ? configSchema.parse({})
+      ? diagnosisSchema.parse({}, { jitless: true })
       : await (await import('../../shared/config/load.ts')).loadConfig(options.config);
   if (options.at !== undefined && !options.filename)
     throw new UserError('--at works only with -f: a live look is always at the present');

@@ -1,17 +1,9 @@
 import * as z from 'zod';
-import { databaseCause } from '../contracts/diagnosis.ts';
-import { operators } from './operators.ts';
+import { diagnosisSchema } from './diagnosis.ts';
 import { incidents, links } from './incidents.ts';
 import { receivers } from './receivers.ts';
-import { remediation } from './remediation.ts';
 import { checkReceiverNames, routes, silences } from './routes.ts';
-import { duration, secret, section } from './values.ts';
-
-export { duration };
-
-export const namespace = z
-  .string()
-  .regex(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/, 'expected the name of a namespace');
+import { duration, namespace, secret, section } from './values.ts';
 
 const ids = (prefix: string): z.ZodType<string[]> => z.array(z.string().startsWith(prefix)).min(1);
 
@@ -55,33 +47,13 @@ export const configSchema = z
       .regex(/^[A-Za-z0-9][\w.-]{0,62}$/, 'expected up to 63 letters, digits, dots, hyphens and underscores')
       .optional(),
     namespaces: section(z.array(namespace), []),
-    conditions: section(
-      z.strictObject({
-        enabled: z.boolean().default(true),
-        prefix: z
-          .string()
-          .max(254)
-          .regex(
-            /^(?:[a-z0-9](?:[a-z0-9-]*[a-z0-9])?(?:\.[a-z0-9](?:[a-z0-9-]*[a-z0-9])?)*\/)?$/,
-            'expected a DNS name and a slash, such as pgwhy.io/',
-          )
-          .default(''),
-        stalled: z.boolean().default(false),
-      }),
-    ),
+    ...diagnosisSchema.shape,
     api: section(z.strictObject({ requestsPerSecond: z.int().min(1).max(10_000).default(200) })),
-    operators: section(operators),
-    grace: section(
-      z.strictObject(
-        Object.fromEntries(['default', ...databaseCause.options].map((key) => [key, duration.optional()])),
-      ),
-    ),
     incidents,
     receivers,
     routes,
     silences,
     links,
-    remediation,
     audit: section(z.strictObject({ retention: duration.prefault('90d') })),
     heartbeat: section(
       z.strictObject({

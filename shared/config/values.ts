@@ -10,6 +10,10 @@ export const duration = z
   .pipe(z.string().regex(/^(?:0|(?:\d+(?:\.\d+)?(?:ms|s|m|h|d|w) ?)+)$/, DURATION_HINT))
   .transform((text) => Math.round(parseDuration(text) ?? 0));
 
+export const namespace = z
+  .string()
+  .regex(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/, 'expected the name of a namespace');
+
 export const SECRET_REFERENCE = /^(?:env|file|aws-secret):.+/;
 const SECRET_HINT =
   'expected a reference such as env:NAME, file:PATH or aws-secret:NAME, never the secret itself';

@@ -23,12 +23,15 @@ export class RetryLater extends Error {
   }
 }
 
+/** Compiling a schema pays only in a process that goes on to parse many values. */
+let parsesBeforeCompiling = 200;
+
 export function parseOrThrow<Schema extends z.ZodType>(
   schema: Schema,
   value: unknown,
   what: string,
 ): z.output<Schema> {
-  const result = schema.safeParse(value);
+  const result = schema.safeParse(value, parsesBeforeCompiling-- > 0 ? { jitless: true } : undefined);
   if (!result.success) throw new MalformedError(what, result.error);
   return result.data;
 }

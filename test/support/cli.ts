@@ -7,7 +7,7 @@ import { fileURLToPath } from 'node:url';
 import { freePorts, until } from './wait.ts';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
-export const PGWHY = join(ROOT, 'dist', 'pgwhy.js');
+export const PGWHY = join(ROOT, 'dist', 'pgwhy.cjs');
 
 /** The environment is bare, so that no test can reach the developer's own cluster or Slack. */
 export function launch(args, { env = {}, input = '', bin = PGWHY } = {}) {
