@@ -5,10 +5,14 @@ import { build, type BuildOptions, type Metafile, type Plugin } from 'esbuild';
 
 const withoutLiveCode: Plugin = {
   name: 'without-live-code',
-  setup: (bundler) =>
+  setup(bundler) {
     bundler.onResolve({ filter: /^\.\/commands\/|\/live\.ts$/ }, ({ path }) =>
       path.endsWith('/diagnose.ts') ? undefined : { external: true },
-    ),
+    );
+    // commander loads it for subcommands that are programs of their own.
+    bundler.onResolve({ filter: /^node:child_process$/ }, ({ path }) => ({ path, namespace: 'empty' }));
+    bundler.onLoad({ filter: /./, namespace: 'empty' }, () => ({ contents: '' }));
+  },
 };
 
 // V8 compiles a function when it is first called, so the bytecode is taken after a diagnosis.
@@ -32,7 +36,7 @@ export async function bundleCommand(common: BuildOptions & { metafile: true }): 
       banner: { js: '(function (require) {' },
       footer: { js: '})' },
       supported: { 'dynamic-import': false },
-      minifyWhitespace: true,
+      minify: true,
       lineLimit: 200,
     }),
     build({

@@ -16,11 +16,22 @@ export function connect({ server, token, ca }) {
     patch: (path, operations) => json('PATCH', path, operations),
     /** From now on. Returns the function that ends it. */
     async watch(path, each) {
-      const { resourceVersion } = (await json('GET', `${path}&limit=1`)).metadata;
-      const input = await send('GET', `${path}&watch=true&resourceVersion=${resourceVersion}`);
-      createInterface({ input })
-        .on('line', (line) => each(JSON.parse(line).object))
-        .on('error', () => undefined);
+      let { resourceVersion } = (await json('GET', `${path}&limit=1`)).metadata;
+      let input;
+      async function open() {
+        input = await send('GET', `${path}&watch=true&resourceVersion=${resourceVersion}`);
+        createInterface({ input })
+          .on('line', (line) => {
+            const { type, object } = JSON.parse(line);
+            if (type === 'ERROR') throw new Error(object.message);
+            ({ resourceVersion } = object.metadata);
+            each(object);
+          })
+          .on('error', () => undefined);
+        // The API server ends a watch that falls behind.
+        input.on('end', open);
+      }
+      await open();
       return () => input.destroy();
     },
   };
