@@ -1,5 +1,4 @@
 // Trimmed objects, indexed by the databases that they concern.
-import { isDeepStrictEqual } from 'node:util';
 import type { DatabaseRef } from '../shared/contracts/diagnosis.ts';
 import { MalformedError } from '../shared/contracts/errors.ts';
 import type { Claim, KubeEvent, Pod } from '../shared/contracts/objects.ts';
@@ -24,8 +23,12 @@ interface Entry {
   group: Group;
   /** Stands for the list that brought it. */
   origin: unknown;
-  /** An object that does not fit its schema is kept as the reason why, so that it is not taken for absent. */
-  content: Trimmed | MalformedError;
+  /**
+   * JSON, which takes a fifth of the room of objects. What does not fit its schema is kept as the reason why, so that
+   * it is not taken for absent.
+   */
+  content: string | MalformedError;
+  node?: string;
   /** Of a database's resource. It is kept apart, since a new version alone is no change. */
   version?: string;
 }
@@ -68,16 +71,19 @@ export class Catalog {
     if (!placed) return;
 
     const { group, object } = placed;
-    const content = this.#trim(() =>
+    const trimmed = this.#trim(() =>
       slot === 'resource' ? trimResource(partsOf(group).operator, object) : trimPart(slot, object),
     );
-    const entry = this.#entries.get(uid) ?? { slot, group, origin, content };
+    const content = trimmed instanceof MalformedError ? trimmed : flat(JSON.stringify(trimmed));
+    const known = this.#entries.get(uid);
+    const entry = known ?? { slot, group, origin, content, node: undefined, version: undefined };
     if (slot === 'resource') entry.version = raw.metadata?.resourceVersion;
-    if (entry.content !== content && isDeepStrictEqual(entry.content, content)) return;
+    if (known && String(known.content) === String(content)) return;
     if (slot === 'resource') this.#register(group, uid);
-    this.#tenants.drop(nodeOf(entry), entry);
+    this.#tenants.drop(entry.node, entry);
     entry.content = content;
-    this.#tenants.add(nodeOf(entry), entry);
+    entry.node = trimmed instanceof MalformedError ? undefined : nodeOf(slot, trimmed);
+    this.#tenants.add(entry.node, entry);
     this.#entries.set(uid, entry);
     this.#groups.add(group, entry);
     if (slot === 'resource' || isSubject(slot))
@@ -95,7 +101,7 @@ export class Catalog {
     const { slot, group, content } = entry;
     this.#entries.delete(uid);
     this.#groups.drop(group, entry);
-    this.#tenants.drop(nodeOf(entry), entry);
+    this.#tenants.drop(entry.node, entry);
     this.#events.release(uid);
 
     if (slot === 'resource') {
@@ -106,7 +112,7 @@ export class Catalog {
         this.listener.removed?.(group, {
           operator,
           namespace,
-          name: (content as Resource).metadata.name,
+          name: (JSON.parse(content) as Resource).metadata.name,
           uid,
         });
       return;
@@ -134,7 +140,7 @@ export class Catalog {
   resource(key: Key): KnownResource | undefined {
     const { content, version } = this.#entries.get(this.#databases.get(key) ?? '') ?? {};
     if (!content || !version || content instanceof MalformedError) return undefined;
-    const { metadata, status } = content as Resource;
+    const { metadata, status } = JSON.parse(content) as Resource;
     return { metadata: { uid: metadata.uid, resourceVersion: version }, status };
   }
 
@@ -148,7 +154,7 @@ export class Catalog {
     const { operator, namespace } = partsOf(key);
     const entriesIn = (group: Group): Entry[] => [...(this.#groups.get(group) ?? [])];
     const own = entriesIn(key);
-    const nodes = new Set(own.flatMap((entry) => nodeOf(entry) ?? []));
+    const nodes = new Set(own.flatMap((entry) => entry.node ?? []));
     const shared = [
       `namespace/${namespace}`,
       `operator/${operator}`,
@@ -164,8 +170,8 @@ export class Catalog {
     for (const { slot, content } of [...own, ...shared.flatMap(entriesIn)]) {
       if (content instanceof MalformedError) {
         if (slot !== 'resource') unread[slot] = content.message;
-      } else if (slot === 'resource') resource = content;
-      else found[slot].push(content);
+      } else if (slot === 'resource') resource = JSON.parse(content) as Trimmed;
+      else found[slot].push(JSON.parse(content) as Trimmed);
     }
     return (
       resource && {
@@ -190,7 +196,7 @@ export class Catalog {
     if (key) this.listener.changed?.(key);
   }
 
-  #trim(trim: () => Trimmed): Entry['content'] {
+  #trim(trim: () => Trimmed): Trimmed | MalformedError {
     try {
       return trim();
     } catch (error) {
@@ -213,8 +219,12 @@ function isSubject(slot: Slot): boolean {
   return (SUBJECTS as readonly Slot[]).includes(slot);
 }
 
-function nodeOf({ slot, content }: Entry): string | undefined {
-  if (content instanceof MalformedError) return undefined;
+/** JSON.stringify leaves its result in pieces. */
+function flat(text: string): string {
+  return Buffer.from(text).toString();
+}
+
+function nodeOf(slot: Slot, content: Trimmed): string | undefined {
   if (slot === 'pods') return (content as Pod).spec.nodeName ?? undefined;
   return slot === 'claims'
     ? (content as Claim).metadata.annotations?.['volume.kubernetes.io/selected-node']

@@ -121,6 +121,8 @@ export class Forwarder {
     this.#watched.set(key, watched);
     if (watched.state === 'looking') watched.state = 'again';
     if (watched.state === 'again') return;
+    const { operator, namespace } = partsOf(key);
+    if (watched.state === 'deferred' && !this.#feeds.view(operator, namespace)) return;
     const picture = isNews ? this.#catalog.picture(key)?.picture : undefined;
     const urgency = !picture ? 'later' : adapters[picture.operator].seemsDown(picture) ? 'down' : 'normal';
     if (watched.state === 'queued' && URGENCY[urgency] <= URGENCY[watched.urgency]) return;
@@ -214,6 +216,7 @@ export class Forwarder {
         views.set(place, view && Object.keys(view).join());
       }
       const watched = this.#watched.get(key);
+      if (watched?.state === 'queued') continue;
       const blindTo = views.get(place);
       if (blindTo !== undefined && (watched?.state === 'deferred' || watched?.blindTo !== blindTo))
         this.#schedule(key);

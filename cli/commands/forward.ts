@@ -19,6 +19,7 @@ import { SECOND } from '../../shared/text/time.ts';
 import { findAgentQueue, hostedBy, serveQueue } from '../host/agent.ts';
 import { deploymentOf } from '../host/aws.ts';
 import { connect } from '../host/connect.ts';
+import { keepHeapSmall } from '../host/heap.ts';
 import { beat, startPinging } from '../host/heartbeat.ts';
 import { Monitoring } from '../host/monitoring.ts';
 import type { Address, CommonOptions } from '../options.ts';
@@ -26,6 +27,7 @@ import { serviceLogger } from '../output/logger.ts';
 import { awsSite } from '../site.ts';
 
 export async function forwardCommand(options: CommonOptions & { listen?: Address }): Promise<number> {
+  keepHeapSmall();
   const config = await loadConfig(options.config);
   const site = awsSite(config, 'forward');
   const client = new KubeClient(loadConnection(options), config.api);

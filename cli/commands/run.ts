@@ -18,6 +18,7 @@ import { lastNamespaces, nextEpoch, rememberNamespaces } from '../../shared/stor
 import { prune } from '../../shared/store/sqlite.ts';
 import { HOUR, SECOND, timestamp } from '../../shared/text/time.ts';
 import { connect } from '../host/connect.ts';
+import { keepHeapSmall } from '../host/heap.ts';
 import { startPinging } from '../host/heartbeat.ts';
 import { startHost } from '../host/host.ts';
 import { Monitoring } from '../host/monitoring.ts';
@@ -36,6 +37,7 @@ interface RunOptions extends CommonOptions {
 
 export async function runCommand(options: RunOptions): Promise<number> {
   const { dryRun = false } = options;
+  keepHeapSmall();
   const config = await loadConfig(options.config);
   const client = new KubeClient(loadConnection(options), config.api);
   const receivers = await loadReceivers(config, dryRun);

@@ -13,12 +13,16 @@ export function agentFor(url: string, tls: AgentOptions = {}): http.Agent {
   return proxy ? new HttpProxyAgent({ keepAlive: true, proxy }) : new http.Agent(options);
 }
 
-/** Naming a CA makes Node forget `NODE_EXTRA_CA_CERTS`, which a proxy that inspects TLS needs. */
-export function withExtraCas(ca: string | Buffer): (string | Buffer)[] {
+/**
+ * Naming a CA makes Node forget `NODE_EXTRA_CA_CERTS`, which a proxy that inspects TLS needs. It is one string, since
+ * an agent turns anything else into one at every request.
+ */
+export function withExtraCas(ca: Buffer): string {
+  const file = process.env.NODE_EXTRA_CA_CERTS;
   try {
-    return process.env.NODE_EXTRA_CA_CERTS ? [ca, readFileSync(process.env.NODE_EXTRA_CA_CERTS)] : [ca];
+    return `${ca.toString()}\n${file ? readFileSync(file, 'utf8') : ''}`;
   } catch {
     // Node has already warned of the file.
-    return [ca];
+    return ca.toString();
   }
 }

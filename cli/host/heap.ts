@@ -1,0 +1,7 @@
+import { setFlagsFromString } from 'node:v8';
+
+/** Where memory is plentiful, V8 lets garbage grow to three times what is live before it collects. */
+export function keepHeapSmall(): void {
+  setFlagsFromString('--heap-growing-percent=25');
+  setFlagsFromString('--semi-space-growth-factor=1');
+}
