@@ -38,8 +38,8 @@ export interface Timeouts {
 }
 
 const METHODS = { get: 'GET', list: 'GET', watch: 'GET', create: 'POST', patch: 'PATCH' };
-/** Small pages keep the peak of untrimmed objects low. */
-const PAGE_SIZE = 50;
+/** Small pages keep the peak of untrimmed objects low, but the API server walks the rest of its list for each. */
+const PAGE_SIZE = 200;
 const THROTTLED_ATTEMPTS = 4;
 
 export interface ClientOptions {

@@ -121,6 +121,7 @@ export class Fleet {
         ...pods.map((pod) => eventAbout(pod, 'BackOff', 'Back-off restarting failed container')),
       ]);
     }
+    await this.#settle(placeOf(count - 1, 'web'));
   }
 
   write(objects) {
@@ -141,7 +142,7 @@ export class Fleet {
   #settle({ namespace, name }) {
     return until(
       'the cache',
-      () => this.lab.api.call('GET', `/api/v1/namespaces/${namespace}/pods/${name}-3?resourceVersion=0`),
+      () => this.lab.api.call('GET', `/api/v1/namespaces/${namespace}/pods/${name}-1?resourceVersion=0`),
       300_000,
     );
   }

@@ -13,8 +13,8 @@ export async function startUp(rig, afterwards?) {
 }
 
 export async function quiet(rig, report, { pid }) {
-  // The follow-up snapshots of a first start come after a minute.
-  await sleep(75_000);
+  // The follow-up snapshots of a first start come after a minute, and V8 then shrinks its heap.
+  await sleep(150_000);
   const [before, used] = [await rig.requests(), cpuSeconds(pid)];
   await sleep(QUIET_SECONDS * 1000);
   report.under(

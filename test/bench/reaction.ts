@@ -42,7 +42,8 @@ async function crashAll(rig, start) {
   const subject = await start();
   const watcher = await rig.watchFor('DataDirectoryDamaged');
   const startedAt = performance.now();
-  await fleet.write(primaries.map(([, pod]) => ({ ...pod, status: make.crashLooping() })));
+  // One by one: objects of one transaction share a revision, and a watch that resumes from it would skip the rest.
+  for (const [, pod] of primaries) await fleet.write([{ ...pod, status: make.crashLooping() }]);
   const times = await Promise.all(primaries.map(([name]) => watcher.seen(name)));
   watcher.stop();
   await subject.stop();

@@ -1,5 +1,6 @@
 // The lab with a fleet on it, and the ways to run pgwhy or a baseline against it.
 import { fileURLToPath } from 'node:url';
+import pTimeout from 'p-timeout';
 import { launch, Service } from '../support/cli.ts';
 import { until } from '../support/wait.ts';
 import { connect } from './baselines/watch.js';
@@ -82,7 +83,7 @@ export class Rig {
           slot(metadata.name).resolve(performance.now());
       },
     );
-    return { seen: (name) => slot(name).time, stop };
+    return { seen: (name) => pTimeout(slot(name).time, { milliseconds: 180_000 }), stop };
   }
 
   /** Writes and log reads so far, by the API server's own count. */
