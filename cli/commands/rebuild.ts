@@ -7,13 +7,13 @@ import { ANNOTATIONS } from '../../shared/contracts/fields.ts';
 import type { Request } from '../../shared/contracts/rebuild.ts';
 import { requireAccess, whoAmI } from '../../shared/kube/access.ts';
 import { annotate, unannotate } from '../../shared/kube/annotations.ts';
-import { KubeClient } from '../../shared/kube/client.ts';
+import { KubeClient, type Target } from '../../shared/kube/client.ts';
 import { hasStatus } from '../../shared/kube/errors.ts';
 import { inspect } from '../../shared/kube/inspect.ts';
 import { loadConnection } from '../../shared/kube/kubeconfig.ts';
 import { EVENTS, PODS } from '../../shared/kube/sources.ts';
 import { candidatesIn, dataClaimOf, situationOf, type Candidate } from '../../shared/rebuild/candidate.ts';
-import { PATIENCE } from '../../shared/rebuild/consent.ts';
+import { PATIENCE, requestOn } from '../../shared/rebuild/consent.ts';
 import { failing, GUARDS, runGuards } from '../../shared/rebuild/guards.ts';
 import { PARTS } from '../../shared/snapshot/parts.ts';
 import { clip, plain } from '../../shared/text/plain.ts';
@@ -62,21 +62,10 @@ export async function rebuildCommand(options: RebuildOptions, pod: string): Prom
     return 1;
   }
 
-  const { uid } = claim.metadata;
-  const [by, now] = [clip(await whoAmI(client), 300), client.now()];
-  const request: Request = {
-    id: randomBytes(8).toString('hex'),
-    claim: uid,
-    by,
-    at: timestamp(now),
-    until: timestamp(now + PATIENCE),
-  };
-  const annotations = { [ANNOTATIONS.request]: JSON.stringify(request) };
-  if (!(await annotate(client, target, { uid }, annotations)))
-    throw new UserError(`claim ${target.name} was replaced meanwhile; nothing was changed`);
-  console.log(
-    `Recorded request ${request.id} as ${plain(by)}. The running pgwhy checks again, and adds its cool-down and budgets.`,
-  );
+  // A second request would take the first one back.
+  const standing = requestOn(claim, client.now());
+  if (standing) console.log(`Following request ${standing.id} of ${plain(standing.by)}, which still stands.`);
+  const request = standing ?? (await record(client, target, claim.metadata.uid));
 
   const outcome = await follow(client, cluster, request.id, options);
   if (outcome === 'done') return 0;
@@ -86,14 +75,33 @@ export async function rebuildCommand(options: RebuildOptions, pod: string): Prom
     );
     return 3;
   }
-  await unannotate(client, PARTS.claims, { metadata: { namespace, name: target.name, uid, annotations } }, [
-    ANNOTATIONS.request,
-  ]);
+  const metadata = { namespace, name: target.name, uid: request.claim, annotations: annotationOf(request) };
+  const isTakenBack = await unannotate(client, PARTS.claims, { metadata }, [ANNOTATIONS.request]);
+  if (outcome === 'unanswered' && !isTakenBack) {
+    console.log(`No Event tells of the request, but claim ${target.name} has changed or gone, so the rebuild may be under way. See: pgwhy history ${database.name} -n ${namespace}`);
+    return 3;
+  }
   if (outcome === 'unanswered')
     console.log(
       `No pgwhy picked the request up within ${formatDuration(options.pickup)}, so it was taken back. One must watch ${namespace} with remediation.mode set to request or auto.`,
     );
   return 1;
+}
+
+function annotationOf(request: Request): Record<string, string> {
+  return { [ANNOTATIONS.request]: JSON.stringify(request) };
+}
+
+async function record(client: KubeClient, claim: Target, uid: string): Promise<Request> {
+  const [by, now] = [clip(await whoAmI(client), 300), client.now()];
+  const id = randomBytes(8).toString('hex');
+  const request = { id, claim: uid, by, at: timestamp(now), until: timestamp(now + PATIENCE) };
+  if (!(await annotate(client, claim, { uid }, annotationOf(request))))
+    throw new UserError(`claim ${claim.name ?? ''} was replaced meanwhile; nothing was changed`);
+  console.log(
+    `Recorded request ${id} as ${plain(by)}. The running pgwhy checks again, and adds its cool-down and budgets.`,
+  );
+  return request;
 }
 
 async function findInstance(

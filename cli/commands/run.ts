@@ -12,11 +12,14 @@ import {
   isStateFailure,
   openForWriting,
   openInMemory,
+  StateInUse,
   unusableState,
+  type StateFile,
 } from '../../shared/store/sqlite-file.ts';
 import { lastNamespaces, nextEpoch, rememberNamespaces } from '../../shared/store/meta.ts';
 import { prune } from '../../shared/store/sqlite.ts';
 import { HOUR, SECOND, timestamp } from '../../shared/text/time.ts';
+import { removeAnnotations } from '../cleanup/annotations.ts';
 import { connect } from '../host/connect.ts';
 import { keepHeapSmall } from '../host/heap.ts';
 import { startPinging } from '../host/heartbeat.ts';
@@ -59,7 +62,18 @@ export async function runCommand(options: RunOptions): Promise<number> {
     previous: dryRun ? undefined : lastNamespaces(stateDir),
   });
 
-  const file = dryRun ? openInMemory() : openForWriting(stateDir, site);
+  /** Without its state, pgwhy cannot follow a rebuild, so it leaves none asked for. */
+  async function giveUp(error: unknown): Promise<never> {
+    if (writers.includes('remediate') && !(error instanceof StateInUse))
+      for (const scope of scopes) await removeAnnotations(client, scope, { dryRun, remediates: true });
+    throw error;
+  }
+  let file: StateFile;
+  try {
+    file = dryRun ? openInMemory() : openForWriting(stateDir, site);
+  } catch (error) {
+    return giveUp(error);
+  }
   let failure: Error | undefined;
   const onBroken = (error: unknown): void => {
     failure ??= unusableState(stateDir, error);
@@ -128,9 +142,9 @@ export async function runCommand(options: RunOptions): Promise<number> {
   stopPinging();
   await host.bus.stop();
   monitoring.close();
-  client.close();
   file.close();
-  if (failure) throw failure;
+  if (failure) await giveUp(failure);
+  client.close();
   return 0;
 }
 

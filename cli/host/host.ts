@@ -126,8 +126,9 @@ export function startHost(options: HostOptions): Host {
   const ring = (by?: number): Promise<void> =>
     ringTimers({ store, bus }, site, { receivers: [...receivers.keys()], now: now(), by });
   async function followRebuilds(): Promise<void> {
-    // While a look waits for a retry, more of them would only pile up.
-    if (bus.backlog('remediate') === 0) await bus.publish(await dueRebuilds(store, site, timestamp(now())));
+    const due = await dueRebuilds(store, site, timestamp(now()));
+    // While a database's look waits for a retry, more of them would only pile up.
+    await bus.publish(due.filter((event) => !bus.isBusyWith('remediate', databaseKey(event))));
   }
   return { store, bus, classify, ring, followRebuilds };
 }

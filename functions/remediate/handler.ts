@@ -12,7 +12,9 @@ export function remediateHandler(remediator: Remediator, exclusively: Exclusivel
     if (database.operator !== 'cnpg') return;
     const visit: Visit = { ...remediator, kube: remediator.kube.at('vital'), site, database };
     try {
-      visit.incidentId = (await visit.store.databases.get(site, database.uid))?.value.incidents.incident?.id;
+      const state = (await visit.store.databases.get(site, database.uid))?.value;
+      visit.incidentId = state?.incidents.incident?.id;
+      visit.isUnwatched = state?.removed === 'unwatched';
       await exclusively(site, `remediate/${database.uid}`, () => pursue(visit));
     } catch (error) {
       if (!(error instanceof RetryLater)) await refuse(visit, messageOf(error));

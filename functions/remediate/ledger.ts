@@ -26,6 +26,8 @@ export interface Visit extends Remediator {
   site: string;
   database: DatabaseRef;
   incidentId?: string;
+  /** It is ignored, or its site has been cleaned up. */
+  isUnwatched?: boolean;
 }
 
 const EMPTY: RebuildLedger = { rebuilds: [], refused: [], outbox: [] };

@@ -4,6 +4,7 @@ import { ANNOTATIONS } from '../../shared/contracts/fields.ts';
 import type { Pod } from '../../shared/contracts/objects.ts';
 import { isActive, type Rebuild } from '../../shared/contracts/rebuild.ts';
 import { annotate, listMarked, withdrawFrom } from '../../shared/kube/annotations.ts';
+import { hasStatus } from '../../shared/kube/errors.ts';
 import { inspect, readCluster, type Inspection } from '../../shared/kube/inspect.ts';
 import { PODS } from '../../shared/kube/sources.ts';
 import { situationOf } from '../../shared/rebuild/candidate.ts';
@@ -20,10 +21,21 @@ export async function pursue(visit: Visit): Promise<void> {
   const { kube, database, settings } = visit;
   const ledger = await readLedger(visit);
   const active = ledger.rebuilds.find((each) => isActive(each) && each.database.uid === database.uid);
-  const inspection = await inspect(kube, database, settings);
+  let inspection: Inspection | undefined;
+  try {
+    inspection = visit.isUnwatched ? undefined : await inspect(kube, database, settings);
+  } catch (error) {
+    // Otherwise a right that was taken away for good would leave it under way for ever.
+    if (active && hasStatus(error, 403) && kube.now() >= active.until)
+      await save(visit, active, end(active, 'failed', `it cannot be followed (${error.message})`, kube.now()));
+    throw error;
+  }
   if (!inspection) {
-    await withdraw(visit, 'its database is gone');
-    if (active) await save(visit, active, end(active, 'withdrawn', 'its database is gone', kube.now()));
+    const why = `its database is ${visit.isUnwatched ? 'no longer watched' : 'gone'}`;
+    await withdraw(visit, why).catch((error: unknown) => {
+      if (!hasStatus(error, 403)) throw error;
+    });
+    if (active) await save(visit, active, end(active, 'withdrawn', why, kube.now()));
     return;
   }
 

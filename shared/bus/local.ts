@@ -79,10 +79,13 @@ export class LocalBus implements Publisher {
     }
   }
 
-  /** How many events wait for one consumer, or for any. */
-  backlog(consumer?: string): number {
+  isBusyWith(consumer: string, key: string): boolean {
+    return this.#lanes.get(consumer)?.lines.has(key) ?? false;
+  }
+
+  /** How many events wait. */
+  backlog(): number {
     return [...this.#lanes.values()]
-      .filter(({ id }) => (consumer ?? id) === id)
       .flatMap(({ lines }) => [...lines.values()])
       .reduce((sum, { work }) => sum + work.length, 0);
   }

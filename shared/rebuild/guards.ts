@@ -1,7 +1,7 @@
 // What must hold before a replica's volumes may be destroyed. The advice, the command and the function all use this table.
 import { ANNOTATIONS } from '../contracts/fields.ts';
 import { homeNodesOf } from '../diagnosis/rules/nodes.ts';
-import { conditionOf, containersOf } from '../snapshot/pods.ts';
+import { conditionOf, containersOf, createdAt, unreadySince } from '../snapshot/pods.ts';
 import { counted } from '../text/plain.ts';
 import { formatDuration, instant, latest, SECOND } from '../text/time.ts';
 import { dataClaimOf, isMendable, type Candidate } from './candidate.ts';
@@ -87,9 +87,11 @@ function primaryStable(candidate: Candidate): Objection {
   const readyAt = primary?.pod && conditionOf(primary.pod, 'Ready')?.lastTransitionTime;
   if (!primary?.ready || !readyAt) return 'no primary is ready';
   // A pod's readiness outlasts its node for a while.
-  const node = database.snapshot.nodes.find(({ metadata }) => metadata.name === primary.pod?.spec.nodeName);
-  if (node && conditionOf(node, 'Ready')?.status !== 'True')
-    return `the node of ${primary.name} is not ready`;
+  const { nodes, unread } = database.snapshot;
+  const nodeName = primary.pod?.spec.nodeName;
+  const node = nodes.find(({ metadata }) => metadata.name === nodeName);
+  if (node ? conditionOf(node, 'Ready')?.status !== 'True' : nodeName && !unread.nodes)
+    return `the node of ${primary.name} is ${node ? 'not ready' : 'gone'}`;
   const trouble = charges.find(({ instance }) => instance === primary);
   if (trouble) return `${primary.name} has trouble of its own (${trouble.cause})`;
   return waitFor(instant(readyAt), candidate, `${primary.name} became ready`);
@@ -121,7 +123,13 @@ function mendable({ charge, instance, database }: Candidate): Objection {
     const { nodes, unread } = database.snapshot;
     const isGone = (home: string): boolean =>
       !unread.nodes && !nodes.some(({ metadata }) => metadata.name === home);
-    return !homeNodesOf(instance).some(isGone) && `the volume of ${name} may come back with its node`;
+    const lost = homeNodesOf(instance).filter(isGone);
+    if (lost.length === 0) return `the volume of ${name} may come back with its node`;
+    // That a volume is local is only a guess from its driver's name.
+    const isTied = pod.spec.nodeName
+      ? lost.includes(pod.spec.nodeName)
+      : /volume node affinity|PersistentVolume's node affinity/.test(conditionOf(pod, 'PodScheduled')?.message ?? '');
+    return !isTied && `the volume of ${name} may be usable on another node`;
   }
   const running = containersOf(pod).find((each) => each.name === database.container)?.state?.running;
   const isJudgedByThisRun = charge.logs?.some(({ live }) => live);
@@ -144,16 +152,25 @@ function noRecurrence(candidate: Candidate): Objection {
     : `it asks for timeline ${wanted}, and the primary's is not known`;
 }
 
-/** The operator rewinds a former primary, and nothing else. */
+/** A former primary has not been ready since before its successor's promotion. A newer pod hides that. */
+function mayHaveLed({ cluster, instance }: Candidate): boolean {
+  const promotedAt = instant(cluster.status.currentPrimaryTimestamp);
+  const [claim, { pod }] = [dataClaimOf(instance), instance];
+  if (claim && createdAt(claim) > promotedAt) return false;
+  return !(pod && createdAt(pod) < promotedAt && unreadySince(pod) > promotedAt);
+}
+
 function noUniqueData(candidate: Candidate): Objection {
   const { charge, instance } = candidate;
   const log = logOf(candidate);
   if (/system identifier differs|from different systems/.test(log))
     return `${instance.name} holds another database than the primary, so a person must decide which to keep`;
+  if (charge?.cause !== 'TimelineDiverged') return undefined;
+  // The operator rewinds a former primary, and nothing else.
+  const was = /rewind|(?:old|former) primary/i.test(log) ? 'was' : mayHaveLed(candidate) && 'may have been';
   return (
-    charge?.cause === 'TimelineDiverged' &&
-    /rewind|(?:old|former) primary/i.test(log) &&
-    `${instance.name} was the primary and may hold the only copy of lost commits, so a person must save its volume and replace it by hand`
+    was &&
+    `${instance.name} ${was} the primary and may hold the only copy of lost commits, so a person must save its volume and replace it by hand`
   );
 }
 

@@ -1,4 +1,5 @@
 // From a stored rebuild and a live look to its next state. It is pure.
+import { ANNOTATIONS } from '../contracts/fields.ts';
 import type { Pod } from '../contracts/objects.ts';
 import type { News, Rebuild } from '../contracts/rebuild.ts';
 import { DAY, formatDuration, MINUTE } from '../text/time.ts';
@@ -63,7 +64,8 @@ function reasonToAbandon(rebuild: Rebuild, { instance, database, settings }: Can
   const { pod, ready, name } = instance;
   if (ready) return `${name} is ready again`;
   if (pod && asking?.pod === pod.metadata.uid) {
-    if (asking.isWritten && !isMarked(pod)) return 'its annotation was removed before the operator acted';
+    const stands = isMarked(pod) && pod.metadata.annotations?.[ANNOTATIONS.unrecoverable] !== undefined;
+    if (asking.isWritten && !stands) return 'its annotation was removed before the operator acted';
     if (isMarked(pod) && now >= asking.until)
       return `the operator did not act within ${formatDuration(settings.actWithin)}`;
   }

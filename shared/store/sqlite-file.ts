@@ -32,6 +32,8 @@ function markPath(directory: string): string {
   return join(directory, 'initialized');
 }
 
+export class StateInUse extends UserError {}
+
 export function openInMemory(): StateFile {
   const sqlite = new Database(':memory:');
   migrate(sqlite, 'memory');
@@ -107,7 +109,7 @@ function takeLock(directory: string): Sqlite {
     lock.exec('PRAGMA busy_timeout = 1000; BEGIN EXCLUSIVE');
   } catch (error) {
     if (!messageOf(error).includes('locked')) throw error;
-    throw new UserError(`another pgwhy is using the state in ${directory}; stop it first`);
+    throw new StateInUse(`another pgwhy is using the state in ${directory}; stop it first`);
   }
   return lock;
 }

@@ -1,3 +1,4 @@
+import { writeFileSync } from 'node:fs';
 import { Database } from '../lab/database.ts';
 import { startOperator } from '../lab/operator.ts';
 import { pgwhy, Service } from '../support/cli.ts';
@@ -157,6 +158,35 @@ describeLab('rebuilding a replica', ({ lab, own, watchedNamespace }) => {
     expect((await it.service.command('cleanup')).stdout).toContain('pg-2: removed pgwhy.io/rebuild');
     await unasked(it);
     expect((await lab.api.get(it.database.pod(3))).metadata.annotations[UNRECOVERABLE]).toBe('true');
+  });
+
+  test('a person stops it by removing the annotation, and a second command follows the first', async () => {
+    const it = await scene({ mode: 'request' });
+    expect((await it.rebuild('pg-2', '--yes', '--timeout', '0')).code).toBe(3);
+    await asked(it);
+    expect(await it.rebuild('pg-2', '--yes', '--timeout', '0')).toMatchObject({ code: 3, stdout: expect.stringContaining('which still stands') });
+    await lab.api.patch(it.database.pod(2), { metadata: { annotations: { [UNRECOVERABLE]: null } } });
+    expect((await it.hears('RebuildWithdrawn')).message).toContain('its annotation was removed');
+    await unasked(it);
+  });
+
+  test('state that cannot be used takes the annotation back, but a second pgwhy does not', async () => {
+    const it = await scene({ mode: 'auto' }, { annotations: OPT_IN });
+    await asked(it);
+    expectOneLine(await it.service.command('run'), /another pgwhy/);
+    await asked(it);
+    await it.service.stop('SIGKILL');
+    for (const suffix of ['', '-wal']) writeFileSync(`${it.service.stateDir}/pgwhy.db${suffix}`, 'damaged');
+    expect((await it.service.command('run')).code).toBe(2);
+    await unasked(it);
+  });
+
+  test('a database that is no longer watched has its rebuild withdrawn', async () => {
+    const it = await scene({ mode: 'auto' }, { annotations: OPT_IN });
+    await asked(it);
+    await it.database.annotate({ 'pgwhy.io/ignore': 'true' });
+    expect((await it.hears('RebuildWithdrawn')).message).toContain('no longer watched');
+    await unasked(it);
   });
 
   test('a pgwhy that only suggests says so, and the command says when none answers', async () => {

@@ -86,7 +86,7 @@ export const nodeLost: InstanceRule = (instance, database) => {
 };
 
 /** A zonal disk names the node that it was made for too, and does not need it. */
-const LOCAL_STORAGE = /local|host-?path|lvm|zfs|rawfile|directpv/i;
+const LOCAL_STORAGE = /^(?!.*(?:iscsi|nfs|smb|nvme-?o))(?:.*(?:local|host-?path|lvm|zfs|rawfile|directpv))/i;
 
 /** The nodes that hold the instance's local volumes. */
 export function homeNodesOf({ claims }: Instance): string[] {
