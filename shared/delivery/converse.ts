@@ -1,5 +1,5 @@
 // Makes one receiver's conversation match a topic, however often it is called and wherever it was interrupted.
-import type { Delivery } from '../contracts/delivery.ts';
+import type { Delivery, Occasion } from '../contracts/delivery.ts';
 import { stableId } from '../contracts/events.ts';
 import { NotSent, Refused, type Card, type Handle } from '../receivers/receiver.ts';
 import { counted } from '../text/plain.ts';
@@ -12,6 +12,8 @@ import { awaitTurn, noteSuccess } from './status.ts';
 const DOUBT_LASTS = 2 * HOUR;
 /** How long the end is repeated to a service that needs refreshing. */
 const END_REPEATED = 5 * MINUTE;
+
+const TURNS: Occasion[] = ['opened', 'reopened', 'closed'];
 
 type Attempt = NonNullable<Delivery['attempt']>;
 
@@ -55,9 +57,10 @@ export class Conversation {
       return;
     }
     // There is no telling. If it would have left the receiver on the wrong side of the end, assume that it did.
-    const known = told ?? (receiver.kind === 'pager' ? attempt.told : undefined);
-    if (known && attempt.told.isOpen === Boolean(this.topic.card.ending))
-      await this.ledger.save({ told: { ...known, isOpen: attempt.told.isOpen } });
+    const hasEnded = Boolean(this.topic.card.ending);
+    const known = told ?? (receiver.kind === 'pager' && hasEnded ? attempt.told : undefined);
+    if (known && (TURNS.includes(attempt.occasion) || attempt.told.isOpen === hasEnded))
+      await this.ledger.save({ told: { ...known, isOpen: hasEnded } });
   }
 
   /** Returns when to look again, if the conversation has not begun. */
@@ -90,9 +93,11 @@ export class Conversation {
 
   async #refresh(): Promise<number> {
     const { receiver, now } = this.errand;
-    const { card } = this.topic;
     const { told, shown, handle = {} } = this.ledger.value;
     if (!receiver.refresh || !told) return Infinity;
+    // To a pager, another severity is news.
+    const isMuted = receiver.kind === 'pager' && this.topic.quietUntil > now();
+    const card = isMuted ? { ...this.topic.card, severity: told.severity } : this.topic.card;
     // What has ended stays so until the relapse may be told.
     if (!told.isOpen && !card.ending && !this.#agenda().some(({ at }) => at <= now())) return Infinity;
 
@@ -136,7 +141,7 @@ export class Conversation {
     const { told, handle = {}, attempt: earlier } = this.ledger.value;
     const { card, headline } = topic;
     const { occasion, note } = next;
-    const content = occasion === 'noted' ? (note?.id ?? '') : headline;
+    const content = occasion === 'noted' ? (note?.id ?? '') : TURNS.includes(occasion) ? '' : headline;
     const marker =
       !told && receiver.find
         ? subject.id
@@ -144,14 +149,18 @@ export class Conversation {
     const attempt = {
       marker,
       occasion,
-      told: toldAfter(topic, told, next, now()),
+      // A program drops a repeat, and so knows only what the first attempt said.
+      told:
+        receiver.kind === 'feed' && earlier?.marker === marker
+          ? earlier.told
+          : toldAfter(topic, told, next, now()),
       since: earlier?.since ?? now(),
     };
     const message = {
       card,
       occasion,
       marker,
-      news: topic.news(occasion, note),
+      news: topic.news(occasion, note, told),
       isUrgent: isUrgent(topic, told, occasion),
     };
 

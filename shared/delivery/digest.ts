@@ -1,6 +1,6 @@
 // A storm's digest. An event changes only its own member; the digest is rewritten a little later, once for many.
 import { isDeepStrictEqual } from 'node:util';
-import type { Member, Subject } from '../contracts/delivery.ts';
+import type { Member, Subject, Told } from '../contracts/delivery.ts';
 import { pathOf, type DatabaseRef } from '../contracts/diagnosis.ts';
 import { stableId } from '../contracts/events.ts';
 import type { Incident } from '../contracts/incident.ts';
@@ -17,6 +17,7 @@ const FIRST_AFTER = 2 * SECOND;
 const REWRITE_AFTER = { chat: 5 * SECOND, ticket: 15 * SECOND };
 const BETWEEN_CHANGES = 5 * MINUTE;
 const MOST_NOTES = 200;
+const MOST_NAMED = 5;
 
 /** `view` gives the incident as it should be shown, by whether the digest shows it as open. */
 export async function attend(
@@ -96,6 +97,11 @@ export async function digestTopic(
     .sort((a, b) => instant(a.time) - instant(b.time))
     .slice(-MOST_NOTES);
 
+  const movedSince = (told: Told | undefined): Member[] => {
+    const [toldMovedAt = 0] = (told?.headlines.at(-1) ?? '').split('/').map(Number);
+    return heard.filter((member) => member.movedAt > Math.max(toldMovedAt, member.joinedAt));
+  };
+
   const topic: Topic = {
     card,
     openCard: card,
@@ -111,10 +117,16 @@ export async function digestTopic(
       // While the storm gathers, the digest is only edited.
       return Math.max(last.joinedAt + config.incidents.storm.window, count > 1 ? at + BETWEEN_CHANGES : 0);
     },
-    news: (occasion, note) =>
-      occasion === 'noted' && note
-        ? { title: 'In this storm', text: plain(note.text) }
-        : { title: card.title, text: card.summary },
+    isWorse: (told) => movedSince(told).some(({ severity }) => severity === 'critical'),
+    news(occasion, note, told) {
+      if (occasion === 'noted' && note) return { title: 'In this storm', text: plain(note.text) };
+      const moved = movedSince(told).map(
+        ({ database, cause, severity }) => `${pathOf(database)} (${cause}, ${severity})`,
+      );
+      const more = moved.length > MOST_NAMED ? ` and ${moved.length - MOST_NAMED} more` : '';
+      const changes = moved.length > 0 ? `Changed: ${moved.slice(0, MOST_NAMED).join(', ')}${more}. ` : '';
+      return { title: card.title, text: changes + card.summary };
+    },
   };
   return { topic, earliest: members.slice(0, 10).map(({ incidentId: id, database }) => ({ id, database })) };
 }

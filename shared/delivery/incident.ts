@@ -95,10 +95,12 @@ async function begin(
 }
 
 async function topicOf(errand: Errand, incident: Incident, { isWanted, silence }: Audience): Promise<Topic> {
-  const { config, site, now } = errand;
+  const { config, site, receiver, now } = errand;
   const { id, database, finding, flapping = false, notes = [] } = incident;
   const links = [...(await ticketLinks(errand, [id])), runbookLink(errand, finding.cause), auditLink(errand)];
   const card = incidentCard(site, incident, links);
+  // A page that stayed open, and was acknowledged, would wake nobody when the database goes down again.
+  if (receiver.kind === 'pager' && receiver.followUp && !isWanted && !flapping) card.ending ??= 'unwatched';
   const headline = headlineOf(incident);
   return {
     card,

@@ -18,7 +18,9 @@ export interface Topic {
   remindEvery: number;
   /** When its change is to be told, or Infinity if it has not changed. */
   changeDueAt(told: Told): number;
-  news(occasion: Occasion, note?: Note): Message['news'];
+  /** Part of it has gone down since, though its severity may be the same. */
+  isWorse?(told: Told): boolean;
+  news(occasion: Occasion, note?: Note, told?: Told): Message['news'];
 }
 
 export interface Next {
@@ -40,7 +42,7 @@ export function agenda(topic: Topic, told: Told, { kind }: Receiver, now: number
   if (!told.isOpen) return when('reopened', topic.isWanted);
   return [
     ...when('flapping', topic.flapping && !told.flapping && kind !== 'pager'),
-    ...when('changed', true, topic.changeDueAt(told)),
+    ...when('changed', kind !== 'pager' || topic.isWanted, topic.changeDueAt(told)),
     ...when('noted', Boolean(note)),
     ...when(
       'reminded',
@@ -71,8 +73,10 @@ export function toldAfter(topic: Topic, told: Told | undefined, { occasion, note
   };
 }
 
-export function isUrgent({ card }: Topic, told: Told | undefined, occasion: Occasion): boolean {
+export function isUrgent(topic: Topic, told: Told | undefined, occasion: Occasion): boolean {
   if (occasion === 'changed' || occasion === 'flapping')
-    return card.severity === 'critical' && told?.severity !== 'critical';
+    return (
+      topic.card.severity === 'critical' && (told?.severity !== 'critical' || Boolean(topic.isWorse?.(told)))
+    );
   return occasion !== 'noted' && occasion !== 'closed';
 }

@@ -10,6 +10,8 @@ import { DAY, HOUR, instant, MINUTE, SECOND } from '../text/time.ts';
 import { record, type Errand, type Ledger } from './courier.ts';
 
 const LONGEST_RETRY = 5 * MINUTE;
+/** Longer than the time between two patrols. */
+const TURN = 2 * MINUTE;
 
 async function update(
   { store: { receivers }, site, name }: Errand,
@@ -96,7 +98,14 @@ export async function afterFailure(errand: Errand, ledger: Ledger, error: unknow
       await record(errand, { action: 'receiver.broken', outcome: 'failed', reason: report }, once);
     }
     const wait = Math.min(Math.max((now() - since) / 2, 10 * SECOND), LONGEST_RETRY);
-    return { ...status, broken: { reason, since, retryAt: now() + Math.round(wait) } };
+    // What an old conversation is refused, a new one may not be, so those get their turn first.
+    const { retryAt = Infinity } = status.broken ?? {};
+    const isTheirTurn = ledger.value.told && retryAt <= now() && now() < retryAt + TURN;
+    return {
+      ...status,
+      broken: { reason, since, retryAt: isTheirTurn ? retryAt : now() + Math.round(wait) },
+    };
   });
-  return broken?.retryAt ?? now();
+  const { retryAt = now() } = broken ?? {};
+  return retryAt > now() ? retryAt : retryAt + TURN;
 }

@@ -52,7 +52,9 @@ export function alertmanager(config: Settings<'alertmanager'>): Receiver {
       ];
       const next = { severities: all.join() };
       if (next.severities !== handle.severities) await remember(next);
-      await send(card, all);
+      // While it flaps, it stays at its worst.
+      const isHeldUp = card.incident?.flapping && handle.severities?.includes('critical');
+      await send(isHeldUp ? { ...card, severity: 'critical' } : card, all);
       return next;
     },
   };

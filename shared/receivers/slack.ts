@@ -137,6 +137,14 @@ function bot(config: Settings<'slack'>, { senders }: ReceiverOptions): Receiver 
     return found;
   }
 
+  /** The conversation's channel may not be the configured one any more. */
+  function isOutOfReach(error: unknown, where: string): boolean {
+    return (
+      hasCode(error, GONE) ||
+      (where !== channel && hasCode(error, /is_archived|is_inactive|channel_not_found|not_in_channel/))
+    );
+  }
+
   return {
     kind: 'chat',
     check: () => tokenFrom(reference).then(() => undefined),
@@ -158,12 +166,7 @@ function bot(config: Settings<'slack'>, { senders }: ReceiverOptions): Receiver 
           call((client) => client.chat.update({ channel: where, ts, ...content, parse: 'none' })),
         );
       } catch (error) {
-        // The conversation's channel may not be the configured one any more.
-        if (
-          hasCode(error, GONE) ||
-          (where !== channel && hasCode(error, /is_archived|channel_not_found|not_in_channel/))
-        )
-          return {};
+        if (isOutOfReach(error, where)) return {};
         if (!hasCode(error, /cant_update_message|edit_window_closed/)) throw error;
       }
       return handle;
@@ -177,8 +180,11 @@ function bot(config: Settings<'slack'>, { senders }: ReceiverOptions): Receiver 
         thread_ts: handle.ts,
         ...(isUrgent && { reply_broadcast: true }),
       };
-      if (handle.ts && (await post(slackReply(message, mentions), marker, thread).catch(ignore(GONE))))
-        return handle;
+      try {
+        if (handle.ts) return await post(slackReply(message, mentions), marker, thread).then(() => handle);
+      } catch (error) {
+        if (!isOutOfReach(error, thread.channel)) throw error;
+      }
       // Someone deleted the card. The news must still be heard.
       return post(slackCard(standalone(message), mentions), marker);
     },
@@ -191,7 +197,9 @@ function bot(config: Settings<'slack'>, { senders }: ReceiverOptions): Receiver 
     },
 
     async removeDuplicates({ channel: where = channel, ts: kept }, marker, since) {
-      const others = (await search(marker, since, where)).filter((ts) => ts !== kept);
+      const found = await search(marker, since, where);
+      // Someone may have deleted ours as the duplicate.
+      const others = found.includes(kept ?? '') ? found.filter((ts) => ts !== kept) : [];
       for (const ts of others)
         await call((client) => client.chat.delete({ channel: where, ts })).catch(ignore(GONE));
       return others.length;

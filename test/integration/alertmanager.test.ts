@@ -33,6 +33,21 @@ if (!isRun) console.log('Skipped test/integration/alertmanager.test.ts, because 
     expect(server.requests).toHaveLength(sent);
   });
 
+  test('gets no new severity during a silence', async () => {
+    const server = await use(startAlertmanager);
+    const desk = await new Desk({ receivers: { alerts: { type: 'alertmanager', url: server.url } } }).see(
+      'limping@0 limping@10',
+    );
+    await desk.see(
+      'crashing@20 wait@200',
+      ({ resource }) =>
+        (resource.metadata.annotations = { 'pgwhy.io/silence-until': '2026-11-02T10:10:00Z' }),
+    );
+    expect(await server.firing()).toMatchObject([{ labels: { severity: 'warning' } }]);
+    await desk.see('wait@700');
+    expect(await server.firing()).toMatchObject([{ labels: { severity: 'critical' } }]);
+  });
+
   test('gets the alert again after it was restarted, while another replica is down', async () => {
     const [up, down] = [await use(startAlertmanager), await use(startAlertmanager)];
     down.spoil = () => ({ status: 503 });

@@ -157,3 +157,44 @@ test('past its burst, a sender hands its work back rather than break the rate', 
   const results = await Promise.allSettled([pace(), pace(), pace(), pace()]);
   expect(results.map(({ reason }) => reason?.retryAfter > 3_000_000)).toEqual([false, false, false, true]);
 });
+
+test('after a move from an archived channel, an open incident is heard to close in the new one', async () => {
+  const slack = await use(startSlack);
+  const desk = new Desk({ receivers: { chat: slack.receiver } });
+  await desk.see(OPEN);
+  desk.start({ receivers: { chat: { ...slack.receiver, channel: 'C0000000NEW' } } });
+  const posted = [];
+  slack.spoil = ({ url, raw }) => {
+    if (!raw.includes('C0000000NEW'))
+      return { body: { ok: false, error: url.includes('update') ? 'is_inactive' : 'is_archived' } };
+    return { body: { ok: true, ts: String(posted.push(raw)) } };
+  };
+  await desk.see('fine@100 fine@160');
+  expect([posted, desk.log]).toEqual([[expect.stringContaining('Resolved')], []]);
+});
+
+test('a conversation that is refused for good keeps no new one from starting', async () => {
+  const slack = await use(startSlack);
+  const desk = new Desk({ receivers: { chat: slack.receiver }, incidents: { storm: { threshold: 100 } } });
+  await desk.see(OPEN);
+  slack.spoil = ({ url }) =>
+    url.includes('update') ? { body: { ok: false, error: 'restricted_action' } } : undefined;
+  await desk.see('oom@20');
+  for (const [index, name] of [...'abcdef'].entries())
+    await desk.see(
+      `crashing@${1000 * index + 100} crashing@${1000 * index + 110} wait@${1000 * index + 900}`,
+      named('db', name),
+    );
+  expect(await slack.threads()).toHaveLength(7);
+});
+
+test('a member of a digest that goes down is named in the channel', async () => {
+  const slack = await use(startSlack);
+  const desk = new Desk({ receivers: { chat: slack.receiver }, incidents: { settle: 0 } });
+  for (const name of 'abcd') await desk.see('crashing@0', named('db', name));
+  await desk.see('limping@0 wait@1000', named('db', 'e'));
+  await desk.see('crashing@1000 wait@2000', named('db', 'e'));
+  const reply = decodeURIComponent(slack.requests.at(-1).raw.replaceAll('+', ' '));
+  expect(reply).toContain('Changed: db/e (CrashLoop, critical).');
+  expect(reply).toContain('reply_broadcast=true');
+});

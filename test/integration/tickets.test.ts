@@ -129,3 +129,36 @@ test('the Slack message links to a ticket that was opened after it', async () =>
   expect(JSON.stringify(blocks)).toContain(`<${jira.url}/browse/OPS-1|Ticket OPS-1>`);
   expect(replies).toEqual([]);
 });
+
+test('when a person has closed pgwhy’s own ticket as the duplicate, the other stays open', async () => {
+  const jira = await use(startJira);
+  const desk = deskFor(jira);
+  Object.assign(jira, {
+    now: () => desk.clock,
+    lag: 300_000,
+    spoil: (_, index) => (index ? undefined : 'lose-reply'),
+  });
+  await desk.see(`${OPEN} wait@100`);
+  await jira.person.close((await jira.tickets())[1].id);
+  await desk.see('wait@1200');
+  expect(await jira.tickets()).toMatchObject([{ isOpen: true }, { isOpen: false }]);
+});
+
+test("a failed attempt does not adopt another project's ticket", async () => {
+  const jira = await use(startJira);
+  jira.spoil = (_, index) => (index === 1 ? { status: 500 } : undefined);
+  await new Desk({ receivers: { ops: jira.receiver, dba: { ...jira.receiver, project: 'DBA' } } }).see(
+    `${OPEN} wait@900`,
+  );
+  expect(await jira.tickets()).toMatchObject(
+    ['OPS', 'DBA'].map((key) => ({ isOpen: true, fields: { project: { key } } })),
+  );
+});
+
+test('a ticket is still closed after its repository has got another name', async () => {
+  const github = await use(startGithub);
+  const desk = await deskFor(github).see(OPEN);
+  desk.start({ receivers: { board: { ...github.receiver, repository: 'acme/new-name' } } });
+  await desk.see(RECOVER);
+  expect(await github.tickets()).toMatchObject([{ isOpen: false }]);
+});

@@ -30,6 +30,8 @@ export async function startGithub() {
   // The emulator cannot delete an issue.
   const deleted = new Set();
   const front = await startFront((request) => {
+    for (const key of ['path', 'url'])
+      request[key] = request[key].replace('/acme/new-name', '/acme/databases');
     const { method, body } = request;
     const path = request.path.slice(REPOSITORY.length);
     assert(request.headers['user-agent'], 'there is no User-Agent');

@@ -46,10 +46,10 @@ export async function startJira(edition = 'cloud') {
   }
 
   function search(query) {
-    const [, label] = /^labels = "([\w-]+)"/.exec(query.get('jql'));
+    const [, label, project] = /^labels = "([\w-]+)" AND project = "(\w+)"/.exec(query.get('jql'));
     assert(query.get('fields'), 'only ids come back without fields');
     const isFound = ({ fields, madeAt }) =>
-      fields.labels.includes(label) && front.now() - madeAt >= front.lag;
+      fields.labels.includes(label) && fields.project.key === project && front.now() - madeAt >= front.lag;
     return { body: { issues: [...issues.values()].filter(isFound) } };
   }
 

@@ -77,9 +77,9 @@ export function github(config: Settings<'github'>, { senders }: ReceiverOptions)
   }
 
   function ticketOf({ number, html_url: url, title, body, state, labels }: z.infer<typeof issue>): Ticket {
-    const [, sum, rest = ''] = /^<!-- pgwhy \S+ (\w+) -->(.*)$/s.exec(body ?? '') ?? [];
+    const [, about = '', sum, rest = ''] = /^<!-- pgwhy (\S+) (\w+) -->(.*)$/s.exec(body ?? '') ?? [];
     return {
-      handle: { id: String(number), key: `${config.repository}#${number}`, url },
+      handle: { id: String(number), key: `${config.repository}#${number}`, url, about },
       isOpen: state === 'open',
       isEdited: sum !== checksum(title, rest),
       priority: Object.values(config.priority ?? {}).find((label) => labels.includes(label)),
@@ -121,10 +121,14 @@ export function github(config: Settings<'github'>, { senders }: ReceiverOptions)
     },
 
     async read(handle) {
-      // After a change of repository, the same number is somebody else's issue.
-      if (!handle.key?.startsWith(`${config.repository}#`)) return undefined;
       const answer = await send('GET', pathTo(handle));
-      if (![301, 404, 410].includes(answer.status)) return ticketOf(fit(issue, accepted(answer).body));
+      if (![301, 404, 410].includes(answer.status)) {
+        const ticket = ticketOf(fit(issue, accepted(answer).body));
+        // In another repository the same number is somebody else's issue, unless that is a new name for the old.
+        return ticket.handle.key === handle.key || (handle.about && ticket.handle.about === handle.about)
+          ? ticket
+          : undefined;
+      }
       // A token that has lost its access gets the same answers.
       await call('GET', '/issues?per_page=1');
       return undefined;

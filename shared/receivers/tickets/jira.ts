@@ -146,7 +146,7 @@ export function jira(config: Settings<'jira'>, { senders }: ReceiverOptions): Tr
 
     async search(id) {
       const query = new URLSearchParams({
-        jql: `labels = "pgwhy-${id}" ORDER BY created ASC`,
+        jql: `labels = "pgwhy-${id}" AND project = "${config.project}" ORDER BY created ASC`,
         fields: FIELDS,
       });
       const found = await call('GET', `${isCloud ? '/search/jql' : '/search'}?${query.toString()}`);

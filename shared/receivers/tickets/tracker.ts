@@ -87,7 +87,9 @@ export function ticketReceiver(tracker: Tracker, config: TicketConfig): Receiver
     },
 
     async removeDuplicates(kept, marker, since) {
-      if (kept.phase === 'gone') return 0;
+      const ticket = kept.phase === 'gone' ? undefined : await tracker.read(kept);
+      // A person may have closed ours as the duplicate.
+      if (!ticket || (!ticket.isOpen && kept.phase !== 'closing' && kept.phase !== 'ended')) return 0;
       const others = (await tracker.search(marker, since)).filter(
         ({ handle, isOpen }) => isOpen && handle.id !== kept.id,
       );
