@@ -1,7 +1,8 @@
 // The watches, and how far what they have delivered can be trusted.
 import type { Logger } from '../shared/contracts/logger.ts';
 import type { OperatorName, Unread } from '../shared/contracts/snapshot.ts';
-import { accessOf, type KubeClient } from '../shared/kube/client.ts';
+import { accessOf } from '../shared/kube/call.ts';
+import type { KubeClient } from '../shared/kube/client.ts';
 import { hasStatus } from '../shared/kube/errors.ts';
 import { isClusterWide, isEssential, serves, type Source } from '../shared/kube/sources.ts';
 import { messageOf } from '../shared/text/plain.ts';

@@ -1,6 +1,7 @@
 import type { OperatorName } from '../shared/contracts/snapshot.ts';
 import { orNotInstalled } from '../shared/kube/access.ts';
-import type { KubeClient, Target } from '../shared/kube/client.ts';
+import type { Target } from '../shared/kube/call.ts';
+import type { KubeClient } from '../shared/kube/client.ts';
 import { hasStatus } from '../shared/kube/errors.ts';
 import { isEssential, sourcesFor, type Scope } from '../shared/kube/sources.ts';
 import type { OperatorSettings } from '../shared/operators/model.ts';
@@ -52,10 +53,7 @@ export async function withinRights(
 }
 
 async function tryListAndWatch(client: KubeClient, target: Target): Promise<void> {
-  const version = await client.list(
-    { ...target, query: { fieldSelector: 'metadata.name=pgwhy-preflight' } },
-    () => undefined,
-  );
+  const version = await client.tryList(target);
   const opened = new AbortController();
   try {
     await client.watch(

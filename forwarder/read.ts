@@ -1,7 +1,8 @@
 // One look at the API server, without watching.
 import type { OperatorName, Unread } from '../shared/contracts/snapshot.ts';
 import { orNotInstalled } from '../shared/kube/access.ts';
-import type { KubeClient, Target } from '../shared/kube/client.ts';
+import type { Target } from '../shared/kube/call.ts';
+import type { KubeClient } from '../shared/kube/client.ts';
 import { sourcesFor, type Scope, type Source } from '../shared/kube/sources.ts';
 import type { OperatorSettings } from '../shared/operators/model.ts';
 import type { Slot } from '../shared/snapshot/trim.ts';

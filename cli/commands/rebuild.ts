@@ -7,7 +7,8 @@ import { ANNOTATIONS } from '../../shared/contracts/fields.ts';
 import type { Request } from '../../shared/contracts/rebuild.ts';
 import { requireAccess, whoAmI } from '../../shared/kube/access.ts';
 import { annotate, unannotate } from '../../shared/kube/annotations.ts';
-import { KubeClient, type Target } from '../../shared/kube/client.ts';
+import type { Target } from '../../shared/kube/call.ts';
+import { KubeClient } from '../../shared/kube/client.ts';
 import { hasStatus } from '../../shared/kube/errors.ts';
 import { inspect } from '../../shared/kube/inspect.ts';
 import { loadConnection } from '../../shared/kube/kubeconfig.ts';
@@ -78,7 +79,9 @@ export async function rebuildCommand(options: RebuildOptions, pod: string): Prom
   const metadata = { namespace, name: target.name, uid: request.claim, annotations: annotationOf(request) };
   const isTakenBack = await unannotate(client, PARTS.claims, { metadata }, [ANNOTATIONS.request]);
   if (outcome === 'unanswered' && !isTakenBack) {
-    console.log(`No Event tells of the request, but claim ${target.name} has changed or gone, so the rebuild may be under way. See: pgwhy history ${database.name} -n ${namespace}`);
+    console.log(
+      `No Event tells of the request, but claim ${target.name} has changed or gone, so the rebuild may be under way. See: pgwhy history ${database.name} -n ${namespace}`,
+    );
     return 3;
   }
   if (outcome === 'unanswered')

@@ -1,4 +1,5 @@
-import { accessOf, type KubeClient, type Target } from './client.ts';
+import { accessOf, type Target } from './call.ts';
+import type { KubeClient } from './client.ts';
 import { ApiError, hasStatus, type Access } from './errors.ts';
 
 const REVIEWS = { group: 'authorization.k8s.io', version: 'v1', plural: 'selfsubjectaccessreviews' };

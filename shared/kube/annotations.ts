@@ -1,7 +1,8 @@
 // Changes to annotations, each of which fails if the object is no longer the one that was read.
 import { ANNOTATIONS } from '../contracts/fields.ts';
 import type { RawObject } from '../snapshot/trim.ts';
-import type { KubeClient, Target } from './client.ts';
+import type { Target } from './call.ts';
+import type { KubeClient } from './client.ts';
 import { hasStatus } from './errors.ts';
 import { PODS } from './sources.ts';
 

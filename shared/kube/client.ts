@@ -2,29 +2,14 @@ import type { IncomingMessage } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { UserError } from '../contracts/errors.ts';
-import type { ApiResource } from '../snapshot/parts.ts';
 import type { RawObject } from '../snapshot/trim.ts';
 import { messageOf } from '../text/plain.ts';
 import { SECOND } from '../text/time.ts';
-import { ApiError, hasStatus, Unreachable, type Access } from './errors.ts';
+import { accessOf, METHODS, refusalOf, requestFor, type Call, type Target } from './call.ts';
+import { ApiError, hasStatus, Unreachable } from './errors.ts';
 import type { Connection } from './connection.ts';
 import { DEFAULT_RATE, Throttle, type Urgency } from './throttle.ts';
 import { Transport } from './transport.ts';
-
-export interface Target {
-  resource: Omit<ApiResource, 'kind'>;
-  namespace?: string;
-  name?: string;
-  subresource?: string;
-  query?: Record<string, string | number | boolean | undefined>;
-}
-
-interface Call {
-  verb: Access['verb'];
-  target: Target;
-  body?: unknown;
-  signal?: AbortSignal;
-}
 
 export interface WatchEvent {
   type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK';
@@ -37,10 +22,14 @@ export interface Timeouts {
   watch: number;
 }
 
-const METHODS = { get: 'GET', list: 'GET', watch: 'GET', create: 'POST', patch: 'PATCH' };
 /** Small pages keep the peak of untrimmed objects low, but the API server walks the rest of its list for each. */
 const PAGE_SIZE = 200;
 const THROTTLED_ATTEMPTS = 4;
+
+interface Page {
+  items?: RawObject[] | null;
+  metadata?: { continue?: string; resourceVersion?: string };
+}
 
 export interface ClientOptions {
   requestsPerSecond?: number;
@@ -102,21 +91,33 @@ export class KubeClient {
   async list(target: Target, each: (object: RawObject) => void, signal?: AbortSignal): Promise<string> {
     let next: string | undefined;
     for (;;) {
-      const page = await this.#json<{
-        items?: RawObject[] | null;
-        metadata?: { continue?: string; resourceVersion?: string };
-      }>({
-        verb: 'list',
-        target: { ...target, query: { ...target.query, limit: PAGE_SIZE, continue: next } },
+      const paging = next ? { continue: next, resourceVersion: undefined } : {};
+      const page = await this.#page(
+        { ...target, query: { ...target.query, limit: PAGE_SIZE, ...paging } },
         signal,
-      });
-      // Anything else that answers 200, such as a proxy's login page, must not pass for an empty list.
-      if (page.items === undefined)
-        throw new Unreachable(`${this.connection.server} does not answer like a Kubernetes API server`);
+      );
       for (const item of page.items ?? []) each(item);
       next = page.metadata?.continue;
       if (!next) return page.metadata?.resourceVersion ?? '';
     }
+  }
+
+  /** The cheapest list that there is. Returns the version to watch from. */
+  async tryList(target: Target): Promise<string> {
+    return (await this.#page({ ...target, query: { limit: 1 } })).metadata?.resourceVersion ?? '';
+  }
+
+  async #page(target: Target, signal?: AbortSignal): Promise<Page> {
+    // To fill a page, the API server may have to go through every object of the kind.
+    const isSearch = !target.namespace && (target.query?.labelSelector ?? target.query?.fieldSelector);
+    const page = await this.#json<Page>(
+      { verb: 'list', target, signal },
+      this.timeouts.request * (isSearch ? 4 : 1),
+    );
+    // Anything else that answers 200, such as a proxy's login page, must not pass for an empty list.
+    if (page.items === undefined)
+      throw new Unreachable(`${this.connection.server} does not answer like a Kubernetes API server`);
+    return page;
   }
 
   /** Resolves when the server ends the watch in an orderly way. */
@@ -155,8 +156,8 @@ export class KubeClient {
     });
   }
 
-  async #json<Result>(call: Call): Promise<Result> {
-    const body = await this.#call(call);
+  async #json<Result>(call: Call, timeout?: number): Promise<Result> {
+    const body = await this.#call(call, timeout);
     try {
       return JSON.parse(body) as Result;
     } catch {
@@ -213,56 +214,4 @@ export class KubeClient {
       call.signal?.removeEventListener('abort', abort);
     }
   }
-}
-
-function requestFor({ verb, target, body }: Call): {
-  method: string;
-  path: string;
-  headers: Record<string, string>;
-  body?: string;
-} {
-  const { resource, namespace, name, subresource, query = {} } = target;
-  const segments = [
-    ...(resource.group ? ['apis', resource.group] : ['api']),
-    resource.version,
-    ...(namespace ? ['namespaces', namespace] : []),
-    resource.plural,
-    name,
-    subresource,
-  ].flatMap((segment) => (segment ? [encodeURIComponent(segment)] : []));
-  const search = new URLSearchParams(
-    Object.entries(query).flatMap(([key, value]): [string, string][] =>
-      value === undefined ? [] : [[key, String(value)]],
-    ),
-  ).toString();
-  const contentType = verb === 'patch' ? 'application/json-patch+json' : 'application/json';
-  return {
-    method: METHODS[verb],
-    path: `/${segments.join('/')}${search && `?${search}`}`,
-    headers: {
-      accept: 'application/json, */*',
-      'user-agent': 'pgwhy',
-      ...(body !== undefined && { 'content-type': contentType }),
-    },
-    body: body === undefined ? undefined : JSON.stringify(body),
-  };
-}
-
-export function accessOf({
-  verb,
-  target: { resource, namespace, subresource },
-}: Pick<Call, 'verb' | 'target'>): Access {
-  const name = `${resource.plural}${resource.group && `.${resource.group}`}${subresource ? `/${subresource}` : ''}`;
-  return { verb, resource: name, namespace };
-}
-
-async function refusalOf(response: IncomingMessage, call: Call): Promise<ApiError> {
-  let detail = await text(response);
-  try {
-    detail = String((JSON.parse(detail) as { message?: string | number }).message ?? '');
-  } catch {
-    // Throttling and proxies answer in plain text.
-  }
-  const retryAfter = Number(response.headers['retry-after']) * SECOND;
-  return new ApiError(response.statusCode ?? 500, accessOf(call), detail, retryAfter || undefined);
 }

@@ -1,6 +1,7 @@
 import type { LogExcerpt } from '../contracts/snapshot.ts';
 import type { LogRequest } from '../diagnosis/suspicion.ts';
-import type { KubeClient, Target } from './client.ts';
+import type { Target } from './call.ts';
+import type { KubeClient } from './client.ts';
 import { PODS } from './sources.ts';
 import { excerpt, TAIL_LINES } from '../logs/excerpt.ts';
 import { messageOf } from '../text/plain.ts';

@@ -4,7 +4,7 @@ import type { Labels, OperatorSettings } from '../operators/model.ts';
 import { adapters, enabledIn } from '../operators/registry.ts';
 import { PARTS } from '../snapshot/parts.ts';
 import type { Slot } from '../snapshot/trim.ts';
-import type { Target } from './client.ts';
+import type { Target } from './call.ts';
 
 export const PODS = PARTS.pods;
 export const EVENTS = PARTS.events;
@@ -88,12 +88,16 @@ function sharedSources({ namespace }: Scope): Source[] {
   ];
 }
 
+/** Version 0 is served from the API server's cache. From etcd, finding one pod among all can take many seconds. */
 function operatorSources(operator: OperatorName, settings: OperatorSettings): Source[] {
   return adapters[operator].labelling(settings).operator.flatMap((labels) =>
     (['operatorPods', 'operatorDeployments'] as const).map((slot) => ({
       slot,
       operator,
-      target: { resource: PARTS[slot], query: { labelSelector: selectorOf(labels).join() } },
+      target: {
+        resource: PARTS[slot],
+        query: { labelSelector: selectorOf(labels).join(), resourceVersion: '0' },
+      },
     })),
   );
 }
