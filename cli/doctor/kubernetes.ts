@@ -2,7 +2,8 @@ import { leaseOf } from '../../forwarder/leadership.ts';
 import type { Config } from '../../shared/config/schema.ts';
 import type { OperatorName } from '../../shared/contracts/snapshot.ts';
 import { orNotInstalled, requireAccess } from '../../shared/kube/access.ts';
-import type { KubeClient, Target } from '../../shared/kube/client.ts';
+import type { Target } from '../../shared/kube/call.ts';
+import type { KubeClient } from '../../shared/kube/client.ts';
 import { hasStatus, type Access } from '../../shared/kube/errors.ts';
 import {
   EVENTS,

@@ -57,7 +57,7 @@ export async function savedSource(
     snapshots: pictures.map((picture) =>
       assemble(picture, { observedAt, unread: unreadIn(picture, collected), witnessed: {} }),
     ),
-    readLog: (_, request) => savedLog(saved.logs, request),
+    readLog: (namespace, request) => savedLog(saved.logs, request, namespace),
     async readOperatorLog({ resource }) {
       errors ??= savedOperatorLog(saved.logs).then((log) =>
         log === undefined ? undefined : operatorErrors(log),

@@ -34,6 +34,7 @@ export const cnpgCluster = z.object({
       ...INSTRUCTIONS,
     ).nullish(),
   }),
+  editedAt: time.nullish(),
   spec: z
     .object({
       instances: z.number().default(1),

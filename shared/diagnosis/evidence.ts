@@ -110,7 +110,12 @@ export function explainExit(
   }
   const evidence = [...fromLog.evidence, status];
   const byCode = container.name === database.container && database.vocabulary.exitCodes?.[exit.exitCode];
-  return byCode ? { ...fromLog, known: byCode, evidence, gaps: [] } : { ...fromLog, evidence };
+  if (byCode) return { ...fromLog, known: byCode, evidence, gaps: [] };
+  // A container that could not be started has no log, and the runtime says why.
+  const byRuntime = !fromLog.known && recognise([exit.message ?? ''], during)?.signature;
+  return byRuntime
+    ? { ...fromLog, known: byRuntime, evidence: [status], gaps: [] }
+    : { ...fromLog, evidence };
 }
 
 /** The operator's last error about this database, unless it is from before `since`. */

@@ -10,7 +10,7 @@ import { crashing, killedAgainAndAgain } from './rules/crashes.ts';
 import { jobFailed, jobKeepsFailing, sidecarHoldsJob } from './rules/jobs.ts';
 import { handoverStuck, noLeader, transitionStuck } from './rules/leadership.ts';
 import { evicted, nodeLost } from './rules/nodes.ts';
-import { operatorError, operatorUnavailable, storageLost } from './rules/operator.ts';
+import { operatorComplains, operatorError, operatorUnavailable, storageLost } from './rules/operator.ts';
 import {
   claimUnbound,
   containerNotCreated,
@@ -47,6 +47,7 @@ const databaseRules: DatabaseRule[] = [storageLost, operatorError, handoverStuck
 /** For trouble that a serving database does not show. The most harmful comes first. */
 const backgroundRules: DatabaseRule[] = [
   operatorUnavailable,
+  operatorComplains,
   archivingFailing,
   backupStuck,
   backupFailed,

@@ -44,6 +44,8 @@ const recoveries: Recovery[] = [
   { pattern: /^Lock owner: (?!None)/, ends: about('NoLeader', 'NetworkBlocked') },
   { pattern: /^pg_rewind: (?:Done!|no rewind required)/, ends: about('TimelineDiverged') },
   { pattern: /^replica has been created using|^bootstrapped from/, ends: allBut() },
+  { pattern: /^pg_basebackup: initiating base backup/, ends: about('CloneFailed', 'NetworkBlocked') },
+  { pattern: /^LOG: restored log file /, ends: about('NetworkBlocked', 'ObjectStoreAccessFailed') },
   // A reload that is refused leaves the server running on its old settings.
   {
     pattern: /contains errors; (?:unaffected|no) changes were applied/,

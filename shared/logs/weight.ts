@@ -30,7 +30,10 @@ const HARMLESS = anyOf(
 
 export function isHarmless(text: string): boolean {
   // Why a tool gave up is worth quoting, even when the server's reason is an everyday one.
-  return HARMLESS.test(text) && !/^pg_(?:basebackup|rewind): |source server not available/.test(text);
+  return (
+    HARMLESS.test(text) &&
+    !/^pg_(?:basebackup|rewind): |source server not available|^DB not available/.test(text)
+  );
 }
 
 const SOUNDS_FATAL =

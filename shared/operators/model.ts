@@ -53,6 +53,15 @@ export interface Report extends Evidence {
   since: number;
 }
 
+/** Trouble that the operator mentions while it calls the database healthy. */
+export interface Complaint extends Report {
+  cause: Cause;
+  what: string;
+  advice?: string;
+  /** When it ages out. */
+  until?: number;
+}
+
 /** What this operator calls things. */
 export interface Vocabulary {
   /** What the exit codes of its main container mean. */
@@ -91,11 +100,12 @@ export interface Database {
   pause?: 'Hibernated' | 'Fenced';
   activity?: Activity;
   /** A switchover or failover that has begun and not ended. */
-  handover?: { from: string; to?: string; since: number };
+  handover?: { isPlanned: boolean; from: string; to?: string; since: number };
   /** No pod has been elected primary since then. */
   leaderlessSince?: number;
   /** A change that someone asked for, which should end by itself within `limit`. */
   transition?: { what: string; cause: Cause; evidence: Evidence; since: number; limit: number };
+  complaints: Complaint[];
   archivingFailure?: Report;
   /** The database's own record of its backups, which outlives their objects. */
   lastBackup?: { failure?: Report; succeededAt?: number };

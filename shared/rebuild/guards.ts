@@ -128,7 +128,9 @@ function mendable({ charge, instance, database }: Candidate): Objection {
     // That a volume is local is only a guess from its driver's name.
     const isTied = pod.spec.nodeName
       ? lost.includes(pod.spec.nodeName)
-      : /volume node affinity|PersistentVolume's node affinity/.test(conditionOf(pod, 'PodScheduled')?.message ?? '');
+      : /volume node affinity|PersistentVolume's node affinity/.test(
+          conditionOf(pod, 'PodScheduled')?.message ?? '',
+        );
     return !isTied && `the volume of ${name} may be usable on another node`;
   }
   const running = containersOf(pod).find((each) => each.name === database.container)?.state?.running;
@@ -166,6 +168,8 @@ function noUniqueData(candidate: Candidate): Objection {
   if (/system identifier differs|from different systems/.test(log))
     return `${instance.name} holds another database than the primary, so a person must decide which to keep`;
   if (charge?.cause !== 'TimelineDiverged') return undefined;
+  if (log.includes('is ahead of the WAL flush position'))
+    return `${instance.name} holds WAL that the primary lacks, so a person must save its volume and replace it by hand`;
   // The operator rewinds a former primary, and nothing else.
   const was = /rewind|(?:old|former) primary/i.test(log) ? 'was' : mayHaveLed(candidate) && 'may have been';
   return (

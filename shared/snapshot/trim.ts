@@ -34,7 +34,7 @@ export function trimPart(part: Part, raw: RawObject): Trimmed {
 
 export function trimResource(operator: OperatorName, raw: RawObject): Resource {
   return operator === 'cnpg'
-    ? parseOrThrow(cnpgCluster, raw, describe('Cluster', raw))
+    ? parseOrThrow(cnpgCluster, withEditedAt(raw), describe('Cluster', raw))
     : parseOrThrow(postgresql, withEditedAt(raw), describe('postgresql', raw));
 }
 

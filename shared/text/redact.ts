@@ -42,10 +42,11 @@ const quotations = [
   /(\b(?:STATEMENT|QUERY|DETAIL|CONTEXT|statement|Command was|[Qq]uery was|process was running|LINE \d{1,9}): ).*/g,
   /(Failing row contains |\bKey (?=\()|\bparameters: (?=\$)|not in name=value format: |archive command was: ).*/g,
   /((?:invalid input (?:syntax|value) for [^:]{1,80}|COPY [^:]{1,200}|out of range|malformed \w{1,12} literal): )".*/g,
-  /(at or near |near token |\bvalue (?="[^"]{0,200}" is out of range))".*/g,
+  /(at or near |near token |\bvalue (?="[^"]{0,200}" (?:is out of range|for ")))".*/g,
   // A message of these classes is about a value, or was written by the user's own code.
   /(\bERROR: )(?=.{0,2400}\(SQLSTATE (?:22|P0)).*/g,
   /(\bpsycopg2?\.(?:errors\.(?:Raise|Invalid)\w{1,40}|DataError): ).*/g,
+  /(\b(?:insert into(?= \S{1,130} ?(?:\(|values|select))|update(?= \S{1,130} set )|delete from(?= \S{1,130} where )) ).*/gi,
   /(\b(?:INSERT INTO|DELETE FROM|UPDATE(?= \S{1,130} SET )|SELECT(?= ['(*\d]| .{1,200} FROM )|(?:CREATE|ALTER) (?:ROLE|USER|TABLE|FUNCTION|SUBSCRIPTION|SERVER)(?! \S{1,64} error: )) ).*/g,
 ];
 

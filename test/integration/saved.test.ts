@@ -287,3 +287,20 @@ describe('is refused, by its cause', () => {
     expectOneLine(await pgwhy(['diagnose', '-f', path]), /larger than 256 MiB/);
   });
 });
+
+test('pods of the same name in two namespaces each get the log in the folder of their namespace', async () => {
+  const files = {};
+  for (const [namespace, log] of [
+    ['one', make.LOST_CONTROL_FILE],
+    ['two', 'PANIC:  could not write to file "x": No space left on device'],
+  ]) {
+    const world = World.serving();
+    world.pods[0].status = make.crashLooping({ at: ago(0) });
+    files[`${namespace}/objects.json`] = JSON.stringify({ kind: 'List', items: world.objects })
+      .replaceAll('"db"', `"${namespace}"`)
+      .replaceAll('"uid-', `"${namespace}-`);
+    files[`${namespace}/logs/pg-1-postgres.jsonl`] = log;
+  }
+  const { clusters } = JSON.parse((await pgwhy(['diagnose', '-f', folder(files), '-o', 'json'])).stdout);
+  expect(clusters.map(({ findings }) => findings[0].cause)).toEqual(['DataDirectoryDamaged', 'DiskFull']);
+});

@@ -9,6 +9,11 @@ const STORE = 'ObjectStoreAccessFailed';
 
 // prettier-ignore
 export const WORDINGS = [
+  ['DataDirectoryDamaged', 'run', 'FATAL:  could not read block 0 in file "global/1262": read only 0 of 8192 bytes', 'ERROR:  could not read block 7 in file "base/5/16384": read only 0 of 8192 bytes'],
+  ['TimelineDiverged', 'run', 'FATAL:  could not receive data from WAL stream: ERROR:  requested starting point 0/9000000 is ahead of the WAL flush position of this server 0/7000060', 'LOG:  started streaming WAL from primary at 0/9000000 on timeline 1'],
+  ['WALUnavailable', 'run', 'FATAL:  could not start WAL streaming: ERROR:  cannot read from replication slot "x"', 'FATAL:  could not start WAL streaming: ERROR:  replication slot "x" is active for PID 7'],
+  ['NetworkBlocked', 'run', 'error: Get https://10.96.0.1:443/api?timeout=32s: dial tcp 10.96.0.1:443: i/o timeout', 'error: dial tcp 10.96.7.7:5432: i/o timeout'],
+  ['ImageIncompatible', 'run', 'container has runAsNonRoot and image has non-numeric user (postgres)', 'runAsNonRoot is set'],
   ['DiskFull', 'run', 'PANIC:  could not write to file "pg_wal/xlogtemp.33": No space left on device', 'failed to create inotify watcher: no space left on device'],
   ['DiskFull', 'run', 'ERROR:  could not extend file "base/5/16384": No space left on device', 'ERROR:  could not write to file "base/pgsql_tmp/pgsql_tmp9.0": No space left on device'],
   ['DiskFull', 'archive', barman('[Errno 28] No space left on device'), 'Error checking WAL disk space, skipping'],

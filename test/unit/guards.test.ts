@@ -136,7 +136,7 @@ const STOPPED = {
   'primary-stable': {
     'the primary is not ready': (it) =>
       (it.primary.status = make.running('postgres', ago(1), { ready: false })),
-    "the primary's node is gone": (it) => (it.primary.spec.nodeName = 'node-9'),
+    "the primary's node is gone": (it) => (it.node('node-1'), (it.primary.spec.nodeName = 'node-9')),
     'the primary has only just become ready': (it) => (it.primary.status = make.running('postgres', ago(4))),
     "the primary's node does not answer": (it) =>
       (it.primary.spec.nodeName = it.node('node-1', 'Unknown').metadata.name),
@@ -162,8 +162,14 @@ const STOPPED = {
       it.replica.spec.nodeName = it.node('node-3', 'Unknown').metadata.name;
       it.replica.status = make.running('postgres', ago(30), { ready: false });
     },
-    'it is not its volume that keeps it off every node': (it) => (it.strand('1.30.1'), (it.replica.status.conditions[0].message = '1 Insufficient cpu')),
-    'its volume is served over the network': (it) => (it.strand('1.30.1'), (it.claim.spec.storageClassName = 'zfs-iscsi')),
+    'it is not its volume that keeps it off every node': (it) => (
+      it.strand('1.30.1'),
+      (it.replica.status.conditions[0].message = '1 Insufficient cpu')
+    ),
+    'its volume is served over the network': (it) => (
+      it.strand('1.30.1'),
+      (it.claim.spec.storageClassName = 'zfs-iscsi')
+    ),
     "its volume's node only does not answer": (it) => (it.strand('1.30.1'), it.node('node-2', 'Unknown')),
   },
   'no-recurrence': {
@@ -180,8 +186,16 @@ const STOPPED = {
           'pg_rewind: error: could not find previous WAL record at 0/3000028',
         ),
       ),
-    'it has diverged, and was last ready before the failover': (it) => (it.log(FORKED(3)), (it.status.currentPrimaryTimestamp = ago(29))),
-    'it has diverged, and its pod is younger than the failover': (it) => (it.log(FORKED(3)), (it.replica.metadata.creationTimestamp = ago(40))),
+    'it has diverged, and was last ready before the failover': (it) => (
+      it.log(FORKED(3)),
+      (it.status.currentPrimaryTimestamp = ago(29))
+    ),
+    'it has diverged, and its pod is younger than the failover': (it) => (
+      it.log(FORKED(3)),
+      (it.replica.metadata.creationTimestamp = ago(40))
+    ),
+    'it is ahead of the primary': (it) =>
+      it.log(fatal('requested starting point 0/9 is ahead of the WAL flush position of this server 0/7')),
     'it holds another database': (it) =>
       it.log(fatal('database system identifier differs between the primary and standby')),
   },

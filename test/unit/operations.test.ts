@@ -359,3 +359,43 @@ describe('intentional states', () => {
     expect([verdict, summary.includes('as a replica cluster')]).toEqual(['Healthy', isReplica]);
   });
 });
+
+describe('an old Backup', () => {
+  const done = { phase: 'completed' };
+  test.each(['running', 'walArchivingFailing', 'failed'])(
+    'that is %s is history after a later success',
+    (phase) => {
+      const world = schedule(backup(serving(), 'old', 20 * DAY, { phase }), 8 * HOUR);
+      expect(world.look().health).toBe('Degraded');
+      world.cluster.status.lastSuccessfulBackup = ago(8 * HOUR);
+      expect(world.look().verdict).toBe('Healthy');
+      delete world.cluster.status.lastSuccessfulBackup;
+      expect(backup(world, 'new', 8 * HOUR, done).look().verdict).toBe('Healthy');
+    },
+  );
+
+  test('that failed is history once the schedule has moved to another method, which works', () => {
+    const plugin = { method: 'plugin' };
+    const world = backup(
+      backup(serving(), 'old', 2 * DAY, { phase: 'failed' }),
+      'new',
+      8 * HOUR,
+      done,
+      plugin,
+    );
+    expect(schedule(world, 8 * HOUR, plugin).look().verdict).toBe('Healthy');
+  });
+});
+
+test("a schedule that fires in vain shows in the Cluster's own record, though no Backup was read", () => {
+  const world = schedule(serving(), 8 * HOUR);
+  world.cluster.status.lastSuccessfulBackup = ago(14 * DAY);
+  expect(world.look({ unread: { backups: 'not saved' } }).verdict).toBe('Degraded/BackupOverdue');
+});
+
+test.each([
+  ['Mismatch', 'Degraded/TimelineDiverged'],
+  ['NotFound', 'Healthy'],
+])('system IDs that are reported as %s give %s', (reason, verdict) => {
+  expect(withCondition(serving(), 'ConsistentSystemID', reason, 'IDs', HOUR).look().verdict).toBe(verdict);
+});

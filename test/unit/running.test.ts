@@ -277,3 +277,25 @@ test('the order of objects and the objects of other databases change nothing', (
     { seed: 1 },
   );
 });
+
+test.each([
+  ['exec /controller/manager: exec format error', 'Down/ImageIncompatible'],
+  ['runc create failed: container init was OOM-killed (memory limit too low?)', 'Down/OutOfMemory'],
+])('a container that the runtime cannot start, saying "%s", is %s', (message, verdict) => {
+  const world = World.serving();
+  world.pods[0].status = make.crashLooping({ at: ago(10), exitCode: 128, reason: 'StartError' });
+  world.pods[0].status.containerStatuses[0].lastState.terminated.message = message;
+  expect(world.look().verdict).toBe(verdict);
+});
+
+test.each([
+  ['container has runAsNonRoot and image will run as root', 'ImageIncompatible'],
+  ['something new', 'InstancesNotReady'],
+])('a container that the kubelet refuses, saying "%s", is %s with those words', (message, cause) => {
+  const world = World.serving();
+  world.pods[0].status = make.waiting('postgres', 'CreateContainerConfigError', message, ago(30));
+  expect(world.look().finding).toMatchObject({
+    cause,
+    evidence: [{ text: expect.stringContaining(message) }],
+  });
+});

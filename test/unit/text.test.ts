@@ -10,6 +10,8 @@ import { logLine } from '../support/objects.ts';
 import { World } from '../support/world.ts';
 
 const SECRETS = [
+  'COPY failed for table "u": ERROR: invalid value "hunter2" for "YYYY"',
+  "could not execute init queries: insert into users values ('hunter2')",
   'could not connect to postgres://app:hunter2@db:5432/app',
   'conninfo "host=db password=hunter2 sslmode=require"',
   "PGPASSWORD='hunter2 x' psql",

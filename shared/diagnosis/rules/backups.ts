@@ -37,8 +37,24 @@ function isUnderWay({ status }: Backup): boolean {
   return /^(?:started|running|finalizing)$/.test(status.phase ?? '');
 }
 
+/** A later success of another method counts only once the schedules have moved to it. */
+function isOvertaken(backup: Backup, database: Database): boolean {
+  const scheduled = activeSchedules(database).map(methodOf);
+  const later = having('completed', database).filter((good) => createdAt(good) >= createdAt(backup));
+  const counts = (method: string): boolean =>
+    method === methodOf(backup) || (scheduled.includes(method) && !scheduled.includes(methodOf(backup)));
+  // The Cluster's record outlives the objects, but names no method.
+  return later.length > 0
+    ? later.map(methodOf).some(counts)
+    : (database.lastBackup?.succeededAt ?? 0) > startedAt(backup) && !database.lastBackup?.failure;
+}
+
+function standing(outcome: 'failed' | 'unfinished', database: Database): Backup[] {
+  return having(outcome, database).filter((backup) => !isOvertaken(backup, database));
+}
+
 export const backupStuck: DatabaseRule = (database) => {
-  const unfinished = having('unfinished', database);
+  const unfinished = standing('unfinished', database);
   // The operator takes one backup at a time, so the others wait for this one.
   const backup = unfinished.find(isUnderWay) ?? unfinished[0];
   if (!backup || !database.hasServed) return undefined;
@@ -87,13 +103,10 @@ function stuck(backup: Backup, database: Database): Suspicion {
   };
 }
 
-/** A failure stands until a later backup of the same method completes. */
 function standingFailure(database: Database): { backup?: Backup; report: Report } | undefined {
   const { snapshot, lastBackup } = database;
-  const backup = having('failed', database).findLast(
-    (failed) =>
-      createdAt(failed) >= createdAt(snapshot.resource) &&
-      !having('completed', database, methodOf(failed)).some((good) => createdAt(good) >= createdAt(failed)),
+  const backup = standing('failed', database).findLast(
+    (failed) => createdAt(failed) >= createdAt(snapshot.resource),
   );
   if (backup) {
     const { error, commandError, stoppedAt, phase } = backup.status;
@@ -102,8 +115,8 @@ function standingFailure(database: Database): { backup?: Backup; report: Report 
     return { backup, report: { source: `Status of Backup/${backup.metadata.name}`, text, since } };
   }
   const report = lastBackup?.failure;
-  const isOvertaken = having('completed', database).some((good) => createdAt(good) >= (report?.since ?? 0));
-  return report && !isOvertaken ? { report } : undefined;
+  const isOver = having('completed', database).some((good) => createdAt(good) >= (report?.since ?? 0));
+  return report && !isOver ? { report } : undefined;
 }
 
 export const backupFailed: DatabaseRule = (database) => {
@@ -147,14 +160,17 @@ function overdue(schedule: Schedule, database: Database): Suspicion | undefined 
   const { metadata, status } = schedule;
   const method = methodOf(schedule);
   // A schedule waits for its backup, and whether that takes too long is another rule's question.
-  if (having('unfinished', database).length > 0) return undefined;
+  if (standing('unfinished', database).length > 0) return undefined;
   const [last, next] = [instant(status.lastScheduleTime), instant(status.nextScheduleTime)];
   const newest = database.snapshot.backups.findLast((backup) => methodOf(backup) === method);
   // The Cluster's own record is not kept up with plugins.
   const recorded = method === 'plugin' ? 0 : (database.lastBackup?.succeededAt ?? 0);
   const lastTried = Math.max(newest ? createdAt(newest) : 0, recorded);
   const isBarren =
-    lastTried > 0 && next > last && lastTried < last - (next - last) && !database.snapshot.unread.backups;
+    lastTried > 0 &&
+    next > last &&
+    lastTried < last - (next - last) &&
+    (recorded > 0 || !database.snapshot.unread.backups);
   const dueSince = status.error ? createdAt(schedule) : isBarren ? last : next;
   if (!dueSince) return undefined;
   return {

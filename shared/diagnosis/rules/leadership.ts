@@ -27,6 +27,7 @@ export const handoverStuck: DatabaseRule = (database) => {
       readOperatorLog(database),
     ],
     since: handover.since,
+    allowance: handover.isPlanned ? database.shutdownAllowance : 0,
   };
 };
 

@@ -101,6 +101,23 @@ export const operatorError: DatabaseRule = (database) => {
   return { ...common, ...verdict, what: `the operator cannot create one of its objects, because ${because}` };
 };
 
+export const operatorComplains: DatabaseRule = (database) => {
+  const complaint = database.complaints.find(({ until = Infinity }) => database.now < until);
+  if (!complaint || database.activity === 'Upgrading') return undefined;
+  const { cause, what, source, text, since, until, advice } = complaint;
+  const fix = advice ? [{ text: advice }] : [readOperatorLog(database)];
+  return {
+    cause,
+    object: database.ref,
+    what,
+    evidence: [{ source, text }],
+    fix,
+    since,
+    until,
+    background: true,
+  };
+};
+
 /** An upgrade of the operator, or its move to another node, should not alarm the owner of every database. */
 const ABSENCE_GRACE = 10 * MINUTE;
 

@@ -1,6 +1,7 @@
 // Why a pod that exists has not started.
 import type { Fix } from '../../contracts/diagnosis.ts';
 import type { KubeEvent, Pod } from '../../contracts/objects.ts';
+import { recognise } from '../../logs/signatures.ts';
 import type { Database } from '../../operators/model.ts';
 import { gist, lastSeen } from '../../snapshot/events.ts';
 import {
@@ -12,12 +13,16 @@ import {
   unreadySince,
 } from '../../snapshot/pods.ts';
 import { instant } from '../../text/time.ts';
-import { afterEditing, resumeCreation } from '../advice.ts';
+import { adviceFor, afterEditing, resumeCreation } from '../advice.ts';
 import { eventsAbout, startingPod } from '../evidence.ts';
 import { recogniseRefusal } from '../refusals.ts';
 import type { InstanceRule, Suspicion } from '../suspicion.ts';
 import { describe, editDatabase, kubectl, quote, refTo, subject } from '../wording.ts';
 import { drainGrace } from './nodes.ts';
+
+/** A cordon, or the taint of an autoscaler that is taking a node away. */
+const BEING_DRAINED =
+  /node\(s\) were unschedulable|node\.kubernetes\.io\/unschedulable|karpenter\.sh\/disrupt|ToBeDeletedByClusterAutoscaler/;
 
 export const claimUnbound: InstanceRule = (instance, database) => {
   if (instance.ready) return undefined;
@@ -88,7 +93,7 @@ export const unschedulable: InstanceRule = (instance, database) => {
       ...(instance.setup && instance.awaited.length > 0 ? resumeCreation : afterEditing)(instance, database),
     ],
     since: instant(condition?.lastTransitionTime ?? pod.metadata.creationTimestamp),
-    grace: drainGrace(instance, database, evidence.text.includes('node(s) were unschedulable')),
+    grace: drainGrace(instance, database, BEING_DRAINED.test(evidence.text)),
     provisioning: true,
   };
 };
@@ -170,7 +175,22 @@ export const containerNotCreated: InstanceRule = (instance, database) => {
   const text = container.state?.waiting?.message ?? '';
   const evidence = [{ source: `Container ${container.name} of Pod/${pod.metadata.name}`, text }];
   const missing = missingReference(text, pod, database);
-  return missing && { ...missing, evidence, grace: 0 };
+  if (missing) return { ...missing, evidence, grace: 0 };
+  const known = recognise([text], 'run')?.signature;
+  return (
+    known && {
+      cause: known.cause,
+      object: refTo('Pod', pod),
+      what: `${subject(instance, database)} ${known.meaning}`,
+      evidence,
+      fix: [
+        ...adviceFor(known, instance, database),
+        describePod(pod, database, 'See what the kubelet refuses.'),
+      ],
+      since: waitingSince(pod),
+      provisioning: true,
+    }
+  );
 };
 
 export const volumeNotMounted: InstanceRule = (instance, database) => {
@@ -188,7 +208,23 @@ export const volumeNotMounted: InstanceRule = (instance, database) => {
     conditionOf(pod, 'PodReadyToStartContainers')?.status === 'True'
   )
     return undefined;
-  const events = eventsAbout(database, 'Pod', pod, 'FailedMount', 'FailedAttachVolume', 'FailedMapVolume');
+  const isOvercome = (failure: KubeEvent): boolean =>
+    eventsAbout(
+      database,
+      'Pod',
+      pod,
+      'Pulling',
+      'Pulled',
+      ...(failure.reason === 'FailedAttachVolume' ? ['SuccessfulAttachVolume'] : []),
+    ).some((step) => lastSeen(step) > lastSeen(failure));
+  const events = eventsAbout(
+    database,
+    'Pod',
+    pod,
+    'FailedMount',
+    'FailedAttachVolume',
+    'FailedMapVolume',
+  ).filter((failure) => !isOvercome(failure));
   const isSpecific = (event: KubeEvent): boolean =>
     !event.message.includes('Unable to attach or mount volumes');
   const event = events.find(isSpecific) ?? events[0];

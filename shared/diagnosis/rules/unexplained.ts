@@ -2,28 +2,34 @@
 import type { Pod } from '../../contracts/objects.ts';
 import type { Database, Instance, Setup } from '../../operators/model.ts';
 import { containersOf, lastActiveAt, unreadySince } from '../../snapshot/pods.ts';
-import { DAY, HOUR, instant, MINUTE } from '../../text/time.ts';
+import { DAY, HOUR, instant, MINUTE, timestamp } from '../../text/time.ts';
 import { adviceFor } from '../advice.ts';
-import { currentLogOf, explainLogs, startingPod, warningsAbout } from '../evidence.ts';
+import { currentLogOf, explainLogs, isPlugin, startingPod, warningsAbout } from '../evidence.ts';
 import type { InstanceRule, Suspicion } from '../suspicion.ts';
 import { describe, kubectl, operatorSays, readLog, refTo } from '../wording.ts';
 import { podMissing, stalled, START_ALLOWANCE } from './stalled.ts';
 
 /** A replica, or a first start after a restore, may have much WAL to replay before it answers. */
 const REPLAY_GRACE = 15 * MINUTE;
-/** Patroni retries a failing copy for ever, so this one cannot go wholly without a limit. */
+/** A failing copy may be retried for ever, so it cannot go wholly without a limit. */
 const COPY_GRACE = 7 * DAY;
 /** pg_upgrade links files rather than copying them, and nothing serves while it runs. */
 const UPGRADE_GRACE = HOUR;
+
+/** Most Jobs that make an instance are over by then, and their logs need not be read. */
+const SETUP_UNWATCHED = 10 * MINUTE;
+/** What a step retries, where anything else would have ended it. */
+const HANGS = ['NetworkBlocked', 'ObjectStoreAccessFailed', 'PluginUnavailable', 'CloneFailed'];
 
 export const unexplained: InstanceRule = (instance, database) => {
   const { pod, setup } = instance;
   if (instance.ready || database.snapshot.unread.pods) return undefined;
   const starting = startingPod(instance);
-  // A restore or a copy may rightly take hours.
   if (setup && !pod && starting?.status.phase === 'Running')
-    return setup.purpose === 'upgrade' ? upgradeRunsOn(setup, starting, database) : undefined;
-  if (instance.preparing && pod?.status.phase === 'Pending') return undefined;
+    return setup.purpose === 'upgrade'
+      ? upgradeRunsOn(setup, starting, database)
+      : setupHangs(instance, starting, database);
+  if (instance.preparing && pod?.status.phase === 'Pending') return setupHangs(instance, pod, database);
   if (pod && (pod.status.phase !== 'Pending' || (database.hasServed && !instance.isNew)))
     return notReady(instance, pod, database);
   if (!starting && instance.awaited.length === 0 && setup?.state !== 'unfinished') return undefined;
@@ -37,6 +43,44 @@ export const unexplained: InstanceRule = (instance, database) => {
     ? stalled(instance, database)
     : podMissing(instance, database);
 };
+
+/** A restore or a copy may rightly take hours, so only its log can show that it waits for something in vain. */
+function setupHangs(instance: Instance, pod: Pod, database: Database): Suspicion | undefined {
+  const since = lastActiveAt(pod) + SETUP_UNWATCHED;
+  const requests = containersOf(pod)
+    .filter(
+      (container) =>
+        container.state?.running &&
+        (!instance.setup || container.name === instance.setup.container || isPlugin(container)),
+    )
+    .map((container) => currentLogOf(pod, container, database.now - SETUP_UNWATCHED));
+  if (requests.length === 0) return undefined;
+  const doing = instance.setup?.purpose ?? (database.hasServed ? 'clone' : database.origin);
+  const { evidence, logs, ...explanation } = explainLogs(database, requests, doing);
+  const known = HANGS.includes(explanation.known?.cause ?? '') ? explanation.known : undefined;
+  return {
+    cause: known?.cause ?? 'ProvisioningStalled',
+    object: refTo('Pod', pod),
+    what: `${pod.metadata.name} is still running${known ? `, and ${known.meaning}` : ''}`,
+    evidence: known
+      ? evidence
+      : [
+          {
+            source: `Status of Pod/${pod.metadata.name}`,
+            text: `running since ${timestamp(lastActiveAt(pod))}`,
+          },
+        ],
+    fix: [
+      ...adviceFor(known, instance, database),
+      ...requests.slice(0, 1).map((log) => readLog(database, log)),
+    ],
+    since,
+    grace: known ? undefined : COPY_GRACE,
+    routine: !known,
+    provisioning: true,
+    logs,
+  };
+}
 
 function upgradeRunsOn({ job, container }: Setup, pod: Pod, database: Database): Suspicion {
   const { name } = job.metadata;
@@ -75,11 +119,13 @@ function notReady(instance: Instance, pod: Pod, database: Database): Suspicion |
     (container?.started === false || pod.patroni?.state === 'starting') &&
     (!instance.isPrimary || database.activity === 'Bootstrapping');
   const patience = preparing ? COPY_GRACE : isReplaying ? REPLAY_GRACE : undefined;
+  const refusal = containersOf(pod).find(({ state }) => state?.waiting?.reason?.endsWith('Error'))?.state
+    ?.waiting?.message;
   const status = {
     source: `Status of Pod/${name}`,
     text:
       rolelessSince === undefined
-        ? `${isStopping ? 'terminating' : (pod.status.phase ?? 'Pending')} and not ready`
+        ? `${isStopping ? 'terminating' : (pod.status.phase ?? 'Pending')} and not ready${refusal ? `: ${refusal}` : ''}`
         : `Running, with no role from Patroni${pod.patroni?.state ? ` (${pod.patroni.state})` : ''}`,
   };
   return {

@@ -5,6 +5,7 @@ export const network: Signature = {
   cause: 'NetworkBlocked',
   pattern: anyOf(
     /"https:\/\/[^/"]{1,200}\/(?=api\b|apis\b|version\b)[^"]{0,300}": (?:(?:dial|read|proxyconnect) tcp|EOF|context deadline exceeded|net\/http: (?:TLS handshake timeout|request canceled))/,
+    /Get https:\/\/[^/ ]{1,100}\/api[^\s:]{0,300}: dial tcp|while getting (?:the )?cluster: dial tcp/,
     /K8sConnectionFailed|No more (?:K8s )?API server nodes|Request to server https:\S{1,100} failed: \w{0,20}(?:Timeout|MaxRetry|Connection|Protocol)/,
   ),
   meaning: 'cannot reach the Kubernetes API',

@@ -6,7 +6,7 @@ const NO_RESET =
 
 const FORKED = anyOf(
   /is not a child of (?:this server's history|database system timeline)|does not contain minimum recovery point/,
-  /forked off current database system timeline|is not in this server's history/,
+  /forked off current database system timeline|is not in this server's history|is ahead of the WAL flush position/,
   /highest timeline \d{1,10} of the primary is behind|(?:PANIC|FATAL): unexpected (?:previous )?timeline ID/,
 );
 const NO_CHECKPOINT = /could not locate (?:a valid|required) checkpoint record|could not find redo location/;
@@ -58,6 +58,7 @@ export const data: Signature[] = [
       /(?:PANIC|FATAL): (?:invalid (?:redo|magic|page|next transaction|data in file)|WAL contains references to invalid pages)/,
       /(?:PANIC|FATAL): (?:could not access status of transaction|backup_label contains data inconsistent)/,
       /(?:PANIC|FATAL): (?:replication (?:checkpoint|slot file)|relation mapping file) .{0,120}(?:wrong magic|corrupted|invalid data|incorrect checksum)/,
+      /(?:PANIC|FATAL): could not read blocks? [\d.]{1,24} in file "[^"]{1,100}": read only \d/,
       /PANIC: (?:checksum mismatch for replication slot|could not read file "pg_(?:logical|replslot)\/.{1,100}: read \d)/,
     ),
     meaning: 'finds damaged files in its data directory',
@@ -82,7 +83,7 @@ export const missingWal: Signature[] = [
   {
     cause: 'WALUnavailable',
     pattern:
-      /requested WAL segment \S{0,40} ?has already been removed|could not start WAL streaming: .{0,20}can no longer (?:access|get changes from) replication slot/,
+      /requested WAL segment \S{0,40} ?has already been removed|could not start WAL streaming: .{0,20}(?:can no longer (?:access|get changes from)|cannot read from) replication slot/,
     unless: /^pg_(?:basebackup|receivewal):/,
     meaning: 'needs WAL that the primary no longer has',
     during: ['run'],
@@ -147,7 +148,7 @@ export const failedRestore: Signature[] = [
 export const failedSteps: Signature[] = [
   {
     cause: 'CloneFailed',
-    pattern: /pg_basebackup: (?:error|fatal):|source server not available/,
+    pattern: /pg_basebackup: (?:error|fatal):|source server not available|^DB not available, will retry/,
     meaning: 'cannot copy the data from its source',
   },
   {

@@ -41,7 +41,7 @@ export const host: Signature[] = [
   {
     cause: 'OutOfMemory',
     pattern:
-      /could not fork [^:]{1,60}: Cannot allocate memory|(?:FATAL|PANIC|error|fatal): (?:runtime: )?out of memory|^MemoryError\b/,
+      /could not fork [^:]{1,60}: Cannot allocate memory|(?:FATAL|PANIC|error|fatal): (?:runtime: )?out of memory|^MemoryError\b|container init was OOM-killed/,
     meaning: 'cannot get the memory that it needs',
   },
   {
@@ -71,6 +71,12 @@ export const host: Signature[] = [
       /[Ee]xec format error|[Ii]llegal instruction|CPU does not support x86-64|exited with exit code 132\b/,
     meaning: "runs an image that was not built for its node's processor",
     advice: "Use an image for the node's architecture, or keep the pod on nodes that the image supports.",
+  },
+  {
+    cause: 'ImageIncompatible',
+    pattern: /has runAsNonRoot and image (?:has non-numeric user|will run as root)/,
+    meaning: 'must not run as root, and its image names no numeric user that is not',
+    advice: "Run the pod with the user and group IDs of the image's postgres user.",
   },
   {
     cause: 'ImageIncompatible',

@@ -112,7 +112,12 @@ function isLabelledPrimary({ metadata: { labels } }: Pod): boolean {
 function handoverOf({ status }: CnpgCluster): Database['handover'] {
   const { currentPrimary: from, targetPrimary: to } = status;
   if (!from || !to || from === to) return undefined;
-  return { from, to: to === 'pending' ? undefined : to, since: instant(status.targetPrimaryTimestamp) };
+  return {
+    from,
+    to: to === 'pending' ? undefined : to,
+    since: instant(status.targetPrimaryTimestamp),
+    isPlanned: status.phase === 'Switchover in progress',
+  };
 }
 
 function activityOf(
@@ -152,6 +157,7 @@ function progressedAt({ resource: cluster, witnessed }: SnapshotOf<'cnpg'>, inst
   return Math.max(
     latest(
       cluster.metadata.creationTimestamp,
+      cluster.editedAt,
       cluster.status.currentPrimaryTimestamp,
       cluster.status.targetPrimaryTimestamp,
       conditionOf(cluster, 'Ready')?.lastTransitionTime,

@@ -1,4 +1,4 @@
-// What the Cluster's status says of its archive, backups and certificates.
+// What the Cluster's status says of its archive, backups, certificates and identity.
 import type { CnpgCluster } from '../../contracts/cnpg.ts';
 import { conditionOf } from '../../snapshot/pods.ts';
 import { instant } from '../../text/time.ts';
@@ -6,9 +6,22 @@ import type { Database, Report } from '../model.ts';
 
 export function safeguardsOf(
   cluster: CnpgCluster,
-): Pick<Database, 'archivingFailure' | 'lastBackup' | 'certificates'> {
+): Pick<Database, 'archivingFailure' | 'lastBackup' | 'certificates' | 'complaints'> {
   const { certificates, lastSuccessfulBackup } = cluster.status;
+  // `NotFound` is normal at the start and in hibernation.
+  const isMixed = conditionOf(cluster, 'ConsistentSystemID')?.reason === 'Mismatch';
+  const mismatch = isMixed ? failureIn(cluster, 'ConsistentSystemID') : undefined;
   return {
+    complaints: mismatch
+      ? [
+          {
+            ...mismatch,
+            cause: 'TimelineDiverged',
+            what: 'its instances hold different databases',
+            advice: 'Find out which of them holds the data that you want before replacing any.',
+          },
+        ]
+      : [],
     archivingFailure: failureIn(cluster, 'ContinuousArchiving'),
     lastBackup: {
       failure: failureIn(cluster, 'LastBackupSucceeded'),

@@ -1,12 +1,12 @@
 // The status is the result of the operator's last operation, not liveness. Patroni's labels say who serves.
 import type { Part, Picture, SnapshotOf } from '../../contracts/snapshot.ts';
-import type { KubeEvent } from '../../contracts/objects.ts';
-import { isAbout, lastSeen } from '../../snapshot/events.ts';
+import { lastSeen } from '../../snapshot/events.ts';
 import { typeOf } from '../../snapshot/parts.ts';
 import { createdAt, deletionBeganAt, isReady, lastActiveAt, unreadySince } from '../../snapshot/pods.ts';
 import { instant, latest, MINUTE } from '../../text/time.ts';
 import type { Adapter, Database, Instance, Vocabulary } from '../model.ts';
 import { findInstances, instancePods, isLeader, roleOf, rolesChangedAt } from './instances.ts';
+import { complaintsOf, lastStepAt, ownEvents } from './steps.ts';
 
 type Snapshot = SnapshotOf<'zalando'>;
 
@@ -67,7 +67,7 @@ function model(snapshot: Snapshot): Database {
   const serving = !snapshot.unread.pods && pods.some((pod) => isLeader(pod) && isReady(pod));
   const hasServed = pods.some((pod) => roleOf(pod)) || hasEverRun(snapshot);
   const instances = findInstances(snapshot, wanted, hasServed);
-  const movedAt = progressedAt(snapshot, instances);
+  const movedAt = Math.max(progressedAt(snapshot, instances), lastStepAt(snapshot));
   const isLeaderless = pods.length > 0 && !serving && instances.some(({ pod }) => isReady(pod));
 
   return {
@@ -93,6 +93,7 @@ function model(snapshot: Snapshot): Database {
       ? Math.max(movedAt, rolesChangedAt(snapshot), lastSwitchover(snapshot))
       : undefined,
     certificates: [],
+    complaints: complaintsOf(snapshot),
     edited: {
       at:
         metadata.generation === 1
@@ -124,10 +125,6 @@ function hasEverRun(snapshot: Snapshot): boolean {
   if (unread.claims || pods.some(({ status }) => status.phase === 'Running'))
     return !ownEvents(snapshot, 'Create').some(({ type }) => type === 'Warning');
   return claims.some((claim) => claim.status.phase !== 'Pending' || !isOriginal(claim));
-}
-
-function ownEvents({ events, resource: { metadata } }: Snapshot, ...reasons: string[]): KubeEvent[] {
-  return events.filter((event) => reasons.includes(event.reason) && isAbout(event, resource.kind, metadata));
 }
 
 function lastSwitchover(snapshot: Snapshot): number {

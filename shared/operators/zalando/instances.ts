@@ -3,6 +3,7 @@ import type { SnapshotOf } from '../../contracts/snapshot.ts';
 import { containersOf, createdAt, isReady, lastActiveAt } from '../../snapshot/pods.ts';
 import { HOUR, instant, latest } from '../../text/time.ts';
 import type { Awaited, Instance } from '../model.ts';
+import { lastStepAt } from './steps.ts';
 
 const LEADER = /^(?:master|primary|standby[_-]leader)$/;
 const PREPARING = /^(?:creating replica|initializing new cluster|running custom bootstrap script)$/;
@@ -58,7 +59,9 @@ export function findInstances(
       // Without a leader, each instance's trouble may be why.
       isPrimary: leader ? pod === leader : hasServed || name === nameAt(0),
       ready: isReady(pod) && !isRoleless,
-      rolelessSince: isRoleless ? Math.max(lastActiveAt(pod), rolesChangedAt(snapshot)) : undefined,
+      rolelessSince: isRoleless
+        ? Math.max(lastActiveAt(pod), rolesChangedAt(snapshot), lastStepAt(snapshot))
+        : undefined,
       preparing,
       fenced: false,
       isNew:

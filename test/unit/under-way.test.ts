@@ -1,0 +1,135 @@
+// Steps that are under way, which must be told from those that hang.
+import * as make from '../support/objects.ts';
+import { ago, NOW, World } from '../support/world.ts';
+import { ZalandoWorld } from '../support/zalando.ts';
+
+describe('a setup Job that has run for hours', () => {
+  const RETRY = JSON.stringify({ level: 'info', msg: 'DB not available, will retry', err: 'timeout' });
+  const NO_API = 'Get "https://10.96.0.1:443/api?timeout=32s": dial tcp 10.96.0.1:443: i/o timeout';
+  const NO_STORE = 'ERROR: Could not connect to the endpoint URL: "https://store.example.com/backups"';
+  function running(role, log, minutes = 600) {
+    const world = World.bootstrapping({ role, age: minutes });
+    world.logs[world.attempt(make.running(role, ago(minutes))).metadata.name] = log;
+    return world.look();
+  }
+
+  test.each([
+    ['initdb', NO_API, 'Blocked/NetworkBlocked'],
+    ['pgbasebackup', RETRY, 'Blocked/CloneFailed'],
+    ['full-recovery', NO_STORE, 'Blocked/ObjectStoreAccessFailed'],
+    [
+      'pgbasebackup',
+      `${RETRY}\npg_basebackup: initiating base backup, waiting for checkpoint`,
+      'Progressing',
+    ],
+    [
+      'full-recovery',
+      `${NO_STORE}\nLOG:  restored log file "000000010000000000000002" from archive`,
+      'Progressing',
+    ],
+    ['full-recovery', undefined, 'Progressing'],
+  ])('%s, saying %s, is %s', (role, log, verdict) => {
+    expect(running(role, log).verdict).toBe(verdict);
+  });
+
+  test('has no log read in its first ten minutes', () => {
+    expect(running('initdb', NO_API, 9)).toMatchObject({ verdict: 'Progressing', logs: [] });
+  });
+});
+
+describe('a replica that is being moved', () => {
+  function pending(status) {
+    const world = World.serving({ instances: 3 });
+    world.pods[2].metadata.creationTimestamp = ago(4);
+    world.pods[2].status = { phase: 'Pending', ...status };
+    return world;
+  }
+
+  test.each([
+    ['node.kubernetes.io/unschedulable', 'Progressing'],
+    ['karpenter.sh/disrupted', 'Progressing'],
+    ['dedicated', 'Degraded/Unschedulable'],
+  ])('and kept off a node by the taint %s is %s', (taint, verdict) => {
+    const message = `0/1 nodes are available: 1 node(s) had untolerated taint {${taint}: }`;
+    const condition = { type: 'PodScheduled', status: 'False', reason: 'Unschedulable', message };
+    expect(pending({ conditions: [{ ...condition, lastTransitionTime: ago(4) }] }).look().verdict).toBe(
+      verdict,
+    );
+  });
+
+  test('is not blamed for a volume that has since been attached', () => {
+    const world = pending();
+    world.pods[2].spec.nodeName = 'node-2';
+    world.event(world.pods[2], 'FailedAttachVolume', 'Multi-Attach error for volume "pvc-1"', 3);
+    expect(world.look().verdict).toBe('Degraded/VolumeMountFailed');
+    world.event(world.pods[2], 'SuccessfulAttachVolume', 'AttachVolume.Attach succeeded', 1).type = 'Normal';
+    expect(world.look().verdict).toBe('Progressing');
+  });
+});
+
+test('a scale-up is timed from the edit', () => {
+  const world = World.serving({ instances: 3, running: 2 });
+  expect(world.look().health).toBe('Degraded');
+  world.cluster.metadata.managedFields = [{ time: ago(1), fieldsV1: { 'f:spec': {} } }];
+  expect(world.look().verdict).toBe('Progressing');
+});
+
+test.each([
+  ['Switchover in progress', 4, undefined],
+  ['Switchover in progress', 6, 'FailoverStuck'],
+  ['Failing over', 4, 'FailoverStuck'],
+])('"%s" for %i minutes gives %s', (phase, minutes, cause) => {
+  const world = World.serving({ instances: 2 });
+  Object.assign(world.cluster.status, { phase, targetPrimary: 'pg-2', targetPrimaryTimestamp: ago(minutes) });
+  expect(world.look().finding?.cause).toBe(cause);
+});
+
+describe("Zalando's own Events", () => {
+  const UPGRADE = 'Major Version Upgrade';
+  function told(roles, ...events) {
+    const world = new ZalandoWorld({ roles });
+    for (const [reason, message, last, first = last] of events)
+      Object.assign(world.event(world.cluster, reason, message, last), {
+        type: 'Normal',
+        firstTimestamp: ago(first),
+      });
+    return world;
+  }
+
+  test.each([
+    ['a pod that is being replaced', ['master'], ['Update', 'Performing rolling update', 1], false],
+    [
+      'a replica that is being restarted',
+      ['master', undefined],
+      ['Update', 'restarting Postgres server', 1],
+      false,
+    ],
+    ['a major upgrade', [undefined, undefined], [UPGRADE, 'starting major version upgrade', 10], false],
+    ['no step that is only repeated', ['master'], ['Update', 'Performing rolling update', 1, 40], true],
+    [
+      'no upgrade that does not end',
+      [undefined, undefined],
+      [UPGRADE, 'starting major version upgrade', 30],
+      true,
+    ],
+  ])('excuse %s', (_, roles, event, isFound) => {
+    expect(Boolean(told(roles, event).look().finding)).toBe(isFound);
+  });
+
+  const FAILED = 'Switchover from "pg-0" to "pg-1" FAILED: no candidate';
+  test.each([
+    ['Degraded/OperatorError', [[UPGRADE, 'upgrade from 160000 to 170000 FAILED: x', 5]]],
+    ['Degraded/FailoverStuck', [['Switchover', FAILED, 5, 40]]],
+    ['Healthy', [['Switchover', FAILED, 5]]],
+    [
+      'Healthy',
+      [
+        ['Switchover', FAILED, 5, 40],
+        ['Switchover', 'Successfully switched over', 4],
+      ],
+    ],
+  ])('give %s after %j, and age out', (verdict, events) => {
+    const world = told(['master', 'replica'], ...events);
+    expect([world.look().verdict, world.look({ at: NOW + 3_600_000 }).verdict]).toEqual([verdict, 'Healthy']);
+  });
+});
