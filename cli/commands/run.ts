@@ -8,24 +8,16 @@ import type { AuditRecord } from '../../shared/contracts/audit.ts';
 import { forgive } from '../../shared/delivery/status.ts';
 import { KubeClient } from '../../shared/kube/client.ts';
 import { loadConnection } from '../../shared/kube/kubeconfig.ts';
-import {
-  isStateFailure,
-  openForWriting,
-  openInMemory,
-  StateInUse,
-  unusableState,
-  type StateFile,
-} from '../../shared/store/sqlite-file.ts';
-import { lastNamespaces, nextEpoch, rememberNamespaces } from '../../shared/store/meta.ts';
+import { isStateFailure, unusableState } from '../../shared/store/sqlite-file.ts';
+import { nextEpoch, rememberNamespaces } from '../../shared/store/meta.ts';
 import { prune } from '../../shared/store/sqlite.ts';
 import { HOUR, SECOND, timestamp } from '../../shared/text/time.ts';
-import { removeAnnotations } from '../cleanup/annotations.ts';
-import { connect } from '../host/connect.ts';
 import { keepHeapSmall } from '../host/heap.ts';
 import { startPinging } from '../host/heartbeat.ts';
 import { startHost } from '../host/host.ts';
 import { Monitoring } from '../host/monitoring.ts';
 import { loadReceivers } from '../host/receivers.ts';
+import { takeUp } from '../host/state.ts';
 import type { Address, CommonOptions } from '../options.ts';
 import { recordAsText } from '../output/audit.ts';
 import { painterFor } from '../output/colour.ts';
@@ -54,26 +46,12 @@ export async function runCommand(options: RunOptions): Promise<number> {
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => stop());
   const monitoring = new Monitoring();
   if (options.listen) await monitoring.listen(options.listen);
-  const scopes = await connect(client, {
-    options,
-    config,
-    logger,
-    writers,
-    previous: dryRun ? undefined : lastNamespaces(stateDir),
-  });
-
-  /** Without its state, pgwhy cannot follow a rebuild, so it leaves none asked for. */
-  async function giveUp(error: unknown): Promise<never> {
-    if (writers.includes('remediate') && !(error instanceof StateInUse))
-      for (const scope of scopes) await removeAnnotations(client, scope, { dryRun, remediates: true });
-    throw error;
-  }
-  let file: StateFile;
-  try {
-    file = dryRun ? openInMemory() : openForWriting(stateDir, site);
-  } catch (error) {
-    return giveUp(error);
-  }
+  const { scopes, file, giveUp } = await takeUp(
+    client,
+    { site, stateDir },
+    { options, config, logger, writers },
+    dryRun,
+  );
   let failure: Error | undefined;
   const onBroken = (error: unknown): void => {
     failure ??= unusableState(stateDir, error);
