@@ -20,7 +20,6 @@ export const text = z.string().overwrite((value) => redact(value));
 export const quantity = z.union([text, z.number().transform(String)]);
 
 export const resourceList = z.record(z.string().regex(/^[\w./-]+$/), quantity);
-export type ResourceList = z.infer<typeof resourceList>;
 
 export const resources = z.object({ requests: resourceList.nullish(), limits: resourceList.nullish() });
 

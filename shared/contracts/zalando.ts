@@ -25,4 +25,3 @@ export const postgresql = z.object({
     z.object({ PostgresClusterStatus: text.nullish(), conditions: z.null().optional().catch(null) }),
   ),
 });
-export type Postgresql = z.infer<typeof postgresql>;
