@@ -6,6 +6,7 @@ import { painterFor } from '../../cli/output/colour.ts';
 import { CONTROL_PLANE, findTools } from '../lab/binaries.js';
 import { Lab } from '../lab/lab.ts';
 import { PGWHY, ROOT, Service } from '../support/cli.ts';
+import { nodesOf } from '../services/front.ts';
 import { startWebhook } from '../services/slack.ts';
 import { until } from '../support/wait.ts';
 import { scenes } from './scenes.ts';
@@ -19,9 +20,10 @@ function show(program, args, env = process.env) {
 }
 
 function showSlackMessage({ blocks }) {
-  const lines = blocks.map(
-    ({ text, elements: [first] = [] }) => text?.text ?? first.text ?? `  ${first.elements[0].text}`,
-  );
+  const lines = blocks.map((block) => {
+    const texts = nodesOf(block).flatMap(({ text }) => (typeof text === 'string' ? text : []));
+    return `${block.type === 'rich_text' ? '  ' : ''}${texts.join(' · ')}`;
+  });
   console.log(`\n${lines.map((line) => `  ${paint('cyan', 'Slack │')} ${line}`).join('\n')}\n`);
 }
 
@@ -51,8 +53,12 @@ async function play(path) {
   running.push(lab);
   await lab.start();
   const slack = await startWebhook(showSlackMessage);
-  // Short waits keep the demo short. The defaults are 2m, 10s and 60s.
-  const config = { site: 'demo', grace: { default: '6s' }, incidents: { settle: '1s', resolveAfter: '2s' } };
+  // Short waits keep the demo short (the defaults are 2m, 10s and 60s), and so many failures would share a digest.
+  const config = {
+    site: 'demo',
+    grace: { default: '6s' },
+    incidents: { settle: '1s', resolveAfter: '2s', storm: { threshold: scenes.length } },
+  };
   const service = new Service(lab, { config, env: { SLACK_WEBHOOK_URL: slack.url } });
   running.push(slack, service);
   await service.start();

@@ -78,7 +78,12 @@ export class Database {
         hostPath: { path: `/never-mounted/${name}` },
       },
     });
-    return until('the claim to bind', async () => (await this.api.get(claim)).status.phase === 'Bound');
+    // After restarts of the API server, the controller manager can back off for a minute or more.
+    return until(
+      'the claim to bind',
+      async () => (await this.api.get(claim)).status.phase === 'Bound',
+      180_000,
+    );
   }
 
   addJob(instance, role, spec?) {

@@ -1,0 +1,14 @@
+import { launch, ROOT } from '../support/cli.ts';
+
+const path = process.env.PGWHY_LAB_PATH;
+
+(path ? test : test.skip)(
+  'the demo plays to its end, shows Slack and cleans up',
+  async () => {
+    const args = [`${ROOT}/node_modules/tsx/dist/cli.mjs`, `${ROOT}/test/demo/demo.ts`];
+    const { code, stdout, stderr } = await launch(args, { bin: process.execPath, env: { PATH: path } }).ended;
+    expect([code, stderr]).toEqual([0, '']);
+    expect(stdout).toMatch(/Slack │.*QuotaExceeded.*Slack │.*Resolved.*incident\.closed.*Stopped the lab/s);
+  },
+  300_000,
+);
