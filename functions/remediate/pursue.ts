@@ -27,7 +27,11 @@ export async function pursue(visit: Visit): Promise<void> {
   } catch (error) {
     // Otherwise a right that was taken away for good would leave it under way for ever.
     if (active && hasStatus(error, 403) && kube.now() >= active.until)
-      await save(visit, active, end(active, 'failed', `it cannot be followed (${error.message})`, kube.now()));
+      await save(
+        visit,
+        active,
+        end(active, 'failed', `it cannot be followed (${error.message})`, kube.now()),
+      );
     throw error;
   }
   if (!inspection) {

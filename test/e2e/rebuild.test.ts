@@ -164,7 +164,10 @@ describeLab('rebuilding a replica', ({ lab, own, watchedNamespace }) => {
     const it = await scene({ mode: 'request' });
     expect((await it.rebuild('pg-2', '--yes', '--timeout', '0')).code).toBe(3);
     await asked(it);
-    expect(await it.rebuild('pg-2', '--yes', '--timeout', '0')).toMatchObject({ code: 3, stdout: expect.stringContaining('which still stands') });
+    expect(await it.rebuild('pg-2', '--yes', '--timeout', '0')).toMatchObject({
+      code: 3,
+      stdout: expect.stringContaining('which still stands'),
+    });
     await lab.api.patch(it.database.pod(2), { metadata: { annotations: { [UNRECOVERABLE]: null } } });
     expect((await it.hears('RebuildWithdrawn')).message).toContain('its annotation was removed');
     await unasked(it);
