@@ -23,7 +23,7 @@ export interface Timeouts {
 }
 
 /** Small pages keep the peak of untrimmed objects low, but the API server walks the rest of its list for each. */
-const PAGE_SIZE = 200;
+export const PAGE_SIZE = 200;
 const THROTTLED_ATTEMPTS = 4;
 
 interface Page {

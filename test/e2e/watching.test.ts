@@ -1,3 +1,4 @@
+import { PAGE_SIZE } from '../../shared/kube/client.ts';
 import { Database } from '../lab/database.ts';
 import { pgwhy, Service } from '../support/cli.ts';
 import { describeLab, expectOneLine } from '../support/e2e.ts';
@@ -31,7 +32,7 @@ describeLab(
     test('lists in pages, and asks only for the objects of databases', async () => {
       const namespace = await lab.namespace('fleet');
       const databases = [];
-      for (let index = 0; index < 60; index++)
+      for (let index = 0; index <= PAGE_SIZE; index++)
         databases.push(await Database.create(lab, namespace, { name: `pg${index}`, serviceAccount: false }));
       const proxy = own(await startProxy(lab));
       await watchedNamespace({ kubeconfig: proxy.kubeconfig, config: { namespaces: [namespace] } });
