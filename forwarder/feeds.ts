@@ -42,6 +42,11 @@ export interface FeedsOptions {
   onListed: () => void;
 }
 
+/** Why a kind is not installed or was never allowed. Hearing it again is no change, and a change costs a pass over the fleet. */
+function lastingAbsence({ state, trouble }: Feed): string | undefined {
+  return state === 'not-installed' || trouble?.since === 0 ? trouble?.reason : undefined;
+}
+
 export class Feeds {
   readonly #feeds: Feed[];
   #databasesBackAt = 0;
@@ -138,6 +143,7 @@ export class Feeds {
     const settled = new Promise<void>((resolve) => (settle = resolve));
     const live = new Promise<void>((resolve) => (goLive = resolve));
     let isFresh = false;
+    const changeAfterPatience = (): void => void setTimeout(onChange, PATIENCE + SECOND).unref();
 
     const done = listAndWatch(
       client,
@@ -148,7 +154,7 @@ export class Feeds {
         listing() {
           if (feed.state !== 'not-installed') feed.state = 'listing';
           feed.listingSince = Date.now();
-          setTimeout(onChange, PATIENCE + SECOND).unref();
+          if (!lastingAbsence(feed)) changeAfterPatience();
         },
         listed(uids) {
           if (feed.slot !== 'events') catalog.retain(feed, uids);
@@ -158,7 +164,10 @@ export class Feeds {
           if (feed.state === 'watching') return;
           if (feed.trouble)
             logger.info(`watching ${accessOf({ verb: 'watch', target: feed.target }).resource} again`);
-          if (feed.trouble && feed.slot === 'resource') this.#databasesBackAt = Date.now();
+          if (feed.trouble && feed.slot === 'resource') {
+            this.#databasesBackAt = Date.now();
+            changeAfterPatience();
+          }
           Object.assign(feed, { state: 'watching', trouble: undefined });
           if (feed.slot === 'resource' && isFresh) onListed();
           isFresh = false;
@@ -167,9 +176,10 @@ export class Feeds {
           onChange();
         },
         failed: (error) => {
+          const before = lastingAbsence(feed);
           this.#noteFailure(feed, error);
           settle();
-          onChange();
+          if (!before || before !== lastingAbsence(feed)) onChange();
         },
       },
       signal,

@@ -1,13 +1,8 @@
 // The ways a watch fails, against a scripted HTTP server.
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { listAndWatch } from '../../forwarder/watch.ts';
-import { KubeClient } from '../../shared/kube/client.ts';
-import { loadConnection } from '../../shared/kube/kubeconfig.ts';
 import { PODS } from '../../shared/kube/sources.ts';
-import { listen } from '../support/wait.ts';
+import { clientFor } from '../support/scripted.ts';
 
 const pod = (uid, resourceVersion?) => ({ metadata: { uid, resourceVersion } });
 const line = (type, object) => `${JSON.stringify({ type, object })}\n`;
@@ -37,18 +32,7 @@ async function play(...script) {
     if (script.length > 0) script.shift()(response);
     else stop.abort();
   });
-  const dir = mkdtempSync(join(tmpdir(), 'pgwhy-watch-'));
-  const clusters = [{ name: 'c', cluster: { server: `http://127.0.0.1:${await listen(server)}` } }];
-  writeFileSync(
-    join(dir, 'config'),
-    JSON.stringify({ clusters, contexts: [{ name: 'c', context: { cluster: 'c' } }] }),
-  );
-  const client = new KubeClient(loadConnection({ kubeconfig: join(dir, 'config'), context: 'c' }), {
-    timeouts: {
-      request: 1500,
-      watch: 500,
-    },
-  });
+  const { client, close } = await clientFor(server, { timeouts: { request: 1500, watch: 500 } });
 
   const listener = {
     put: ({ metadata }) => heard.push(`+${metadata.uid}`),
@@ -59,9 +43,7 @@ async function play(...script) {
     watching() {},
   };
   await listAndWatch(client, { resource: PODS }, listener, stop.signal);
-  client.close();
-  server.close().closeAllConnections();
-  rmSync(dir, { recursive: true });
+  close();
   return { asked: asked.join(' '), heard: heard.join(' '), client };
 }
 
