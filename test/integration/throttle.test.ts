@@ -1,9 +1,7 @@
-import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { Repair } from '../../forwarder/repair.ts';
-import { KubeClient } from '../../shared/kube/client.ts';
 import { PODS } from '../../shared/kube/sources.ts';
-import { listen } from '../support/wait.ts';
+import { clientFor } from '../support/scripted.ts';
 
 test('when the rate binds, what keeps pgwhy safe goes first, then databases that are down, and writes before reads', async () => {
   const asked = [];
@@ -11,8 +9,7 @@ test('when the rate binds, what keeps pgwhy safe goes first, then databases that
     asked.push(request.url.split('/').at(-1));
     response.end('{}');
   });
-  const connection = { server: `http://127.0.0.1:${await listen(server)}`, authenticate: async () => ({}) };
-  const client = new KubeClient(connection, { requestsPerSecond: 1 });
+  const { client, close } = await clientFor(server, { requestsPerSecond: 1 });
   const pod = (name) => ({ resource: PODS, namespace: 'db', name });
   await Promise.all([
     client.get(pod('first')),
@@ -22,8 +19,7 @@ test('when the rate binds, what keeps pgwhy safe goes first, then databases that
     client.at('down').jsonPatch(pod('write'), []),
     client.at('vital').get(pod('vital')),
   ]);
-  server.close().closeAllConnections();
-  await once(server, 'close');
+  close();
   expect(asked).toEqual(['first', 'vital', 'write', 'read', 'normal', 'later']);
 });
 
