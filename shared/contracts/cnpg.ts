@@ -11,7 +11,7 @@ import {
   text,
   time,
 } from './fields.ts';
-import { claimSpec, metadata, podAffinity } from './objects.ts';
+import { claimSpec, metadata, podAffinity, unreadFields } from './objects.ts';
 
 const maybeTime = time.or(z.literal('')).nullish();
 
@@ -35,6 +35,7 @@ export const cnpgCluster = z.object({
     ).nullish(),
   }),
   editedAt: time.nullish(),
+  unreadFields,
   spec: z
     .object({
       instances: z.number().default(1),
@@ -79,7 +80,9 @@ export const cnpgCluster = z.object({
       instanceNames: z.array(name).nullish(),
       readyInstances: z.number().nullish(),
       instancesStatus: z.record(name, z.array(name).nullable()).nullish(),
-      instancesReportedState: z.record(name, z.object({ isPrimary: z.boolean().nullish() })).nullish(),
+      instancesReportedState: z
+        .record(name, z.object({ isPrimary: z.boolean().nullish(), timeLineID: z.number().nullish() }))
+        .nullish(),
       timelineID: z.number().nullish(),
       jobCount: z.number().nullish(),
       pvcCount: z.number().nullish(),

@@ -37,6 +37,9 @@ export const metadata = z.object({
 });
 export type Metadata = z.infer<typeof metadata>;
 
+/** Fields that did not fit their schema and were left out. What they held is unknown, not absent. */
+export const unreadFields = z.array(z.object({ path: text, reason: text })).optional();
+
 const container = z.object({
   name,
   image: text.nullish(),
@@ -225,7 +228,11 @@ export const node = z.object({
 export type KubeNode = z.infer<typeof node>;
 
 export const namespace = z.object({
-  metadata: clusterWide.extend({ labels: allLabels.nullish(), annotations: only(...INSTRUCTIONS).nullish() }),
+  metadata: clusterWide.extend({
+    deletionTimestamp: time.nullish(),
+    labels: allLabels.nullish(),
+    annotations: only(...INSTRUCTIONS).nullish(),
+  }),
 });
 
 export const deployment = z.object({

@@ -1,7 +1,7 @@
 // The resource of Zalando's postgres-operator, reduced to the fields that diagnosis reads.
 import * as z from 'zod';
 import { allLabels, INSTRUCTIONS, only, text, time } from './fields.ts';
-import { metadata } from './objects.ts';
+import { metadata, unreadFields } from './objects.ts';
 
 export const postgresql = z.object({
   metadata: metadata.extend({
@@ -11,6 +11,7 @@ export const postgresql = z.object({
   }),
   /** When anyone who owns a part of the spec last wrote, if the object tells. */
   editedAt: time.nullish(),
+  unreadFields,
   spec: z
     .object({
       numberOfInstances: z.number().default(1),
