@@ -1,7 +1,8 @@
 import { redact } from '../text/redact.ts';
+import { lastOfEachDivergence } from './divergence.ts';
 import { withoutOvercome } from './overcome.ts';
 import { type LogLine, parseLog } from './parse.ts';
-import { type Doing, isRelevant, matches, recognise } from './signatures.ts';
+import { type Doing, isRelevant, matches, OVERCOME, recognise } from './signatures.ts';
 import { leaderless } from './signatures/cluster.ts';
 import { SETTING_UP } from './signatures/signature.ts';
 import { isLastWord } from './weight.ts';
@@ -12,16 +13,23 @@ const LINE_LENGTH = 600;
 const EVERYTHING: Doing[] = ['archive', ...SETTING_UP, 'run'];
 
 /**
- * The few lines of a log that may leave the forwarder, redacted: those by which a failure is recognised, whatever the
- * container was doing, then the one most likely to explain a failure that nothing recognises.
+ * The few lines of a log that may leave the forwarder, redacted: signs of divergence, those by which a failure is
+ * recognised, whatever the container was doing, then the one most likely to explain a failure that nothing recognises.
  */
 export function excerpt(log: string): string[] {
   const tail = log.split('\n').slice(-TAIL_LINES - 1);
-  const lines = withoutOvercome(
-    parseLog(tail.join('\n'))
-      .slice(-2 * TAIL_LINES)
-      .map((line) => ({ ...line, text: redact(line.text, LINE_LENGTH) })),
-  );
+  const all = parseLog(tail.join('\n'))
+    .slice(-2 * TAIL_LINES)
+    .map((line) => ({ ...line, text: redact(line.text, LINE_LENGTH) }));
+  const standing = withoutOvercome(all);
+  const explaining = explanation(standing);
+  const divergence = lastOfEachDivergence(all)
+    .map((line) => (standing.includes(line) ? line.text : OVERCOME + line.text))
+    .filter((text) => !explaining.includes(text));
+  return [...divergence, ...explaining];
+}
+
+function explanation(lines: LogLine[]): string[] {
   const texts = [...new Set(lines.map(({ text }) => text).reverse())].reverse().filter(isRelevant);
   const [election] = leaderless.flatMap((row) => texts.findLast((text) => matches(row, text)) ?? []);
   const telling = mostTelling(lines);

@@ -51,8 +51,12 @@ export interface Recognition {
   grounds: string[];
 }
 
-/** `lines` are redacted, with the most telling one last, as `excerpt` gives them. */
-export function recognise(lines: string[], during: Doing): Recognition | undefined {
+/** Marks a line that is kept although the log goes on to show a recovery. It explains no failure. */
+export const OVERCOME = '(before a recovery) ';
+
+/** `excerpt` is redacted, with the most telling line last. */
+export function recognise(excerpt: string[], during: Doing): Recognition | undefined {
+  const lines = excerpt.filter((line) => !line.startsWith(OVERCOME));
   const lastWord = lines.findLast(isLastWord);
   for (const signature of signatures) {
     if (!(signature.during?.includes(during) ?? during !== 'archive')) continue;

@@ -4,11 +4,16 @@ import { anyOf, type Signature } from './signature.ts';
 const NO_RESET =
   'Do not run pg_resetwal or remove backup_label: the server may start, but with corrupt data.';
 
-const FORKED = anyOf(
+export const FORKED = anyOf(
   /is not a child of (?:this server's history|database system timeline)|does not contain minimum recovery point/,
   /forked off current database system timeline|is not in this server's history|is ahead of the WAL flush position/,
   /highest timeline \d{1,10} of the primary is behind|(?:PANIC|FATAL): unexpected (?:previous )?timeline ID/,
 );
+export const OTHER_SYSTEM =
+  /database system identifier differs between|source and target clusters are from different systems/;
+export const REWIND_ERROR = /pg_rewind: (?:error|fatal): /;
+export const REWIND_FAILED =
+  /Failed to execute pg_rewind|executing pg_rewind|Failed to rewind from healthy (?:primary|master)/;
 const NO_CHECKPOINT = /could not locate (?:a valid|required) checkpoint record|could not find redo location/;
 const WAL_ENDS = /WAL ends before (?:end of online backup|consistent recovery point)/;
 
@@ -26,15 +31,14 @@ export const data: Signature[] = [
   },
   {
     cause: 'TimelineDiverged',
-    pattern:
-      /database system identifier differs between|source and target clusters are from different systems/,
+    pattern: OTHER_SYSTEM,
     meaning: 'holds a different database from the one on the primary',
     advice: 'Find out which of the two holds the data that you want before replacing either.',
     during: ['run'],
   },
   {
     cause: 'TimelineDiverged',
-    pattern: /pg_rewind: (?:error|fatal): /,
+    pattern: REWIND_ERROR,
     unless: /could not connect|connection to server|server closed the connection|must not be in recovery/,
     meaning: "has a history that differs from the primary's, and pg_rewind cannot mend it",
     during: ['run'],
@@ -167,8 +171,7 @@ export const failedSteps: Signature[] = [
   },
   {
     cause: 'TimelineDiverged',
-    pattern:
-      /Failed to execute pg_rewind|executing pg_rewind|Failed to rewind from healthy (?:primary|master)/,
+    pattern: REWIND_FAILED,
     meaning: 'cannot rejoin the primary, because pg_rewind fails',
     during: ['run'],
     circumstantial: true,
