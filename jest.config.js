@@ -5,6 +5,7 @@ export default {
   transform: { '\\.ts$': '<rootDir>/test/support/transform.js' },
   globalSetup: '<rootDir>/test/support/setup.js',
   globalTeardown: '<rootDir>/test/support/teardown.js',
+  reporters: ['default', '<rootDir>/test/support/skip-reporter.js'],
   // Lab suites mostly wait, and each has a control plane of about 550 MB.
   maxWorkers: 3,
   testTimeout: 120_000,

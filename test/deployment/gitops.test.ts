@@ -1,19 +1,16 @@
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { findTools } from '../lab/binaries.js';
 import { Database } from '../lab/database.ts';
 import { ROOT } from '../support/cli.ts';
 import { describeLab } from '../support/e2e.ts';
 import { argo, crossplane, flux, LUA } from '../support/gitops.ts';
 import { Release } from '../support/helm.ts';
 import * as make from '../support/objects.ts';
+import { lookFor, unless } from '../support/skips.ts';
 import { eventually, until } from '../support/wait.ts';
 import { ago, World } from '../support/world.ts';
 
-const luaPath = await findTools(LUA).catch((error) => {
-  if (process.env.CI === 'true') throw error;
-  console.log(`The Argo CD tests are skipped, because ${error.message}`);
-});
+const { path: luaPath, missing } = await lookFor(LUA);
 
 const hibernation = (status) => ({
   type: 'cnpg.io/hibernation',
@@ -137,7 +134,7 @@ const leftBehind = [...Object.values(worlds), inPhase('Not enough disk space')].
   ),
 );
 
-(luaPath ? describe : describe.skip)('Argo CD', () => {
+unless(missing, describe)('Argo CD', () => {
   test.each(table)('%s', (_, cluster, expected) => expect(argo(luaPath, [cluster])[0].status).toBe(expected));
 
   test("shows pgwhy's message, and waits for a Cluster that has no status", () => {

@@ -9,7 +9,8 @@ import { subscriptions } from '../../shared/bus/subscriptions.ts';
 import { ADMIN } from '../aws/moto.ts';
 import { Stack } from '../aws/stack.ts';
 import { resolveResources, synth } from '../aws/synth.ts';
-import { TOOLS_PATH } from '../support/e2e.ts';
+import { TOOLS_MISSING, TOOLS_PATH } from '../support/e2e.ts';
+import { unless } from '../support/skips.ts';
 import { storeContract } from '../support/store-contract.ts';
 
 const run = (program, ...args) => promisify(execFile)(program, args, { env: { PATH: TOOLS_PATH } });
@@ -21,7 +22,7 @@ const cfnLint = (file) =>
     () => run('python', '-c', 'from cfnlint.runner import main; main()', file),
   );
 
-(TOOLS_PATH ? describe : describe.skip)('the CDK app', () => {
+unless(TOOLS_MISSING, describe)('the CDK app', () => {
   const stack = new Stack();
   let dir;
   beforeAll(() => stack.create(TOOLS_PATH, (dir = mkdtempSync(join(tmpdir(), 'pgwhy-cdk-')))), 240_000);

@@ -1,8 +1,10 @@
 import { launch, ROOT } from '../support/cli.ts';
+import { LAB_MISSING } from '../support/e2e.ts';
+import { unless } from '../support/skips.ts';
 
 const path = process.env.PGWHY_LAB_PATH;
 
-(path ? test : test.skip)(
+unless(LAB_MISSING, test)(
   'the demo plays to its end, shows Slack and cleans up',
   async () => {
     const args = [`${ROOT}/node_modules/tsx/dist/cli.mjs`, `${ROOT}/test/demo/demo.ts`];

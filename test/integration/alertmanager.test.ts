@@ -1,11 +1,9 @@
-import { ALERTMANAGER, startAlertmanager } from '../services/alertmanager.ts';
+import { describeAlertmanager, startAlertmanager } from '../services/alertmanager.ts';
 import { Desk, useServices } from '../support/desk.ts';
 
 const use = useServices();
-const isRun = ALERTMANAGER || process.env.CI === 'true';
-if (!isRun) console.log('Skipped test/integration/alertmanager.test.ts, because alertmanager is not on PATH');
 
-(isRun ? describe : describe.skip)('a real Alertmanager', () => {
+describeAlertmanager('a real Alertmanager', () => {
   test('has one alert for an incident through a change of severity and of cause, and none after its end', async () => {
     const server = await use(startAlertmanager);
     const desk = new Desk({

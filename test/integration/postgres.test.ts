@@ -2,19 +2,14 @@
 import { spawn } from 'node:child_process';
 import * as fs from 'node:fs';
 import { excerpt } from '../../shared/logs/excerpt.ts';
-import { findTools } from '../lab/binaries.js';
 import { POSTGRES, Sandbox } from '../lab/postgres.ts';
 import * as make from '../support/objects.ts';
+import { lookFor, unless } from '../support/skips.ts';
 import { until } from '../support/wait.ts';
 import { ago, World } from '../support/world.ts';
 
-const path =
-  process.env.PGWHY_POSTGRES_BIN ??
-  (await findTools(POSTGRES).catch((error) => {
-    if (process.env.CI === 'true')
-      throw new Error(`CI=true needs the lab: ${error.message}`, { cause: error });
-    console.log(`Skipped test/integration/postgres.test.ts, because ${error.message}`);
-  }));
+const { PGWHY_POSTGRES_BIN } = process.env;
+const { path, missing } = PGWHY_POSTGRES_BIN ? { path: PGWHY_POSTGRES_BIN } : await lookFor(POSTGRES);
 
 const COLUMNS =
   `log_time user_name database_name process_id connection_from session_id session_line_num command_tag
@@ -75,7 +70,7 @@ function expectDiagnosis(output, place, verdict, quote) {
   }
 }
 
-(path ? describe : describe.skip)('a real PostgreSQL', () => {
+unless(missing, describe)('a real PostgreSQL', () => {
   let box;
   beforeAll(() => void (box = new Sandbox(path)));
   afterEach(() => box.clear());
@@ -165,7 +160,8 @@ function expectDiagnosis(output, place, verdict, quote) {
     expectDiagnosis(await server.fail(), crashingPrimary, `Down/${cause}`, quote);
   });
 
-  (process.platform === 'linux' ? test : test.skip).each([
+  const linuxOnly = process.platform === 'linux' ? undefined : 'this is not Linux';
+  unless(linuxOnly, test).each([
     ['off', 'OutOfMemory'],
     ['on', 'HugePagesUnavailable'],
   ])('with more shared_buffers than it may map, and huge_pages %s', async (hugePages, known) => {

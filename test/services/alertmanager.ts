@@ -1,16 +1,30 @@
 // A real Alertmanager, behind its published schema.
-import { spawn, spawnSync } from 'node:child_process';
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { prefixOf } from '../lab/binaries.js';
+import { lookFor, unless } from '../support/skips.ts';
 import { freePorts, until } from '../support/wait.ts';
 import { relay, startFront } from './front.ts';
 import { spec, validator } from './specs.ts';
 
-export const ALERTMANAGER = ['alertmanager', 'prometheus-alertmanager'].find(
-  (name) => spawnSync(name, ['--version']).status === 0,
-);
+const ALERTMANAGER = {
+  name: 'alertmanager',
+  programs: ['alertmanager'],
+  debian: 'prometheus-alertmanager',
+  // Debian's build reads its templates from /usr/share. A path of the same length moves that to the working directory.
+  adapt(prefix) {
+    const program = readFileSync(join(prefix, 'bin/prometheus-alertmanager'), 'latin1');
+    const moved = program.replaceAll('/usr/share/prometheus/', '././/share/prometheus/');
+    writeFileSync(join(prefix, 'bin/alertmanager'), moved, { encoding: 'latin1', mode: 0o755 });
+  },
+};
+const { path, missing } = await lookFor(ALERTMANAGER);
+
+/** For suites that call `startAlertmanager`. */
+export const describeAlertmanager = unless(missing, describe);
 
 const checkAlerts = validator({
   definitions: spec('alertmanager/openapi.yaml').definitions,
@@ -20,6 +34,7 @@ const checkAlerts = validator({
 export async function startAlertmanager() {
   const cwd = mkdtempSync(join(tmpdir(), 'pgwhy-alertmanager-'));
   writeFileSync(join(cwd, 'config.yaml'), 'route: { receiver: none }\nreceivers: [{ name: none }]\n');
+  symlinkSync(join(prefixOf(ALERTMANAGER), 'share'), join(cwd, 'share'));
   const [port] = await freePorts(1);
   const base = `http://127.0.0.1:${port}`;
   const args = [
@@ -30,7 +45,7 @@ export async function startAlertmanager() {
   ];
   let child;
   async function boot() {
-    child = spawn(ALERTMANAGER, args, { cwd, stdio: 'ignore' });
+    child = spawn('alertmanager', args, { cwd, env: { PATH: path }, stdio: 'ignore' });
     await until('Alertmanager', async () => (await fetch(`${base}/-/ready`)).ok);
   }
   const kill = () => child.kill('SIGKILL') && once(child, 'close');

@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { parseAllDocuments } from 'yaml';
 import { Lab } from '../lab/lab.ts';
 import { ROOT, Service } from './cli.ts';
+import { unless } from './skips.ts';
 import { startWebhook } from '../services/slack.ts';
 
 const roles = parseAllDocuments(readFileSync(`${ROOT}/examples/rbac.yaml`, 'utf8')).map((document) =>
@@ -19,10 +20,14 @@ export const REBUILD = rulesOf('pgwhy-rebuild');
 /** Has Helm, moto, cfn-lint and Node 24. Suites that need them pass `{ tools: true }`. */
 export const TOOLS_PATH = process.env.PGWHY_TOOLS_PATH;
 
+/** Why suites cannot run, if they cannot. */
+export const LAB_MISSING = process.env.PGWHY_LAB_PATH_MISSING;
+export const TOOLS_MISSING = LAB_MISSING ?? process.env.PGWHY_TOOLS_PATH_MISSING;
+
 /** A suite with a control plane of its own. What a test passes to `own` is stopped when the test ends. */
 export function describeLab(title, define, options?) {
   const path = process.env.PGWHY_LAB_PATH;
-  (path && (TOOLS_PATH || !options?.tools) ? describe : describe.skip)(title, () => {
+  unless(options?.tools ? TOOLS_MISSING : LAB_MISSING, describe)(title, () => {
     const lab = path && new Lab(path);
     const owned = [];
     const own = (thing) => (owned.push(thing), thing);
