@@ -98,23 +98,17 @@ export class Catalog {
   remove(uid: string): void {
     const entry = this.#entries.get(uid);
     if (!entry) return;
-    const { slot, group, content } = entry;
+    const { slot, group } = entry;
     this.#entries.delete(uid);
     this.#groups.drop(group, entry);
     this.#tenants.drop(entry.node, entry);
     this.#events.release(uid);
 
     if (slot === 'resource') {
-      const { operator, namespace } = partsOf(group);
+      const database = { ...partsOf(group), uid };
       this.#databases.delete(group);
-      this.#namespaces.drop(namespace, group);
-      if (!(content instanceof MalformedError))
-        this.listener.removed?.(group, {
-          operator,
-          namespace,
-          name: (JSON.parse(content) as Resource).metadata.name,
-          uid,
-        });
+      this.#namespaces.drop(database.namespace, group);
+      this.listener.removed?.(group, database);
       return;
     }
     for (const key of this.#concernedBy(entry)) {

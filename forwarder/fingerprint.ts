@@ -7,7 +7,7 @@ import { gist } from '../shared/snapshot/events.ts';
 /** Clocks, repeats of an Event and our own conditions are not changes. */
 export function fingerprint(snapshot: Snapshot, diagnosis: Diagnosis): string {
   const { resource, pods, jobs, claims, quotas, events, logs, unread } = snapshot;
-  const { statefulSets, revisions, backups, schedules, namespaces } = snapshot;
+  const { statefulSets, revisions, backups, schedules, namespaces, operatorLog } = snapshot;
   const status = {
     ...resource.status,
     conditions: (resource.status.conditions ?? []).filter((condition) => !isOurs(condition)),
@@ -19,7 +19,7 @@ export function fingerprint(snapshot: Snapshot, diagnosis: Diagnosis): string {
   const limits = quotas.map((quota) => [quota.metadata.uid, quota.spec, quota.status.hard]);
   return stableId(
     JSON.stringify([{ ...resource, status }, pods, jobs, claims, limits, [...new Set(told)], logs, unread]),
-    JSON.stringify([statefulSets, revisions, backups, schedules, namespaces]),
+    JSON.stringify([statefulSets, revisions, backups, schedules, namespaces, operatorLog?.unread]),
     withoutUsage(JSON.stringify(diagnosis)),
   );
 }

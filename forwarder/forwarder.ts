@@ -2,7 +2,7 @@
 import { setMaxListeners } from 'node:events';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import PQueue from 'p-queue';
-import type { DatabaseRef, Health } from '../shared/contracts/diagnosis.ts';
+import { pathOf, type DatabaseRef, type Health } from '../shared/contracts/diagnosis.ts';
 import type { Removal } from '../shared/contracts/incident.ts';
 import type { Logger } from '../shared/contracts/logger.ts';
 import type { Picture } from '../shared/contracts/snapshot.ts';
@@ -46,6 +46,8 @@ interface Watched {
   left?: Removal;
   /** The parts that were unread at the last look. */
   blindTo?: string;
+  /** The warning about the fields of its resource that were unread at the last look. */
+  unreadFields?: string;
 }
 
 const RETRY_DELAY = 2 * SECOND;
@@ -167,6 +169,7 @@ export class Forwarder {
     const found = this.#catalog.picture(key);
     if (!found || !isCurrent()) return Infinity;
     const { picture } = found;
+    this.#warnOfUnreadFields(picture, watched);
 
     const unread = this.#feeds.view(picture.operator, picture.resource.metadata.namespace);
     watched.blindTo = unread && Object.keys(unread).join();
@@ -188,6 +191,13 @@ export class Forwarder {
       },
     );
     return watched.tracker.nextLookAt - client.now();
+  }
+
+  #warnOfUnreadFields({ resource }: Picture, watched: Watched): void {
+    const fields = resource.unreadFields?.map(({ path, reason }) => `${path} (${reason})`).join(', ');
+    if (fields && fields !== watched.unreadFields)
+      this.options.logger.warn(`${pathOf(resource.metadata)}: cannot read ${fields}; diagnosing the rest`);
+    watched.unreadFields = fields;
   }
 
   #reasonToLeave({ resource, namespaces }: Picture): Removal | undefined {

@@ -12,9 +12,9 @@ export function keyOf(operator: OperatorName, namespace: string, name: string): 
   return `${operator}/${namespace}/${name}`;
 }
 
-export function partsOf(key: Key): { operator: OperatorName; namespace: string } {
-  const [operator, namespace = ''] = key.split('/');
-  return { operator: operator as OperatorName, namespace };
+export function partsOf(key: Key): { operator: OperatorName; namespace: string; name: string } {
+  const [operator, namespace = '', name = ''] = key.split('/');
+  return { operator: operator as OperatorName, namespace, name };
 }
 
 /** A database's key, or for what databases share `namespace/NAME`, `node/NAME` or `operator/NAME`. */

@@ -1,4 +1,8 @@
 // When to ask again for conditions that do not match what was sent.
+import type { Diagnosis } from '../shared/contracts/diagnosis.ts';
+import type { ObservedCondition } from '../shared/contracts/fields.ts';
+import type { Snapshot } from '../shared/contracts/snapshot.ts';
+import { changesAnything, ownCondition, planConditions } from '../shared/snapshot/conditions.ts';
 import { MINUTE, SECOND } from '../shared/text/time.ts';
 
 /** Bounds a tug of war with something that keeps wiping them. */
@@ -19,4 +23,33 @@ export class Repair {
     this.at = now + this.#wait;
     return true;
   }
+}
+
+export function reportsTrouble(conditions: ObservedCondition[]): boolean {
+  const says = (type: string): string | undefined => ownCondition(conditions, type)?.status;
+  return says('Provisioning') === 'False' || says('Degraded') === 'True';
+}
+
+export function lacksEvidence({ unread, logs, operatorLog, resource }: Snapshot): boolean {
+  return (
+    Object.keys(unread).length > 0 ||
+    [...logs, operatorLog].some((log) => log?.unread !== undefined) ||
+    Boolean(resource.unreadFields?.length)
+  );
+}
+
+/**
+ * Where evidence is lacking, classify may keep an earlier and more specific diagnosis. Conditions that report trouble
+ * may then rightly say something else than the forwarder would, and need only be there and up to date.
+ */
+export function conditionsMatch(
+  current: ObservedCondition[],
+  generation: number | null | undefined,
+  sent: { diagnosis: Diagnosis; lacksEvidence: boolean },
+): boolean {
+  const plan = planConditions(current, sent.diagnosis.conditions, generation);
+  if (!sent.lacksEvidence || !reportsTrouble(current)) return !changesAnything(plan);
+  return plan.write.every(
+    ({ index }) => index !== undefined && (current[index]?.observedGeneration ?? 0) === (generation ?? 0),
+  );
 }

@@ -10,7 +10,6 @@ import type { Urgency } from '../shared/kube/throttle.ts';
 import type { OperatorSettings } from '../shared/operators/model.ts';
 import { adapters } from '../shared/operators/registry.ts';
 import { assemble } from '../shared/snapshot/assemble.ts';
-import { changesAnything, ownCondition, planConditions } from '../shared/snapshot/conditions.ts';
 import { messageOf } from '../shared/text/plain.ts';
 import { HOUR, instant, SECOND, timestamp } from '../shared/text/time.ts';
 import { fingerprint } from './fingerprint.ts';
@@ -18,7 +17,7 @@ import { LogCache } from './logs.ts';
 import { readOperatorLog } from './operator-log.ts';
 import { keyOf } from './placement.ts';
 import { readOnce } from './read.ts';
-import { Repair } from './repair.ts';
+import { conditionsMatch, lacksEvidence, Repair, reportsTrouble } from './repair.ts';
 import { Witness } from './witness.ts';
 
 export interface TrackerSettings extends DiagnosisSettings {
@@ -48,7 +47,7 @@ export class Tracker {
   #isFirstLook = true;
   /** Of the cached objects at the last look. */
   #seen?: string;
-  #sent?: { fingerprint: string; at: number; diagnosis: Diagnosis };
+  #sent?: { fingerprint: string; at: number; diagnosis: Diagnosis; lacksEvidence: boolean };
   /** An incident opens or resolves only on a snapshot from after its deadline, so one is sent then. */
   #followUps: number[] = [];
   #recheckAt = Infinity;
@@ -152,9 +151,8 @@ export class Tracker {
   }
 
   #meet({ status }: Resource): void {
-    const says = (type: string): string | undefined => ownCondition(status.conditions, type)?.status;
     this.#isFirstLook = false;
-    this.#isTroubled = says('Provisioning') === 'False' || says('Degraded') === 'True';
+    this.#isTroubled = reportsTrouble(status.conditions ?? []);
     // Whatever is missing may have gone only a moment ago, unless we have reported it already.
     if (!this.#isTroubled) this.noteMovement();
   }
@@ -181,12 +179,8 @@ export class Tracker {
 
   #needsRepair({ status, metadata }: Resource, now: number): boolean {
     if (!this.#sent || !this.settings.expectsConditions) return false;
-    const plan = planConditions(
-      status.conditions ?? [],
-      this.#sent.diagnosis.conditions,
-      metadata.generation,
-    );
-    return this.#repair.isDue(!changesAnything(plan), this.#sent.at, now);
+    const doMatch = conditionsMatch(status.conditions ?? [], metadata.generation, this.#sent);
+    return this.#repair.isDue(doMatch, this.#sent.at, now);
   }
 
   /** Undefined if the database is gone, which the watch will report. */
@@ -217,6 +211,6 @@ export class Tracker {
     this.#followUps = [...new Set([...this.#followUps, deadline])].filter((time) => time > at);
     if (failing) this.#isTroubled = true;
     else if (diagnosis.health === 'Healthy' && this.#followUps.length === 0) this.#isTroubled = false;
-    this.#sent = { fingerprint: sentFingerprint, at, diagnosis };
+    this.#sent = { fingerprint: sentFingerprint, at, diagnosis, lacksEvidence: lacksEvidence(snapshot) };
   }
 }
