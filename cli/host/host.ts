@@ -1,6 +1,7 @@
 // Runs the functions in this process, on SQLite.
 import { auditHandler } from '../../functions/audit/handler.ts';
 import { classifyHandler } from '../../functions/classify/handler.ts';
+import { noteFor } from '../../functions/conditions/announce.ts';
 import { conditionsHandler } from '../../functions/conditions/handler.ts';
 import type { Writer } from '../../functions/conditions/write.ts';
 import { notifyHandler } from '../../functions/notify/handler.ts';
@@ -9,6 +10,7 @@ import { ticketsHandler } from '../../functions/tickets/handler.ts';
 import type { Handler } from '../../shared/bus/handler.ts';
 import { LocalBus, type BusObserver, type Consumer } from '../../shared/bus/local.ts';
 import { dueRebuilds } from '../../shared/bus/rebuilds.ts';
+import { isSubscribed } from '../../shared/bus/subscriptions.ts';
 import type { Config } from '../../shared/config/schema.ts';
 import type { AuditRecord } from '../../shared/contracts/audit.ts';
 import { pathOf } from '../../shared/contracts/diagnosis.ts';
@@ -103,8 +105,7 @@ export function startHost(options: HostOptions): Host {
       id: 'events',
       subscription: 'conditions',
       handler: writing('events'),
-      wants: (event) =>
-        event['detail-type'] === 'diagnosis.changed' && event.detail.cause !== event.detail.previousCause,
+      wants: (event) => isSubscribed('conditions', event) && noteFor(event) !== undefined,
       keyOf: databaseKey,
       concurrency: 4,
     },

@@ -1,5 +1,5 @@
 import type { DatabaseRef } from '../../shared/contracts/diagnosis.ts';
-import { actionEvent, stableId, type BusEvent } from '../../shared/contracts/events.ts';
+import { actionEvent, createEvent, stableId, type BusEvent } from '../../shared/contracts/events.ts';
 import { time } from '../../shared/contracts/fields.ts';
 import type { Snapshot } from '../../shared/contracts/snapshot.ts';
 import type { Tags } from '../../shared/contracts/state.ts';
@@ -21,19 +21,30 @@ export function tagsOf({ resource, namespaces: [namespace] }: Snapshot, known: T
   return { ...own(resource.metadata), namespace: namespace ? own(namespace.metadata) : known?.namespace };
 }
 
-/** Whoever wrote a silence that cannot be understood believes that it holds. */
-export function faultySilences(site: string, database: DatabaseRef, tags: Tags): BusEvent[] {
-  return Object.entries({ database: tags, namespace: tags.namespace }).flatMap(([place, each]) => {
-    const value = each?.silencedUntil;
-    if (!value || time.safeParse(value).success) return [];
+/** Whoever wrote a silence that cannot be understood believes that it holds. What `known` had was reported before. */
+export function faultySilences(site: string, database: DatabaseRef, tags: Tags, known?: Tags): BusEvent[] {
+  const places = [
+    ['database', tags, known],
+    ['namespace', tags.namespace, known?.namespace],
+  ] as const;
+  return places.flatMap(([place, current, before]) => {
+    const value = current?.silencedUntil;
+    if (!value || value === before?.silencedUntil || time.safeParse(value).success) return [];
     const reason = `${SILENCE} on the ${place} is "${clip(value, 100)}", not a time such as 2026-11-02T10:00:00Z, and silences nothing`;
-    const action = {
-      database,
-      actor: 'classify',
-      action: 'silence.read',
-      outcome: 'failed',
-      reason,
-    } as const;
-    return actionEvent(site, action, stableId(database.uid, reason));
+    const id = stableId(database.uid, reason);
+    const record = actionEvent(
+      site,
+      { database, actor: 'classify', action: 'silence.read', outcome: 'failed', reason },
+      id,
+    );
+    const warning = { reason: 'InvalidSilence', message: reason };
+    return [
+      record,
+      createEvent(
+        'conditions.outdated',
+        { site, id: stableId(id, 'warning'), time: record.detail.time },
+        { database, warning },
+      ),
+    ];
   });
 }

@@ -51,7 +51,11 @@ export const busEvent = z.discriminatedUnion('detail-type', [
     cause: cause.optional(),
     previousCause: cause.optional(),
   }),
-  envelope('conditions.outdated', { database: databaseRef }),
+  envelope('conditions.outdated', {
+    database: databaseRef,
+    /** Also to be written, as a Warning Event on the database. */
+    warning: z.object({ reason: z.string(), message: z.string() }).optional(),
+  }),
   envelope('incident.opened', { incident }),
   envelope('incident.changed', { incident }),
   envelope('incident.closed', { incident }),
@@ -89,8 +93,13 @@ export function createEvent<Type extends EventType>(
 }
 
 /** Actions recorded with the same `id` make one audit record. */
-export function actionEvent(site: string, detail: Action, id: string = randomUUID()): BusEvent {
-  return createEvent('action.recorded', { site, id, time: timestamp(Date.now()) }, detail);
+export function actionEvent(
+  site: string,
+  detail: Action,
+  id: string = randomUUID(),
+  at = Date.now(),
+): BusEvent {
+  return createEvent('action.recorded', { site, id, time: timestamp(at) }, detail);
 }
 
 /** Shows `text` once in the threads and tickets of the database's incident, however often it is published. */

@@ -51,5 +51,24 @@ export const siteState = z.object({
 });
 export type SiteState = z.infer<typeof siteState>;
 
-export const lease = z.object({ until: z.number() });
+/** A patch of a database's conditions that is about to be sent, or was and has no audit record yet. */
+const intent = z.object({
+  id: z.string(),
+  time: z.number(),
+  incidentId: z.string().optional(),
+  /** As its record will word them. */
+  changes: z.string(),
+  /** What the database has once the patch is applied. */
+  conditions: diagnosis.shape.conditions,
+  generation: z.number().optional(),
+});
+export type Intent = z.infer<typeof intent>;
+
+/** Intents have keys of their own among the leases, which are all that the conditions function may write. */
+export const lease = z.object({
+  until: z.number(),
+  intent: intent.optional(),
+  /** The time of the last intent's record. */
+  recordedAt: z.number().optional(),
+});
 export type Lease = z.infer<typeof lease>;

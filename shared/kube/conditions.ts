@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import type { Condition, DatabaseRef } from '../contracts/diagnosis.ts';
 import { parseOrThrow } from '../contracts/errors.ts';
-import { condition as observedCondition } from '../contracts/fields.ts';
+import { condition as observedCondition, type ObservedCondition } from '../contracts/fields.ts';
 import { adapters } from '../operators/registry.ts';
 import { changesAnything, planConditions, type ConditionPlan } from '../snapshot/conditions.ts';
 import { wholeSeconds } from '../text/time.ts';
@@ -28,6 +28,20 @@ export interface Written {
   yielded: string[];
 }
 
+/** Such as `Available=False/CrashLoop, Degraded removed`. Empty if nothing changed. */
+export function changesOf({ set, removed }: Written): string {
+  return [
+    ...set.map(({ type, status, reason }) => `${type}=${status}/${reason}`),
+    ...removed.map((type) => `${type} removed`),
+  ].join(', ');
+}
+
+export interface PatchObserver {
+  afterRead(current: ObservedCondition[]): Promise<void>;
+  /** If this fails, the patch is not sent. */
+  beforePatch(written: Written): Promise<void>;
+}
+
 const ATTEMPTS = 10;
 
 /**
@@ -40,6 +54,7 @@ export async function reconcileConditions(
   wanted: Wanted,
   dryRun: boolean,
   known?: KnownResource,
+  observer?: PatchObserver,
 ): Promise<Written | undefined> {
   if (!adapters[database.operator].holdsConditions) return { set: [], removed: [], yielded: [] };
   const target = {
@@ -56,21 +71,24 @@ export async function reconcileConditions(
       const live = hint ?? parseOrThrow(holder, await client.get(target), `Cluster ${database.name}`);
       if (live.metadata.uid !== database.uid) return undefined;
       const current = parseOrThrow(z.array(observedCondition), live.status?.conditions ?? [], 'A condition');
+      if (!hint) await observer?.afterRead(current);
       const plan = planConditions(current, wanted.conditions, wanted.generation);
       // Only a patch can prove the watch current.
       if (hint && !changesAnything(plan)) continue;
+      const written = {
+        set: plan.write.map(({ condition }) => condition),
+        removed: plan.remove.map((index) => current[index]?.type ?? ''),
+        yielded: plan.yielded,
+      };
       if (changesAnything(plan) && !dryRun) {
+        await observer?.beforePatch(written);
         const proof = hint ? [hasVersion(hint)] : [];
         await client.jsonPatch({ ...target, subresource: 'status' }, [
           ...proof,
           ...patchFor(live, plan, wanted),
         ]);
       }
-      return {
-        set: plan.write.map(({ condition }) => condition),
-        removed: plan.remove.map((index) => current[index]?.type ?? ''),
-        yielded: plan.yielded,
-      };
+      return written;
     } catch (error) {
       if (hasStatus(error, 404)) return undefined;
       // A failed `test` is answered with 422.

@@ -52,7 +52,7 @@ export interface Store {
   sites: Table<SiteState>;
   /** One for each site. */
   rebuilds: Table<RebuildLedger>;
-  /** By target. */
+  /** By target. Intents to write conditions are here too. */
   leases: Table<Lease>;
   audit: AuditTrail;
 }

@@ -1,0 +1,121 @@
+// A patch and its audit record cannot be one write, so each patch is stored first, as an intent, and cleared once recorded.
+import { randomUUID } from 'node:crypto';
+import type { Publisher } from '../../shared/bus/subscriptions.ts';
+import type { Action } from '../../shared/contracts/audit.ts';
+import { pathOf } from '../../shared/contracts/diagnosis.ts';
+import { actionEvent, stableId } from '../../shared/contracts/events.ts';
+import type { ObservedCondition } from '../../shared/contracts/fields.ts';
+import type { Logger } from '../../shared/contracts/logger.ts';
+import type { DatabaseState, Intent, Lease } from '../../shared/contracts/state.ts';
+import { openIncident } from '../../shared/incidents/machine.ts';
+import type { KubeClient } from '../../shared/kube/client.ts';
+import { changesOf, type PatchObserver, type Written } from '../../shared/kube/conditions.ts';
+import { changesAnything, planConditions } from '../../shared/snapshot/conditions.ts';
+import type { Store, Versioned } from '../../shared/store/store.ts';
+
+interface Means {
+  store: Store;
+  bus: Publisher;
+  kube: KubeClient;
+  logger: Logger;
+}
+
+/** One attempt at writing one database's conditions. */
+export class IntentLog implements PatchObserver {
+  #stored: Versioned<Lease> = { value: { until: 0 }, version: 0 };
+  #isDenied = false;
+  /** The intent is an earlier attempt's, whose patch may or may not have been applied. */
+  inDoubt = false;
+
+  private constructor(
+    private readonly means: Means,
+    private readonly site: string,
+    private readonly state: DatabaseState,
+  ) {}
+
+  static async open(means: Means, site: string, state: DatabaseState): Promise<IntentLog> {
+    const log = new IntentLog(means, site, state);
+    try {
+      log.#stored = (await means.store.leases.get(site, log.#key)) ?? log.#stored;
+    } catch (error) {
+      // An agent may be upgraded before the stack that grants it this key, and must go on writing conditions.
+      if ((error as { code?: unknown }).code !== 'AccessDeniedException') throw error;
+      means.logger.warn(
+        'this role may not store intents, so a crash can lose an audit record; deploy the stack again',
+      );
+      log.#isDenied = true;
+    }
+    log.inDoubt = log.#intent !== undefined;
+    return log;
+  }
+
+  get #key(): string {
+    return `intents/${this.state.database.uid}`;
+  }
+
+  get #intent(): Intent | undefined {
+    return this.#stored.value.intent;
+  }
+
+  async afterRead(current: ObservedCondition[]): Promise<void> {
+    const intent = this.#intent;
+    if (!intent || !this.inDoubt) return;
+    if (changesAnything(planConditions(current, intent.conditions, intent.generation))) return;
+    await this.#record(intent, 'done', Math.min(intent.time, this.means.kube.now()));
+  }
+
+  async beforePatch(written: Written): Promise<void> {
+    const changes = changesOf(written);
+    if (this.#intent?.changes !== changes) await this.#settleDoubt();
+    const { diagnosis, generation, incidents } = this.state;
+    await this.#save({
+      intent: {
+        // To repeat a patch that is in doubt is still one write.
+        id: this.#intent?.id ?? randomUUID(),
+        time: this.means.kube.now(),
+        incidentId: openIncident(incidents)?.id,
+        changes,
+        conditions: diagnosis?.conditions ?? [],
+        generation,
+      },
+    });
+  }
+
+  async applied(): Promise<void> {
+    if (this.#intent) await this.#record(this.#intent, 'done', this.means.kube.now());
+  }
+
+  /** The API server said no to this attempt's patch, which says nothing of an earlier one. */
+  async refused(): Promise<void> {
+    if (this.#intent && !this.inDoubt) await this.#save({ intent: undefined });
+  }
+
+  /** Nothing is left to write, or nothing to write to. */
+  async close(): Promise<void> {
+    await this.#settleDoubt();
+    await this.refused();
+  }
+
+  async #settleDoubt(): Promise<void> {
+    if (this.#intent && this.inDoubt) await this.#record(this.#intent, 'failed', this.means.kube.now());
+  }
+
+  /** `at` is the API server's time. The trail is read in order of time, which must hold whatever a clock does. */
+  async #record({ id, incidentId, changes }: Intent, outcome: Action['outcome'], at: number): Promise<void> {
+    const recordedAt = Math.max(at, (this.#stored.value.recordedAt ?? 0) + 1);
+    const reason = outcome === 'done' ? changes : `not confirmed, and may have been written: ${changes}`;
+    const { database } = this.state;
+    const action = { database, incidentId, actor: 'conditions', action: 'conditions.write', outcome, reason };
+    await this.means.bus.publish([actionEvent(this.site, action, stableId(id, outcome), recordedAt)]);
+    await this.#save({ intent: undefined, recordedAt });
+    this.inDoubt = false;
+  }
+
+  async #save(change: Partial<Lease>): Promise<void> {
+    const { version } = this.#stored;
+    const value = { ...this.#stored.value, ...change };
+    if (!this.#isDenied && !(await this.means.store.leases.put(this.site, this.#key, value, version)))
+      throw new Error(`another invocation is writing the conditions of ${pathOf(this.state.database)}`);
+    this.#stored = { value, version: version + 1 };
+  }
+}
