@@ -20,7 +20,7 @@ export interface SnapshotSource {
   unjudged?: number;
 }
 
-export interface ClusterReport extends Omit<Diagnosis, 'pending'> {
+export interface ClusterReport extends Omit<Diagnosis, 'pending' | 'lastKnown'> {
   operator: OperatorName;
   namespace: string;
   name: string;

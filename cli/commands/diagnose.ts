@@ -1,5 +1,5 @@
 import { diagnosisSchema } from '../../shared/config/diagnosis.ts';
-import { isFailing } from '../../shared/contracts/diagnosis.ts';
+import { isFailing, pathOf } from '../../shared/contracts/diagnosis.ts';
 import { UserError } from '../../shared/contracts/errors.ts';
 import type { Snapshot } from '../../shared/contracts/snapshot.ts';
 import { savedSource } from '../dump/source.ts';
@@ -53,6 +53,9 @@ export async function diagnoseCommand(options: DiagnoseOptions, name: string | u
         ]
       : []),
     ...new Set(source.problems),
+    ...snapshots.flatMap(({ resource: { metadata, unreadFields = [] } }) =>
+      unreadFields.map(({ path, reason }) => `${path} of ${pathOf(metadata)} could not be read (${reason})`),
+    ),
     ...(clusters.length === 0 && !source.unjudged ? [`no database ${source.where ?? ''}`] : []),
     ...(collect ? [`collect the rest with: ${collect}`] : []),
   ];

@@ -14,6 +14,7 @@ import type { Removal } from '../../shared/contracts/incident.ts';
 import type { Snapshot } from '../../shared/contracts/snapshot.ts';
 import type { DatabaseState } from '../../shared/contracts/state.ts';
 import { diagnose, type DiagnosisSettings } from '../../shared/diagnosis/diagnose.ts';
+import { lastKnownIn } from '../../shared/diagnosis/last-known.ts';
 import {
   abandon,
   advance,
@@ -25,6 +26,7 @@ import { concernsRemediation } from '../../shared/rebuild/consent.ts';
 import { refOf } from '../../shared/snapshot/assemble.ts';
 import { changesAnything, planConditions, withoutUsage } from '../../shared/snapshot/conditions.ts';
 import { clip } from '../../shared/text/plain.ts';
+import { instant } from '../../shared/text/time.ts';
 import { faultySilences, tagsOf } from './tags.ts';
 
 export interface Settings extends DiagnosisSettings {
@@ -52,7 +54,8 @@ export function afterSnapshot(
   const database = refOf(snapshot);
   const event = eventMaker(message, database.uid, observedAt);
 
-  const { diagnosis, suggestsRebuild } = diagnose(snapshot, settings);
+  const earlier = lastKnownIn(state?.diagnosis, instant(state?.observedAt));
+  const { diagnosis, lastKnown, suggestsRebuild } = diagnose(snapshot, settings, earlier);
   const { health, summary, findings, conditions } = diagnosis;
   const partial = Boolean(unread.pods ?? unread.jobs ?? unread.claims);
   const { state: incidents, news } = advance(
@@ -89,7 +92,17 @@ export function afterSnapshot(
     if (incident && !news) outbox.push(event('incident.ongoing', { incident }));
     outbox.push(...faultySilences(site, database, tags));
   }
-  return { database, order, observedAt, generation, diagnosis, cause, incidents, tags, outbox };
+  return {
+    database,
+    order,
+    observedAt,
+    generation,
+    diagnosis: { ...diagnosis, lastKnown },
+    cause,
+    incidents,
+    tags,
+    outbox,
+  };
 }
 
 const LONGEST_NOTE = 700;

@@ -78,6 +78,23 @@ export type Condition = z.infer<typeof condition>;
 export const databaseRef = z.object({ operator: operatorName, namespace: name, name, uid: z.string() });
 export type DatabaseRef = z.infer<typeof databaseRef>;
 
+/** A finding, with what it takes to uphold it while its evidence cannot be read. Times are in milliseconds. */
+const lastKnown = finding.pick({ cause: true, object: true, evidence: true, fix: true }).extend({
+  what: z.string(),
+  since: z.number(),
+  until: z.number().optional(),
+  instance: z.string().optional(),
+  /** The instance's pod, and how far that had come. */
+  attempt: z.string().optional(),
+  provisioning: z.boolean().optional(),
+  terminal: z.enum(['job', 'data']).optional(),
+  /** The database had no other copy of its data. */
+  wasLastCopy: z.boolean().optional(),
+  background: z.boolean().optional(),
+  explains: z.array(cause).optional(),
+});
+export type LastKnown = z.infer<typeof lastKnown>;
+
 export const diagnosis = z.object({
   health,
   summary: z.string(),
@@ -86,6 +103,8 @@ export const diagnosis = z.object({
   conditions: z.array(condition),
   /** Causes that are suspected but still within their grace period. */
   pending: z.array(cause),
+  /** Only in a stored diagnosis. It outlasts a spell of `Unknown`. */
+  lastKnown: z.array(lastKnown).optional(),
 });
 export type Diagnosis = z.infer<typeof diagnosis>;
 

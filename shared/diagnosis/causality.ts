@@ -30,6 +30,13 @@ function isOperatorDown(charge: Charge, { now }: Database): boolean {
   return charge.cause === 'OperatorUnavailable' && now - charge.since >= MINUTE;
 }
 
+/** An operator also fails for reasons of its own, which an instance's trouble must not hide. */
+function isAboutInstance({ cause, follows, evidence }: Charge, { instance }: Charge): boolean {
+  if (cause !== 'OperatorError' || !instance) return false;
+  const isNamed = evidence.some(({ text }) => text.split(/[^\w-]+/).includes(instance.name));
+  return isNamed || follows === 'any instance' || (follows === 'primary' && instance.isPrimary);
+}
+
 const links: Link[] = [
   {
     root: isArchiving,
@@ -69,7 +76,7 @@ const links: Link[] = [
     symptom: (charge, root) =>
       !charge.instance &&
       !charge.background &&
-      (charge.cause === root.cause || charge.cause === 'OperatorError'),
+      (charge.cause === root.cause || isAboutInstance(charge, root)),
   },
 ];
 

@@ -105,18 +105,22 @@ function unrecoverable(database: Database, verdict: Verdict): Statement {
     };
   }
 
-  const lost = terminal.filter((due) => due.terminal === 'data');
-  const { unread } = database.snapshot;
-  const noCopyLeft =
-    lost.some(({ instance }) => !instance) ||
-    (!unread.claims &&
-      database.instances.every(
-        (instance) => instance.isNew || lost.some((due) => due.instance === instance),
-      ));
-  if (lost[0] && noCopyLeft) return blame('True', lost[0], verdict);
-  if (unread.jobs && !database.serving && !database.hasServed)
+  const [lost] = lastCopies(database, verdict.due);
+  if (lost) return blame('True', lost, verdict);
+  if (database.snapshot.unread.jobs && !database.serving && !database.hasServed)
     return { ...notObserved(verdict), message: 'Its Jobs could not be read.' };
   return { status: 'False', reason: 'Recoverable', message: 'Nothing known rules out recovery.' };
+}
+
+/** The findings of lost data, if they leave the database no copy. */
+export function lastCopies({ serving, instances, snapshot }: Database, due: Charge[]): Charge[] {
+  const lost = serving ? [] : due.filter(({ terminal }) => terminal === 'data');
+  const areAllKnown = !snapshot.unread.claims || lost.some(({ wasLastCopy }) => wasLastCopy);
+  const noneLeft =
+    lost.some(({ instance }) => !instance) ||
+    (areAllKnown &&
+      instances.every((instance) => instance.isNew || lost.some((each) => each.instance === instance)));
+  return noneLeft ? lost : [];
 }
 
 function stalledOn(verdict: Verdict): Statement | undefined {

@@ -1,4 +1,4 @@
-import type { Diagnosis, Finding } from '../contracts/diagnosis.ts';
+import type { Diagnosis, Finding, LastKnown } from '../contracts/diagnosis.ts';
 import type { Snapshot } from '../contracts/snapshot.ts';
 import { adapters } from '../operators/registry.ts';
 import type { RebuildSettings } from '../rebuild/candidate.ts';
@@ -6,6 +6,8 @@ import { suggestions } from '../rebuild/suggest.ts';
 import { sentence } from '../text/plain.ts';
 import { MINUTE } from '../text/time.ts';
 import { conditionsFor, type ConditionSettings } from './conditions.ts';
+import { unreadFieldsOf } from './evidence.ts';
+import { lastKnownOf, withLastKnown } from './last-known.ts';
 import { DEFAULT_GRACE, suspect } from './suspect.ts';
 import type { Charge, LogRequest } from './suspicion.ts';
 import { judge } from './verdict.ts';
@@ -19,6 +21,8 @@ export interface Examination {
   /** Logs that could make the diagnosis more specific. */
   logs: LogRequest[];
   wantsOperatorLog: boolean;
+  /** To be given to the next diagnosis of this database. */
+  lastKnown: LastKnown[];
   /** A finding rests on absence or arithmetic, and should be confirmed by a live read. */
   inferred: boolean;
   /** A replica has trouble of a kind that a rebuild can mend. */
@@ -30,10 +34,14 @@ export interface Examination {
 /** How often to look again at a failure, since running logs and long attempts change no object. */
 const FAILING_RECHECK = 5 * MINUTE;
 
-/** A pure function of the snapshot, whose clock is the only one that it reads. */
-export function diagnose(snapshot: Snapshot, settings: DiagnosisSettings): Examination {
+/** A pure function, whose only clock is the snapshot's. `earlier` findings stand while their evidence is unread. */
+export function diagnose(
+  snapshot: Snapshot,
+  settings: DiagnosisSettings,
+  earlier: LastKnown[] = [],
+): Examination {
   const database = adapters[snapshot.operator].model(snapshot);
-  const charges = suspect(database, settings.grace);
+  const charges = withLastKnown(suspect(database, settings.grace), earlier, database);
   const verdict = judge(
     database,
     charges.filter(({ advisory }) => !advisory),
@@ -55,7 +63,7 @@ export function diagnose(snapshot: Snapshot, settings: DiagnosisSettings): Exami
       severity: advisory ? 'info' : health === 'Down' ? 'critical' : 'warning',
       object,
       summary: index === 0 && !advisory ? summary : sentence(what),
-      evidence,
+      evidence: index === 0 ? [...evidence, ...unreadFieldsOf(database)] : evidence,
       fix: rebuilds.find(({ charge }) => charge.fix === fix)?.fix ?? fix,
     }),
   );
@@ -95,6 +103,10 @@ export function diagnose(snapshot: Snapshot, settings: DiagnosisSettings): Exami
         logs.findIndex(({ pod, container }) => pod === log.pod && container === log.container) === index,
     ),
     wantsOperatorLog,
+    lastKnown: lastKnownOf(
+      charges.filter((charge) => charge.recalled ?? due.includes(charge)),
+      database,
+    ),
     inferred: due.some(({ inferred }) => inferred),
     suggestsRebuild: rebuilds.length > 0,
     recheckAt: rechecks.length > 0 ? Math.min(...rechecks) : undefined,

@@ -152,3 +152,10 @@ export function warningsAbout(pod: Pod, { snapshot }: Database): Evidence[] {
     .slice(0, 2)
     .map(quote);
 }
+
+export function unreadFieldsOf({ snapshot, ref }: Database): Evidence[] {
+  return (snapshot.resource.unreadFields ?? []).map(({ path, reason }) => ({
+    source: `Field ${path} of ${ref.kind}/${ref.name}`,
+    text: `not read, so the cause may be more specific: ${reason}`,
+  }));
+}

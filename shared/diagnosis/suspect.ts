@@ -95,7 +95,9 @@ export function suspect(database: Database, grace: Grace): Charge[] {
 }
 
 /** What is definite is due at once, whatever the configuration and however the clocks differ. */
-function dueAt({ cause, since, grace, allowance = 0 }: Suspicion, configured: Grace): number {
+function dueAt({ cause, since, grace, allowance = 0, stepLimit = 0 }: Suspicion, configured: Grace): number {
   if (grace === 0) return 0;
-  return since + allowance + (configured[cause] ?? grace ?? configured.default ?? DEFAULT_GRACE);
+  return (
+    since + allowance + Math.max(stepLimit, configured[cause] ?? grace ?? configured.default ?? DEFAULT_GRACE)
+  );
 }

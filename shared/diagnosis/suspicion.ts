@@ -1,5 +1,5 @@
-import type { Cause, Evidence, Fix, ObjectRef } from '../contracts/diagnosis.ts';
-import type { Database, Instance } from '../operators/model.ts';
+import type { Cause, Evidence, Fix, LastKnown, ObjectRef } from '../contracts/diagnosis.ts';
+import type { Database, Follows, Instance } from '../operators/model.ts';
 
 /** What a rule returns. It becomes a finding once its grace period is over. */
 export interface Suspicion {
@@ -16,6 +16,8 @@ export interface Suspicion {
   grace?: number;
   /** Time that an expected change may take before the grace period starts. */
   allowance?: number;
+  /** Time for a step in progress, such as a restore. A configured grace period may outlast it, but not cut it short. */
+  stepLimit?: number;
   /** It keeps an instance from being created, rather than from running. */
   provisioning?: boolean;
   /** No retry will mend this instance. */
@@ -32,6 +34,8 @@ export interface Suspicion {
   until?: number;
   /** Symptoms on the same instance that are folded into this. */
   explains?: Cause[];
+  /** It is only a symptom while that instance has trouble of its own. */
+  follows?: Follows;
   /** The logs that could say more. */
   logs?: LogRequest[];
   /** From when the operator's log could say more. */
@@ -42,6 +46,10 @@ export interface Charge extends Suspicion {
   /** Absent when it concerns the database as a whole. */
   instance?: Instance;
   dueAt: number;
+  /** The earlier finding that it upholds, whose evidence cannot be read now. */
+  recalled?: LastKnown;
+  /** The database had no other copy of its data when its claims could last be read. */
+  wasLastCopy?: boolean;
 }
 
 export interface LogRequest {

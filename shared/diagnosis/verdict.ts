@@ -40,6 +40,10 @@ export function judge(database: Database, charges: Charge[]): Verdict {
   return { health: 'Down', summary: sentence(`${name} is down${despite}: ${root.what}`), due };
 }
 
+/** Without one of these, the lack of a finding does not show that all is well. */
+const DECISIVE_FIELDS =
+  /^(?:spec(?:\.(?:instances|numberOfInstances))?|status(?:\.(?:conditions|\w+Primary))?)$/;
+
 const activities = {
   Bootstrapping: 'is being set up',
   Switchover: 'is changing its primary',
@@ -58,6 +62,9 @@ function withoutFindings(database: Database, pending: Charge[]): Omit<Verdict, '
     return is('Paused', wanted === 0 ? 'is scaled to zero' : `is ${database.pause.toLowerCase()}`);
   if (snapshot.unread.pods)
     return is('Unknown', `cannot be judged without its pods: ${snapshot.unread.pods}`);
+
+  const field = snapshot.resource.unreadFields?.find(({ path }) => DECISIVE_FIELDS.test(path));
+  if (field) return is('Unknown', `cannot be judged without ${field.path}: ${field.reason}`);
 
   const ready = instances.filter((instance) => instance.ready).length;
   const fenced = instances.filter((instance) => instance.fenced && !instance.ready).length;

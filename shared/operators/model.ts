@@ -53,6 +53,9 @@ export interface Report extends Evidence {
   since: number;
 }
 
+/** Whose trouble would account for an error of the operator's. */
+export type Follows = 'primary' | 'any instance';
+
 /** Trouble that the operator mentions while it calls the database healthy. */
 export interface Complaint extends Report {
   cause: Cause;
@@ -123,7 +126,7 @@ export interface Database {
     /** Told to leave this database alone. */
     suspended: boolean;
     /** A failure that the operator itself reports. */
-    error?: Report & { cause: Cause };
+    error?: Report & { cause: Cause; follows?: Follows };
     /** Nothing else promotes a replica. */
     doesFailover: boolean;
   };

@@ -4,6 +4,7 @@ import { parts, type OperatorName, type Part, type Parts, type Resource } from '
 import { postgresql } from '../contracts/zalando.ts';
 import { digestRevision, withEditedAt, withPatroniStatus } from './digest.ts';
 import { PARTS } from './parts.ts';
+import { parseLeniently } from './unfit.ts';
 
 export type Slot = Part | 'resource';
 export type Trimmed = Resource | Parts[Part][number];
@@ -34,8 +35,8 @@ export function trimPart(part: Part, raw: RawObject): Trimmed {
 
 export function trimResource(operator: OperatorName, raw: RawObject): Resource {
   return operator === 'cnpg'
-    ? parseOrThrow(cnpgCluster, withEditedAt(raw), describe('Cluster', raw))
-    : parseOrThrow(postgresql, withEditedAt(raw), describe('postgresql', raw));
+    ? parseLeniently(cnpgCluster, withEditedAt(raw), describe('Cluster', raw))
+    : parseLeniently(postgresql, withEditedAt(raw), describe('postgresql', raw));
 }
 
 function describe(kind: string, { metadata }: RawObject): string {

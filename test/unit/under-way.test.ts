@@ -133,3 +133,56 @@ describe("Zalando's own Events", () => {
     expect([world.look().verdict, world.look({ at: NOW + 3_600_000 }).verdict]).toEqual([verdict, 'Healthy']);
   });
 });
+
+describe('a short grace period for a cause', () => {
+  const grace = { ProvisioningStalled: '30s', InstancesNotReady: '30s', Unschedulable: '30s' };
+  const verdictOf = (world) => world.look({ config: { grace } }).verdict;
+
+  function restoring(minutes) {
+    const world = World.bootstrapping({ role: 'full-recovery', age: minutes });
+    world.attempt(make.running('full-recovery', ago(minutes)));
+    return world;
+  }
+  function upgrading(minutes) {
+    const world = World.serving();
+    world.remove(world.pods[0]);
+    world.cluster.status.phase = 'Upgrading Postgres major version';
+    const job = world.add(make.job(world.cluster, 'pg-1', 'major-upgrade'), { active: 1 }, minutes);
+    world.attempt(make.running('major-upgrade', ago(minutes)), minutes, job);
+    return world;
+  }
+  function replica(status) {
+    const world = World.serving({ instances: 2 });
+    world.pods[1].status = status;
+    return world;
+  }
+  const replaying = (minutes) => replica(make.running('postgres', ago(minutes), { ready: false }));
+  function draining(minutes) {
+    const message = '0/1 nodes are available: 1 node(s) were unschedulable';
+    const condition = { type: 'PodScheduled', status: 'False', message, lastTransitionTime: ago(minutes) };
+    return replica({ phase: 'Pending', conditions: [condition] });
+  }
+
+  test.each([
+    ['a restore', restoring, 600, 8 * 24 * 60, 'Blocked/ProvisioningStalled'],
+    ['a major upgrade', upgrading, 50, 61, 'Down/ProvisioningStalled'],
+    ['WAL replay', replaying, 14, 16, 'Degraded/InstancesNotReady'],
+    ['a drain', draining, 14, 16, 'Degraded/Unschedulable'],
+  ])('leaves %s its time', (_, build, within, beyond, verdict) => {
+    expect(verdictOf(build(within))).toBe('Progressing');
+    expect(verdictOf(build(beyond))).toBe(verdict);
+  });
+
+  test('still replaces the grace period of a stall', () => {
+    const world = World.bootstrapping({ age: 1 });
+    expect([world.look().verdict, verdictOf(world)]).toEqual(['Progressing', 'Blocked/ProvisioningStalled']);
+  });
+});
+
+test('a database whose namespace is being deleted is not failing', () => {
+  const world = World.serving();
+  world.remove(world.pods[0]);
+  expect(world.look().health).toBe('Down');
+  world.add({ kind: 'Namespace', metadata: { name: 'db', deletionTimestamp: ago(10) } });
+  expect(world.look()).toMatchObject({ verdict: 'Progressing', summary: 'pg is being deleted.' });
+});

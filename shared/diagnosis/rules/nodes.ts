@@ -10,14 +10,14 @@ import { eventsAbout, startingPod } from '../evidence.ts';
 import type { InstanceRule, Suspicion } from '../suspicion.ts';
 import { editDatabase, quote, refTo } from '../wording.ts';
 
-const DRAIN_GRACE = 15 * MINUTE;
-const MAINTENANCE_GRACE = 2 * HOUR;
+const DRAIN_LIMIT = 15 * MINUTE;
+const MAINTENANCE_LIMIT = 2 * HOUR;
 
 /** How long an instance may wait for a node that someone is working on. Undefined means as for any other wait. */
-export function drainGrace(instance: Instance, database: Database, isCordoned: boolean): number | undefined {
+export function drainLimit(instance: Instance, database: Database, isCordoned: boolean): number | undefined {
   if (instance.isNew) return undefined;
-  if (database.nodeMaintenance) return instance.isPrimary ? DRAIN_GRACE : MAINTENANCE_GRACE;
-  return isCordoned && !instance.isPrimary ? DRAIN_GRACE : undefined;
+  if (database.nodeMaintenance) return instance.isPrimary ? DRAIN_LIMIT : MAINTENANCE_LIMIT;
+  return isCordoned && !instance.isPrimary ? DRAIN_LIMIT : undefined;
 }
 
 function nodeNamed({ snapshot }: Database, name: string): KubeNode | undefined {
@@ -79,7 +79,7 @@ export const nodeLost: InstanceRule = (instance, database) => {
       },
     ],
     since: Math.max(trouble?.since ?? 0, unreadySince(pod), lastActiveAt(pod)),
-    grace: drainGrace(instance, database, Boolean(nodeNamed(database, name)?.spec.unschedulable)),
+    stepLimit: drainLimit(instance, database, Boolean(nodeNamed(database, name)?.spec.unschedulable)),
     provisioning: instance.isNew,
     explains: ['CrashLoop', 'VolumeMountFailed'],
   };
@@ -116,7 +116,7 @@ function volumeStranded(instance: Instance, pod: Pod, database: Database): Suspi
         lostCopy(instance, database),
       ],
       since: Math.max(trouble.since, instant(scheduling.lastTransitionTime)),
-      grace: drainGrace(instance, database, Boolean(nodeNamed(database, name)?.spec.unschedulable)),
+      stepLimit: drainLimit(instance, database, Boolean(nodeNamed(database, name)?.spec.unschedulable)),
       explains: ['Unschedulable'],
     };
   }

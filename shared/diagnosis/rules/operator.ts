@@ -78,9 +78,10 @@ function meaningOf(cause: Cause, database: Database): { what: string; fix: Fix[]
 export const operatorError: DatabaseRule = (database) => {
   const { operator, ref } = database;
   if (!operator.error || operator.error.cause === 'StorageLost' || operator.suspended) return undefined;
-  const { cause, source, text, since } = operator.error;
+  const { cause, source, text, since, follows } = operator.error;
   const common = {
     object: ref,
+    follows,
     evidence: [{ source, text }],
     since,
     provisioning: !database.hasServed,

@@ -18,7 +18,7 @@ import { eventsAbout, startingPod } from '../evidence.ts';
 import { recogniseRefusal } from '../refusals.ts';
 import type { InstanceRule, Suspicion } from '../suspicion.ts';
 import { describe, editDatabase, kubectl, quote, refTo, subject } from '../wording.ts';
-import { drainGrace } from './nodes.ts';
+import { drainLimit } from './nodes.ts';
 
 /** A cordon, or the taint of an autoscaler that is taking a node away. */
 const BEING_DRAINED =
@@ -93,7 +93,7 @@ export const unschedulable: InstanceRule = (instance, database) => {
       ...(instance.setup && instance.awaited.length > 0 ? resumeCreation : afterEditing)(instance, database),
     ],
     since: instant(condition?.lastTransitionTime ?? pod.metadata.creationTimestamp),
-    grace: drainGrace(instance, database, BEING_DRAINED.test(evidence.text)),
+    stepLimit: drainLimit(instance, database, BEING_DRAINED.test(evidence.text)),
     provisioning: true,
   };
 };

@@ -10,11 +10,11 @@ import { describe, kubectl, operatorSays, readLog, refTo } from '../wording.ts';
 import { podMissing, stalled, START_ALLOWANCE } from './stalled.ts';
 
 /** A replica, or a first start after a restore, may have much WAL to replay before it answers. */
-const REPLAY_GRACE = 15 * MINUTE;
+const REPLAY_LIMIT = 15 * MINUTE;
 /** A failing copy may be retried for ever, so it cannot go wholly without a limit. */
-const COPY_GRACE = 7 * DAY;
+const COPY_LIMIT = 7 * DAY;
 /** pg_upgrade links files rather than copying them, and nothing serves while it runs. */
-const UPGRADE_GRACE = HOUR;
+const UPGRADE_ALLOWANCE = HOUR;
 
 /** Most Jobs that make an instance are over by then, and their logs need not be read. */
 const SETUP_UNWATCHED = 10 * MINUTE;
@@ -75,7 +75,7 @@ function setupHangs(instance: Instance, pod: Pod, database: Database): Suspicion
       ...requests.slice(0, 1).map((log) => readLog(database, log)),
     ],
     since,
-    grace: known ? undefined : COPY_GRACE,
+    stepLimit: known ? undefined : COPY_LIMIT,
     routine: !known,
     provisioning: true,
     logs,
@@ -96,7 +96,7 @@ function upgradeRunsOn({ job, container }: Setup, pod: Pod, database: Database):
       },
     ],
     since: lastActiveAt(pod),
-    allowance: UPGRADE_GRACE,
+    allowance: UPGRADE_ALLOWANCE,
     routine: true,
   };
 }
@@ -118,7 +118,7 @@ function notReady(instance: Instance, pod: Pod, database: Database): Suspicion |
   const isReplaying =
     (container?.started === false || pod.patroni?.state === 'starting') &&
     (!instance.isPrimary || database.activity === 'Bootstrapping');
-  const patience = preparing ? COPY_GRACE : isReplaying ? REPLAY_GRACE : undefined;
+  const patience = preparing ? COPY_LIMIT : isReplaying ? REPLAY_LIMIT : undefined;
   const refusal = containersOf(pod).find(({ state }) => state?.waiting?.reason?.endsWith('Error'))?.state
     ?.waiting?.message;
   const status = {
@@ -139,7 +139,7 @@ function notReady(instance: Instance, pod: Pod, database: Database): Suspicion |
       log ? readLog(database, log) : describe(database, 'pod', name, 'See what the pod is waiting for.'),
     ],
     since: Math.max(since, instant(database.snapshot.witnessed.instructedAt)),
-    grace: known ? undefined : patience,
+    stepLimit: known ? undefined : patience,
     allowance: allowanceFor(pod, database),
     routine: preparing && !known,
     provisioning: !database.hasServed,

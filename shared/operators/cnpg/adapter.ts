@@ -1,6 +1,7 @@
 import type { CnpgCluster } from '../../contracts/cnpg.ts';
 import type { Pod } from '../../contracts/objects.ts';
 import type { Part, Picture, SnapshotOf } from '../../contracts/snapshot.ts';
+import { isBeingDeleted } from '../../snapshot/deletion.ts';
 import { typeOf } from '../../snapshot/parts.ts';
 import { conditionOf, createdAt, deletionBeganAt, isReady, lastActiveAt } from '../../snapshot/pods.ts';
 import { instant, latest, SECOND } from '../../text/time.ts';
@@ -8,7 +9,7 @@ import type { Activity, Adapter, Database, Instance, Vocabulary } from '../model
 import { withAwaited } from './awaited.ts';
 import { findInstances, instancePods } from './instances.ts';
 import { instructions, isFenced, isHibernated, isStandby, isSuspended, transitionOf } from './intent.ts';
-import { activities, causeOfPhase, HEALTHY_PHASE } from './phases.ts';
+import { activities, causeOfPhase, HEALTHY_PHASE, UNRECOVERABLE_PHASE } from './phases.ts';
 import { safeguardsOf } from './safeguards.ts';
 
 const DEFAULT_SMART_SHUTDOWN_SECONDS = 180;
@@ -64,8 +65,8 @@ function model(snapshot: SnapshotOf<'cnpg'>): Database {
     findInstances(snapshot, primary ?? (status.targetPrimary || undefined)),
     hasServed,
   );
-  const handover = handoverOf(cluster);
   const movedAt = progressedAt(snapshot, instances);
+  const handover = handoverOf(cluster, movedAt);
 
   return {
     snapshot,
@@ -82,7 +83,7 @@ function model(snapshot: SnapshotOf<'cnpg'>): Database {
     instances,
     hasServed,
     serving,
-    deleting: Boolean(metadata.deletionTimestamp),
+    deleting: isBeingDeleted(snapshot),
     pause: isHibernated(cluster, pods)
       ? 'Hibernated'
       : isFenced(cluster, primary ?? '*')
@@ -109,13 +110,13 @@ function isLabelledPrimary({ metadata: { labels } }: Pod): boolean {
   return (labels?.['cnpg.io/instanceRole'] ?? labels?.role) === 'primary';
 }
 
-function handoverOf({ status }: CnpgCluster): Database['handover'] {
+function handoverOf({ status }: CnpgCluster, movedAt: number): Database['handover'] {
   const { currentPrimary: from, targetPrimary: to } = status;
   if (!from || !to || from === to) return undefined;
   return {
     from,
     to: to === 'pending' ? undefined : to,
-    since: instant(status.targetPrimaryTimestamp),
+    since: instant(status.targetPrimaryTimestamp) || movedAt,
     isPlanned: status.phase === 'Switchover in progress',
   };
 }
@@ -142,7 +143,8 @@ function errorOf({ resource: cluster, witnessed }: SnapshotOf<'cnpg'>): Database
     cluster.metadata.creationTimestamp,
     conditionOf(cluster, 'Ready')?.lastTransitionTime,
   );
-  return cause && { cause, source: `Phase of Cluster/${cluster.metadata.name}`, text, since };
+  const follows = UNRECOVERABLE_PHASE.test(text) ? 'primary' : undefined;
+  return cause && { cause, source: `Phase of Cluster/${cluster.metadata.name}`, text, since, follows };
 }
 
 function progressedAt({ resource: cluster, witnessed }: SnapshotOf<'cnpg'>, instances: Instance[]): number {

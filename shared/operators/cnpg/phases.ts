@@ -3,6 +3,7 @@ import type { Cause } from '../../contracts/diagnosis.ts';
 import type { Activity } from '../model.ts';
 
 export const HEALTHY_PHASE = 'Cluster in healthy state';
+export const UNRECOVERABLE_PHASE = /^Cluster is (in an )?unrecoverable/;
 
 export const activities = new Map<string, Activity>([
   ['Setting up primary', 'Bootstrapping'],
@@ -34,7 +35,7 @@ const errors: [RegExp, Cause | undefined][] = [
     /^(Unable to create required cluster objects|Cluster cannot execute instance online upgrade)/,
     'OperatorError',
   ],
-  [/^Cluster is (in an )?unrecoverable/, 'OperatorError'],
+  [UNRECOVERABLE_PHASE, 'OperatorError'],
 ];
 
 export function causeOfPhase(text: string): Cause | undefined {

@@ -1,10 +1,11 @@
 // The status is the result of the operator's last operation, not liveness. Patroni's labels say who serves.
 import type { Part, Picture, SnapshotOf } from '../../contracts/snapshot.ts';
 import { lastSeen } from '../../snapshot/events.ts';
+import { isBeingDeleted } from '../../snapshot/deletion.ts';
 import { typeOf } from '../../snapshot/parts.ts';
 import { createdAt, deletionBeganAt, isReady, lastActiveAt, unreadySince } from '../../snapshot/pods.ts';
 import { instant, latest, MINUTE } from '../../text/time.ts';
-import type { Adapter, Database, Instance, Vocabulary } from '../model.ts';
+import type { Adapter, Database, Follows, Instance, Vocabulary } from '../model.ts';
 import { findInstances, instancePods, isLeader, roleOf, rolesChangedAt } from './instances.ts';
 import { complaintsOf, lastStepAt, ownEvents } from './steps.ts';
 
@@ -86,7 +87,7 @@ function model(snapshot: Snapshot): Database {
     instances,
     hasServed,
     serving,
-    deleting: Boolean(metadata.deletionTimestamp),
+    deleting: isBeingDeleted(snapshot),
     pause: spec.numberOfInstances === 0 && wanted === 0 ? 'Hibernated' : undefined,
     activity: !hasServed ? 'Bootstrapping' : isLeaderless ? 'Switchover' : undefined,
     leaderlessSince: isLeaderless
@@ -141,8 +142,17 @@ function errorOf(snapshot: Snapshot): Database['operator']['error'] {
     cause: phase === 'Invalid' ? 'InvalidConfiguration' : 'OperatorError',
     source: `${event ? `Event ${event.reason} on` : 'Status of'} ${resource.kind}/${metadata.name}`,
     text: event?.message ?? phase,
+    follows: followedBy(event?.message),
     since: latest(metadata.creationTimestamp, snapshot.witnessed.phaseChangedAt, event?.firstTimestamp),
   };
+}
+
+/** Waiting for the pods, or calling Patroni, fails with any of them. Without a message, that is the likeliest reason. */
+function followedBy(message: string | undefined): Follows | undefined {
+  const withPods =
+    /pod labels error|statefulset error|recreate (?:\w+ ){0,2}pods?\b|(?:from|for|in|within) pod |Patroni|switch ?over|:8008\b/i;
+  if (message === undefined || withPods.test(message)) return 'any instance';
+  return /db connection|:5432\b|\bpq: /.test(message) ? 'primary' : undefined;
 }
 
 function progressedAt(
