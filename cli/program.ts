@@ -126,6 +126,10 @@ export function createProgram(exitWith: (code: number) => void): Command {
       .argument('<pod>', "the replica's pod", parseName)
       .option('--dry-run', 'only show the checks')
       .option('-y, --yes', 'do not ask')
+      .option(
+        '--discard-diverged-commits',
+        'go on although the volume may hold the only copy of some commits, and lose them',
+      )
       .addOption(period('--pickup', 'how long to wait for a running pgwhy to answer', '90s'))
       .addOption(period('--timeout', 'how long to follow the rebuild', '24h'))
       .addHelpText(

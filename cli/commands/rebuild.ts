@@ -16,6 +16,7 @@ import { EVENTS, PODS } from '../../shared/kube/sources.ts';
 import { candidatesIn, dataClaimOf, situationOf, type Candidate } from '../../shared/rebuild/candidate.ts';
 import { PATIENCE, requestOn } from '../../shared/rebuild/consent.ts';
 import { failing, GUARDS, runGuards } from '../../shared/rebuild/guards.ts';
+import { doubtAbout } from '../../shared/rebuild/unique-data.ts';
 import { PARTS } from '../../shared/snapshot/parts.ts';
 import { clip, plain } from '../../shared/text/plain.ts';
 import { formatDuration, timestamp } from '../../shared/text/time.ts';
@@ -26,6 +27,7 @@ import { painterFor } from '../output/colour.ts';
 interface RebuildOptions extends CommonOptions, Patience {
   dryRun?: boolean;
   yes?: boolean;
+  discardDivergedCommits?: boolean;
 }
 
 export async function rebuildCommand(options: RebuildOptions, pod: string): Promise<number> {
@@ -37,13 +39,18 @@ export async function rebuildCommand(options: RebuildOptions, pod: string): Prom
   const { namespace } = database;
 
   const paint = painterFor(process.stdout);
-  const checks = runGuards(GUARDS, candidate);
-  for (const { claim, objection } of checks)
-    console.log(
-      objection
-        ? `${paint('red', 'failed')}  ${claim}: ${plain(objection)}`
-        : `${paint('green', 'ok')}      ${claim}`,
-    );
+  const discardsCommits = options.discardDivergedCommits;
+  const loss = discardsCommits ? doubtAbout(candidate) : undefined;
+  const checks = runGuards(GUARDS, { ...candidate, discardsCommits });
+  for (const { name, claim, objection } of checks)
+    if (loss && !objection && name === 'no-unique-data')
+      console.log(`${paint('yellow', 'waived')}  ${claim}: ${loss}`);
+    else
+      console.log(
+        objection
+          ? `${paint('red', 'failed')}  ${claim}: ${plain(objection)}`
+          : `${paint('green', 'ok')}      ${claim}`,
+      );
   const claim = dataClaimOf(instance);
   if (failing(checks).length > 0 || !claim) {
     console.log(`\n${pod} may not be rebuilt now. Nothing was changed.`);
@@ -53,6 +60,7 @@ export async function rebuildCommand(options: RebuildOptions, pod: string): Prom
   console.log(
     `\nA rebuild deletes the volumes of ${namespace}/${pod} (${claims}) in ${client.connection.context} for good, and copies it from ${cluster.status.currentPrimary ?? ''}.`,
   );
+  if (loss) console.log(`Commits that only ${pod} holds are lost with them.`);
   if (options.dryRun) return 0;
 
   const target = { resource: PARTS.claims, namespace, name: claim.metadata.name };
@@ -64,9 +72,10 @@ export async function rebuildCommand(options: RebuildOptions, pod: string): Prom
   }
 
   // A second request would take the first one back.
-  const standing = requestOn(claim, client.now());
+  const found = requestOn(claim, client.now());
+  const standing = loss && !found?.discardsCommits ? undefined : found;
   if (standing) console.log(`Following request ${standing.id} of ${plain(standing.by)}, which still stands.`);
-  const request = standing ?? (await record(client, target, claim.metadata.uid));
+  const request = standing ?? (await record(client, target, claim.metadata.uid, loss ? true : undefined));
 
   const outcome = await follow(client, cluster, request.id, options);
   if (outcome === 'done') return 0;
@@ -95,10 +104,22 @@ function annotationOf(request: Request): Record<string, string> {
   return { [ANNOTATIONS.request]: JSON.stringify(request) };
 }
 
-async function record(client: KubeClient, claim: Target, uid: string): Promise<Request> {
+async function record(
+  client: KubeClient,
+  claim: Target,
+  uid: string,
+  discardsCommits: true | undefined,
+): Promise<Request> {
   const [by, now] = [clip(await whoAmI(client), 300), client.now()];
   const id = randomBytes(8).toString('hex');
-  const request = { id, claim: uid, by, at: timestamp(now), until: timestamp(now + PATIENCE) };
+  const request = {
+    id,
+    claim: uid,
+    by,
+    at: timestamp(now),
+    until: timestamp(now + PATIENCE),
+    discardsCommits,
+  };
   if (!(await annotate(client, claim, { uid }, annotationOf(request))))
     throw new UserError(`claim ${claim.name ?? ''} was replaced meanwhile; nothing was changed`);
   console.log(

@@ -17,6 +17,7 @@ import {
 import { isOptedIn, PATIENCE, requestOn, silenceOf } from '../../shared/rebuild/consent.ts';
 import { failing, GUARDS, objections, runGuards, type Check } from '../../shared/rebuild/guards.ts';
 import { LIMITS, worthKeeping } from '../../shared/rebuild/limits.ts';
+import { DISCARD_FLAG } from '../../shared/rebuild/unique-data.ts';
 import { instant } from '../../shared/text/time.ts';
 import { eventsFor, tell, updateLedger, type Visit } from './ledger.ts';
 
@@ -43,7 +44,7 @@ export async function begin(
 
 function intentFor(
   visit: Visit,
-  { instance, charge, brokenSince, database }: Candidate,
+  { instance, charge, brokenSince, database, cluster }: Candidate,
   request?: Request,
 ): Rebuild {
   const { snapshot, now } = database;
@@ -57,6 +58,8 @@ function intentFor(
     cause: charge?.cause ?? 'InstancesNotReady',
     brokenSince,
     by: request?.by,
+    discardsCommits: request?.discardsCommits,
+    followedPromotion: instant(cluster.status.currentPrimaryTimestamp),
     phase: 'intended',
     at: now,
     until: request ? instant(request.until) : now + PATIENCE,
@@ -64,11 +67,11 @@ function intentFor(
   };
 }
 
-function verdictOn({ instance, cause, by }: Rebuild, checks: Check[]): News {
+function verdictOn({ instance, cause, by, discardsCommits }: Rebuild, checks: Check[]): News {
   const names = (some: Check[]): string => some.map(({ name }) => name).join(', ');
   const failed = failing(checks);
   const passed = `Checks passed: ${names(checks.filter((check) => !failed.includes(check)))}.`;
-  const subject = `A rebuild of ${instance}, ${by === undefined ? 'which the database has opted in to' : `asked for by ${by}`},`;
+  const subject = `A rebuild of ${instance}, ${by === undefined ? 'which the database has opted in to' : `asked for by ${by}${discardsCommits ? ` with ${DISCARD_FLAG}` : ''}`},`;
   return failed.length > 0
     ? {
         stage: 'refused',
@@ -89,7 +92,7 @@ async function consider(visit: Visit, candidate: Candidate, request?: Request): 
       claim: 'It is wanted',
       objection: request ? notAllowed : silenceOf(database.snapshot),
     },
-    ...runGuards(GUARDS, candidate),
+    ...runGuards(GUARDS, { ...candidate, discardsCommits: request?.discardsCommits }),
   ];
   // The finding already says that it is only a matter of time.
   const isEarly = failing(guards).length > 0 && failing(guards).every(({ until }) => until);

@@ -11,6 +11,8 @@ export const request = z.object({
   by: z.string().max(300),
   at: time,
   until: time,
+  /** The person accepts the loss of commits that only this volume holds. */
+  discardsCommits: z.boolean().optional(),
 });
 export type Request = z.infer<typeof request>;
 
@@ -27,6 +29,9 @@ export const rebuild = z.object({
   brokenSince: z.number(),
   /** Who asked. Absent if pgwhy decided. */
   by: z.string().optional(),
+  discardsCommits: z.boolean().optional(),
+  /** The last promotion when it was accepted. A pod that replaces the instance's own no longer shows that it followed. */
+  followedPromotion: z.number().optional(),
   phase: z.enum(['intended', 'replacing', 'done', 'failed', 'withdrawn']),
   /** When it entered its phase. */
   at: z.number(),

@@ -35,6 +35,10 @@ export interface Candidate extends Situation {
   charge?: Charge;
   /** Since when, across its pods. */
   brokenSince: number;
+  /** The time of a promotion that an earlier pod of it is known to have followed. */
+  followedPromotion?: number;
+  /** A person has accepted the loss of commits that only it holds. */
+  discardsCommits?: boolean;
 }
 
 /** What a fresh copy can mend. */
@@ -61,4 +65,8 @@ export function candidatesIn(situation: Situation): Candidate[] {
 
 export function dataClaimOf({ name, claims }: Instance): Claim | undefined {
   return claims.find(({ metadata }) => metadata.name === name);
+}
+
+export function logLinesOf({ database, instance }: Candidate): string[] {
+  return database.snapshot.logs.flatMap(({ pod, lines }) => (pod === instance.name ? lines : []));
 }

@@ -1,11 +1,12 @@
 // What must hold before a replica's volumes may be destroyed. The advice, the command and the function all use this table.
 import { ANNOTATIONS } from '../contracts/fields.ts';
 import { homeNodesOf } from '../diagnosis/rules/nodes.ts';
-import { conditionOf, containersOf, createdAt, unreadySince } from '../snapshot/pods.ts';
+import { conditionOf, containersOf } from '../snapshot/pods.ts';
 import { counted } from '../text/plain.ts';
 import { formatDuration, instant, latest, SECOND } from '../text/time.ts';
-import { dataClaimOf, isMendable, type Candidate } from './candidate.ts';
+import { dataClaimOf, isMendable, logLinesOf, type Candidate } from './candidate.ts';
 import { operatorObjection } from './operator.ts';
+import { uniqueDataObjection } from './unique-data.ts';
 
 export interface Check {
   name: string;
@@ -42,6 +43,8 @@ export function objections(checks: Check[]): string {
 function readable({ database: { snapshot }, instance }: Candidate): Objection {
   const part = (['pods', 'claims', 'jobs'] as const).find((each) => snapshot.unread[each]);
   if (part) return `the ${part} could not be read`;
+  const [field] = snapshot.resource.unreadFields ?? [];
+  if (field) return `${field.path} of the Cluster could not be read`;
   const log = snapshot.logs.find(({ pod, unread }) => pod === instance.name && unread);
   return log && `the log of ${log.pod} could not be read`;
 }
@@ -140,42 +143,16 @@ function mendable({ charge, instance, database }: Candidate): Objection {
     : undefined;
 }
 
-function logOf({ database, instance }: Candidate): string {
-  return database.snapshot.logs.flatMap(({ pod, lines }) => (pod === instance.name ? lines : [])).join('\n');
-}
-
 function noRecurrence(candidate: Candidate): Objection {
-  const mentions = logOf(candidate).matchAll(/(?:requested|new|recovery|target) timeline (\d{1,10})/g);
+  const mentions = logLinesOf(candidate)
+    .join('\n')
+    .matchAll(/(?:requested|new|recovery|target) timeline (\d{1,10})/g);
   const wanted = Math.max(0, ...[...mentions].map(([, timeline]) => Number(timeline)));
   const { timelineID } = candidate.cluster.status;
   if (wanted <= (timelineID ?? 0)) return undefined;
   return timelineID
     ? `it asks for timeline ${wanted} and the primary is on ${timelineID}, so a copy would find the same stray history in the WAL archive`
     : `it asks for timeline ${wanted}, and the primary's is not known`;
-}
-
-/** A former primary has not been ready since before its successor's promotion. A newer pod hides that. */
-function mayHaveLed({ cluster, instance }: Candidate): boolean {
-  const promotedAt = instant(cluster.status.currentPrimaryTimestamp);
-  const [claim, { pod }] = [dataClaimOf(instance), instance];
-  if (claim && createdAt(claim) > promotedAt) return false;
-  return !(pod && createdAt(pod) < promotedAt && unreadySince(pod) > promotedAt);
-}
-
-function noUniqueData(candidate: Candidate): Objection {
-  const { charge, instance } = candidate;
-  const log = logOf(candidate);
-  if (/system identifier differs|from different systems/.test(log))
-    return `${instance.name} holds another database than the primary, so a person must decide which to keep`;
-  if (charge?.cause !== 'TimelineDiverged') return undefined;
-  if (log.includes('is ahead of the WAL flush position'))
-    return `${instance.name} holds WAL that the primary lacks, so a person must save its volume and replace it by hand`;
-  // The operator rewinds a former primary, and nothing else.
-  const was = /rewind|(?:old|former) primary/i.test(log) ? 'was' : mayHaveLed(candidate) && 'may have been';
-  return (
-    was &&
-    `${instance.name} ${was} the primary and may hold the only copy of lost commits, so a person must save its volume and replace it by hand`
-  );
 }
 
 function lasted({ charge, brokenSince, settings, database }: Candidate): Objection {
@@ -238,7 +215,7 @@ export const GUARDS: Guard<Candidate>[] = [
   ['quorum', 'Synchronous replication keeps its quorum', quorum],
   ['mendable', 'A fresh copy mends its trouble', mendable],
   ['no-recurrence', 'The copy would not meet the same trouble', noRecurrence],
-  ['no-unique-data', 'It is not a diverged former primary', noUniqueData],
+  ['no-unique-data', 'It holds no commit that the primary lacks', uniqueDataObjection],
   ['lasted', 'The trouble has lasted', lasted],
   ['volume', 'It has a volume to replace', ownsVolume],
   ['at-rest', 'The cluster is not paused, changing or being deleted', atRest],

@@ -55,7 +55,9 @@ export function advance(rebuild: Rebuild, situation: Situation): Step {
   );
   const abandoned = found ? reasonToAbandon(rebuild, found) : 'its volume belongs to no instance';
   if (!found || abandoned) return { rebuild: { ...rebuild, asking: undefined, abandoned }, news: [] };
-  return pursue(rebuild, { ...found, brokenSince: Math.min(found.brokenSince, rebuild.brokenSince) });
+  const { discardsCommits, followedPromotion } = rebuild;
+  const brokenSince = Math.min(found.brokenSince, rebuild.brokenSince);
+  return pursue(rebuild, { ...found, brokenSince, discardsCommits, followedPromotion });
 }
 
 function reasonToAbandon(rebuild: Rebuild, { instance, database, settings }: Candidate): string | undefined {

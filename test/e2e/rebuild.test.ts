@@ -49,6 +49,30 @@ describeLab('rebuilding a replica', ({ lab, own, watchedNamespace }) => {
       expect(Object.keys(await annotations()).join()).not.toMatch(/unrecoverable|pgwhy/),
     );
 
+  test('auto never gives up a diverged volume, and a person does only by naming the loss', async () => {
+    const { database, rebuild, hears } = await scene(
+      { mode: 'auto' },
+      { annotations: OPT_IN, damage: false },
+    );
+    const operator = own(startOperator(database));
+    const forked = "requested starting point 0/5000000 on timeline 1 is not in this server's history";
+    const log = [make.logLine.postgres('FATAL', forked), make.LOST_CONTROL_FILE].join('\n');
+    await database.crash({ serial: 2, log, at: make.iso(Date.now() - 5000) });
+    expect((await hears('RebuildRefused')).message).toContain('Checks failed: no-unique-data.');
+    expect(await rebuild('pg-2', '--yes')).toMatchObject({
+      code: 1,
+      stdout: expect.stringMatching(/may hold the only copy of some commits.*--discard-diverged-commits/),
+    });
+    expect(operator.replaced).toEqual([]);
+
+    const { code, stdout } = await rebuild('pg-2', '--yes', '--discard-diverged-commits');
+    expect(stdout).toMatch(
+      /^waived .*Commits that only pg-2 holds are lost.*asked for by admin with --discard-diverged-commits, is accepted/ms,
+    );
+    expect(code).toBe(0);
+    expect(operator.replaced).toHaveLength(1);
+  });
+
   test('a request is checked, carried out and followed to its end, and the incident resolves', async () => {
     const { database, slack, service, rebuild } = await scene({ mode: 'request' });
     const operator = own(startOperator(database));

@@ -39,6 +39,7 @@ function damaged(change?) {
     claim,
     node,
     log: (text) => (world.logs['pg-2'] = text),
+    acceptLoss: () => (world.discardsCommits = true),
     annotate: (annotations) => (metadata.annotations = annotations),
     version: (version) =>
       world.pods.forEach((pod) => (pod.metadata.annotations['cnpg.io/operatorVersion'] = version)),
@@ -62,6 +63,7 @@ function damaged(change?) {
     strand(version) {
       parts.version(version);
       node('node-1');
+      claim.metadata.creationTimestamp = ago(500);
       claim.spec.storageClassName = 'local-path';
       claim.metadata.annotations['volume.kubernetes.io/selected-node'] = 'node-2';
       const unscheduled = {
@@ -84,10 +86,10 @@ function objectors(change, pod = 'pg-2') {
   const world = damaged(change);
   const candidates = candidatesIn(situationOf(world.observe({ unread: world.unread }), settings));
   return names(
-    runGuards(
-      GUARDS,
-      candidates.find(({ instance }) => instance.name === pod),
-    ),
+    runGuards(GUARDS, {
+      ...candidates.find(({ instance }) => instance.name === pod),
+      discardsCommits: world.discardsCommits,
+    }),
   );
 }
 
@@ -103,7 +105,6 @@ test.each([
         ),
       ),
   ],
-  ["a history that forked before the primary's timeline", (it) => it.log(FORKED(3))],
   ['a local volume whose node is gone', (it) => it.strand('1.30.1')],
   ['the same on a patched earlier line', (it) => it.strand('1.28.5')],
   ['a quorum that the other replica keeps', (it) => (it.spec.postgresql = { synchronous: { number: 1 } })],
@@ -131,7 +132,7 @@ const STOPPED = {
     'another is to become the primary': (it) => (it.status.targetPrimary = 'pg-3'),
     'a failover has chosen nobody yet': (it) => (it.status.targetPrimary = 'pending'),
     'the failover delay is running': (it) => (it.status.currentPrimaryFailingSinceTimestamp = ago(0)),
-    'a failover has just ended': (it) => (it.status.currentPrimaryTimestamp = ago(4)),
+    'a failover has just ended': (it) => ((it.status.currentPrimaryTimestamp = ago(4)), it.acceptLoss()),
   },
   'primary-stable': {
     'the primary is not ready': (it) =>
@@ -173,12 +174,23 @@ const STOPPED = {
     "its volume's node only does not answer": (it) => (it.strand('1.30.1'), it.node('node-2', 'Unknown')),
   },
   'no-recurrence': {
-    "it asks for a timeline above the primary's": (it) => it.log(FORKED(4)),
-    'it is ahead of the primary': (it) =>
+    "it asks for a timeline above the primary's": (it) => (it.log(FORKED(4)), it.acceptLoss()),
+    'it is ahead of the primary': (it) => (
       it.log(fatal('highest timeline 3 of the primary is behind recovery timeline 4')),
-    "the primary's timeline is not known": (it) => (it.log(FORKED(3)), delete it.status.timelineID),
+      it.acceptLoss()
+    ),
+    "the primary's timeline is not known": (it) => (
+      it.log(FORKED(3)),
+      it.acceptLoss(),
+      delete it.status.timelineID
+    ),
   },
   'no-unique-data': {
+    "its history forked before the primary's timeline": (it) => it.log(FORKED(3)),
+    'its volume is on a lost node, and older than the failover': (it) => (
+      it.strand('1.30.1'),
+      (it.claim.metadata.creationTimestamp = ago(700))
+    ),
     'it is a former primary that cannot be rewound': (it) =>
       it.log(
         make.logLine.program(
