@@ -1,17 +1,21 @@
 // Trimmed objects, indexed by the databases that they concern.
 import type { DatabaseRef } from '../shared/contracts/diagnosis.ts';
 import { MalformedError } from '../shared/contracts/errors.ts';
-import type { Claim, KubeEvent, Pod } from '../shared/contracts/objects.ts';
+import type { Claim, KubeEvent, Pod, Quota } from '../shared/contracts/objects.ts';
 import { part, type Parts, type Picture, type Resource, type Unread } from '../shared/contracts/snapshot.ts';
 import type { KnownResource } from '../shared/kube/conditions.ts';
 import type { OperatorSettings } from '../shared/operators/model.ts';
 import { PARTS, SUBJECTS } from '../shared/snapshot/parts.ts';
+import { hasEnded } from '../shared/snapshot/pods.ts';
 import { trimPart, trimResource, type RawObject, type Slot, type Trimmed } from '../shared/snapshot/trim.ts';
+import { EndedPods } from './ended-pods.ts';
 import { EventIndex } from './event-index.ts';
 import { partsOf, Placement, type Group, type Key } from './placement.ts';
 
 export interface CatalogListener {
   changed(key: Key): void;
+  /** Only the usage of a quota in the database's namespace has changed. */
+  usageChanged(key: Key): void;
   /** One of the database's pods, Jobs or claims went away, or a pod of its operator. */
   shrank(key: Key): void;
   removed(key: Key, database: DatabaseRef): void;
@@ -19,6 +23,7 @@ export interface CatalogListener {
 }
 
 interface Entry {
+  uid: string;
   slot: Slot;
   group: Group;
   /** Stands for the list that brought it. */
@@ -47,6 +52,8 @@ export class Catalog {
   readonly #placement: Placement;
   readonly #entries = new Map<string, Entry>();
   readonly #groups = new Index<Entry>();
+  /** Kept out of `#groups`, as there can be thousands. */
+  readonly #ended = new Map<Group, EndedPods<Entry>>();
   /** The pods and claims that name each node. */
   readonly #tenants = new Index<Entry>();
   readonly #databases = new Map<Key, string>();
@@ -76,22 +83,31 @@ export class Catalog {
     );
     const content = trimmed instanceof MalformedError ? trimmed : flat(JSON.stringify(trimmed));
     const known = this.#entries.get(uid);
-    const entry = known ?? { slot, group, origin, content, node: undefined, version: undefined };
+    const entry = known ?? { uid, slot, group, origin, content, node: undefined, version: undefined };
     if (slot === 'resource') entry.version = raw.metadata?.resourceVersion;
     if (known && String(known.content) === String(content)) return;
     if (slot === 'resource') this.#register(group, uid);
-    this.#tenants.drop(entry.node, entry);
+    const isUsage = slot === 'quotas' && known && differInUsageOnly(known.content, content);
+    const wasUnseen = !known || this.#isLeftOut(known);
+    this.#unindex(entry);
     entry.content = content;
     entry.node = trimmed instanceof MalformedError ? undefined : nodeOf(slot, trimmed);
     this.#tenants.add(entry.node, entry);
     this.#entries.set(uid, entry);
-    this.#groups.add(group, entry);
+    if (slot === 'pods' && !(trimmed instanceof MalformedError) && hasEnded(trimmed as Pod)) {
+      const ended = this.#ended.get(group) ?? new EndedPods<Entry>();
+      ended.add(entry, trimmed as Pod);
+      this.#ended.set(group, ended);
+    } else this.#groups.add(group, entry);
     if (slot === 'resource' || isSubject(slot))
-      this.#events.claim(
-        { kind: slot === 'resource' ? (raw.kind ?? '') : PARTS[slot].kind, namespace, name, uid },
-        group,
-      );
-    for (const key of this.#concernedBy(entry)) this.listener.changed?.(key);
+      this.#events.claim({
+        kind: slot === 'resource' ? (raw.kind ?? '') : PARTS[slot].kind,
+        namespace,
+        name,
+        uid,
+      });
+    if (wasUnseen && this.#isLeftOut(entry)) return;
+    for (const key of this.#concernedBy(entry)) this.listener[isUsage ? 'usageChanged' : 'changed']?.(key);
   }
 
   /** An Event is never removed this way: its expiry does not mean that what it told of is over. */
@@ -99,10 +115,11 @@ export class Catalog {
     const entry = this.#entries.get(uid);
     if (!entry) return;
     const { slot, group } = entry;
+    const wasLeftOut = this.#isLeftOut(entry);
     this.#entries.delete(uid);
-    this.#groups.drop(group, entry);
-    this.#tenants.drop(entry.node, entry);
+    this.#unindex(entry);
     this.#events.release(uid);
+    if (wasLeftOut) return;
 
     if (slot === 'resource') {
       const database = { ...partsOf(group), uid };
@@ -147,32 +164,38 @@ export class Catalog {
   picture(key: Key): { picture: Picture; unread: Unread } | undefined {
     const { operator, namespace } = partsOf(key);
     const entriesIn = (group: Group): Entry[] => [...(this.#groups.get(group) ?? [])];
-    const own = entriesIn(key);
-    const nodes = new Set(own.flatMap((entry) => entry.node ?? []));
-    const shared = [
-      `namespace/${namespace}`,
-      `operator/${operator}`,
-      ...[...nodes].map((name) => `node/${name}`),
-    ];
-
-    const found = Object.fromEntries(part.options.map((slot) => [slot, []])) as unknown as Record<
-      keyof Parts,
-      Trimmed[]
-    >;
+    const found = Object.fromEntries(part.options.map((slot) => [slot, []])) as unknown as Parts;
     const unread: Unread = {};
-    let resource: Trimmed | undefined;
-    for (const { slot, content } of [...own, ...shared.flatMap(entriesIn)]) {
-      if (content instanceof MalformedError) {
-        if (slot !== 'resource') unread[slot] = content.message;
-      } else if (slot === 'resource') resource = JSON.parse(content) as Trimmed;
-      else found[slot].push(JSON.parse(content) as Trimmed);
-    }
-    return (
-      resource && {
-        picture: { ...found, operator, resource, events: this.#events.of(key) } as Picture,
-        unread,
+    let resource: Resource | undefined;
+    const take = (entries: Entry[]): Entry[] => {
+      for (const { slot, content } of entries) {
+        if (content instanceof MalformedError) {
+          if (slot !== 'resource') unread[slot] = content.message;
+        } else if (slot === 'resource') resource = JSON.parse(content) as Resource;
+        else (found[slot] as Trimmed[]).push(JSON.parse(content) as Trimmed);
       }
-    );
+      return entries;
+    };
+
+    const own = take(entriesIn(key));
+    if (!resource) return undefined;
+    own.push(...take(this.#ended.get(key)?.telling(resource, found.claims, found.jobs) ?? []));
+    const nodes = new Set(own.flatMap(({ node }) => (node ? `node/${node}` : [])));
+    take([`namespace/${namespace}`, `operator/${operator}`, ...nodes].flatMap(entriesIn));
+    const events = own.flatMap(({ uid }) => this.#events.about(uid));
+    return { picture: { ...found, operator, resource, events } as Picture, unread };
+  }
+
+  #isLeftOut(entry: Entry): boolean {
+    return this.#ended.get(entry.group)?.isLeftOut(entry) ?? false;
+  }
+
+  #unindex(entry: Entry): void {
+    const ended = this.#ended.get(entry.group);
+    ended?.delete(entry);
+    if (ended?.size === 0) this.#ended.delete(entry.group);
+    this.#groups.drop(entry.group, entry);
+    this.#tenants.drop(entry.node, entry);
   }
 
   /** A database that was deleted and created again during a gap shows only as a new UID. */
@@ -186,8 +209,9 @@ export class Catalog {
   #putEvent(raw: RawObject): void {
     if (!EventIndex.wants(raw)) return;
     const event = this.#trim(() => trimPart('events', raw));
-    const key = event instanceof MalformedError ? undefined : this.#events.add(event as KubeEvent);
-    if (key) this.listener.changed?.(key);
+    const uid = event instanceof MalformedError ? undefined : this.#events.add(event as KubeEvent);
+    const subject = this.#entries.get(uid ?? '');
+    if (subject && !this.#isLeftOut(subject)) this.listener.changed?.(subject.group);
   }
 
   #trim(trim: () => Trimmed): Trimmed | MalformedError {
@@ -203,7 +227,8 @@ export class Catalog {
   #concernedBy({ group }: Entry): Key[] {
     const [shared, name = ''] = group.split('/');
     if (shared === 'namespace') return [...(this.#namespaces.get(name) ?? [])];
-    if (shared === 'node') return [...(this.#tenants.get(name) ?? [])].map((tenant) => tenant.group);
+    if (shared === 'node')
+      return [...new Set([...(this.#tenants.get(name) ?? [])].map((tenant) => tenant.group))];
     if (shared === 'operator') return [...this.#databases.keys()].filter((key) => key.startsWith(`${name}/`));
     return [group];
   }
@@ -211,6 +236,15 @@ export class Catalog {
 
 function isSubject(slot: Slot): boolean {
   return (SUBJECTS as readonly Slot[]).includes(slot);
+}
+
+function differInUsageOnly(before: Entry['content'], after: Entry['content']): boolean {
+  if (before instanceof MalformedError || after instanceof MalformedError) return false;
+  const [was, is] = [before, after].map((content) => {
+    const quota = JSON.parse(content) as Quota;
+    return JSON.stringify({ ...quota, status: { ...quota.status, used: undefined } });
+  });
+  return was === is;
 }
 
 /** JSON.stringify leaves its result in pieces. */

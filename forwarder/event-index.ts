@@ -23,8 +23,9 @@ function idOf({ kind, namespace, name }: Subject): string {
 }
 
 export class EventIndex {
-  readonly #owners = new Map<string, { key: string; uid: string }>();
+  readonly #uids = new Map<string, string>();
   readonly #subjects = new Map<string, string>();
+  /** Both by the object that they are about. */
   readonly #events = new Map<string, KubeEvent[]>();
   readonly #strays = new Map<string, KubeEvent[]>();
 
@@ -33,29 +34,29 @@ export class EventIndex {
     return WATCHED_KINDS.has(involvedObject?.kind ?? '') && source?.component !== COMPONENT;
   }
 
-  /** Returns the key of the database that the Event is about, if it is known. */
+  /** Returns the UID of the object that the Event is about, if that belongs to a database. */
   add(event: KubeEvent): string | undefined {
     const id = idOf({ ...event.involvedObject, namespace: event.metadata.namespace });
-    const key = this.#owners.get(id)?.key;
-    const [shelf, place] = key ? [this.#events, key] : [this.#strays, id];
-    const others = (shelf.get(place) ?? []).filter(({ metadata }) => metadata.uid !== event.metadata.uid);
+    const uid = this.#uids.get(id);
+    const shelf = uid ? this.#events : this.#strays;
+    const others = (shelf.get(id) ?? []).filter(({ metadata }) => metadata.uid !== event.metadata.uid);
     // Setting anew moves a stray to the young end of the map.
-    shelf.delete(place);
-    shelf.set(place, distinctEvents([event, ...others]));
+    shelf.delete(id);
+    shelf.set(id, distinctEvents([event, ...others]));
     if (this.#strays.size > STRAYS_KEPT) this.#strays.delete(this.#strays.keys().next().value ?? '');
-    return key;
+    return uid;
   }
 
-  of(key: string): KubeEvent[] {
-    return this.#events.get(key) ?? [];
+  about(uid: string): KubeEvent[] {
+    return this.#events.get(this.#subjects.get(uid) ?? '') ?? [];
   }
 
-  /** From now on, Events about this object belong to the database with this key. */
-  claim(subject: Subject & { uid: string }, key: string): void {
+  /** From now on, Events about this object are kept. */
+  claim(subject: Subject & { uid: string }): void {
     const id = idOf(subject);
-    const namesake = this.#owners.get(id)?.uid;
+    const namesake = this.#uids.get(id);
     if (namesake !== undefined && namesake !== subject.uid) this.release(namesake);
-    this.#owners.set(id, { key, uid: subject.uid });
+    this.#uids.set(id, subject.uid);
     this.#subjects.set(subject.uid, id);
     const early = this.#strays.get(id) ?? [];
     this.#strays.delete(id);
@@ -64,20 +65,12 @@ export class EventIndex {
 
   release(uid: string): void {
     const id = this.#subjects.get(uid);
-    const key = id && this.#owners.get(id)?.key;
-    if (!id || !key) return;
+    if (!id) return;
+    const events = this.about(uid);
     this.#subjects.delete(uid);
-    this.#owners.delete(id);
-
-    const events = this.of(key);
-    this.#events.delete(key);
-    for (const event of events) {
-      const { involvedObject, metadata } = event;
-      const isAboutIt =
-        idOf({ ...involvedObject, namespace: metadata.namespace }) === id &&
-        (involvedObject.uid ?? uid) === uid;
-      // An Event about a successor of the same name becomes a stray until that arrives.
-      if (!isAboutIt) this.add(event);
-    }
+    this.#uids.delete(id);
+    this.#events.delete(id);
+    // An Event about a successor of the same name becomes a stray until that arrives.
+    for (const event of events) if ((event.involvedObject.uid ?? uid) !== uid) this.add(event);
   }
 }

@@ -1,13 +1,13 @@
 // Connects the watches, the index and one tracker per database.
 import { setMaxListeners } from 'node:events';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import PQueue from 'p-queue';
 import { pathOf, type DatabaseRef, type Health } from '../shared/contracts/diagnosis.ts';
 import type { Removal } from '../shared/contracts/incident.ts';
 import type { Logger } from '../shared/contracts/logger.ts';
 import type { Picture } from '../shared/contracts/snapshot.ts';
 import type { KubeClient } from '../shared/kube/client.ts';
 import type { KnownResource } from '../shared/kube/conditions.ts';
+import { FairQueue } from '../shared/kube/fair-queue.ts';
 import { sourcesFor, type Scope } from '../shared/kube/sources.ts';
 import { URGENCY, type Urgency } from '../shared/kube/throttle.ts';
 import { adapters } from '../shared/operators/registry.ts';
@@ -17,6 +17,7 @@ import { HOUR, SECOND } from '../shared/text/time.ts';
 import { Catalog } from './catalog.ts';
 import { Feeds } from './feeds.ts';
 import { keyOf, partsOf, type Key } from './placement.ts';
+import { showsTermination } from './termination.ts';
 import { Tracker, type Observation, type TrackerSettings } from './tracker.ts';
 
 /** Where the forwarder's news goes. Calls are made in the order that the news happened. */
@@ -56,7 +57,9 @@ export class Forwarder {
   readonly #catalog: Catalog;
   readonly #feeds: Feeds;
   readonly #watched = new Map<Key, Watched>();
-  readonly #looks = new PQueue({ concurrency: 32 });
+  readonly #looks = new FairQueue({ concurrency: 32, perNamespace: 16 });
+  /** The calls to the outlet that are in progress. */
+  readonly #sending = new Set<Promise<void>>();
   readonly #stop = new AbortController();
   #inventoryTimer?: NodeJS.Timeout;
   #owesInventory = false;
@@ -66,7 +69,10 @@ export class Forwarder {
     setMaxListeners(0, this.#stop.signal);
     this.#catalog = new Catalog(settings.operators, {
       changed: (key) => this.#schedule(key),
-      shrank: (key) => this.#watched.get(key)?.tracker.noteMovement(),
+      usageChanged: (key) => {
+        if (this.#watched.get(key)?.tracker.dependsOnUsage) this.#schedule(key);
+      },
+      shrank: (key) => this.#watched.get(key)?.tracker.noteLoss(),
       removed: (key, database) => this.#forget(key, database),
       rejected: (error) => logger.warn(error.message),
     });
@@ -81,10 +87,10 @@ export class Forwarder {
     });
   }
 
-  /** Resolves after `stop`, once the looks in progress have ended. */
+  /** Resolves after `stop`, once the outlet has taken what it was given. A look that is still reading sends nothing. */
   async run(): Promise<void> {
     await this.#feeds.run(this.#stop.signal);
-    await this.#looks.onIdle();
+    await Promise.allSettled(this.#sending);
   }
 
   stop(): void {
@@ -122,7 +128,7 @@ export class Forwarder {
     };
     this.#watched.set(key, watched);
     if (watched.state === 'looking') watched.state = 'again';
-    if (watched.state === 'again') return;
+    if (watched.state === 'again' || (watched.state === 'queued' && watched.urgency === 'down')) return;
     const { operator, namespace } = partsOf(key);
     if (watched.state === 'deferred' && !this.#feeds.view(operator, namespace)) return;
     const picture = isNews ? this.#catalog.picture(key)?.picture : undefined;
@@ -131,8 +137,8 @@ export class Forwarder {
     Object.assign(watched, { state: 'queued', urgency });
     // A database that goes down while it waits gets a second, earlier place, and its first then counts for nothing.
     const isDue = (): boolean => watched.state === 'queued' && watched.urgency === urgency;
-    void this.#looks.add(async () => isDue() && this.#attend(key, watched), {
-      priority: URGENCY[urgency],
+    void this.#looks.add({ priority: URGENCY[urgency], namespace }, async (release) => {
+      if (isDue()) await this.#attend(key, watched, release);
     });
   }
 
@@ -140,7 +146,7 @@ export class Forwarder {
     return new Tracker(this.options.client, this.options.settings);
   }
 
-  async #attend(key: Key, watched: Watched): Promise<void> {
+  async #attend(key: Key, watched: Watched, release: () => void): Promise<void> {
     watched.state = 'looking';
     // Lets the rest of a burst arrive, and keeps a long queue from starving the sockets.
     await nextTurn();
@@ -148,7 +154,7 @@ export class Forwarder {
     watched.state = 'looking';
     let delay: number | undefined;
     try {
-      delay = await this.#look(key, watched);
+      delay = await this.#look(key, watched, release);
     } catch (error) {
       if (!this.#stop.signal.aborted)
         this.options.logger.warn(`${key.slice(key.indexOf('/') + 1)}: ${messageOf(error)}; trying again`);
@@ -163,9 +169,9 @@ export class Forwarder {
   }
 
   /** Returns the time until the next look, or undefined if this one must wait for the watches. */
-  async #look(key: Key, watched: Watched): Promise<number | undefined> {
+  async #look(key: Key, watched: Watched, release: () => void): Promise<number | undefined> {
     const { client, outlet } = this.options;
-    const isCurrent = (): boolean => this.#watched.get(key) === watched;
+    const isCurrent = (): boolean => this.#watched.get(key) === watched && !this.#stop.signal.aborted;
     const found = this.#catalog.picture(key);
     if (!found || !isCurrent()) return Infinity;
     const { picture } = found;
@@ -173,24 +179,28 @@ export class Forwarder {
 
     const unread = this.#feeds.view(picture.operator, picture.resource.metadata.namespace);
     watched.blindTo = unread && Object.keys(unread).join();
-    const left = this.#reasonToLeave(picture);
-    if (left) {
-      if (watched.left !== left) await outlet.removed(refOf(picture), left);
-      Object.assign(watched, { left, tracker: this.#newTracker() });
-      return Infinity;
-    }
-    if (!unread) return undefined;
-    watched.left = undefined;
-    await watched.tracker.look(
-      picture,
-      { ...unread, ...found.unread },
-      watched.urgency,
-      async (observation) => {
+    // A deletion is never taken back, though the watches may show no sign of it.
+    let left = watched.left === 'deleted' ? watched.left : this.#reasonToLeave(picture);
+    if (!left) {
+      if (!unread) return undefined;
+      watched.left = undefined;
+      const send = async (observation: Observation): Promise<void> => {
         // Sent after the news of its deletion, a snapshot would revive the database.
-        if (isCurrent()) await outlet.observed(observation);
-      },
-    );
-    return watched.tracker.nextLookAt - client.now();
+        if (isCurrent()) await this.#track(outlet.observed(observation));
+      };
+      // A look that waits for logs gives up its place, since a kubelet may never answer.
+      left = await watched.tracker.look(
+        picture,
+        { ...unread, ...found.unread },
+        watched.urgency,
+        send,
+        release,
+      );
+      if (!left) return watched.tracker.nextLookAt - client.now();
+    }
+    if (watched.left !== left && isCurrent()) await this.#track(outlet.removed(refOf(picture), left));
+    Object.assign(watched, { left, tracker: this.#newTracker() });
+    return Infinity;
   }
 
   #warnOfUnreadFields({ resource }: Picture, watched: Watched): void {
@@ -200,8 +210,9 @@ export class Forwarder {
     watched.unreadFields = fields;
   }
 
-  #reasonToLeave({ resource, namespaces }: Picture): Removal | undefined {
-    if (resource.metadata.deletionTimestamp) return 'deleted';
+  #reasonToLeave(picture: Picture): Removal | undefined {
+    const { resource, namespaces } = picture;
+    if (resource.metadata.deletionTimestamp || showsTermination(picture)) return 'deleted';
     const isIgnored = [resource, ...namespaces].some(
       ({ metadata }) => metadata.annotations?.['pgwhy.io/ignore'] === 'true',
     );
@@ -242,11 +253,15 @@ export class Forwarder {
 
   /** An inventory makes up for any removal or inventory that was lost. */
   #deliver(sending: Promise<void>): void {
-    void this.#looks.add(() => sending.catch(() => undefined));
-    sending.catch((error: unknown) => {
+    this.#track(sending).catch((error: unknown) => {
       this.options.logger.warn(`${messageOf(error)}; trying again`);
       this.#inventoryIn(RETRY_DELAY);
     });
+  }
+
+  #track(sending: Promise<void>): Promise<void> {
+    this.#sending.add(sending);
+    return sending.finally(() => this.#sending.delete(sending));
   }
 
   #inventoryIn(delay: number): void {

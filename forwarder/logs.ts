@@ -1,4 +1,4 @@
-import type { LogExcerpt } from '../shared/contracts/snapshot.ts';
+import type { LogExcerpt, Picture } from '../shared/contracts/snapshot.ts';
 import type { LogRequest } from '../shared/diagnosis/suspicion.ts';
 import type { KubeClient } from '../shared/kube/client.ts';
 import { readLog } from '../shared/kube/logs.ts';
@@ -15,14 +15,15 @@ interface Kept {
 export class LogCache {
   #kept = new Map<string, Kept>();
 
-  async read(client: KubeClient, namespace: string, requests: LogRequest[]): Promise<LogExcerpt[]> {
+  async read(client: KubeClient, { resource, pods }: Picture, requests: LogRequest[]): Promise<LogExcerpt[]> {
     const entries = await Promise.all(
       requests.map(async (request): Promise<[string, Kept]> => {
         const id = `${request.pod}/${request.container}`;
         const kept = this.#kept.get(id);
         if (kept?.run === request.run && kept.staleAt > client.now()) return [id, kept];
 
-        const fresh = await readLog(client, namespace, request);
+        const node = pods.find(({ metadata }) => metadata.name === request.pod)?.spec.nodeName ?? undefined;
+        const fresh = await readLog(client.about({ node }), resource.metadata.namespace, request);
         const failures = fresh.unread ? (kept?.failures ?? 0) + 1 : 0;
         const lifetime = failures
           ? Math.min(5 * SECOND * 2 ** (failures - 1), 10 * MINUTE)

@@ -18,6 +18,7 @@ import { readOperatorLog } from './operator-log.ts';
 import { keyOf } from './placement.ts';
 import { readOnce } from './read.ts';
 import { conditionsMatch, lacksEvidence, Repair, reportsTrouble } from './repair.ts';
+import { isTerminating } from './termination.ts';
 import { Witness } from './witness.ts';
 
 export interface TrackerSettings extends DiagnosisSettings {
@@ -55,6 +56,9 @@ export class Tracker {
   #notBefore = 0;
   /** It has failed recently enough that an incident may be open. */
   #isTroubled = false;
+  /** One of its objects has gone since the namespace was last asked about. */
+  #hasLostObjects = false;
+  #dependsOnUsage = false;
 
   constructor(
     private readonly client: KubeClient,
@@ -74,25 +78,41 @@ export class Tracker {
     return this.#sent?.diagnosis.health;
   }
 
-  noteMovement(): void {
+  /** Whether a quota's usage could change what the last look found. */
+  get dependsOnUsage(): boolean {
+    return this.#dependsOnUsage;
+  }
+
+  noteLoss(): void {
+    this.#hasLostObjects = true;
+    this.#noteMovement();
+  }
+
+  #noteMovement(): void {
     this.#witness.noteMovement(this.client.now());
   }
 
-  /** `send` is called at most once. If anything fails, the next look starts again. */
+  /**
+   * `send` is called at most once, and `onWait` before logs are waited for. If anything fails, the next look starts
+   * again. Returns `deleted`, having sent nothing, if the database's namespace turns out to be terminating.
+   */
   async look(
     picture: Picture,
     unread: Unread,
     urgency: Urgency,
     send: (observation: Observation) => Promise<void>,
-  ): Promise<void> {
+    onWait?: () => void,
+  ): Promise<'deleted' | undefined> {
     const now = this.client.now();
     const isDue = this.#dueAt() <= now;
     const client = this.client.at(urgency);
     const mustSend = this.#resendAt() <= now;
-    if (this.#isFirstLook) this.#meet(picture.resource);
+    const isFirstLook = this.#isFirstLook;
+    if (isFirstLook) this.#meet(picture.resource);
     this.#witness.noteResource(picture, now);
 
     let snapshot = this.#assemble(picture, unread);
+    this.#dependsOnUsage = dependsOnUsage(snapshot);
     let examination = this.#examine(snapshot);
     const seen = fingerprint(snapshot, examination.diagnosis);
     const needsRepair =
@@ -100,26 +120,40 @@ export class Tracker {
     if (seen === this.#seen && !isDue && !needsRepair) {
       // Trouble with a node or the operator can start a grace period and change nothing else.
       this.#recheckAt = Math.min(this.#recheckAt, examination.recheckAt ?? Infinity);
-      return;
+      return undefined;
     }
 
     if (examination.inferred && !isDue && this.#isNewCause(examination.diagnosis)) {
       this.#recheckAt = Math.min(this.#recheckAt, now + CONFIRM_DELAY);
-      return;
+      return undefined;
     }
     // A timer says nothing of whether the watches are alive, and watches lag one another.
     const hasConsequences = this.#isTroubled || isFailing(examination.diagnosis.health);
-    if (examination.inferred || (isDue && hasConsequences)) {
+    const mustConfirm = examination.inferred || (isDue && hasConsequences);
+    if (mustConfirm) {
       const live = await this.#readLive(client, picture, unread);
       if (!live) {
         this.#notBefore = now + GONE_RECHECK;
         this.#recheckAt = this.#notBefore;
-        return;
+        return undefined;
       }
       snapshot = live;
+      this.#dependsOnUsage ||= dependsOnUsage(snapshot);
       examination = this.#examine(snapshot);
     }
-    const logs = await this.#logs.read(client, picture.resource.metadata.namespace, examination.logs);
+    // The namespace is marked before its pods go, but its watch may lag theirs or not be allowed.
+    const mayBeGoing =
+      mustConfirm ||
+      this.#hasLostObjects ||
+      snapshot.pods.some(({ metadata }) => metadata.deletionTimestamp) ||
+      (isFirstLook && examination.diagnosis.health !== 'Healthy' && 'namespaces' in unread);
+    this.#hasLostObjects = false;
+    const may = { list: !('namespaces' in unread), write: this.settings.expectsConditions };
+    if (mayBeGoing && (await isTerminating(client, picture.resource.metadata.namespace, may)))
+      return 'deleted';
+
+    if (examination.logs.length > 0 || examination.wantsOperatorLog) onWait?.();
+    const logs = await this.#logs.read(client, snapshot, examination.logs);
     this.#operatorLog = examination.wantsOperatorLog
       ? await readOperatorLog(client, snapshot, this.#operatorLog?.lines)
       : undefined;
@@ -140,6 +174,7 @@ export class Tracker {
     }
     this.#seen = seen;
     this.#recheckAt = recheckAt ?? Infinity;
+    return undefined;
   }
 
   #isNewCause({ findings }: Diagnosis): boolean {
@@ -154,7 +189,7 @@ export class Tracker {
     this.#isFirstLook = false;
     this.#isTroubled = reportsTrouble(status.conditions ?? []);
     // Whatever is missing may have gone only a moment ago, unless we have reported it already.
-    if (!this.#isTroubled) this.noteMovement();
+    if (!this.#isTroubled) this.#noteMovement();
   }
 
   #assemble(picture: Picture, unread: Unread): Snapshot {
@@ -172,7 +207,7 @@ export class Tracker {
       diagnosis?.findings.some(({ cause }) => cause === 'QuotaExceeded') ?? false;
     const isLifted = isOverQuota(this.#sent?.diagnosis) && !isOverQuota(examination.diagnosis);
     if (!isLifted || snapshot.unread.quotas || !examination.inferred) return examination;
-    this.noteMovement();
+    this.#noteMovement();
     snapshot.witnessed = this.#witness.times;
     return diagnose(snapshot, this.settings);
   }
@@ -213,4 +248,12 @@ export class Tracker {
     else if (diagnosis.health === 'Healthy' && this.#followUps.length === 0) this.#isTroubled = false;
     this.#sent = { fingerprint: sentFingerprint, at, diagnosis, lacksEvidence: lacksEvidence(snapshot) };
   }
+}
+
+/** Usage matters only to a database that has something left to create, or was refused it. */
+function dependsOnUsage(snapshot: Snapshot): boolean {
+  if (snapshot.quotas.length === 0) return false;
+  const { instances, pause } = adapters[snapshot.operator].model(snapshot);
+  const wasRefused = snapshot.events.some(({ reason }) => reason === 'FailedCreate');
+  return !pause && instances.some(({ awaited, ready }) => awaited.length > 0 || (wasRefused && !ready));
 }

@@ -8,7 +8,7 @@ import { SECOND } from '../text/time.ts';
 import { accessOf, METHODS, refusalOf, requestFor, type Call, type Target } from './call.ts';
 import { ApiError, hasStatus, Unreachable } from './errors.ts';
 import type { Connection } from './connection.ts';
-import { DEFAULT_RATE, Throttle, type Urgency } from './throttle.ts';
+import { DEFAULT_RATE, Throttle, type Origin, type Urgency } from './throttle.ts';
 import { Transport } from './transport.ts';
 
 export interface WatchEvent {
@@ -31,6 +31,8 @@ interface Page {
   metadata?: { continue?: string; resourceVersion?: string };
 }
 
+type Subject = Omit<Origin, 'urgency'>;
+
 export interface ClientOptions {
   requestsPerSecond?: number;
   timeouts?: Timeouts;
@@ -50,6 +52,7 @@ export class KubeClient {
     }: ClientOptions = {},
     private readonly urgency: Urgency = 'normal',
     parent?: KubeClient,
+    private readonly subject: Subject = {},
   ) {
     this.timeouts = timeouts;
     this.#transport = parent ? parent.#transport : new Transport(connection);
@@ -62,12 +65,18 @@ export class KubeClient {
     return new KubeClient(this.connection, { timeouts: this.timeouts }, urgency, this);
   }
 
+  /** Queues its requests under a node or a namespace that their targets do not show. */
+  about(subject: Subject): KubeClient {
+    return new KubeClient(this.connection, { timeouts: this.timeouts }, this.urgency, this, subject);
+  }
+
   now(): number {
     return this.#transport.now();
   }
 
   close(): void {
     this.#closed.abort();
+    this.#throttle.close();
     this.#transport.close();
   }
 
@@ -76,7 +85,20 @@ export class KubeClient {
   }
 
   async getLog(target: Target, timeout: number): Promise<string> {
-    return this.#throttle.log(this.urgency, () => this.#call({ verb: 'get', target }, timeout));
+    const read = (): Promise<string> =>
+      this.#exchange({ verb: 'get', target }, timeout, (body) => text(body));
+    return this.#untilAdmitted(() => this.#throttle.log(this.#originOf(target), read));
+  }
+
+  /** Needs the right to watch, not to get: a watch from no version begins with the object as it is. */
+  async getByWatch(target: Target & { name: string }): Promise<RawObject> {
+    const call: Call = { verb: 'watch', target: { ...target, query: { timeoutSeconds: 1 } } };
+    return this.#throttle.request(this.#originOf(target), false, () =>
+      this.#exchange(call, this.timeouts.request, async (response) => {
+        for await (const { object } of eventsIn(response, call)) return object;
+        throw new ApiError(404, accessOf(call), 'it does not exist');
+      }),
+    );
   }
 
   async create<Result = RawObject>(target: Target, body: unknown): Promise<Result> {
@@ -141,18 +163,7 @@ export class KubeClient {
     await this.#exchange(call, this.timeouts.request, async (response, extendDeadline) => {
       extendDeadline(timeoutSeconds * SECOND + this.timeouts.request);
       on.open();
-      let partial = '';
-      for await (const chunk of response.setEncoding('utf8') as AsyncIterable<string>) {
-        const lines = (partial + chunk).split('\n');
-        partial = lines.pop() ?? '';
-        for (const line of lines.filter(Boolean)) {
-          const event = JSON.parse(line) as
-            WatchEvent | { type: 'ERROR'; object: { code?: number; message?: string } };
-          if (event.type === 'ERROR')
-            throw new ApiError(event.object.code ?? 500, accessOf(call), event.object.message ?? '');
-          on.event(event);
-        }
-      }
+      for await (const event of eventsIn(response, call)) on.event(event);
     });
   }
 
@@ -167,11 +178,21 @@ export class KubeClient {
 
   async #call(call: Call, timeout = this.timeouts.request): Promise<string> {
     const isWrite = METHODS[call.verb] !== 'GET';
+    return this.#untilAdmitted(() =>
+      this.#throttle.request(this.#originOf(call.target), isWrite, () =>
+        this.#exchange(call, timeout, (response) => text(response)),
+      ),
+    );
+  }
+
+  #originOf({ namespace }: Target): Origin {
+    return { urgency: this.urgency, namespace, ...this.subject };
+  }
+
+  async #untilAdmitted(send: () => Promise<string>): Promise<string> {
     for (let attempt = 1; ; attempt++) {
       try {
-        return await this.#throttle.request(this.urgency, isWrite, () =>
-          this.#exchange(call, timeout, (response) => text(response)),
-        );
+        return await send();
       } catch (error) {
         if (!hasStatus(error, 429) || attempt === THROTTLED_ATTEMPTS) throw error;
         await sleep(error.retryAfter ?? SECOND, undefined, { signal: this.#closed.signal });
@@ -197,7 +218,7 @@ export class KubeClient {
       this.#closed.signal.throwIfAborted();
       call.signal?.throwIfAborted();
       const response = await this.#transport.send(
-        { ...requestFor(call), signal: controller.signal },
+        { ...withWatchInPath(call), signal: controller.signal },
         credentials,
       );
       if ((response.statusCode ?? 500) >= 300) throw await refusalOf(response, call);
@@ -212,6 +233,29 @@ export class KubeClient {
     } finally {
       clearTimeout(timer);
       call.signal?.removeEventListener('abort', abort);
+    }
+  }
+}
+
+/** The API server ignores `?watch` after an object's name. */
+function withWatchInPath(call: Call): ReturnType<typeof requestFor> {
+  const request = requestFor(call);
+  const { name, resource } = call.target;
+  if (call.verb !== 'watch' || !name) return request;
+  return { ...request, path: request.path.replace(`/${resource.version}/`, '$&watch/') };
+}
+
+async function* eventsIn(response: IncomingMessage, call: Call): AsyncGenerator<WatchEvent> {
+  let partial = '';
+  for await (const chunk of response.setEncoding('utf8') as AsyncIterable<string>) {
+    const lines = (partial + chunk).split('\n');
+    partial = lines.pop() ?? '';
+    for (const line of lines.filter(Boolean)) {
+      const event = JSON.parse(line) as
+        WatchEvent | { type: 'ERROR'; object: { code?: number; message?: string } };
+      if (event.type === 'ERROR')
+        throw new ApiError(event.object.code ?? 500, accessOf(call), event.object.message ?? '');
+      yield event;
     }
   }
 }

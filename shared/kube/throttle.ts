@@ -1,6 +1,6 @@
 // The limits on requests to the API server, and who goes first when they bind.
-import PQueue from 'p-queue';
 import { SECOND } from '../text/time.ts';
+import { FairQueue } from './fair-queue.ts';
 
 export const DEFAULT_RATE = 200;
 
@@ -8,27 +8,49 @@ export const DEFAULT_RATE = 200;
 export const URGENCY = { later: 0, normal: 2, down: 4, vital: 6 } as const;
 export type Urgency = keyof typeof URGENCY;
 
-function queue(perSecond: number, concurrency: number): PQueue {
-  const intervalCap = Math.ceil(perSecond / 10);
-  return new PQueue({ concurrency, intervalCap, interval: (SECOND * intervalCap) / perSecond });
+/** Whom a request is for. */
+export interface Origin {
+  urgency: Urgency;
+  namespace?: string;
+  /** Of the pod whose log is read. */
+  node?: string;
 }
 
+/** A kubelet that has not answered by then may never do so. */
+const SLOW_LOG = SECOND / 5;
+
 export class Throttle {
-  readonly #requests: PQueue;
-  /** Every log comes through the API server from a kubelet, and a slow one must not take up all the places. */
-  readonly #logs: PQueue;
+  readonly #requests: FairQueue;
+  readonly #logs: FairQueue;
 
   constructor(perSecond: number) {
-    this.#requests = queue(perSecond, 16);
-    this.#logs = queue(perSecond / 2, 8);
+    this.#requests = new FairQueue({ perSecond, concurrency: 16, perNamespace: 12 });
+    this.#logs = new FairQueue({ perSecond: perSecond / 2, concurrency: 8 });
   }
 
   /** A write is what someone is waiting for. */
-  request<Result>(urgency: Urgency, isWrite: boolean, send: () => Promise<Result>): Promise<Result> {
-    return this.#requests.add(send, { priority: URGENCY[urgency] + Number(isWrite) });
+  request<Result>(origin: Origin, isWrite: boolean, send: () => Promise<Result>): Promise<Result> {
+    const { urgency } = origin;
+    // What is vital must not wait behind its namespace's other requests.
+    const namespace = urgency === 'vital' ? undefined : origin.namespace;
+    return this.#requests.add({ priority: URGENCY[urgency] + Number(isWrite), namespace }, send);
   }
 
-  log<Result>(urgency: Urgency, read: () => Promise<Result>): Promise<Result> {
-    return this.#logs.add(read, { priority: URGENCY[urgency] });
+  /**
+   * A log comes through the API server from a kubelet. Its read counts against the rate of requests but holds none of
+   * their places, and a slow one gives up its place among the logs too.
+   */
+  async log<Result>({ urgency, namespace, node }: Origin, read: () => Promise<Result>): Promise<Result> {
+    return this.#logs.add({ priority: URGENCY[urgency], namespace, node }, async (release) => {
+      // One priority for all keeps them in the order that the queue of logs chose.
+      await this.#requests.add({ priority: URGENCY.down }, () => Promise.resolve());
+      const timer = setTimeout(release, SLOW_LOG);
+      return read().finally(() => clearTimeout(timer));
+    });
+  }
+
+  /** Drops the log reads that have not begun, which would keep the process from ending. */
+  close(): void {
+    this.#logs.clear();
   }
 }

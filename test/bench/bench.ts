@@ -2,12 +2,13 @@
 import { cpus } from 'node:os';
 import { CONTROL_PLANE, DEPLOYMENT_TOOLS, findTools } from '../lab/binaries.js';
 import { Lab } from '../lab/lab.ts';
+import { evicted, quota } from './churn.ts';
 import { scale, startUp, unrelated } from './footprint.ts';
 import { command, lambdas } from './loading.ts';
 import { latency, storm } from './reaction.ts';
 import { Rig } from './rig.ts';
 
-const PARTS = ['command', 'lambdas', 'latency', 'storm', 'scale', 'unrelated'];
+const PARTS = ['command', 'lambdas', 'evicted', 'quota', 'latency', 'storm', 'scale', 'unrelated'];
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : PARTS;
 if (chosen.some((part) => !PARTS.includes(part))) throw new Error(`the parts are ${PARTS.join(', ')}`);
 const wants = (...parts) => parts.some((part) => chosen.includes(part));
@@ -40,8 +41,11 @@ const abort = () => rig.stop().then(() => process.exit(1));
 process.once('SIGINT', abort);
 setTimeout(abort, 45 * 60_000).unref();
 try {
-  if (wants('latency', 'storm', 'scale', 'unrelated')) {
+  if (wants('evicted', 'quota', 'latency', 'storm', 'scale', 'unrelated'))
     await rig.start(new Lab(await findTools(CONTROL_PLANE)));
+  if (wants('evicted')) await evicted(rig, report);
+  if (wants('quota')) await quota(rig, report);
+  if (wants('latency', 'storm', 'scale', 'unrelated')) {
     await rig.fleet.growTo(500);
     const small = wants('scale') && (await startUp(rig));
     await rig.fleet.growTo(1000);

@@ -11,6 +11,7 @@ const PREFIXES = {
   PersistentVolumeClaim: 'persistentvolumeclaims',
   Job: 'jobs',
   Event: 'events',
+  ResourceQuota: 'resourcequotas',
 };
 const NAMESPACES = 50;
 const LONG_AGO = make.iso(Date.now() - 86_400_000);
@@ -105,6 +106,18 @@ export class Fleet {
       this.#copy('starting', placeOf(index, prefix), make.iso()),
     );
     await this.write(all.flat());
+    return all;
+  }
+
+  /** Serving databases in one namespace, which do not count towards `size`. Returns the objects of each. */
+  async addServing(count, prefix) {
+    const places = Array.from({ length: count }, (_, index) => ({
+      ...placeOf(0),
+      name: `${prefix}-db${index}`,
+    }));
+    const all = places.map((place) => this.#copy('serving', place, LONG_AGO));
+    await this.write(all.flat());
+    await this.#settle(places.at(-1));
     return all;
   }
 

@@ -38,13 +38,14 @@ export function findInstances(snapshot: SnapshotOf<'cnpg'>, primary: string | un
     ...[...claims, ...setups.map(({ job }) => job)].flatMap((object) => nameOf(object) ?? []),
   ]);
 
+  const podsByName = new Map(pods.toReversed().map((pod) => [pod.metadata.name, pod]));
   return [...names].sort().map((name) => {
     const ownClaims = claims.filter((claim) => nameOf(claim) === name);
     const setup = setups
       .filter(({ job }) => nameOf(job) === name)
       .sort((a, b) => createdAt(a.job) - createdAt(b.job))
       .at(-1);
-    const pod = pods.find(({ metadata }) => metadata.name === name);
+    const pod = podsByName.get(name);
     return {
       name,
       isPrimary: primary ? name === primary : names.size === 1,

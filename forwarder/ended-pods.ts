@@ -1,0 +1,102 @@
+// Evicted pods stay until they are collected, and can pile up in thousands. Only a few of them say anything.
+import type { CnpgCluster } from '../shared/contracts/cnpg.ts';
+import type { Claim, Job, Pod } from '../shared/contracts/objects.ts';
+import type { Resource } from '../shared/contracts/snapshot.ts';
+import { createdAt } from '../shared/snapshot/pods.ts';
+
+/** More than a Job with the default back-off limit leaves. */
+const ENDED_PODS_KEPT = 10;
+/** The spec can ask for any number. */
+const MOST_INSTANCES = 1000;
+
+interface Ended<Value> {
+  value: Value;
+  name: string;
+  createdAt: number;
+  job?: string;
+}
+
+/** One database's pods that have failed or succeeded. Picking from them takes no longer however many there are. */
+export class EndedPods<Value> {
+  readonly #pods = new Map<Value, Ended<Value>>();
+  /** Each pod is in three lists, oldest first: of all, of its name, and of its Job if it has one. */
+  readonly #lists = new Map<string, Ended<Value>[]>();
+  /** As of the last call of `telling`. */
+  #instances?: Set<string>;
+
+  get size(): number {
+    return this.#pods.size;
+  }
+
+  add(value: Value, pod: Pod): void {
+    const { name, ownerReferences, labels } = pod.metadata;
+    const job = ownerReferences?.find(({ kind }) => kind === 'Job')?.name ?? labels?.['job-name'];
+    const ended = { value, name, createdAt: createdAt(pod), job: job ?? undefined };
+    this.#pods.set(value, ended);
+    for (const key of keysOf(ended)) {
+      const list = this.#lists.get(key) ?? [];
+      list.splice(placeIn(list, ended), 0, ended);
+      this.#lists.set(key, list);
+    }
+  }
+
+  delete(value: Value): void {
+    const ended = this.#pods.get(value);
+    if (!ended) return;
+    this.#pods.delete(value);
+    for (const key of keysOf(ended)) {
+      const list = this.#lists.get(key) ?? [];
+      list.splice(list.indexOf(ended, placeIn(list, ended)), 1);
+      if (list.length === 0) this.#lists.delete(key);
+    }
+  }
+
+  /** Whether `telling` would pass over this pod, as long as the database's instances stay the same. */
+  isLeftOut(value: Value): boolean {
+    const ended = this.#pods.get(value);
+    if (!ended || ended.job || !this.#instances || this.#instances.has(ended.name)) return false;
+    return !this.#lists.get('all')?.slice(0, ENDED_PODS_KEPT).includes(ended);
+  }
+
+  /** The instances' own pods, each Job's first and last attempts, and a few more: the oldest, since those stay the same. */
+  telling(resource: Resource, claims: Claim[], jobs: Job[]): Value[] {
+    const list = (key: string): Ended<Value>[] => this.#lists.get(key) ?? [];
+    const attempts = jobs.map(({ metadata }) => list(`job/${metadata.name}`));
+    this.#instances = new Set(instanceNames(resource, claims));
+    const telling = [
+      ...[...this.#instances].flatMap((name) => list(`name/${name}`)),
+      ...attempts.flatMap((all) => [...all.slice(0, 1), ...all.slice(-ENDED_PODS_KEPT)]),
+      ...list('all').slice(0, ENDED_PODS_KEPT),
+    ];
+    return [...new Set(telling.map(({ value }) => value))];
+  }
+}
+
+function keysOf({ name, job }: Ended<unknown>): string[] {
+  return ['all', `name/${name}`, ...(job ? [`job/${job}`] : [])];
+}
+
+/** The index of the first pod that is not older. */
+function placeIn(list: Ended<unknown>[], pod: Ended<unknown>): number {
+  let [low, high] = [0, list.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    const { createdAt: time, name } = list[middle] ?? pod;
+    if (time < pod.createdAt || (time === pod.createdAt && name < pod.name)) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+/** Those that a claim, the status or the wanted number implies. Each of these may be unread or behind. */
+function instanceNames({ metadata, spec, status }: Resource, claims: Claim[]): string[] {
+  const wanted = 'instances' in spec ? spec.instances : spec.numberOfInstances;
+  const serials = Array.from({ length: Math.min(wanted, MOST_INSTANCES) + 1 }, (_, serial) => serial);
+  const { currentPrimary, targetPrimary, instanceNames: listed } = status as CnpgCluster['status'];
+  return [
+    ...claims.map((claim) => claim.metadata.name.replace(/^pgdata-/, '')),
+    ...claims.map((claim) => claim.metadata.name),
+    ...[currentPrimary, targetPrimary, ...(listed ?? [])].flatMap((name) => name ?? []),
+    ...serials.map((serial) => `${metadata.name}-${serial}`),
+  ];
+}

@@ -1,0 +1,62 @@
+// Whether a database's namespace is being deleted, which takes its pods away before its resource.
+import type { Picture } from '../shared/contracts/snapshot.ts';
+import type { KubeClient } from '../shared/kube/client.ts';
+import { hasStatus } from '../shared/kube/errors.ts';
+import { EVENTS } from '../shared/kube/sources.ts';
+import { COMPONENT } from '../shared/snapshot/events.ts';
+import { PARTS } from '../shared/snapshot/parts.ts';
+import { createdAt } from '../shared/snapshot/pods.ts';
+import type { RawObject } from '../shared/snapshot/trim.ts';
+import { instant } from '../shared/text/time.ts';
+
+/** A watch that lags may still show an earlier namespace of the same name, which went before the database came. */
+export function showsTermination({ resource, namespaces }: Picture): boolean {
+  return namespaces.some(
+    ({ metadata: { deletionTimestamp } }) =>
+      deletionTimestamp && instant(deletionTimestamp) >= createdAt(resource),
+  );
+}
+
+/** Asks the API server, in the first way that is allowed. False where it cannot be told, so that no trouble is hidden. */
+export async function isTerminating(
+  client: KubeClient,
+  name: string,
+  may: { list: boolean; write: boolean },
+): Promise<boolean> {
+  const ways = [...(may.list ? [byList] : []), byWatch, ...(may.write ? [byDryRun] : [])];
+  for (const ask of ways) {
+    try {
+      return await ask(client.about({ namespace: name }), name);
+    } catch (error) {
+      if (!hasStatus(error, 403, 404)) break;
+    }
+  }
+  return false;
+}
+
+function isDeleted({ metadata }: RawObject): boolean {
+  return Boolean((metadata as { deletionTimestamp?: string } | undefined)?.deletionTimestamp);
+}
+
+async function byList(client: KubeClient, name: string): Promise<boolean> {
+  const found: RawObject[] = [];
+  const query = { fieldSelector: `metadata.name=${name}` };
+  await client.list({ resource: PARTS.namespaces, query }, (namespace) => found.push(namespace));
+  return found.some(isDeleted);
+}
+
+/** A Role cannot grant a list of Namespaces, but its `watch` covers its own Namespace when that is named in the path. */
+async function byWatch(client: KubeClient, name: string): Promise<boolean> {
+  return isDeleted(await client.getByWatch({ resource: PARTS.namespaces, name }));
+}
+
+/** Admission refuses whatever is new in a terminating namespace, and says so. */
+async function byDryRun(client: KubeClient, namespace: string): Promise<boolean> {
+  const event = { metadata: { generateName: `${COMPONENT}-` }, involvedObject: { namespace } };
+  try {
+    await client.create({ resource: EVENTS, namespace, query: { dryRun: 'All' } }, event);
+    return false;
+  } catch (error) {
+    return hasStatus(error, 403) && error.message.includes('because it is being terminated');
+  }
+}
