@@ -8,4 +8,6 @@ export interface Connection {
   namespace: string;
   /** Current credentials, with an agent for them. */
   authenticate(): Promise<RequestOptions>;
+  /** Drops what `authenticate` has cached, because the API server has rejected it. */
+  forget?(): void;
 }

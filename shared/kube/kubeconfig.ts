@@ -1,16 +1,21 @@
-import { spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
-import type { Agent, RequestOptions } from 'node:https';
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
 // The package's index loads far more than kubeconfig handling.
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
-import { unreadable } from '../config/files.ts';
 import { UserError } from '../contracts/errors.ts';
-import { withExtraCas } from '../net/agents.ts';
-import { proxyFor } from '../net/proxy.ts';
-import { messageOf } from '../text/plain.ts';
 import type { Connection } from './connection.ts';
+import { credentialsFor } from './credentials.ts';
+import {
+  ANONYMOUS,
+  findCluster,
+  findContext,
+  findUser,
+  isEmpty,
+  readKubeconfig,
+  type Cluster,
+  type Kubeconfig,
+} from './kubeconfig-file.ts';
 
 export interface KubeFlags {
   kubeconfig?: string;
@@ -19,48 +24,49 @@ export interface KubeFlags {
 
 /** Finds the kubeconfig as kubectl does, but never falls back to an unauthenticated local port. */
 export function loadConnection(flags: KubeFlags): Connection {
-  const files = flags.kubeconfig ? [flags.kubeconfig] : defaultFiles();
-  const config = files.length > 0 ? merge(files.map(loadFile)) : inCluster();
-  const source = files.length > 0 ? `kubeconfig ${files.join(delimiter)}` : 'the in-cluster configuration';
-
-  const name = flags.context ?? config.currentContext;
-  if (!name) throw new UserError(`${source} has no current context; pass --context`);
-  const context = config.contexts.find((candidate) => candidate.name === name);
-  if (!context) throw new UserError(`${source} has no context "${name}"`);
-  const cluster = config.clusters.find((candidate) => candidate.name === context.cluster);
-  if (!cluster) throw new UserError(`${source} has no cluster "${context.cluster}"`);
-  const server = cluster.server.includes('://') ? cluster.server : `https://${cluster.server}`;
-  if (!/^https?:/.test(server) || !URL.canParse(server))
-    throw new UserError(`${source}: the server of "${cluster.name}" is not a URL`);
-  const user = config.users.find((candidate) => candidate.name === context.user);
-  if (context.user && !user) throw new UserError(`${source} has no user "${context.user}"`);
-
-  // client-node ignores the CA when there is no user, and refuses the plain HTTP of `kubectl proxy`.
-  config.loadFromClusterAndUser(
-    {
-      ...cluster,
-      server,
-      proxyUrl: cluster.proxyUrl ?? proxyFor(server),
-      skipTLSVerify: cluster.skipTLSVerify || server.startsWith('http:'),
-    },
-    user ?? { name: 'anonymous' },
+  const paths = flags.kubeconfig ? [flags.kubeconfig] : defaultFiles();
+  const files = paths.map(readKubeconfig);
+  const source = `kubeconfig ${paths.join(delimiter)}`;
+  if (!files.every(isEmpty)) return connect(files, source, flags.context);
+  if (process.env.KUBERNETES_SERVICE_HOST && !flags.kubeconfig)
+    return connect([inCluster()], 'the in-cluster configuration', flags.context);
+  throw new UserError(
+    paths.length > 0
+      ? `${source} is empty or not a kubeconfig`
+      : 'no kubeconfig found; pass --kubeconfig or set KUBECONFIG',
   );
-  if (process.stderr.isTTY) showPluginPrompts(config);
+}
+
+function connect(files: Kubeconfig[], source: string, chosen: string | undefined): Connection {
+  const name = chosen || files.map((file) => file['current-context']).find(Boolean);
+  if (!name) throw new UserError(`${source} has no current context; pass --context`);
+  const context = findContext(files, name);
+  if (!context) throw new UserError(`${source} has no context "${name}"`);
+  if (!context.cluster) throw new UserError(`${source}: context "${name}" names no cluster`);
+  const cluster = findCluster(files, context.cluster);
+  if (!cluster) throw new UserError(`${source} has no cluster "${context.cluster}"`);
+  const user = findUser(files, context.user ?? '');
+
+  const server = urlOf(cluster, user !== undefined);
+  if (!/^https?:/.test(server) || !URL.canParse(server))
+    throw new UserError(`${source}: the server of "${context.cluster}" is not a URL`);
+  // Behind `kubectl proxy` no user is needed.
+  if (context.user && !user && server.startsWith('https:'))
+    throw new UserError(`${source} has no user "${context.user}"`);
   return {
-    authenticate: () => authenticate(config),
+    ...credentialsFor(server, cluster, user ?? ANONYMOUS),
     server: server.replace(/\/+$/, ''),
-    context: files.length > 0 ? name : 'in-cluster',
+    context: name,
     namespace: context.namespace?.trim() || 'default',
   };
 }
 
-async function authenticate(config: KubeConfig): Promise<RequestOptions> {
-  const options: RequestOptions = {};
-  await config.applyToHTTPSOptions(options);
-  // client-node builds the agent, proxy and all, but not to keep its connections.
-  const agent = Object.assign(options.agent as Agent, { keepAlive: true });
-  if (Buffer.isBuffer(options.ca)) options.ca = agent.options.ca = withExtraCas(options.ca);
-  return options;
+/** A bare HOST:PORT is plain HTTP, as for kubectl, unless there are credentials or settings for TLS. */
+function urlOf(cluster: Cluster, hasUser: boolean): string {
+  const { server = '' } = cluster;
+  if (server.includes('://')) return server.replace(/^\w+/, (scheme) => scheme.toLowerCase());
+  const ca = cluster['certificate-authority'] ?? cluster['certificate-authority-data'];
+  return `${hasUser || ca || cluster['insecure-skip-tls-verify'] ? 'https' : 'http'}://${server}`;
 }
 
 function defaultFiles(): string[] {
@@ -74,48 +80,18 @@ function defaultFiles(): string[] {
   return found;
 }
 
-function loadFile(file: string): KubeConfig {
-  const config = new KubeConfig();
-  try {
-    config.loadFromFile(file);
-  } catch (error) {
-    if (error instanceof Error && 'code' in error) throw unreadable(`kubeconfig ${file}`, error);
-    if (error instanceof TypeError) throw new UserError(`kubeconfig ${file} is empty or not a kubeconfig`);
-    // A YAML error goes on to quote the file, credentials included.
-    const [problem] = (error as Error).message.split('\n');
-    throw new UserError(`kubeconfig ${file} is not valid: ${messageOf(problem)}`);
-  }
-  return config;
-}
-
-/** The first file to define a name wins, because look-ups take the first match. */
-function merge(configs: KubeConfig[]): KubeConfig {
-  const merged = new KubeConfig();
-  merged.loadFromOptions({
-    clusters: configs.flatMap(({ clusters }) => clusters),
-    users: configs.flatMap(({ users }) => users),
-    contexts: configs.flatMap(({ contexts }) => contexts),
-    currentContext: configs.find(({ currentContext }) => currentContext)?.currentContext ?? '',
-  });
-  return merged;
-}
-
-function inCluster(): KubeConfig {
-  if (!process.env.KUBERNETES_SERVICE_HOST)
-    throw new UserError('no kubeconfig found; pass --kubeconfig or set KUBECONFIG');
+/** The pod's ServiceAccount, as a kubeconfig. */
+function inCluster(): Kubeconfig {
   const config = new KubeConfig();
   config.loadFromCluster();
-  return config;
-}
-
-/** client-node swallows what a credential plugin prints, which may be the code to log in with. */
-function showPluginPrompts(config: KubeConfig): void {
-  const { authenticators } = config as unknown as { authenticators: { execFn?: unknown }[] };
-  for (const authenticator of authenticators.filter(({ execFn }) => execFn === spawn)) {
-    authenticator.execFn = (command: string, args: string[] | undefined, options: object) => {
-      const plugin = spawn(command, args ?? [], { ...options, stdio: ['inherit', 'pipe', 'pipe'] });
-      plugin.stderr.pipe(process.stderr, { end: false });
-      return plugin;
-    };
-  }
+  const { server, caFile } = config.getCurrentCluster() ?? {};
+  const provider = config.getCurrentUser()?.authProvider as { config: { tokenFile: string } };
+  const name = 'in-cluster';
+  return {
+    path: name,
+    'current-context': name,
+    contexts: [{ name, context: { cluster: name, user: name, namespace: config.contexts[0]?.namespace } }],
+    clusters: [{ name, cluster: { server, 'certificate-authority': caFile } }],
+    users: [{ name, user: { tokenFile: provider.config.tokenFile } }],
+  };
 }

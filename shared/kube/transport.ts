@@ -17,6 +17,8 @@ export interface Exchange {
 
 const PLUGIN_TIMEOUT = 20 * SECOND;
 
+const proofOf = ({ headers, cert }: RequestOptions): string => JSON.stringify([headers, String(cert)]);
+
 export class Transport {
   #credentials?: { options: Promise<RequestOptions>; expiresAt: number };
   #pool?: { agent: Agent; identity: string };
@@ -29,11 +31,33 @@ export class Transport {
     return Date.now() + this.#clockOffset;
   }
 
+  /** A 401 gets one more try with new credentials. That is safe for a write too, which was never looked at. */
   async send(exchange: Exchange, options: RequestOptions): Promise<IncomingMessage> {
+    const response = await this.#attempt(exchange, options);
+    if (response.statusCode !== 401) return response;
+    const renewed = await this.#renew(options).catch((error: unknown) => {
+      response.resume();
+      throw error;
+    });
+    if (proofOf(renewed) === proofOf(options)) return response;
+    response.resume();
+    return this.#attempt(exchange, renewed);
+  }
+
+  /** Requests that are rejected together share one renewal, since each run of a plugin may be a login. */
+  async #renew(rejected: RequestOptions): Promise<RequestOptions> {
+    const current = this.credentials();
+    if (proofOf(await current) === proofOf(rejected) && this.#credentials?.options === current) {
+      this.#credentials = undefined;
+      this.connection.forget?.();
+    }
+    return this.credentials();
+  }
+
+  async #attempt(exchange: Exchange, options: RequestOptions): Promise<IncomingMessage> {
     const sentAt = Date.now();
     const response = await this.#request(exchange, options);
     this.#setClock(Date.parse(response.headers.date ?? ''), sentAt);
-    if (response.statusCode === 401) this.#credentials = undefined;
     return response;
   }
 
@@ -65,13 +89,20 @@ export class Transport {
           resolve(this.#request(exchange, options));
         } else reject(error);
       });
-      request.end(body);
+      // With a string, Node would encode the headers as UTF-8 along with it.
+      request.end(body && Buffer.from(body));
     });
   }
 
   credentials(): Promise<RequestOptions> {
     if (!this.#credentials || this.#credentials.expiresAt < Date.now()) {
-      this.#credentials = { options: this.#authenticate(), expiresAt: Date.now() + MINUTE / 2 };
+      // They do not expire while a plugin is still at work, or a slow login would be started again.
+      const fresh = { options: this.#authenticate(), expiresAt: Infinity };
+      fresh.options.then(
+        () => (fresh.expiresAt = Date.now() + MINUTE / 2),
+        () => (fresh.expiresAt = 0),
+      );
+      this.#credentials = fresh;
     }
     return this.#credentials.options;
   }
@@ -86,7 +117,6 @@ export class Transport {
         message: 'its plugin does not answer',
       });
     } catch (error) {
-      this.#credentials = undefined;
       throw new Unreachable(
         `cannot use the credentials of context ${this.connection.context}: ${messageOf(error)}`,
       );
