@@ -32,18 +32,18 @@ export async function removeAnnotations(
   const common = { actor: 'cleanup', action: 'rebuild.unannotate' };
   const actions: Action[] = [];
   for (const { resource, key, isVital, remove } of kinds) {
-    try {
-      for (const object of await listMarked(client, resource, key, scope)) {
-        if (!dryRun && !(await remove(object))) continue;
-        const { namespace = '', name = '' } = object.metadata ?? {};
-        const reason = `${namespace}/${name}: ${dryRun ? 'would remove' : 'removed'} ${key}`;
-        console.log(reason);
-        actions.push({ ...common, outcome: 'done', reason });
-      }
-    } catch (error) {
+    const note = (error: unknown): undefined => {
       const isHarmless =
         hasStatus(error, 403) && (resource !== PODS || (!isVital && error.access.verb === 'list'));
       if (!isHarmless) actions.push({ ...common, outcome: 'failed', reason: messageOf(error) });
+    };
+    for (const object of (await listMarked(client, resource, key, scope).catch(note)) ?? []) {
+      // One object that refuses does not keep the others from being cleaned.
+      if (!dryRun && !(await remove(object).catch(note))) continue;
+      const { namespace = '', name = '' } = object.metadata ?? {};
+      const reason = `${namespace}/${name}: ${dryRun ? 'would remove' : 'removed'} ${key}`;
+      console.log(reason);
+      actions.push({ ...common, outcome: 'done', reason });
     }
   }
   return actions;

@@ -8,28 +8,32 @@ import { instant, timestamp } from '../../shared/text/time.ts';
 import { deploymentOf } from '../host/aws.ts';
 import type { CommonOptions } from '../options.ts';
 import { awsSite } from '../site.ts';
-import type { Retirement } from './retirement.ts';
+import type { Retirement, Unavailable } from './retirement.ts';
 
+/** Throws while a forwarder is known to be running. */
 export async function retireFromAws(
   config: Config,
   options: CommonOptions,
   client: KubeClient,
   dryRun: boolean,
-): Promise<Retirement> {
+): Promise<Retirement | Unavailable> {
   const site = awsSite(config, 'cleanup');
-  const { bus, store } = deploymentOf(config);
-  await bus.check();
+  if (options.namespace) throw new UserError('on AWS, cleanup retires the whole site; leave out -n');
   const { exists, holder, nextEpoch } = await inspectLease(client, site);
-  const stored = (await store.sites.get(site, SITE_KEY))?.value;
-  const epoch = Math.max(nextEpoch, (stored?.order.epoch ?? 0) + 1);
+  if (holder && !dryRun)
+    throw new UserError(`forwarder ${holder} still holds the Lease of ${site}; stop it first`);
+
+  const { bus, store } = deploymentOf(config);
+  const [reached, read] = await Promise.allSettled([bus.check(), store.sites.get(site, SITE_KEY)]);
+  const stored = read.status === 'fulfilled' ? read.value?.value : undefined;
   // From another namespace's context the Lease cannot be seen, but the heartbeats can.
   const isAlive =
     stored && !stored.retired && Date.now() - instant(stored.heardAt) < 2 * config.heartbeat.interval;
   if (!exists && isAlive && !dryRun)
     throw new UserError(`a forwarder of ${site} was heard from at ${stored.heardAt}; stop it first`);
-  if (holder && !dryRun)
-    throw new UserError(`forwarder ${holder} still holds the Lease of ${site}; stop it first`);
-  if (options.namespace) throw new UserError('on AWS, cleanup retires the whole site; leave out -n');
+  for (const result of [reached, read]) if (result.status === 'rejected') return { error: result.reason };
+
+  const epoch = Math.max(nextEpoch, (stored?.order.epoch ?? 0) + 1);
   return {
     site,
     store,

@@ -1,4 +1,5 @@
-import { existsSync } from 'node:fs';
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { LocalBus } from '../../shared/bus/local.ts';
 import type { Config } from '../../shared/config/schema.ts';
@@ -12,6 +13,8 @@ import { nextEpoch } from '../../shared/store/meta.ts';
 import {
   openForReading,
   openForWriting,
+  requireSite,
+  StateInUse,
   statePath,
   unusableState,
   type StateFile,
@@ -24,19 +27,26 @@ import { SECOND, timestamp } from '../../shared/text/time.ts';
 import { startHost } from '../host/host.ts';
 import { loadReceivers } from '../host/receivers.ts';
 import type { Site } from '../site.ts';
-import type { Retirement } from './retirement.ts';
+import type { Retirement, Unavailable } from './retirement.ts';
 
+/** Throws while `run` holds the state. */
 export function retireEmbedded(
   config: Config,
   { site, stateDir }: Site,
   dryRun: boolean,
   logger: Logger,
-): Retirement {
-  if (!existsSync(statePath(stateDir))) {
+): Retirement | Unavailable {
+  let file: StateFile | undefined;
+  try {
+    file = open({ site, stateDir }, dryRun);
+  } catch (error) {
+    if (error instanceof StateInUse) throw error;
+    return { error: unusableState(stateDir, error) };
+  }
+  if (!file) {
     const notice = `there is no state in ${stateDir}, so no incident was closed`;
     return { site, finish: () => Promise.resolve(notice).then((text) => logger.info(text)) };
   }
-  const file = dryRun ? openForReading(stateDir) : openForWriting(stateDir, site);
   const onBroken = (error: unknown): never => {
     throw unusableState(stateDir, error);
   };
@@ -78,6 +88,16 @@ export function retireEmbedded(
         throw new UserError(`${counted(unsent, 'message')} could not be sent; run cleanup again to retry`);
     },
   };
+}
+
+/** Undefined if the folder never held state. One that has lost its file is damaged. */
+function open({ site, stateDir }: Site, dryRun: boolean): StateFile | undefined {
+  const traces = [statePath(stateDir), join(stateDir, 'initialized')];
+  if (!traces.some((path) => statSync(path, { throwIfNoEntry: false }))) return undefined;
+  if (!dryRun) return openForWriting(stateDir, site);
+  const file = openForReading(stateDir);
+  requireSite(file.sqlite, stateDir, site);
+  return file;
 }
 
 /** Waits out a short pause that a receiver asks for, but not an outage. */

@@ -2,11 +2,16 @@ import type { Action } from '../../shared/contracts/audit.ts';
 import type { DatabaseState } from '../../shared/contracts/state.ts';
 import type { Store } from '../../shared/store/store.ts';
 
-/** The part of `cleanup` that differs between the modes. Making one fails while a writer is still running. */
+/** The part of `cleanup` that needs state, and so differs between the modes. */
 export interface Retirement {
   site: string;
   /** Absent if there is no state to close incidents in. */
   store?: Store;
   /** Records what was done, and closes these databases' incidents. It is not called in a dry run. */
   finish(actions: Action[], states: DatabaseState[]): Promise<void>;
+}
+
+/** What stands in for a `Retirement` when its state is damaged or out of reach. */
+export interface Unavailable {
+  error: unknown;
 }

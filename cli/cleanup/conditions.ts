@@ -1,0 +1,54 @@
+import type { Action } from '../../shared/contracts/audit.ts';
+import { pathOf, type DatabaseRef } from '../../shared/contracts/diagnosis.ts';
+import { orNotInstalled } from '../../shared/kube/access.ts';
+import type { KubeClient } from '../../shared/kube/client.ts';
+import { reconcileConditions } from '../../shared/kube/conditions.ts';
+import { hasStatus } from '../../shared/kube/errors.ts';
+import type { Scope } from '../../shared/kube/sources.ts';
+import { adapters } from '../../shared/operators/registry.ts';
+import { messageOf } from '../../shared/text/plain.ts';
+import { timestamp } from '../../shared/text/time.ts';
+
+/** Those that can hold conditions. */
+export async function listDatabases(client: KubeClient, { namespace }: Scope): Promise<DatabaseRef[]> {
+  const found: DatabaseRef[] = [];
+  try {
+    await client.list({ resource: adapters.cnpg.resource, namespace }, ({ metadata = {} }) => {
+      found.push({
+        operator: 'cnpg',
+        namespace: metadata.namespace ?? '',
+        name: metadata.name ?? '',
+        uid: metadata.uid ?? '',
+      });
+    });
+  } catch (thrown) {
+    const error = await orNotInstalled(client, { resource: adapters.cnpg.resource }, thrown);
+    // The operator may have been uninstalled first.
+    if (!hasStatus(error, 404)) throw error;
+  }
+  return found;
+}
+
+/** One database that refuses does not keep the others from being cleaned. */
+export async function removeConditions(
+  client: KubeClient,
+  database: DatabaseRef,
+  dryRun: boolean,
+): Promise<Action[]> {
+  const action = { database, actor: 'cleanup', action: 'conditions.write' };
+  try {
+    const written = await reconcileConditions(
+      client,
+      database,
+      { conditions: [], at: timestamp(client.now()) },
+      dryRun,
+    );
+    if (!written?.removed.length) return [];
+    console.log(
+      `${pathOf(database)}: ${dryRun ? 'would remove' : 'removed'} conditions ${written.removed.join(', ')}`,
+    );
+    return [{ ...action, outcome: 'done', reason: `${written.removed.join(', ')} removed` }];
+  } catch (error) {
+    return [{ ...action, outcome: 'failed', reason: messageOf(error) }];
+  }
+}
