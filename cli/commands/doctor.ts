@@ -4,6 +4,7 @@ import { requireReadAccess } from '../../forwarder/preflight.ts';
 import { loadConfig } from '../../shared/config/load.ts';
 import type { Config } from '../../shared/config/schema.ts';
 import { resolveUrl } from '../../shared/config/secrets.ts';
+import { warningsOf } from '../../shared/config/warnings.ts';
 import { KubeClient } from '../../shared/kube/client.ts';
 import { loadConnection } from '../../shared/kube/kubeconfig.ts';
 import type { Scope } from '../../shared/kube/sources.ts';
@@ -34,6 +35,7 @@ export async function doctorCommand(options: DoctorOptions): Promise<number> {
       status: 'ok',
       detail: `${options.config ?? 'the defaults'}, ${onAws ? 'on AWS' : 'embedded'}`,
     },
+    ...warningsOf(config).map((detail): Check => ({ name: 'Silences', status: 'failed', detail })),
   ];
 
   const site = onAws

@@ -28,11 +28,11 @@ import { awsSite } from '../site.ts';
 
 export async function forwardCommand(options: CommonOptions & { listen?: Address }): Promise<number> {
   keepHeapSmall();
-  const config = await loadConfig(options.config);
+  const logger = serviceLogger();
+  const config = await loadConfig(options.config, logger);
   const site = awsSite(config, 'forward');
   const client = new KubeClient(loadConnection(options), config.api);
   if (config.heartbeat.url) await resolveUrl(config.heartbeat.url);
-  const logger = serviceLogger();
   const { bus, store } = deploymentOf(config);
 
   // Until the work starts there is nothing to finish.

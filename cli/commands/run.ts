@@ -33,12 +33,12 @@ interface RunOptions extends CommonOptions {
 export async function runCommand(options: RunOptions): Promise<number> {
   const { dryRun = false } = options;
   keepHeapSmall();
-  const config = await loadConfig(options.config);
+  const logger = serviceLogger();
+  const config = await loadConfig(options.config, logger);
   const client = new KubeClient(loadConnection(options), config.api);
   const receivers = await loadReceivers(config, dryRun);
   if (config.heartbeat.url && !dryRun) await resolveUrl(config.heartbeat.url);
   const { site, stateDir } = locate(config, options.stateDir, () => client.connection);
-  const logger = serviceLogger();
   const writers = dryRun ? [] : writersOf(config);
 
   // Until the work starts there is nothing to finish.

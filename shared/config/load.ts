@@ -2,23 +2,39 @@ import { closest } from 'fastest-levenshtein';
 import { parseDocument } from 'yaml';
 import * as z from 'zod';
 import { UserError } from '../contracts/errors.ts';
+import type { Logger } from '../contracts/logger.ts';
+import { plain } from '../text/plain.ts';
 import { readText } from './files.ts';
 import { configSchema, type Config } from './schema.ts';
+import { warningsOf } from './warnings.ts';
 
 const MAX_BYTES = 1 << 20;
 
-export async function loadConfig(path: string | undefined): Promise<Config> {
+const warned = new Set<string>();
+
+/** Says each thing once, since the CDK app reads its file twice. */
+const standardError: Pick<Logger, 'warn'> = {
+  warn(message) {
+    if (!warned.has(message)) console.error(`pgwhy: ${plain(message)}`);
+    warned.add(message);
+  },
+};
+
+export async function loadConfig(path: string | undefined, logger = standardError): Promise<Config> {
   const config =
-    path === undefined ? configSchema.parse({}) : parseConfig(await readText(path, MAX_BYTES), path);
+    path === undefined ? configSchema.parse({}) : parseConfig(await readText(path, MAX_BYTES), path, logger);
   // This way every client finds it, also those that the SDK makes for credentials.
   if (config.aws.region) process.env.AWS_REGION = config.aws.region;
   return config;
 }
 
-export function parseConfig(text: string, source: string): Config {
+export function parseConfig(text: string, source: string, logger = standardError): Config {
   const given = parseYaml(text, source) ?? {};
   const result = configSchema.safeParse(given);
-  if (result.success) return result.data;
+  if (result.success) {
+    for (const warning of warningsOf(result.data)) logger.warn(`${source}: ${warning}`);
+    return result.data;
+  }
   const { issues } = result.error;
   // A misspelt key also causes complaints about the key that is then missing.
   const issue = issues.find(({ code }) => code === 'unrecognized_keys') ?? issues[0];

@@ -36,6 +36,14 @@ describeLab('doctor, the heartbeat and proxies', ({ lab, own, watchedNamespace }
     expect(await slack.threads()).toMatchObject([{ text: expect.stringContaining('This is a test') }]);
   });
 
+  test('doctor fails for a silence that mutes everything for ever', async () => {
+    const { code, ...checks } = await statuses(new Service(lab, { config: { silences: [{ match: {} }] } }));
+    expect(Object.entries(checks).filter(([, result]) => result.startsWith('failed'))).toEqual([
+      ['Silences', expect.stringContaining('silences.0 matches every database and has no end')],
+    ]);
+    expect(code).toBe(1);
+  });
+
   test('doctor names everything that is wrong at once', async () => {
     const slack = own(await startSlack());
     slack.faults['auth.test'] = [{ body: { ok: false, error: 'token_revoked' } }];
