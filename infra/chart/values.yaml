@@ -38,7 +38,7 @@ serviceAccount:
   name: '' # embedded: the Deployment's name. forward: from config.sites.SITE.serviceAccount
   annotations: {}
 
-# Remove pgwhy's conditions and close its incidents after `helm uninstall`.
+# Remove pgwhy's conditions and close its incidents after `helm uninstall`. The ServiceAccount is kept for that.
 cleanup:
   enabled: true
   backoffLimit: 4

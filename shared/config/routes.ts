@@ -9,7 +9,8 @@ const patterns = oneOrMore(
     .refine(
       (text) => !text.startsWith('!'),
       'only * is special in a pattern; use exclude to leave something out',
-    ),
+    )
+    .meta({ pattern: '^(?:[^!]|$)' }),
 );
 const labels = z.record(z.string(), patterns);
 
@@ -28,7 +29,9 @@ export type Matcher = z.infer<typeof matcher>;
 const selection = {
   match: section(matcher),
   exclude: oneOrMore(
-    matcher.refine((given) => Object.keys(given).length > 0, 'an empty exclusion would leave out everything'),
+    matcher
+      .refine((given) => Object.keys(given).length > 0, 'an empty exclusion would leave out everything')
+      .meta({ minProperties: 1 }),
   ).optional(),
 };
 
@@ -39,11 +42,16 @@ const route = z.strictObject({
 });
 export type Route = z.infer<typeof route>;
 
+const moment = time.meta({
+  description: 'a time such as 2026-11-02T10:00:00Z',
+  pattern: '^\\d{4}-\\d\\d-\\d\\d[T ][\\d:.]+(Z|[+-]\\d\\d:?\\d\\d)$',
+});
+
 const silence = z.strictObject({
   ...selection,
   receivers: oneOrMore(z.string()).optional(),
-  from: time.optional(),
-  until: time.optional(),
+  from: moment.optional(),
+  until: moment.optional(),
   reason: z.string().max(200).optional(),
 });
 export type Silence = z.infer<typeof silence>;

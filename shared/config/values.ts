@@ -3,11 +3,21 @@ import parseDuration from 'parse-duration';
 import * as z from 'zod';
 
 const DURATION_HINT = 'expected a duration such as 30s, 5m or 1h30m';
+const DURATION = /^(?:0|(?:\d+(?:\.\d+)?(?:ms|s|m|h|d|w) ?)+)$/;
+
+/**
+ * For JSON Schema, a pattern whose failure lists `examples` of what fits it. Helm quotes a value that fails a plain
+ * `pattern`, and this one may be a secret.
+ */
+function unquoted(pattern: string, examples: string[]): z.GlobalMeta {
+  return { if: { pattern }, else: { enum: examples } };
+}
 
 /** Milliseconds. A bare number other than zero is refused: its unit would be a guess. */
 export const duration = z
   .union([z.string(), z.literal(0).transform(() => '0s')], DURATION_HINT)
-  .pipe(z.string().regex(/^(?:0|(?:\d+(?:\.\d+)?(?:ms|s|m|h|d|w) ?)+)$/, DURATION_HINT))
+  .meta({ description: 'a duration such as 30s, 5m or 1h30m', pattern: DURATION.source })
+  .pipe(z.string().regex(DURATION, DURATION_HINT))
   .transform((text) => Math.round(parseDuration(text) ?? 0));
 
 export const namespace = z
@@ -17,18 +27,28 @@ export const namespace = z
 export const SECRET_REFERENCE = /^(?:env|file|aws-secret):.+/;
 const SECRET_HINT =
   'expected a reference such as env:NAME, file:PATH or aws-secret:NAME, never the secret itself';
-export const secret = z.string(SECRET_HINT).regex(SECRET_REFERENCE, SECRET_HINT);
+const SECRET_FORMS = ['env:NAME', 'file:PATH', 'aws-secret:NAME'];
+export const secret = z
+  .string(SECRET_HINT)
+  .refine((text) => SECRET_REFERENCE.test(text), SECRET_HINT)
+  .meta(unquoted(SECRET_REFERENCE.source, SECRET_FORMS));
 
-const isAddress = (text: string): boolean => /^https?:\/\/[^@/\s]+(\/\S*)?$/.test(text) && URL.canParse(text);
+const ADDRESS = /^https?:\/\/[^@/\s]+(\/\S*)?$/;
+const ADDRESS_FORMS = ['https://HOST/PATH', 'http://HOST/PATH'];
+const isAddress = (text: string): boolean => ADDRESS.test(text) && URL.canParse(text);
 const ADDRESS_HINT = 'expected an http or https URL without a password';
-export const address = z.string(ADDRESS_HINT).refine(isAddress, ADDRESS_HINT);
+export const address = z
+  .string(ADDRESS_HINT)
+  .refine(isAddress, ADDRESS_HINT)
+  .meta(unquoted(ADDRESS.source, ADDRESS_FORMS));
 
 export const addressOrSecret = z
   .string(ADDRESS_HINT)
   .refine(
     (text) => isAddress(text) || SECRET_REFERENCE.test(text),
     `${ADDRESS_HINT}, or a reference such as env:NAME`,
-  );
+  )
+  .meta(unquoted(`${ADDRESS.source}|${SECRET_REFERENCE.source}`, [...ADDRESS_FORMS, ...SECRET_FORMS]));
 
 /** What a schema takes that a JSON Schema made from it would not. */
 export const LENIENT = z.registry<{ takes: 'null' | 'one' }>();

@@ -20,13 +20,13 @@ const REMEDIATION = [
   'get pods/log',
 ];
 const LEASE = ['create leases', 'get leases:pgwhy-prod', 'patch leases:pgwhy-prod'];
-const LAMBDA = { group: 'pgwhy-conditions-Prod' };
-const ROLE = { 'eks.amazonaws.com/role-arn': 'arn:aws:iam::111122223333:role/pgwhy-site-Prod' };
+const LAMBDA = { group: 'pgwhy-conditions-prod' };
+const ROLE = { 'eks.amazonaws.com/role-arn': 'arn:aws:iam::111122223333:role/pgwhy-site-prod' };
 
 const forwarding = (entry) => ({
   mode: 'forward',
-  site: 'Prod',
-  config: { sites: { Prod: entry } },
+  site: 'prod',
+  config: { sites: { prod: entry } },
 });
 const find = (objects, kind) => objects.find((object) => object.kind === kind && !isHook(object));
 const isHook = ({ metadata }) => Boolean(metadata.annotations?.['helm.sh/hook']);
@@ -45,7 +45,7 @@ describeLab(
         expect(await release.objects()).toEqual(expected);
       }, 10_000);
 
-    test('embedded, it does its whole job, is refused a Secret, and leaves only its claim', async () => {
+    test('embedded, it does its whole job, is refused a Secret, and leaves only its claim and account', async () => {
       const slack = own(await startWebhook());
       const release = await Release.install(lab, 'pgwhy', {
         site: 'prod',
@@ -96,7 +96,8 @@ describeLab(
       expect(await uninstalled).toMatchObject({ code: 0 });
       expect(Object.keys(await database.conditions())).toEqual(['Ready']);
       expect(slack.texts().at(-1)).toMatch(/no longer watched/);
-      await expectLeft(release, 'PersistentVolumeClaim/pgwhy');
+      await expectLeft(release, 'PersistentVolumeClaim/pgwhy', 'ServiceAccount/pgwhy');
+      await expectRights(release.account, 'shop');
 
       const { metadata } = await release.get('PersistentVolumeClaim', 'pgwhy');
       await release.upgrade({ site: 'prod' });
@@ -153,7 +154,12 @@ describeLab(
       await expectRights(release.account, 'default');
       await release.finish(pod, 2);
       expect((await uninstalled).code).toBe(1);
-      await expectLeft(release, `Pod/${pod.metadata.name}`, 'Job/pgwhy-listed-cleanup');
+      await expectLeft(
+        release,
+        `Pod/${pod.metadata.name}`,
+        'ServiceAccount/pgwhy-listed',
+        'Job/pgwhy-listed-cleanup',
+      );
     });
 
     test('forwarding as an agent, it writes the conditions itself', async () => {
@@ -193,7 +199,7 @@ describeLab(
         rbac: { remediation: true },
       });
       await expectRights(LAMBDA, 'default');
-      await expectRights({ group: 'pgwhy-remediate-Prod' }, 'default', ...REMEDIATION);
+      await expectRights({ group: 'pgwhy-remediate-prod' }, 'default', ...REMEDIATION);
       await expectRights(account, 'default', ...READS);
       await release.upgrade(values);
 
@@ -219,7 +225,7 @@ describeLab(
       await release.finish(pod, 0);
       expect(await uninstalled).toMatchObject({ code: 0 });
       await expect(lab.api.get(lease)).rejects.toMatchObject({ status: 404 });
-      await expectLeft(release);
+      await expectLeft(release, 'ServiceAccount/sender');
     });
 
     test('the config passes through whole, site overrides it, and a change restarts the pod', async () => {
@@ -302,11 +308,16 @@ describeLab(
       [{ site: 'a', rbac: { log: false } }, "'log' not allowed"],
       [{ site: 'a', replicas: 2 }, 'mode embedded runs one replica'],
       [{ site: 'a', config: 'pgwhy.yaml' }, 'pass a file with --set-file'],
-      [{ site: 'a', config: { namespaces: 'db' } }, 'config.namespaces: expected a list'],
-      [{ site: 'a', config: { namespaces: [''] } }, 'config.namespaces: expected a name'],
+      [{ site: 'a', config: { namespaces: 'db' } }, '/config/namespaces'],
+      [{ site: 'a', config: 'namespaces: db' }, 'config.namespaces: expected a list'],
+      [{ site: 'a', config: { namespaces: [''] } }, '/config/namespaces/0'],
+      [{ site: 'a', config: 'namespaces: [""]' }, 'config.namespaces: expected a name'],
       [{ site: 'a', extraCAs: { configMap: 'a', secret: 'b' } }, 'not both'],
       [{ site: 'a', mode: 'forward' }, 'needs config.sites.a.access'],
-      [{ mode: 'forward', site: 'a_b', config: { sites: { a_b: { access: 'agent' } } } }, 'its Lease'],
+      [
+        { mode: 'forward', site: 'a_b', config: { sites: { a_b: { access: 'agent' } } } },
+        "'a_b' does not match",
+      ],
       [forwarding({ access: 'eks', clusterName: 'a', serviceAccount: 'ops/x' }), 'ServiceAccount ops/x'],
     ])('it refuses %j', async (values, message) => {
       await expect(render(values)).rejects.toThrow(message);

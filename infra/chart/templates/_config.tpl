@@ -48,10 +48,7 @@
     {{- fail (printf "mode forward needs config.sites.%s.access, eks or agent: pass the config file that the CDK app reads" $config.site) -}}
   {{- end -}}
 
-  {{- $lease := printf "pgwhy-%s" (lower $config.site) -}}
-  {{- if not (regexMatch "^[a-z0-9]+((-+|\\.)[a-z0-9]+)*$" $lease) -}}
-    {{- fail (printf "site %s cannot be forwarded: %s is not a valid name for its Lease" $config.site $lease) -}}
-  {{- end -}}
+  {{- $lease := printf "pgwhy-%s" $config.site -}}
 
   {{- /* A mismatch would otherwise show only as an AccessDenied from AWS. */ -}}
   {{- $trusted := $entry.serviceAccount | default "pgwhy/pgwhy" -}}

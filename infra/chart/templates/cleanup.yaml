@@ -1,20 +1,8 @@
-{{- /* The release's own objects are gone by the time these hooks run, so the Job brings what it needs. */}}
+{{- /* Of the release, only the claim and the ServiceAccount are left when these hooks run, so the Job brings the rest.
+No hook may share its name with a normal object: Argo CD would take the two for one hook, and never create it. */}}
 {{- $facts := include "pgwhy.facts" . | fromJson }}
 {{- $name := printf "%s-cleanup" (include "pgwhy.name" .) }}
 {{- if .Values.cleanup.enabled }}
-{{- if .Values.serviceAccount.create }}
----
-# The same name and annotations give it the same AWS identity.
-apiVersion: v1
-kind: ServiceAccount
-metadata:
-  name: {{ $facts.serviceAccount | quote }}
-  namespace: {{ .Release.Namespace | quote }}
-  labels:
-    {{- include "pgwhy.labels" . | nindent 4 }}
-  annotations:
-    {{- merge (include "pgwhy.hook" 0 | fromYaml) (.Values.serviceAccount.annotations | default dict) | toYaml | nindent 4 }}
-{{- end }}
 {{- if .Values.rbac.create }}
 {{- include "pgwhy.grant" (dict "root" . "hook" true "namespaces" $facts.namespaces "purpose" "cleanup" "rules" "pgwhy.rules.cleanup") }}
 {{- if $facts.lease }}

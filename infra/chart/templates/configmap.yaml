@@ -1,3 +1,4 @@
+{{- include "pgwhy.validate" . -}}
 apiVersion: v1
 kind: ConfigMap
 metadata:

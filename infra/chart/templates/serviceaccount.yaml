@@ -6,7 +6,9 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels:
     {{- include "pgwhy.labels" . | nindent 4 }}
-  {{- with .Values.serviceAccount.annotations }}
+  {{- /* The cleanup Job runs after the delete, and IRSA and Pod Identity trust this name alone. */}}
+  {{- $keep := ternary (dict "helm.sh/resource-policy" "keep") dict (not (empty .Values.cleanup.enabled)) }}
+  {{- with merge $keep (.Values.serviceAccount.annotations | default dict) }}
   annotations:
     {{- toYaml . | nindent 4 }}
   {{- end }}
