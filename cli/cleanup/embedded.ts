@@ -36,23 +36,24 @@ export function retireEmbedded(
   dryRun: boolean,
   logger: Logger,
 ): Retirement | Unavailable {
-  let file: StateFile | undefined;
+  let opened: ReturnType<typeof open>;
   try {
-    file = open({ site, stateDir }, dryRun);
+    opened = open({ site, stateDir }, dryRun);
   } catch (error) {
     if (error instanceof StateInUse) throw error;
     return { error: unusableState(stateDir, error) };
   }
-  if (!file) {
+  if (!opened) {
     const notice = `there is no state in ${stateDir}, so no incident was closed`;
     return { site, finish: () => Promise.resolve(notice).then((text) => logger.info(text)) };
   }
+  const { file } = opened;
   const onBroken = (error: unknown): never => {
     throw unusableState(stateDir, error);
   };
   return {
     site,
-    store: sqliteStore(file.sqlite),
+    store: opened.store,
     async finish(actions, states) {
       const receivers = await loadReceivers(config, !states.some(({ incidents }) => openIncident(incidents)));
       const { store, bus, classify, ring } = startHost({
@@ -91,13 +92,12 @@ export function retireEmbedded(
 }
 
 /** Undefined if the folder never held state. One that has lost its file is damaged. */
-function open({ site, stateDir }: Site, dryRun: boolean): StateFile | undefined {
+function open({ site, stateDir }: Site, dryRun: boolean): { file: StateFile; store: Store } | undefined {
   const traces = [statePath(stateDir), join(stateDir, 'initialized')];
   if (!traces.some((path) => statSync(path, { throwIfNoEntry: false }))) return undefined;
-  if (!dryRun) return openForWriting(stateDir, site);
-  const file = openForReading(stateDir);
+  const file = dryRun ? openForReading(stateDir) : openForWriting(stateDir, site);
   requireSite(file.sqlite, stateDir, site);
-  return file;
+  return { file, store: sqliteStore(file.sqlite) };
 }
 
 /** Waits out a short pause that a receiver asks for, but not an outage. */

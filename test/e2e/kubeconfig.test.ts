@@ -14,7 +14,7 @@ const READER = 'system:serviceaccount:default:reader';
 /** Notes what it was told in `calls`, and prints the next line of `tokens`, or the last. */
 const PLUGIN = `#!/bin/sh
 cd "$(dirname "$0")"
-printf '%s\\n' "$KUBERNETES_EXEC_INFO" >> calls
+printf '%s\\n' "$KUBERNETES_EXEC_INFO" | grep . >> calls
 cat > /dev/null
 token=$(head -n "$(wc -l < calls)" tokens | tail -n 1)
 version=$(printf %s "$KUBERNETES_EXEC_INFO" | grep -o 'client.authentication.k8s.io/v1[a-z0-9]*' | head -n 1)
