@@ -5,9 +5,9 @@ import type { KubeClient } from '../shared/kube/client.ts';
 import { operatorErrors, type OperatorErrors } from '../shared/logs/operator.ts';
 import { messageOf } from '../shared/text/plain.ts';
 import { SECOND } from '../shared/text/time.ts';
-import { fetchLog } from '../shared/kube/logs.ts';
+import { fetchTail } from '../shared/kube/logs.ts';
 
-const BOUNDS = { tailLines: 2000, limitBytes: 4 * 1024 * 1024 };
+const TAIL_LINES = 2000;
 const FRESH_FOR = 5 * SECOND;
 
 const recent = new Map<string, Promise<OperatorErrors>>();
@@ -17,9 +17,10 @@ function errorsOf(client: KubeClient, { metadata, spec }: Pod): Promise<Operator
   const kept = recent.get(uid);
   if (kept) return kept;
   const container = spec.containers.find((each) => /manager|operator/.test(each.name)) ?? spec.containers[0];
-  const reading = fetchLog(client, namespace, name, { ...BOUNDS, container: container?.name }).then(
-    operatorErrors,
-  );
+  const reading = fetchTail(client, namespace, name, {
+    tailLines: TAIL_LINES,
+    container: container?.name,
+  }).then(({ text }) => operatorErrors(text));
   const forget = (): void => void setTimeout(() => recent.delete(uid), FRESH_FOR).unref();
   recent.set(uid, reading);
   reading.then(forget, forget);

@@ -2,10 +2,10 @@
 import { decode } from '../../shared/config/files.ts';
 import type { LogExcerpt } from '../../shared/contracts/snapshot.ts';
 import type { LogRequest } from '../../shared/diagnosis/suspicion.ts';
-import { excerpt } from '../../shared/logs/excerpt.ts';
+import { excerpt, explainsFailure, TAIL_LINES } from '../../shared/logs/excerpt.ts';
 import type { SavedFile } from './files.ts';
 import { parseJson } from './json.ts';
-import { LIMITS } from './limits.ts';
+import { inMiB, LIMITS } from './limits.ts';
 import { filesOf, operatorFiles, type SavedLogs } from './log-index.ts';
 
 const END_OF_PREVIOUS = /^"?=+ End of Previous Log =+"?$/m;
@@ -24,10 +24,18 @@ export async function savedLog(
   const files = filesOf(logs, request, namespace);
   if (typeof files === 'string') return { pod, container, lines: [], unread: files };
   const texts = await Promise.all(files.map((file) => tail(file, LIMITS.logBytes)));
-  if (texts.every((text) => !text.trim())) return { pod, container, lines: [], unread: 'its file is empty' };
+  // Lines so long that the limit leaves less than the usual tail.
+  const hasGap = texts.some(
+    (text, index) =>
+      (files[index]?.size ?? 0) > LIMITS.logBytes && text.split('\n', TAIL_LINES).length < TAIL_LINES,
+  );
+  if (!hasGap && texts.every((text) => !text.trim()))
+    return { pod, container, lines: [], unread: 'its file is empty' };
   const runs = texts.flatMap((text) => text.split(END_OF_PREVIOUS)).map((run) => excerpt(oneToALine(run)));
   const lines = (previous ? runs.find((run) => run.length > 0) : runs.at(-1)) ?? [];
-  return { pod, container, lines };
+  return hasGap && !explainsFailure(lines)
+    ? { pod, container, lines, unread: `its last lines are longer than ${inMiB(LIMITS.logBytes)} together` }
+    : { pod, container, lines };
 }
 
 /** Whole lines from the end of the operator's log, not redacted; from each replica's, if there are several. */
@@ -36,6 +44,8 @@ export async function savedOperatorLog(logs: SavedLogs): Promise<string | undefi
   if (files.length === 0) return undefined;
   const share = Math.floor(LIMITS.operatorLogBytes / files.length);
   const texts = await Promise.all(files.map((file) => tail(file, share)));
+  // A last line that is longer than the limit leaves nothing, which is not the same as a log without errors.
+  if (files.some(({ size }) => size > share) && texts.every((text) => !text.trim())) return undefined;
   return texts.flatMap((text) => text.split(END_OF_PREVIOUS).map(oneToALine)).join('\n');
 }
 

@@ -9,6 +9,8 @@ import { isLastWord } from './weight.ts';
 
 /** How much of the end of a log is looked at. */
 export const TAIL_LINES = 200;
+/** The same, counting the lines that continue a statement. */
+export const TAIL_LINES_WITH_STATEMENTS = 20_000;
 const LINE_LENGTH = 600;
 const EVERYTHING: Doing[] = ['archive', ...SETTING_UP, 'run'];
 
@@ -17,8 +19,7 @@ const EVERYTHING: Doing[] = ['archive', ...SETTING_UP, 'run'];
  * recognised, whatever the container was doing, then the one most likely to explain a failure that nothing recognises.
  */
 export function excerpt(log: string): string[] {
-  const tail = log.split('\n').slice(-TAIL_LINES - 1);
-  const all = parseLog(tail.join('\n'))
+  const all = parseLog(tailOf(log))
     .slice(-2 * TAIL_LINES)
     .map((line) => ({ ...line, text: redact(line.text, LINE_LENGTH) }));
   const standing = withoutOvercome(all);
@@ -27,6 +28,21 @@ export function excerpt(log: string): string[] {
     .map((line) => (standing.includes(line) ? line.text : OVERCOME + line.text))
     .filter((text) => !explaining.includes(text));
   return [...divergence, ...explaining];
+}
+
+/** PostgreSQL indents the further lines of a statement with a tab. They must not push its error out of the tail. */
+function tailOf(log: string): string {
+  let start = log.length;
+  for (let lines = 0, all = 0; start > 0 && lines <= TAIL_LINES && all <= TAIL_LINES_WITH_STATEMENTS; all++) {
+    start = log.lastIndexOf('\n', start - 1);
+    if (log[start + 1] !== '\t') lines++;
+  }
+  return start > 0 ? log.slice(start + 1) : log;
+}
+
+/** Whether the lines of an excerpt can stand for a log of which a part was left unread. */
+export function explainsFailure(lines: string[]): boolean {
+  return lines.some((line) => !line.startsWith(OVERCOME) && isRelevant(line));
 }
 
 function explanation(lines: LogLine[]): string[] {

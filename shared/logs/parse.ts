@@ -9,6 +9,8 @@ const KUBELET_TIME = /^\d{4}-\d\d-\d\dT[\d:.]{8,18}(?:Z|[+-][\d:]{2,5}) /;
 const TIME = /^\d{4}[-/]\d\d[-/]\d\d[T ][\d:.,]{8,18}(?:Z| [A-Z]{3,4}(?= )| ?[+-][\d:]{2,5})? /;
 const CSV_START = /^\d{4}-\d\d-\d\d [\d:.]{8,12} [\w+-]{1,6},/;
 const CSV_END = /[,"],"[a-z][a-z_ -]{2,40}"(?:,\d{0,10},-?\d{1,20})?$/;
+const JSON_END = /"(?:logging_pod|backend_type|query_id)": ?[^{]{1,300}\}$/;
+const PIECE_LENGTH = 16 * 1024;
 /** Patroni, Spilo's scripts and barman. The comma before the milliseconds is Python's. */
 const PYTHON =
   /^\d{4}-\d\d-\d\d [\d:]{8},\d{3} (?:- [\w.]{1,40} - |\[\d{1,10}\] |[\w.]{1,40} )?(DEBUG|INFO|WARNING|ERROR|CRITICAL)(?::| -)? /;
@@ -38,12 +40,20 @@ export function parseLog(log: string): LogLine[] {
   return reader.end().filter(({ text }) => text && !isHarmless(text));
 }
 
-/** The end of a log can begin within a CSV record, and so within a statement. */
-function withoutTornRecord(lines: string[]): string[] {
+/** The end of a log can begin within a record, and so within a statement. */
+export function withoutTornRecord(all: string[]): string[] {
+  const lines = isTornLine(all[0] ?? '') ? all.slice(1) : all;
   const first = lines.findIndex((line) => CSV_START.test(line));
   return lines.slice(
     lines.slice(0, first < 0 ? undefined : first).findIndex((line) => CSV_END.test(line.slice(-200))) + 1,
   );
+}
+
+/** A container runtime stores a long line in pieces, and the kubelet counts each piece as a line of the tail. */
+function isTornLine(line: string): boolean {
+  if (line.trimStart().startsWith('{') || TIME.test(line) || SEVERITY.test(line.slice(0, LONGEST_PREFIX)))
+    return false;
+  return line.length >= PIECE_LENGTH || JSON_END.test(line.slice(-400));
 }
 
 class Reader {

@@ -2,14 +2,25 @@
 import { createServer } from 'node:https';
 import { listen } from '../support/wait.ts';
 
+/** As the kubelet does, takes the last `tailLines` and then the first `limitBytes` of those. */
+export function served(log, query) {
+  const lines = log.split(/(?<=\n)/);
+  const tail = query.has('tailLines')
+    ? lines.slice(Math.max(0, lines.length - query.get('tailLines')))
+    : lines;
+  return Buffer.from(tail.join('')).subarray(0, Number(query.get('limitBytes') ?? Infinity));
+}
+
 export async function startKubelet(plane) {
   const logs = new Map();
   const requests = [];
   const server = createServer(plane.tls(), (request, response) => {
-    const { pathname } = new URL(request.url, 'https://127.0.0.1');
+    const { pathname, searchParams } = new URL(request.url, 'https://127.0.0.1');
     requests.push(request.url);
     const log = logs.get(pathname);
-    response.writeHead(log === undefined ? 404 : 200).end(log ?? 'no such container');
+    response
+      .writeHead(log === undefined ? 404 : 200)
+      .end(log === undefined ? 'no such container' : served(log, searchParams));
   });
   const port = await listen(server);
 
