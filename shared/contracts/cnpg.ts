@@ -7,6 +7,7 @@ import {
   INSTRUCTIONS,
   name,
   only,
+  reference,
   resources,
   text,
   time,
@@ -17,7 +18,7 @@ const maybeTime = time.or(z.literal('')).nullish();
 
 const storage = z.object({
   size: z.union([text, z.number().transform(String)]).nullish(),
-  storageClass: text.nullish(),
+  storageClass: reference.nullish(),
   pvcTemplate: claimSpec.nullish(),
 });
 export type Storage = z.infer<typeof storage>;
@@ -40,11 +41,11 @@ export const cnpgCluster = z.object({
     .object({
       instances: z.number().default(1),
       resources: resources.nullish(),
-      priorityClassName: text.nullish(),
+      priorityClassName: reference.nullish(),
       smartShutdownTimeout: z.number().nullish(),
       storage: storage.nullish(),
       walStorage: storage.nullish(),
-      tablespaces: z.array(z.object({ name: text, storage })).nullish(),
+      tablespaces: z.array(z.object({ name: reference, storage })).nullish(),
       affinity: z
         .object({
           additionalPodAffinity: podAffinity.nullish(),
@@ -55,7 +56,7 @@ export const cnpgCluster = z.object({
         .object({ recovery: z.object({}).nullish(), pg_basebackup: z.object({}).nullish() })
         .nullish(),
       replica: z
-        .object({ enabled: z.boolean().nullish(), primary: text.nullish(), self: text.nullish() })
+        .object({ enabled: z.boolean().nullish(), primary: reference.nullish(), self: reference.nullish() })
         .nullish(),
       minSyncReplicas: z.number().nullish(),
       postgresql: z

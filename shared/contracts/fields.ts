@@ -16,6 +16,17 @@ export const time = z
 /** Free text from a cluster. */
 export const text = z.string().overwrite((value) => redact(value));
 
+const NAMES =
+  /^(?:[\w.:/-]{0,512}(?:@sha256:[\da-f]{64})?|\[ ?(?:"[\w.*-]{1,253}"(?:, ?| ?(?=\]$))){1,256}\])$/;
+
+/** A name, or a JSON list of names, is never altered however much it looks like a secret. Anything else is free text. */
+function keepingNames(value: string): string {
+  return NAMES.test(value) ? value : redact(value);
+}
+
+/** A field that holds the name of an object or an image. Unlike `name`, it accepts whatever it finds. */
+export const reference = z.string().overwrite(keepingNames);
+
 /** YAML leaves `cpu: 4` a number. */
 export const quantity = z.union([text, z.number().transform(String)]);
 
@@ -46,7 +57,7 @@ export function only(...keys: string[]): z.ZodType<Partial<Record<string, string
     const kept: Record<string, string> = {};
     for (const key of keys) {
       const value = all[key];
-      if (typeof value === 'string' || typeof value === 'boolean') kept[key] = redact(String(value));
+      if (typeof value === 'string' || typeof value === 'boolean') kept[key] = keepingNames(String(value));
     }
     return kept;
   });

@@ -7,6 +7,7 @@ import {
   INSTRUCTIONS,
   name,
   only,
+  reference,
   resourceList,
   resources,
   text,
@@ -28,12 +29,12 @@ const labels = only(
 export const metadata = z.object({
   name,
   namespace: name,
-  uid: text,
+  uid: reference,
   creationTimestamp: time.nullish(),
   deletionTimestamp: time.nullish(),
   deletionGracePeriodSeconds: z.number().nullish(),
   labels: labels.nullish(),
-  ownerReferences: z.array(z.object({ kind: name, name: text, uid: text.nullish() })).nullish(),
+  ownerReferences: z.array(z.object({ kind: name, name: reference, uid: reference.nullish() })).nullish(),
 });
 export type Metadata = z.infer<typeof metadata>;
 
@@ -42,7 +43,7 @@ export const unreadFields = z.array(z.object({ path: text, reason: text })).opti
 
 const container = z.object({
   name,
-  image: text.nullish(),
+  image: reference.nullish(),
   restartPolicy: text.nullish(),
   resources: resources.nullish(),
 });
@@ -63,8 +64,8 @@ const podSpec = z.object({
   initContainers: z.array(container).nullish(),
   resources: resources.nullish(),
   overhead: resourceList.nullish(),
-  nodeName: text.nullish(),
-  priorityClassName: text.nullish(),
+  nodeName: reference.nullish(),
+  priorityClassName: reference.nullish(),
   activeDeadlineSeconds: z.number().nullish(),
   affinity: z
     .object({ podAffinity: podAffinity.nullish(), podAntiAffinity: podAffinity.nullish() })
@@ -137,8 +138,8 @@ export const job = z.object({
 export type Job = z.infer<typeof job>;
 
 export const claimSpec = z.object({
-  storageClassName: text.nullish(),
-  volumeAttributesClassName: text.nullish(),
+  storageClassName: reference.nullish(),
+  volumeAttributesClassName: reference.nullish(),
   resources: resources.nullish(),
 });
 export type ClaimSpec = z.infer<typeof claimSpec>;
@@ -157,7 +158,7 @@ export const claim = z.object({
 });
 export type Claim = z.infer<typeof claim>;
 
-const scope = z.object({ scopeName: text, operator: text, values: z.array(text).nullish() });
+const scope = z.object({ scopeName: text, operator: text, values: z.array(reference).nullish() });
 export type QuotaScope = z.infer<typeof scope>;
 
 export const quota = z.object({
@@ -174,8 +175,8 @@ export type Quota = z.infer<typeof quota>;
 
 export const event = z.object({
   // An Event's own name is never shown, and may hold characters that other names may not.
-  metadata: z.object({ namespace: name, uid: text, creationTimestamp: time.nullish() }),
-  involvedObject: z.object({ kind: text.default(''), name: text.default(''), uid: text.nullish() }),
+  metadata: z.object({ namespace: name, uid: reference, creationTimestamp: time.nullish() }),
+  involvedObject: z.object({ kind: text.default(''), name: reference.default(''), uid: reference.nullish() }),
   type: text.nullish(),
   reason: text.default(''),
   message: text.default(''),
@@ -195,7 +196,7 @@ export const statefulSet = z.object({
     template: z.object({ spec: podSpec.prefault({}) }).prefault({}),
     volumeClaimTemplates: z.array(z.object({ metadata: z.object({ name }), spec: claimSpec })).nullish(),
   }),
-  status: z.object({ replicas: z.number().nullish(), updateRevision: text.nullish() }).prefault({}),
+  status: z.object({ replicas: z.number().nullish(), updateRevision: reference.nullish() }).prefault({}),
 });
 export type StatefulSet = z.infer<typeof statefulSet>;
 
@@ -207,11 +208,11 @@ export const revision = z.object({
   revisedAt: time.nullish(),
   /** A hash of the template without its variables. */
   shape: text,
-  variables: z.array(z.object({ name: text, secret: text.optional() })),
+  variables: z.array(z.object({ name: reference, secret: reference.optional() })),
 });
 export type Revision = z.infer<typeof revision>;
 
-const clusterWide = z.object({ name, uid: text });
+const clusterWide = z.object({ name, uid: reference });
 
 export const node = z.object({
   metadata: clusterWide,

@@ -1,6 +1,6 @@
 // The resource of Zalando's postgres-operator, reduced to the fields that diagnosis reads.
 import * as z from 'zod';
-import { allLabels, INSTRUCTIONS, only, text, time } from './fields.ts';
+import { allLabels, INSTRUCTIONS, only, reference, text, time } from './fields.ts';
 import { metadata, unreadFields } from './objects.ts';
 
 export const postgresql = z.object({
@@ -15,8 +15,8 @@ export const postgresql = z.object({
   spec: z
     .object({
       numberOfInstances: z.number().default(1),
-      env: z.array(z.object({ name: text })).nullish(),
-      clone: z.object({ cluster: text.nullish(), timestamp: text.nullish() }).nullish(),
+      env: z.array(z.object({ name: reference })).nullish(),
+      clone: z.object({ cluster: reference.nullish(), timestamp: text.nullish() }).nullish(),
       standby: z.object({}).nullish(),
     })
     .prefault({}),

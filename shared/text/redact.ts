@@ -1,45 +1,35 @@
 import { clip, plain } from './plain.ts';
+import { isName, keyedSecrets } from './secret-keys.ts';
+import { urlPasswords } from './secret-urls.ts';
+import { HIDDEN, hide } from './secret-values.ts';
 
-const HIDDEN = '[redacted]';
-const PASSWORD = String.raw`(?:password|passwd|passphrase|[_.-]pass|[_.-]pwd|\bpwd)(?!_encryption)(?:_\w{1,30})?`;
-const KEY = String.raw`(?:_secret|clientsecret|token|_key(?:_id)?|(?:secret|api|account|access|storage|private|encryption)-?key(?:id)?|connection_?string|sharedaccesssignature)`;
-/** An error's code, or the path of a file, can end in the name of a secret. What follows is then the reason. */
-const REASON = String.raw`(?:The |no such file|permission denied|(?:Get|Post|Put) ")`;
-const ASSIGNED = String.raw`(?: ?= ?|\\{0,3}["'] ?: ?)`;
-/** In JSON that is itself quoted, the end of a value cannot be told from a quote within it. */
-const VALUE = String.raw`(?:\\{1,3}["'].*|"(?:[^"\\]|\\.?)*"?|b?'(?:[^'\\]|\\.?|'')*'?|\S+)`;
-
+/** Known by their shape. A prefix alone is not enough where a Kubernetes name could have it, as in `xoxb-prod`. */
 const TOKEN =
-  /\b(?:(?:AKIA|ASIA)[A-Z0-9]{16}|xox[a-z]-[\w-]+|gh[pousr]_\w{20,}|eyJ[\w-]{8}[\w.-]*|ya29\.[\w.-]+|AIza[\w-]{35}|SCRAM-SHA-256\$\S+|md5[0-9a-f]{32})/;
+  /\b(?:(?:AKIA|ASIA)[A-Z0-9]{16}(?:[ :,][\w/+]{40}(?: [\w/+=]{100,4096})?)?|xox[a-z]-(?=\d{9}|[a-z\d-]{0,80}[A-Z])[\w-]+|gh[pousr]_\w{20,}|eyJ[\w-]{8}[\w.-]*|ya29\.(?=[a-z\d.-]{0,80}[A-Z_])[\w.-]+|AIza[\w-]{35}|SCRAM-SHA-256\$\S+|md5[0-9a-f]{32}(?!-\w))/;
+const TOKENS = new RegExp(TOKEN, 'g');
 
-const keeping = `$1${HIDDEN}`;
+// In each pattern below, the first group stays and the rest of the match goes.
 
-const secrets: [RegExp, string][] = [
-  [/-----BEGIN [A-Z ]{0,30}PRIVATE KEY.*/g, HIDDEN],
-  [/(:\/\/[^\s:/]{0,128}:)\S{1,256}@(?!sha256:)/g, `$1${HIDDEN}@`],
-  [/(:\/\/)[\w-]{20,256}@(?![\w-]{1,63}\.(?:blob|dfs)\.)/g, `$1${HIDDEN}@`],
-  [
-    /((?:[?&,; ]|%26|\\u0026)(?:X-(?:Amz|Goog)-(?:Signature|Credential|Security-Token)|Signature|Credential|sig)(?:=|%3D))[^\s&"']+/gi,
-    keeping,
-  ],
-  [/(<(?:AWSAccessKeyId|SignatureProvided|StringToSign|CanonicalRequest|Token-0)>).*/g, keeping],
-  [/(hooks\.slack\.com\/)[^\s"']+/g, keeping],
-  [/\b(Bearer |Authorization["']?: ["']?(?:Basic|SharedKey|AWS|Token) )[\w.~+/=:-]{8,}/gi, keeping],
+const openEnded = [
+  /()-----BEGIN [A-Z ]{0,30}PRIVATE KEY.*/g,
+  /(<(?:AWSAccessKeyId|SignatureProvided|StringToSign|CanonicalRequest|Token-0)>).*/g,
+  /((?<![\w-])password )\$\w{0,30}\$.*/gi,
   // A line of an environment listing has no quotes around a value with spaces.
-  [/^((?:export )?[A-Z_]{0,60}(?:PASSWORD|PASSPHRASE|SECRET)[A-Z_]{0,30}=)[^"'].*/g, keeping],
-  [new RegExp(String.raw`(${PASSWORD}(?:${ASSIGNED}|: ?(?!${REASON}| )))${VALUE}`, 'gi'), keeping],
-  [
-    new RegExp(String.raw`(${KEY}(?:${ASSIGNED}|: (?!${REASON}))|\bsecret${ASSIGNED})${VALUE}`, 'gi'),
-    keeping,
-  ],
-  [new RegExp(String.raw`(--[a-z-]{0,30}(?:password|secret|token|-key)(?: |', ))${VALUE}`, 'g'), keeping],
-  [/(\bpassword )(?:(?:E|U&)?'|\$\w{0,30}\$).*/gi, keeping],
-  [new RegExp(TOKEN, 'g'), HIDDEN],
+  /^((?:export )?[A-Z_]{0,60}(?:PASSWORD|PASSPHRASE|SECRET)[A-Z_]{0,30}=)[^"'].*/g,
+];
+
+const credentials = [
+  /(:\/\/|:\\{1,3}\/\\{1,3}\/)[\w-]{20,256}(?=@(?![\w-]{1,63}\.(?:blob|dfs)\.))/g,
+  /(%3A%2F%2F[\w.-]{0,128}%3A)[\w.%+~-]{1,256}(?=%40)/gi,
+  /((?:(?<![\w.-])|%26|%3F|\\u0026)(?:X-(?:Amz|Goog)-(?:Signature|Credential|Security-Token)|Signature|Credential|sig)(?:=|%3D|\\u003d))[^\s&"']+/gi,
+  /(hooks\.slack\.com\\{0,7}\/)[^\s"']+/g,
+  /((?<![\w/-])Bearer )(?!authentication|authorization)[\w.~+/=:-]{8,}/gi,
+  /(\bBasic )(?=[A-Za-z\d+/]{1,64}[A-Z\d=])[A-Za-z\d+/=]{8,}/g,
 ];
 
 /** PostgreSQL and its tools quote statements and rows after these words, so the rest of the line goes. */
 const quotations = [
-  /(\b(?:STATEMENT|QUERY|DETAIL|CONTEXT|statement|Command was|[Qq]uery was|process was running|LINE \d{1,9}): ).*/g,
+  /((?<![\w/-])(?:STATEMENT|QUERY|DETAIL|CONTEXT|statement|Command was|[Qq]uery was|process was running|LINE \d{1,9}): ).*/g,
   /(Failing row contains |\bKey (?=\()|\bparameters: (?=\$)|not in name=value format: |archive command was: ).*/g,
   /((?:invalid input (?:syntax|value) for [^:]{1,80}|COPY [^:]{1,200}|out of range|malformed \w{1,12} literal): )".*/g,
   /(at or near |near token |\bvalue (?="[^"]{0,200}" (?:is out of range|for ")))".*/g,
@@ -49,8 +39,6 @@ const quotations = [
   /(\b(?:insert into(?= \S{1,130} ?(?:\(|values|select))|update(?= \S{1,130} set )|delete from(?= \S{1,130} where )) ).*/gi,
   /(\b(?:INSERT INTO|DELETE FROM|UPDATE(?= \S{1,130} SET )|SELECT(?= ['(*\d]| .{1,200} FROM )|(?:CREATE|ALTER) (?:ROLE|USER|TABLE|FUNCTION|SUBSCRIPTION|SERVER)(?! \S{1,64} error: )) ).*/g,
 ];
-
-const redactions = [...secrets, ...quotations.map((pattern): [RegExp, string] => [pattern, keeping])];
 
 const MOST_PASSES = 5;
 
@@ -62,12 +50,25 @@ export function redact(text: string, limit = 1024): string {
   // A replacement or a cut can itself complete a pattern.
   for (let pass = 0, before = ''; pass < MOST_PASSES && line !== before; pass++) {
     before = line;
-    line = clip(
-      redactions.reduce((result, [pattern, replacement]) => result.replace(pattern, replacement), line),
-      limit,
-    );
+    line = clip(withoutSecrets(line), limit);
   }
   return line;
+}
+
+function withoutSecrets(text: string): string {
+  // What takes the rest of the line goes first, before a shorter match can remove the words that announce it.
+  let line = [...quotations, ...openEnded].reduce(keepingLead, text);
+  line = hide(line, urlPasswords(line));
+  line = hide(line, keyedSecrets(line));
+  return credentials
+    .reduce(keepingLead, line)
+    .replace(TOKENS, (token: string, index: number, whole: string) =>
+      isName(whole, index, token) ? token : HIDDEN,
+    );
+}
+
+function keepingLead(text: string, pattern: RegExp): string {
+  return text.replace(pattern, `$1${HIDDEN}`);
 }
 
 /** Most fields are names, UIDs and quantities. Every pattern but TOKEN needs a character that those lack. */

@@ -4,6 +4,7 @@ import { recognise, signatures } from '../../shared/logs/signatures.ts';
 import { redact } from '../../shared/text/redact.ts';
 import { waysToTry } from '../support/backtracking.ts';
 import { logLine } from '../support/objects.ts';
+import { plantings } from '../support/secrets.ts';
 import { WORDINGS } from '../support/wordings.ts';
 
 const TIME = '2026-11-02 09:45:00';
@@ -191,6 +192,7 @@ describe('time is linear in the length of a line', () => {
   test('no pattern that reads a log can backtrack without bound', () => {
     const logs = [
       ...WORDINGS.flatMap(([, , log, lookAlike]) => [log, lookAlike, perLine(log)]),
+      ...plantings('hunter2').map(FORMATS[3]),
       ...[...FORMATS, ...STATEMENTS].map((format) => format('x '.repeat(2000))),
     ];
     const { patterns } = watchPatterns(() => logs.forEach((log) => recognise(excerpt(log), 'run')));

@@ -1,0 +1,80 @@
+// The ways in which programs print a secret. Each takes the secret, which may hold a space where the form allows one.
+const json = JSON.stringify;
+
+/** These keep a space apart from the end of the value. */
+export const WITH_SPACES = [
+  (s) => `host=db password=${s.replaceAll(' ', '\\ ')} user=app`,
+  (s) => `host=db password = '${s}' user=app`,
+  (s) => `primary_conninfo = 'host=db password=''${s}'' user=app'`,
+  (s) => `primary_conninfo = 'host=db password=''a\\\\'' ${s}'''`,
+  (s) => `sslpassword=""${s}"" user=app`,
+  (s) => `PGPASSWORD='a'\\''b ${s}' psql`,
+  (s) => `PGPASSWORD='a'"'"'b ${s}' psql`,
+  (s) => `create role app with password "${s}"`,
+  (s) => `OPTIONS (user 'app', password 'a'' ${s}')`,
+  (s) => `ENCRYPTED PASSWORD E'a\\' ${s}'`,
+  (s) => `postgres://app:${s}@db:5432/app`,
+  (s) => `postgres://app:p@${s}@db/app`,
+  (s) => `postgres:\\/\\/app:${s}@db\\/app`,
+  (s) => json({ name: 'PGPASSWORD', value: s }),
+  (s) =>
+    json([
+      { value: s, name: 'AWS_SECRET_ACCESS_KEY' },
+      { value: 'x', name: 'TZ' },
+    ]),
+  (s) => json({ Key: 'db-password', Type: 'string', Value: s }, null, 2),
+  (s) => json({ password: 'a\\', token: s }),
+  (s) => json({ password: { value: s } }),
+  (s) => json(['psql', '--password', s]),
+  (s) => json(['tool', `--db-password=${s}`, '-v']),
+  (s) => json(['HOME=/', `PGPASSWORD=${s}`]),
+  (s) => `password=a,token="${s}"`,
+  (s) => `env:\n- name: PGPASSWORD\n  value: ${s}\n- name: TZ\n  value: UTC`,
+  (s) => `env:\n- value: "${s}"\n  name: PGPASSWORD`,
+  (s) => `user: app\npassword: ${s}\nhost: db`,
+  (s) => `password: |\n  ${s}\nhost: db`,
+  (s) => `spec.password: Invalid value: "${s}": too short`,
+  (s) => `map[AWS_REGION:eu AWS_SECRET_ACCESS_KEY:${s} TZ:UTC]`,
+  (s) => `map[name:PGPASSWORD value:${s}]`,
+  (s) => `{AccessKeyID:a SecretAccessKey:${s}}`,
+  (s) => `[{Name:PGPASSWORD Value:${s} ValueFrom:nil}]`,
+  (s) => `[]EnvVar{EnvVar{Name:PGPASSWORD,Value:${s},ValueFrom:nil,},}`,
+  (s) => `v1.EnvVar{Name:"PGPASSWORD", Value:"${s}"}`,
+  (s) => `[{PGPASSWORD ${s} <nil>} {TZ UTC <nil>}]`,
+  (s) => `[HOME=/ PGPASSWORD=${s} TZ=UTC]`,
+  (s) => `{'name': 'PGPASSWORD', 'value': '${s}', 'value_from': None}`,
+  (s) => `V1EnvVar(name='PGPASSWORD', value='${s}')`,
+  (s) => `[('user', 'app'), ('password', b'${s}')]`,
+  (s) => `'{"password": "a\\\\" ${s}"}'`,
+  (s) => `Server=db;Password=${s};Port=5432`,
+  (s) => `[tool --password ${s} -v]`,
+  (s) => `ldapbindpasswd '${s}'`,
+  (s) => json({ password: { name: 'app', value: s } }),
+  (s) => `<Password>${s}</Password>`,
+];
+
+export const WITHOUT_SPACES = [
+  (s) => `sig=${s}&sv=2024-11-04`,
+  (s) => `sas="sig=${s}&sv=2024-11-04"`,
+  (s) => `sv=2024\\u0026sig=${s}`,
+  (s) => `url=postgres%3A%2F%2Fapp%3A${s}%40db`,
+  (s) => `https:\\/\\/hooks.slack.com\\/services\\/${s}`,
+  (s) => `[tool --secret-key ${s} -v]`,
+  (s) => json({ Authorization: `Basic ${s}` }),
+  (s) => json({ headers: { 'Proxy-Authorization': [`Basic ${s}`] } }),
+  (s) => json({ auths: { 'registry.example': { auth: s } } }),
+  (s) => `map[Accept:[*/*] Authorization:[Basic ${s}]]`,
+  (s) => `map[authorization:Basic ${s}]`,
+  (s) => `http.Header{"X-Amz-Security-Token":[]string{"${s}"}}`,
+  (s) => `authorization: basic ${s}`,
+  (s) => `x-api-key: ${s}`,
+  (s) => `token: xoxb-1234567890-${s}`,
+  (s) => `posting with xoxb-1234567890-1234567890-${s}`,
+  (s) => `{AKIAIOSFODNN7EXAMPLE ${s.padEnd(40, 'x')}  static}`,
+];
+
+export const nested = (text, depth) => (depth === 0 ? text : nested(json({ body: text }), depth - 1));
+export const plantings = (secret) => [
+  ...WITH_SPACES.flatMap((plant) => [plant(secret), plant(`${secret} my ${secret}`)]),
+  ...WITHOUT_SPACES.map((plant) => plant(secret)),
+];
