@@ -2,6 +2,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Stack } from '../aws/stack.ts';
+import { installKinds } from '../lab/crds.ts';
 import { startSlack } from '../services/slack.ts';
 import { launch, Service } from '../support/cli.ts';
 import { READ, WRITE } from '../support/e2e.ts';
@@ -13,14 +14,16 @@ const LEASES = {
   resources: ['leases'],
   verbs: ['get', 'create', 'patch'],
 };
+/** More than the herd can raise, so that its incidents and its messages can be counted against each other. */
+export const STORM = { threshold: 15, seconds: 10 };
 const SETTINGS = {
   site: 'lab',
-  // Each incident gets a message of its own, so that the two can be counted against each other.
+  grace: { ArchivingFailing: '1s' },
   incidents: {
     settle: '2s',
     resolveAfter: '2s',
     reopenWithin: '20s',
-    storm: { threshold: 1000 },
+    storm: { threshold: STORM.threshold, window: `${STORM.seconds}s` },
     flapping: { threshold: 100 },
   },
 };
@@ -28,11 +31,22 @@ const SETTINGS = {
 export class Arena {
   /** Why pgwhy ended when no fault had killed it. */
   exits = [];
+  episodes = [];
+  /** How many patches of its status the API server has applied, by the path of each database. */
+  patches = {};
 
   /** `tools` is the PATH with moto, and makes this the AWS mode. */
   async start(lab, name, tools?) {
     Object.assign(this, { lab, namespace: await lab.namespace(name), account: name });
-    [this.slack, this.proxy] = await Promise.all([startSlack(), startProxy(lab)]);
+    await installKinds(lab, 'Backup', 'ScheduledBackup');
+    [this.slack, this.episodeSlack, this.proxy] = await Promise.all([
+      startSlack(),
+      startSlack(),
+      startProxy(lab),
+    ]);
+    this.proxy.onAnswer = ({ method, path, status }) => {
+      if (method === 'PATCH' && status === 200) this.patches[path] = (this.patches[path] ?? 0) + 1;
+    };
     const kubeconfig = await lab.kubeconfigFor(
       name,
       [...READ, ...WRITE, LEASES],
@@ -45,11 +59,19 @@ export class Arena {
       NODE_OPTIONS: `--import=${new URL('clock.js', import.meta.url)}`,
       PGWHY_SKEW: this.skewFile,
     };
-    const config = { ...SETTINGS, namespaces: [name], receivers: { chat: this.slack.receiver } };
+    const config = {
+      ...SETTINGS,
+      receivers: { chat: this.slack.receiver, episodes: this.episodeSlack.receiver },
+      routes: [
+        { match: { namespace: name }, to: 'chat' },
+        { match: { namespace: 'episode-*' }, to: 'episodes' },
+      ],
+    };
 
     if (tools) {
       config.sites = { lab: { access: 'agent' } };
-      config.receivers.chat = { ...this.slack.receiver, token: 'aws-secret:slack' };
+      for (const [key, receiver] of Object.entries(config.receivers))
+        config.receivers[key] = { ...receiver, token: 'aws-secret:slack' };
       this.stack = new Stack();
       await this.stack.create(tools, lab.dir, config);
       await this.stack.secrets.createSecret({ Name: 'slack', SecretString: this.slack.env.SLACK_BOT_TOKEN });
@@ -87,6 +109,7 @@ export class Arena {
     this.isStopped = true;
     clearInterval(this.patrol);
     await this.service?.stop('SIGKILL');
-    await Promise.all([this.supervising, this.stack?.stop(), this.slack?.stop(), this.proxy?.stop()]);
+    const parts = [this.stack, this.slack, this.episodeSlack, this.proxy];
+    await Promise.all([this.supervising, ...parts.map((part) => part?.stop())]);
   }
 }

@@ -1,4 +1,5 @@
-// `npm run chaos -- [--mode embedded|aws] [--seed N] [--faults N | --soak MINUTES]`. With no mode, it runs both in turn.
+// `npm run chaos -- [--mode embedded|aws] [--seed N] [--faults N | --soak MINUTES] [--only FAULT]…`.
+// With no mode, it runs both in turn.
 import { parseArgs } from 'node:util';
 import { CONTROL_PLANE, DEPLOYMENT_TOOLS, findTools } from '../lab/binaries.js';
 import { Lab } from '../lab/lab.ts';
@@ -8,7 +9,13 @@ import { campaign } from './campaign.ts';
 
 const option = (fallback?) => ({ type: 'string', ...(fallback && { default: fallback }) });
 const { values } = parseArgs({
-  options: { mode: option(), seed: option('1'), faults: option('100'), soak: option() },
+  options: {
+    mode: option(),
+    seed: option('1'),
+    faults: option('100'),
+    soak: option(),
+    only: { ...option(), multiple: true },
+  },
 });
 if (![undefined, 'embedded', 'aws'].includes(values.mode)) throw new Error('the modes are embedded and aws');
 const length = values.soak ? { minutes: Number(values.soak) } : { faults: Number(values.faults) };
@@ -37,7 +44,8 @@ for (const mode of values.mode ? [values.mode] : ['embedded', 'aws']) {
     const { problems, figures, memory } = await campaign(arena, {
       seed: values.seed,
       ...length,
-      log: console.log,
+      only: values.only,
+      log: (line) => console.log(new Date().toISOString().slice(11, 19), line),
     });
     if (values.soak) problems.push(...judgeMemory(memory, arena));
     console.log(`${mode}, seed ${values.seed}:`, figures, [...new Set(arena.exits)]);

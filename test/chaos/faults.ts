@@ -1,6 +1,7 @@
 // Each fault lasts for `period` milliseconds, and then undoes what can be undone.
 import Database from 'libsql';
 import { eventually, sleep } from '../support/wait.ts';
+import { EPISODES, LETHAL_EPISODES } from './episodes.ts';
 
 const pick = (random, ...choices) => choices[Math.floor(random() * choices.length)];
 const cutWatches = ({ proxy }) => [...proxy.watches].forEach(({ response }) => response.destroy());
@@ -94,7 +95,29 @@ const EMBEDDED = {
 
 const ON_AWS = { 'fail the store': failAws('dynamodb'), 'fail the bus': failAws('events') };
 
-/** A soak has only those that the process lives through. */
-export function faultsFor({ stack }, isSoak) {
-  return Object.entries(isSoak ? COMMON : { ...COMMON, ...LETHAL, ...(stack ? ON_AWS : EMBEDDED) });
+const LOST_REPLIES = {
+  // For long enough that a database changes again before its patch is answered.
+  'lose replies to patches': ({ proxy }, period) =>
+    during(
+      3 * period,
+      proxy,
+      'losesReply',
+      ({ method, path }) => method === 'PATCH' && path.endsWith('/status'),
+    ),
+};
+
+/** `only` has names of faults, or of the two groups. A soak has only those that the process lives through. */
+export function faultsFor({ stack }, isSoak, only = ['outages', 'episodes']) {
+  const groups = {
+    outages: isSoak ? COMMON : { ...COMMON, ...LETHAL, ...(stack ? ON_AWS : EMBEDDED) },
+    episodes: { ...LOST_REPLIES, ...EPISODES, ...(!isSoak && LETHAL_EPISODES) },
+  };
+  const all = { ...groups.outages, ...groups.episodes };
+  return only.flatMap((name) => {
+    if (Object.hasOwn(groups, name)) return Object.entries(groups[name]);
+    if (Object.hasOwn(all, name)) return [[name, all[name]]];
+    throw new Error(
+      `no fault is called "${name}"; there are outages, episodes, ${Object.keys(all).join(', ')}`,
+    );
+  });
 }

@@ -1,10 +1,12 @@
 // What must be true once the faults have stopped and pgwhy has had time to catch up.
+import { pathOf } from '../lab/api.ts';
+
 const CLOCK_TOLERANCE = 2000;
 const total = (records, action) =>
   records.filter((record) => record.action === action && record.outcome === 'done');
 
-/** Returns what is not. */
-export async function judge({ service, slack, namespace, lab }, herd) {
+/** Returns what is not: `problems` that time may still mend, and `lasting` ones. */
+export async function judge({ service, slack, namespace, lab, stack, patches, episodes }, herd) {
   const trail = await service.history();
   const threads = await slack.threads();
   const events = (await lab.api.list('v1', 'Event', namespace)).filter(
@@ -14,7 +16,9 @@ export async function judge({ service, slack, namespace, lab }, herd) {
 
   for (const { name, database, cause, spells, ticks, isDeleted } of herd.members) {
     const expect = (holds, what) => holds || problems.push(`${name}: ${what}`);
-    const records = trail.filter((record) => record.database?.name === name);
+    const records = trail.filter(
+      (record) => record.database?.namespace === namespace && record.database.name === name,
+    );
     const [opened, closed] = ['incident.opened', 'incident.closed'].map((action) => total(records, action));
     const wanted = cause && !isDeleted ? 1 : 0;
     expect(
@@ -51,6 +55,14 @@ export async function judge({ service, slack, namespace, lab }, herd) {
     }
     const written = events.filter(({ involvedObject }) => involvedObject.name === name);
     expect(written.length <= total(records, 'event.create').length, 'an Event has no audit record');
+    // Once a database is gone, a patch whose reply was lost cannot be confirmed.
+    const writes = records.filter(
+      ({ action, outcome, reason }) =>
+        action === 'conditions.write' &&
+        (outcome === 'done' || (isDeleted && reason.startsWith('not confirmed'))),
+    );
+    const applied = patches[`${pathOf(database.resource)}/status`] ?? 0;
+    expect(applied <= writes.length, `${applied} patches of its conditions have ${writes.length} records`);
     if (isDeleted) continue;
 
     const conditions = await database.conditions();
@@ -66,9 +78,15 @@ export async function judge({ service, slack, namespace, lab }, herd) {
     const isKept = ({ type, message }) => conditions[type]?.message === message;
     expect(conditions.Ready && ticks.slice(-5).every(isKept), "a condition of the operator's was lost");
   }
+  const verdicts = episodes.map((episode) => episode.judge(trail));
+  problems.push(...verdicts.flatMap((verdict) => verdict.problems));
+  const refusals = (stack?.aws.refused ?? []).map(
+    ({ role, service, operation }) => `IAM refused ${service}:${operation} to ${role}`,
+  );
+  const lasting = [...verdicts.flatMap((verdict) => verdict.lasting), ...new Set(refusals)];
   const figures = {
     incidents: total(trail, 'incident.opened').length,
     messages: total(trail, 'message.send').length,
   };
-  return { problems, figures };
+  return { problems, lasting, figures };
 }

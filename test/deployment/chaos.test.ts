@@ -5,10 +5,15 @@ import { describeLab, TOOLS_PATH } from '../support/e2e.ts';
 describeLab(
   'chaos, on AWS',
   ({ lab, own }) => {
-    test('after one fault of each kind, every promise holds', async () => {
+    test('after one outage of each kind, every promise holds', async () => {
       const arena = own(Object.assign(new Arena(), { isBrief: true }));
       await arena.start(lab, 'chaos', TOOLS_PATH);
-      const { problems, figures } = await campaign(arena, { seed: 1, faults: 11, databases: 4 });
+      const { problems, figures } = await campaign(arena, {
+        seed: 1,
+        faults: 11,
+        only: ['outages'],
+        databases: 4,
+      });
       expect(problems).toEqual([]);
       expect(figures.changes).toBeGreaterThanOrEqual(11);
     }, 900_000);

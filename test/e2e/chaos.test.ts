@@ -3,10 +3,15 @@ import { campaign } from '../chaos/campaign.ts';
 import { describeLab } from '../support/e2e.ts';
 
 describeLab('chaos, embedded', ({ lab, own }) => {
-  test('after one fault of each kind, every promise holds', async () => {
+  test('after one outage of each kind, every promise holds', async () => {
     const arena = own(Object.assign(new Arena(), { isBrief: true }));
     await arena.start(lab, 'chaos');
-    const { problems, figures } = await campaign(arena, { seed: 1, faults: 10, databases: 4 });
+    const { problems, figures } = await campaign(arena, {
+      seed: 1,
+      faults: 10,
+      only: ['outages'],
+      databases: 4,
+    });
     expect(problems).toEqual([]);
     expect(figures.changes).toBeGreaterThanOrEqual(10);
   }, 900_000);

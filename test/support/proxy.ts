@@ -6,7 +6,7 @@ import { listen } from './wait.ts';
 export async function startProxy(lab) {
   const requests = [];
   const watches = new Set();
-  const proxy = { requests, watches, intercept: () => false, losesReply: () => false };
+  const proxy = { requests, watches, intercept: () => false, losesReply: () => false, onAnswer() {} };
 
   const server = createServer((request, response) => {
     const url = new URL(request.url, lab.server);
@@ -19,6 +19,7 @@ export async function startProxy(lab) {
     };
     const upstream = forward(url, { method: request.method, headers, ca: lab.tls().cert }, (answer) => {
       seen.status = answer.statusCode;
+      proxy.onAnswer(seen);
       if (proxy.losesReply(seen)) return void response.destroy();
       response.writeHead(answer.statusCode, answer.headers).flushHeaders();
       answer.on('error', () => response.destroy()).pipe(response);
