@@ -26,7 +26,14 @@ export function recordOf(event: EventFor<'audit'>, site: string): AuditRecord {
       const [verdict, summary] = ending
         ? [ending.as, ending.summary]
         : [`${health}/${finding.cause}`, finding.summary];
-      const reason = `${verdict}${marks ? ` (${marks})` : ''}: ${summary}`;
+      const { otherFindings = [], formerCauses } = event.detail.incident;
+      const others = [
+        ...otherFindings.map((other) => `Also ${other.cause}: ${other.summary}`),
+        ...(formerCauses ? [`No longer a cause: ${formerCauses.join(', ')}.`] : []),
+      ];
+      const reason = [`${verdict}${marks ? ` (${marks})` : ''}: ${summary}`, ...(ending ? [] : others)].join(
+        ' ',
+      );
       return { ...decided, database, incidentId, reason };
     }
   }

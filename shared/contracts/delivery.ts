@@ -34,6 +34,10 @@ export const delivery = z.object({
   incident: incident.optional(),
   /** The digest that it is told in, in place of a conversation of its own. */
   digestId: z.string().optional(),
+  /** That digest was begun for databases that are down. */
+  isCriticalDigest: z.boolean().optional(),
+  /** The digest of warnings that it was told in until it went down, and which still lists it. */
+  formerDigestId: z.string().optional(),
   /** It was kept back, so it is told only if it is still open. */
   held: z.boolean().optional(),
   /** The service's handle on the conversation. A `url` in it is where people can see it. */
@@ -60,20 +64,25 @@ export const member = z.object({
   incidentId: z.string(),
   database: databaseRef,
   cause,
+  otherCauses: z.array(cause).optional(),
   severity,
+  /** It went down, and is told in another conversation. */
+  escalated: z.boolean().optional(),
   ended: incident.shape.ending.unwrap().pick({ as: true, at: true }).optional(),
   silenced: z.boolean(),
   notes: z.array(note),
   joinedAt: z.number(),
   /** When it joined, relapsed, or got a new cause or severity. */
   movedAt: z.number(),
+  /** When it last went down after it joined. */
+  worsenedAt: z.number().optional(),
 });
 export type Member = z.infer<typeof member>;
 
 const arrival = z.object({ at: z.number(), openedAt: z.number() });
 export type Arrival = z.infer<typeof arrival>;
 
-/** The incidents that lately got conversations of their own with a receiver, and its latest digest. */
+/** The incidents that lately got conversations of their own with a receiver, and its latest digest, for one severity. */
 export const storm = z.object({
   recent: z.array(arrival.extend({ id: z.string() })),
   digest: z.object({ id: z.string(), first: arrival, last: arrival }).optional(),
@@ -89,5 +98,7 @@ export const receiverStatus = z.object({
   broken: problem.extend({ retryAt: z.number() }).optional(),
   /** The last time that it would not take one message. */
   rejected: problem.optional(),
+  /** When the messages that count against its quota were sent, oldest first. */
+  sentAt: z.array(z.number()).optional(),
 });
 export type ReceiverStatus = z.infer<typeof receiverStatus>;

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { databaseRef, finding, health } from './diagnosis.ts';
+import { cause, databaseRef, finding, health, type Cause, type Finding } from './diagnosis.ts';
 import { time } from './fields.ts';
 
 export const removal = z.enum(['deleted', 'unwatched']);
@@ -26,7 +26,14 @@ export const incident = z.object({
   /** The latest ones, oldest first. */
   notes: z.array(note).optional(),
   health,
+  /** The first root cause. */
   finding,
+  /** One for each further root cause, in order. */
+  otherFindings: z.array(finding).optional(),
+  /** Causes that it had beside another, and has no more. */
+  formerCauses: z.array(cause).optional(),
+  /** When it last turned critical, if that was after it opened. */
+  worsenedAt: time.optional(),
   ending: z
     .object({ as: z.enum(['recovered', 'paused', ...removal.options]), at: time, summary: z.string() })
     .optional(),
@@ -49,6 +56,12 @@ export const incidentState = z.object({
 });
 export type IncidentState = z.infer<typeof incidentState>;
 
-export function headlineOf({ health, finding }: Pick<Incident, 'health' | 'finding'>): string {
-  return `${health}/${finding.cause}`;
+type Findings = Pick<Incident, 'finding' | 'otherFindings'>;
+
+export function findingsOf({ finding, otherFindings = [] }: Findings): Finding[] {
+  return [finding, ...otherFindings];
+}
+
+export function causesOf(findings: Findings): Cause[] {
+  return findingsOf(findings).map(({ cause }) => cause);
 }

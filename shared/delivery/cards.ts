@@ -1,8 +1,8 @@
 // The words of every receiver. Each puts them into its own markup.
 import type { Member, Occasion } from '../contracts/delivery.ts';
-import { pathOf, type Health } from '../contracts/diagnosis.ts';
-import type { Ending, Incident } from '../contracts/incident.ts';
-import type { Card, Group, Link, Message } from '../receivers/receiver.ts';
+import { pathOf, type Cause, type Finding, type Health } from '../contracts/diagnosis.ts';
+import { causesOf, type Ending, type Incident } from '../contracts/incident.ts';
+import type { Card, Explanation, Group, Link, Message } from '../receivers/receiver.ts';
 import { counted, plain } from '../text/plain.ts';
 import { formatDuration, instant, timestamp, wholeSeconds } from '../text/time.ts';
 
@@ -26,19 +26,34 @@ const nameOf = (site: string, { database }: Incident): string =>
 /** `wording` has %s for the database's state. */
 function headline(site: string, incident: Incident, wording = '%s'): string {
   const state = incident.database ? incident.health.toLowerCase() : 'out of sight';
-  return `${nameOf(site, incident)} is ${wording.replace('%s', state)}: ${incident.finding.cause}`;
+  return `${nameOf(site, incident)} is ${wording.replace('%s', state)}: ${causesOf(incident).join(', ')}`;
 }
 
-function outcome({ startedAt, finding, relapses }: Incident, ending: Ending): string {
+function explanation({ cause, summary, evidence, fix }: Finding): Explanation {
+  return {
+    cause,
+    summary: plain(summary),
+    evidence: evidence.map(({ source, text }) => ({ source: plain(source), text: plain(text) })),
+    fix: fix.map(({ text, command }) => ({ text: plain(text), command: command && plain(command) })),
+  };
+}
+
+function outcome(incident: Incident, ending: Ending): string {
+  const { startedAt, otherFindings, relapses } = incident;
+  const [causes, is, was] = [
+    causesOf(incident).join(', '),
+    ...(otherFindings ? ['are', 'were'] : ['is', 'was']),
+  ];
   const lasted = formatDuration(instant(ending.at) - instant(startedAt));
   return ending.as === 'recovered'
-    ? `${finding.cause} is over after ${lasted}${relapses ? ` and ${counted(relapses, 'relapse')}` : ''}. ${plain(ending.summary)}`
-    : `${finding.cause} had lasted ${lasted} and was not seen to be mended.`;
+    ? `${causes} ${is} over after ${lasted}${relapses ? ` and ${counted(relapses, 'relapse')}` : ''}. ${plain(ending.summary)}`
+    : `${causes} had lasted ${lasted} and ${was} not seen to be mended.`;
 }
 
 export function incidentCard(site: string, incident: Incident, links: Link[]): Card {
-  const { id, database, health, finding, ending, flapping, startedAt } = incident;
-  const summary = plain(finding.summary);
+  const { id, database, health, finding, otherFindings, formerCauses, ending, flapping, startedAt } =
+    incident;
+  const { summary, evidence, fix } = explanation(finding);
   const impact = `${health}${IMPACTS[health] ? `, ${IMPACTS[health]}` : ''} (${finding.severity})`;
   return {
     site,
@@ -53,23 +68,40 @@ export function incidentCard(site: string, incident: Incident, links: Link[]): C
       { label: 'Site', value: plain(site) },
       ...(database ? [{ label: 'Database', value: pathOf(database) }] : []),
       { label: ending ? 'Impact was' : 'Impact', value: impact },
-      { label: 'Cause', value: finding.cause },
+      { label: 'Cause', value: causesOf(incident).join(', ') },
+      ...(formerCauses ? [{ label: 'No longer a cause', value: formerCauses.join(', ') }] : []),
       { label: 'Since', value: wholeSeconds(startedAt) },
       { label: 'Incident', value: id },
     ],
-    evidence: finding.evidence.map(({ source, text }) => ({ source: plain(source), text: plain(text) })),
-    fix: finding.fix.map(({ text, command }) => ({ text: plain(text), command: command && plain(command) })),
+    evidence,
+    fix,
+    others: otherFindings?.map(explanation),
     links,
     groups: [],
     incident,
   };
 }
 
+/** Where a sole cause gives way to another, the title says it all. */
+function changeOfCauses(incident: Incident, known: Cause[]): string {
+  const causes = causesOf(incident);
+  if (known.length === 0 || (known.length === 1 && causes.length === 1)) return '';
+  const listed = (label: string, some: Cause[]): string =>
+    some.length > 0 ? `${label}: ${some.join(', ')}. ` : '';
+  const [added, ended] = [
+    causes.filter((each) => !known.includes(each)),
+    known.filter((each) => !causes.includes(each)),
+  ];
+  return listed('New cause', added) + listed('No longer a cause', ended);
+}
+
+/** `known` has the causes that the receiver was last told of. */
 export function incidentNews(
   card: Card,
   incident: Incident,
   occasion: Occasion,
   now: number,
+  known: Cause[] = [],
 ): Message['news'] {
   const { site, title, summary } = card;
   if (incident.ending) return { title, text: outcome(incident, incident.ending) };
@@ -82,15 +114,22 @@ export function incidentNews(
   }
   if (incident.flapping && occasion !== 'changed')
     return { title, text: `Only a new cause, or a recovery that lasts, will be told. ${summary}` };
-  return { title: headline(site, incident, occasion === 'reopened' ? '%s again' : '%s'), text: summary };
+  if (occasion === 'reopened') return { title: headline(site, incident, '%s again'), text: summary };
+  return { title: headline(site, incident), text: changeOfCauses(incident, known) + summary };
 }
 
-function groupBy(members: Member[], keyOf: (member: Member) => string): Group[] {
+export function causesOfMember({ cause, otherCauses = [] }: Member): Cause[] {
+  return [cause, ...otherCauses];
+}
+
+function groupBy(members: Member[], keysOf: (member: Member) => string[]): Group[] {
   const groups = new Map<string, Group['databases']>();
   for (const member of members) {
-    const databases = groups.get(keyOf(member)) ?? [];
-    groups.set(keyOf(member), databases);
-    databases.push(member.database);
+    for (const key of keysOf(member)) {
+      const databases = groups.get(key) ?? [];
+      groups.set(key, databases);
+      databases.push(member.database);
+    }
   }
   const byPath = new Intl.Collator('en', { numeric: true });
   return [...groups]
@@ -110,11 +149,25 @@ const CLOSED_AS: Record<Ending['as'], string> = {
   unwatched: 'No longer watched',
 };
 
-export function digestCard(site: string, id: string, members: Member[], links: Link[]): Card {
+/** One database's finding, which stands for all in a digest that have its cause. */
+export interface Example {
+  database: Member['database'];
+  finding: Finding;
+}
+
+export function digestCard(
+  site: string,
+  id: string,
+  members: Member[],
+  examples: Example[],
+  links: Link[],
+): Card {
   const [open, closed] = [members.filter(({ ended }) => !ended), members.filter(({ ended }) => ended)];
-  const failing = groupBy(open, ({ cause }) => cause);
-  const over = groupBy(closed, ({ ended }) => CLOSED_AS[ended?.as ?? 'recovered']);
-  const down = open.filter(({ severity }) => severity === 'critical').length;
+  const failing = groupBy(open, (member) =>
+    member.escalated ? ['Went down, and told separately'] : causesOfMember(member),
+  );
+  const over = groupBy(closed, ({ ended }) => [CLOSED_AS[ended?.as ?? 'recovered']]);
+  const down = open.filter(({ severity }) => severity === 'critical');
   const since = members.reduce((first, { joinedAt }) => Math.min(first, joinedAt), Infinity);
   const until = closed.reduce((last, { ended }) => Math.max(last, instant(ended?.at)), since);
   const unmended = closed.find(({ ended }) => ended?.as !== 'recovered')?.ended?.as;
@@ -130,18 +183,26 @@ export function digestCard(site: string, id: string, members: Member[], links: L
     summary: ending
       ? `It lasted ${formatDuration(until - since)}. ${listed(over)}.`
       : `Many failed together, so these share one digest: ${listed(failing)}.`,
-    severity: down > 0 ? 'critical' : 'warning',
+    severity: down.some(({ escalated }) => !escalated) ? 'critical' : 'warning',
     ending,
     facts: [
       { label: 'Site', value: plain(site) },
       ...(ending
         ? []
-        : [{ label: 'Impact', value: `${down} down, ${open.length - down} blocked or degraded` }]),
+        : [
+            {
+              label: 'Impact',
+              value: `${down.length} down, ${open.length - down.length} blocked or degraded`,
+            },
+          ]),
       { label: 'Since', value: wholeSeconds(timestamp(since)) },
       { label: 'Digest', value: id },
     ],
     evidence: [],
     fix: ending ? [] : [{ text: 'See the evidence and the fix for each.', command: 'pgwhy diagnose -A' }],
+    others: examples.map(({ database, finding }) =>
+      explanation({ ...finding, summary: `For example, in ${pathOf(database)}: ${finding.summary}` }),
+    ),
     links,
     groups: [...failing, ...over],
   };

@@ -3,15 +3,15 @@ import type { Delivery, Occasion } from '../contracts/delivery.ts';
 import { stableId } from '../contracts/events.ts';
 import { NotSent, Refused, type Card, type Handle } from '../receivers/receiver.ts';
 import { counted } from '../text/plain.ts';
-import { HOUR, MINUTE, SECOND } from '../text/time.ts';
+import { HOUR, SECOND } from '../text/time.ts';
 import { record, type Errand, type Ledger } from './courier.ts';
 import { agenda, isUrgent, toldAfter, type Next, type Topic } from './occasions.ts';
+import { withinQuota } from './quota.ts';
+import { relocate } from './relocate.ts';
 import { awaitTurn, noteSuccess } from './status.ts';
 
 /** How long a message that could not be found may still turn up. */
 const DOUBT_LASTS = 2 * HOUR;
-/** How long the end is repeated to a service that needs refreshing. */
-const END_REPEATED = 5 * MINUTE;
 
 const TURNS: Occasion[] = ['opened', 'reopened', 'closed'];
 
@@ -26,6 +26,7 @@ export class Conversation {
 
   /** Returns when to look again. */
   async catchUp(): Promise<number> {
+    await relocate(this.errand, this.ledger);
     await this.#settleAttempt();
     if (!this.ledger.value.told) {
       const notYet = await this.#open();
@@ -87,8 +88,7 @@ export class Conversation {
       });
     // A program pairs an end with its beginning, so it gets both.
     const topic = receiver.kind === 'feed' ? { ...this.topic, card: this.topic.openCard } : this.topic;
-    await this.#send(topic, { occasion: 'opened', at: now() });
-    return undefined;
+    return this.#sendIfRoom(topic, { occasion: 'opened', at: now() });
   }
 
   async #refresh(): Promise<number> {
@@ -101,7 +101,8 @@ export class Conversation {
     // What has ended stays so until the relapse may be told.
     if (!told.isOpen && !card.ending && !this.#agenda().some(({ at }) => at <= now())) return Infinity;
 
-    const isRepeated = !card.ending || told.isOpen || now() - told.at < END_REPEATED;
+    const isRepeated =
+      !card.ending || told.isOpen || now() - told.at < (receiver.repeatEndFor?.(handle) ?? 0);
     const every = (isRepeated ? receiver.refreshEvery : undefined) ?? Infinity;
     if (shown?.look === lookOf(card) && now() < shown.at + every) return shown.at + every;
     await awaitTurn(this.errand);
@@ -131,8 +132,21 @@ export class Conversation {
         return Math.min(...items.map(({ at }) => at));
       }
       await awaitTurn(this.errand);
-      await this.#send(this.topic, next);
+      const roomAt = await this.#sendIfRoom(this.topic, next);
+      if (roomAt) {
+        // This is how `cleanup` knows that an end is still owed.
+        await this.ledger.save({ held: true });
+        return roomAt;
+      }
     }
+  }
+
+  /** Returns when to look again, if the service's quota is spent. */
+  #sendIfRoom(topic: Topic, next: Next): Promise<number | undefined> {
+    const { card, isSuperseded = false } = topic;
+    const isOutage =
+      card.severity === 'critical' && !['noted', 'reminded'].includes(next.occasion) && !card.ending;
+    return withinQuota(this.errand, isOutage || isSuperseded, () => this.#send(topic, next));
   }
 
   /** Stores the attempt first, so that after a crash or a lost reply the message is looked for, not repeated. */
@@ -181,7 +195,7 @@ export class Conversation {
 
   async #arrived({ marker, occasion, told }: Attempt, changes: Partial<Delivery>): Promise<void> {
     const { name, subject, dryRun, logger, onOutcome } = this.errand;
-    const { key, caveat, phase } = changes.handle ?? {};
+    const { key, url, caveat, phase } = changes.handle ?? {};
     const extra =
       occasion === 'opened'
         ? [key, caveat].filter(Boolean).join('; ')
@@ -189,7 +203,9 @@ export class Conversation {
     const reason = `to ${name}: ${subject.isDigest ? 'digest' : 'incident'} ${occasion}${extra ? ` (${extra})` : ''}`;
     if (caveat && occasion === 'opened') logger.warn(`receiver ${name}: ${caveat}`);
     const outcome = dryRun ? 'dry-run' : phase === 'gone' ? 'skipped' : 'done';
-    await record(this.errand, { action: 'message.send', outcome, reason }, stableId(marker, name));
+    // After a change of address, one incident opens a second ticket.
+    const once = stableId(marker, name, ...(occasion === 'opened' && url ? [url] : []));
+    await record(this.errand, { action: 'message.send', outcome, reason }, once);
     await this.ledger.save({ ...changes, told, attempt: undefined, held: undefined });
     onOutcome?.('sent');
   }

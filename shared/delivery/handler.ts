@@ -82,8 +82,12 @@ async function lookAtDatabase(errand: Errand, announced: Incident | undefined): 
       // The news of its end is still to come.
       if (!incident || (incident !== current && !incident.ending)) return Infinity;
       // An old incident that this receiver never heard of is not told after a newer one.
-      if (isSuperseded && current && !ledger.exists && (await openLedger(about(current))).exists)
+      const { told, attempt, digestId, formerDigestId } = ledger.value;
+      const isUnheard = !(told ?? attempt ?? digestId ?? formerDigestId);
+      if (isSuperseded && current && isUnheard && (await openLedger(about(current))).exists) {
+        if (ledger.exists) await ledger.save({ incident });
         return Infinity;
+      }
       const dueAt = await deliverIncident(each, ledger, { incident, tags: state?.tags, isSuperseded });
       await announceTicket(each, ledger, [each.subject]);
       return dueAt;

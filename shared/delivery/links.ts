@@ -10,6 +10,10 @@ export function runbookLink({ config }: Errand, cause: Cause): Link {
   return { label: 'Runbook', url, text: `docs/causes.md#${anchor}` };
 }
 
+export function namedRunbookLink(errand: Errand, cause: Cause): Link {
+  return { ...runbookLink(errand, cause), label: `Runbook for ${cause}` };
+}
+
 export function auditLink({ config, site, subject: { id, database } }: Errand): Link {
   const values: Partial<Record<string, string>> = {
     site,

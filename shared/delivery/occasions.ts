@@ -15,6 +15,8 @@ export interface Topic {
   quietUntil: number;
   /** A route still leads here. A conversation that has begun goes on regardless, but is not reopened. */
   isWanted: boolean;
+  /** The database has had a later incident, which must be told after this one's end. */
+  isSuperseded?: boolean;
   remindEvery: number;
   /** When its change is to be told, or Infinity if it has not changed. */
   changeDueAt(told: Told): number;

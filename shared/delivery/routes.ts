@@ -1,8 +1,9 @@
 // Who hears of an incident, and who has asked not to for now.
 import type { Matcher, Route } from '../config/routes.ts';
 import type { Config } from '../config/schema.ts';
+import type { Cause } from '../contracts/diagnosis.ts';
 import { time } from '../contracts/fields.ts';
-import type { Incident } from '../contracts/incident.ts';
+import { findingsOf, type Incident } from '../contracts/incident.ts';
 import type { Tags } from '../contracts/state.ts';
 import { instant } from '../text/time.ts';
 
@@ -56,19 +57,59 @@ function selects({ match, exclude = [] }: Pick<Route, 'match' | 'exclude'>, subj
  * A route that turns on labels which could not be read applies, so that no alert is lost. A site's own incident has no
  * namespace or labels: it goes to such routes only if no other takes it.
  */
-export function routesFor({ routes }: Config, subject: Case): Route[] {
+function routesFor({ routes }: Config, subject: Case): Route[] {
   const possible = routes.filter((route) => selects(route, subject) !== false);
   if (subject.incident.database) return possible;
   const certain = possible.filter(({ match }) => matches(match, subject));
   return certain.length > 0 ? certain : possible;
 }
 
+/** Routes and silences take each root cause as if it were the only one, so that none hides another. */
+function byCause(subject: Case): Case[] {
+  return findingsOf(subject.incident).map((finding) => ({
+    ...subject,
+    incident: { ...subject.incident, finding },
+  }));
+}
+
+export function isRouted(config: Config, subject: Case): boolean {
+  return byCause(subject).some((each) => routesFor(config, each).length > 0);
+}
+
 export interface Audience {
   isWanted: boolean;
+  /** Set while every cause that the receiver would hear of is silenced. */
   silence?: { until: number; by: string };
+  /** The causes that are news to it. */
+  causes: Cause[];
+  /** When the silence of one of the causes next ends. */
+  changesAt: number;
 }
 
 export function audienceOf(config: Config, receiver: string, subject: Case, now: number): Audience {
+  const all = byCause(subject).map((each) => ({
+    cause: each.incident.finding.cause,
+    ...audienceOfCause(config, receiver, each, now),
+  }));
+  const isWanted = all.some((each) => each.isWanted);
+  // A conversation that has begun goes on, though no route leads to it any more.
+  const relevant = all.filter((each) => each.isWanted === isWanted);
+  const causes = relevant.filter(({ silence }) => !silence).map(({ cause }) => cause);
+  const [first] = relevant.flatMap(({ silence }) => silence ?? []).sort((a, b) => a.until - b.until);
+  return {
+    isWanted,
+    silence: causes.length > 0 ? undefined : first,
+    causes,
+    changesAt: first?.until ?? Infinity,
+  };
+}
+
+function audienceOfCause(
+  config: Config,
+  receiver: string,
+  subject: Case,
+  now: number,
+): Pick<Audience, 'isWanted' | 'silence'> {
   const routes = routesFor(config, subject).filter(({ to }) => to.includes(receiver));
   const byDefault =
     config.receivers[receiver]?.type !== 'pagerduty' || subject.incident.finding.severity === 'critical';

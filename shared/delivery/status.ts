@@ -13,7 +13,7 @@ const LONGEST_RETRY = 5 * MINUTE;
 /** Longer than the time between two patrols. */
 const TURN = 2 * MINUTE;
 
-async function update(
+export async function updateStatus(
   { store: { receivers }, site, name }: Errand,
   change: (status: ReceiverStatus) => ReceiverStatus | Promise<ReceiverStatus>,
 ): Promise<ReceiverStatus> {
@@ -44,7 +44,7 @@ export async function forgive({ receivers }: Store, site: string, name: string):
 }
 
 export async function noteSuccess(errand: Errand): Promise<void> {
-  await update(errand, async (status) => {
+  await updateStatus(errand, async (status) => {
     if (!status.broken) return status;
     const reason = `${errand.name} takes messages again`;
     errand.logger.info(reason);
@@ -63,7 +63,7 @@ export async function afterFailure(errand: Errand, ledger: Ledger, error: unknow
   const reason = messageOf(error);
   if (error instanceof RetryLater) throw error;
   if (error instanceof RateLimited || error instanceof Overloaded) {
-    await update(errand, (status) => ({
+    await updateStatus(errand, (status) => ({
       ...status,
       notBefore: Math.max(status.notBefore, now() + error.retryAfter),
     }));
@@ -81,7 +81,7 @@ export async function afterFailure(errand: Errand, ledger: Ledger, error: unknow
     if (ledger.value.rejected !== reason) {
       logger.error(`receiver ${name} will not take a message of ${errand.subject.id}: ${reason}`);
       await record(errand, failed);
-      await update(errand, (status) => ({ ...status, rejected: { reason, since: now() } }));
+      await updateStatus(errand, (status) => ({ ...status, rejected: { reason, since: now() } }));
     }
     await ledger.save({ held: true, rejected: reason });
     const { ending } = ledger.value.incident ?? {};
@@ -89,7 +89,7 @@ export async function afterFailure(errand: Errand, ledger: Ledger, error: unknow
   }
 
   await ledger.save({ held: true });
-  const { broken } = await update(errand, async (status) => {
+  const { broken } = await updateStatus(errand, async (status) => {
     const since = status.broken?.since ?? now();
     if (status.broken?.reason !== reason) {
       const report = `${name} needs a person: ${reason}. What is still open will be delivered once that is mended.`;

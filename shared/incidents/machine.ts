@@ -8,7 +8,8 @@ import {
 } from '../contracts/diagnosis.ts';
 import { stableId } from '../contracts/events.ts';
 import {
-  headlineOf,
+  causesOf,
+  findingsOf,
   type Ending,
   type Incident,
   type IncidentState,
@@ -104,6 +105,29 @@ function revise(state: IncidentState, type: NonNullable<Step['news']>['type'], c
   return { state: { ...remembered(state), incident }, news: { type, incident } };
 }
 
+/** Advice alerts nobody, and the same cause on several pods is one cause. */
+function otherRootCauses({ findings }: Diagnosis): Finding[] | undefined {
+  const others = findings
+    .filter(({ cause }, index) => findings.findIndex((each) => each.cause === cause) === index)
+    .slice(1)
+    .filter(({ severity }) => severity !== 'info');
+  return others.length > 0 ? others : undefined;
+}
+
+type Trouble = Pick<Incident, 'health' | 'finding' | 'otherFindings'>;
+
+function headlinesOf(trouble: Trouble): string[] {
+  return causesOf(trouble).map((cause) => `${trouble.health}/${cause}`);
+}
+
+/** A sole cause that gives way to another is usually the same trouble better explained, so it is not kept. */
+function formerCauses(last: Incident, now: Trouble): Cause[] | undefined {
+  const former = [...(last.formerCauses ?? []), ...(last.otherFindings ? causesOf(last) : [])].filter(
+    (cause) => !causesOf(now).includes(cause),
+  );
+  return former.length > 0 ? former : undefined;
+}
+
 function whileFailing(
   state: IncidentState,
   finding: Finding,
@@ -111,8 +135,8 @@ function whileFailing(
   settings: IncidentSettings,
 ): Step {
   const { site, database, diagnosis, at } = observed;
-  const now = { health: diagnosis.health, finding };
-  const headline = headlineOf(now);
+  const now = { health: diagnosis.health, finding, otherFindings: otherRootCauses(diagnosis) };
+  const headlines = headlinesOf(now);
   const last = state.incident;
 
   /** A run of new causes is someone clearing one obstacle after another. Only going back counts as flapping. */
@@ -122,21 +146,30 @@ function whileFailing(
       .filter((time) => instant(at) - instant(time) < window)
       .slice(-threshold);
     const isFlapping = returns.length >= (last?.flapping ? 1 : threshold);
-    const seen = [...new Set([...(state.seen ?? []), headline])];
+    const seen = [...new Set([...(state.seen ?? []), ...headlines])];
     return { next: { ...remembered(state), seen, returns }, flapping: isFlapping || undefined };
   }
 
   if (last && !last.ending) {
-    const hasMoved = headlineOf(last) !== headline;
-    const { next, flapping } = carryOn(hasMoved && (state.seen ?? []).includes(headline));
+    const added = headlines.filter((each) => !headlinesOf(last).includes(each));
+    const { next, flapping } = carryOn(added.length > 0 && added.every((each) => state.seen?.includes(each)));
+    const differs = (textOf: (each: Finding) => string): boolean =>
+      withoutUsage(findingsOf(last).map(textOf).join('\n')) !==
+      withoutUsage(findingsOf(now).map(textOf).join('\n'));
+    const hasMoved = headlinesOf(last).join() !== headlines.join();
     const isReworded = withoutUsage(last.finding.summary) !== withoutUsage(finding.summary);
-    if (hasMoved || isReworded || flapping !== last.flapping)
-      return revise(next, 'incident.changed', { ...last, ...now, flapping });
-    // Advice must not go stale in a message, though a change to it is no news.
-    const adviceOf = ({ fix }: Finding): string => withoutUsage(JSON.stringify(fix));
-    return adviceOf(last.finding) === adviceOf(finding)
-      ? { state: next }
-      : revise(next, 'incident.ongoing', { ...last, ...now });
+    if (hasMoved || isReworded || flapping !== last.flapping) {
+      const hasWorsened = finding.severity === 'critical' && last.finding.severity !== 'critical';
+      const history = {
+        formerCauses: formerCauses(last, now),
+        worsenedAt: hasWorsened ? at : last.worsenedAt,
+      };
+      return revise(next, 'incident.changed', { ...last, ...now, ...history, flapping });
+    }
+    // Words and advice must not go stale in a message, though a change to them is no news.
+    return differs(({ summary, fix }) => summary + JSON.stringify(fix))
+      ? revise(next, 'incident.ongoing', { ...last, ...now })
+      : { state: next };
   }
 
   const failingSince = earliest(state.failingSince, observed);
@@ -148,12 +181,13 @@ function whileFailing(
   ) {
     const { next, flapping } = carryOn(true);
     const relapse = { openedAt: at, relapses: (last.relapses ?? 0) + 1, flapping, ending: undefined };
-    return revise(next, 'incident.opened', { ...last, ...now, ...relapse });
+    const afresh = { formerCauses: undefined, worsenedAt: undefined };
+    return revise(next, 'incident.opened', { ...last, ...now, ...relapse, ...afresh });
   }
   const id = stableId(site, database.uid, failingSince, last?.id ?? '');
   const incident = { id, database, revision: 1, startedAt: failingSince, openedAt: at, ...now };
   return {
-    state: { incident, previous: last, seen: [headline] },
+    state: { incident, previous: last, seen: headlines },
     news: { type: 'incident.opened', incident },
   };
 }
@@ -172,7 +206,10 @@ function isClear({ diagnosis, partial }: Observed, incident: Incident): boolean 
   const { health, pending } = diagnosis;
   if (health === 'Healthy' || health === 'Paused') return true;
   return (
-    health === 'Progressing' && !partial && pending.length === 0 && OBSTACLES.includes(incident.finding.cause)
+    health === 'Progressing' &&
+    !partial &&
+    pending.length === 0 &&
+    causesOf(incident).every((cause) => OBSTACLES.includes(cause))
   );
 }
 

@@ -11,7 +11,7 @@ import { NotSent, RateLimited, Refused } from './receiver.ts';
 
 export const TIMEOUT = 15 * SECOND;
 /** Any longer, and the work is better off back in its queue. */
-const LONGEST_WAIT = 10 * SECOND;
+export const LONGEST_WAIT = 10 * SECOND;
 
 export interface Rate {
   interval: number;

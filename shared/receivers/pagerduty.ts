@@ -3,6 +3,7 @@ import type { Settings } from '../config/receivers.ts';
 import { pathOf } from '../contracts/diagnosis.ts';
 import { clip } from '../text/plain.ts';
 import { SECOND } from '../text/time.ts';
+import { detailLines, summaryOfAll } from './causes.ts';
 import { accepted, joinUrl, pacer, request, tokenFrom } from './http.ts';
 import {
   incidentOf,
@@ -59,13 +60,14 @@ function explain(body: unknown): string | undefined {
 }
 
 function trigger(card: Card): object {
-  const { site, title, summary, severity, facts, evidence, fix, links } = card;
+  const { site, title, severity, facts, others, links } = card;
+  const { evidence, fix } = detailLines(card);
   const { database, finding, openedAt } = incidentOf(card);
   return {
     event_action: 'trigger',
     client: 'pgwhy',
     payload: {
-      summary: clip(`${title} (${site}). ${summary}`, 1024),
+      summary: clip(`${title} (${site}). ${summaryOfAll(card)}`, 1024),
       source: clip(database ? `${site}/${pathOf(database)}` : site, 255),
       severity,
       timestamp: openedAt,
@@ -74,8 +76,9 @@ function trigger(card: Card): object {
       class: finding.cause,
       custom_details: {
         ...Object.fromEntries(facts.map(({ label, value }) => [label, value])),
-        Evidence: evidence.map(({ source, text }) => `${source}: ${text}`),
-        Fix: fix.flatMap(({ text, command }) => [text, command ?? []].flat()),
+        'Other causes': others?.map(({ cause, summary }) => `${cause}: ${summary}`),
+        Evidence: evidence,
+        Fix: fix,
         ...Object.fromEntries(links.filter(({ url }) => !url).map(({ label, text }) => [label, text])),
       },
     },

@@ -16,6 +16,14 @@ export interface Group {
   databases: { namespace: string; name: string }[];
 }
 
+/** A root cause, in a message that has several. */
+export interface Explanation {
+  cause: string;
+  summary: string;
+  evidence: Evidence[];
+  fix: Fix[];
+}
+
 /** An incident or a digest as it stands. Any text in it, labels and URLs aside, may come from a cluster. */
 export interface Card {
   site: string;
@@ -27,6 +35,8 @@ export interface Card {
   facts: { label: string; value: string }[];
   evidence: Evidence[];
   fix: Fix[];
+  /** An incident's further root causes, or an example of each cause in a digest. */
+  others?: Explanation[];
   links: Link[];
   /** A digest's databases. */
   groups: Group[];
@@ -61,6 +71,14 @@ export interface Receiver {
   refresh?(handle: Handle, card: Card, remember: Remember): Promise<Handle>;
   /** For a service that forgets what is not refreshed. */
   refreshEvery?: number;
+  /** For how long such a service is refreshed after the end. */
+  repeatEndFor?(handle: Handle): number;
+  /** The service takes only so many messages in any window, from all senders together. */
+  quota?: { messages: number; window: number };
+  /** Whether the conversation may have begun at another address than the configured one. */
+  isElsewhere?(handle: Handle): boolean;
+  /** Looks for such a conversation, last added to at `since`, at the configured address and only there. */
+  relocate?(handle: Handle, id: string, since: number): Promise<Handle | undefined>;
   /** Adds one message to the conversation. */
   followUp?(handle: Handle, message: Message): Promise<Handle>;
   /** Looks for a message whose sending had no clear outcome, and returns its conversation. */
@@ -108,7 +126,7 @@ export function incidentOf({ incident }: Card): Incident {
 /** For a service with no threads, where each message must make sense alone. */
 export function standalone({ card, occasion, news }: Message): Card {
   if (occasion === 'opened' || occasion === 'closed') return card;
-  const brief = occasion === 'noted' && { evidence: [], fix: [], groups: [] };
+  const brief = occasion === 'noted' && { evidence: [], fix: [], others: [], groups: [] };
   return { ...card, title: news.title, summary: news.text, ...brief };
 }
 

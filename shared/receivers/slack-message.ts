@@ -1,7 +1,8 @@
-// Text from a cluster goes only into plain_text objects and preformatted blocks, which Slack does not interpret.
-import type { KnownBlock } from '@slack/web-api';
+// Text from a cluster goes only into plain_text objects and the text of rich_text blocks, which Slack does not interpret.
+import type { KnownBlock, RichTextBlockElement } from '@slack/web-api';
 import { clip } from '../text/plain.ts';
-import { iconOf, type Card, type Link, type Message } from './receiver.ts';
+import { fitCauses, sizeOf } from './causes.ts';
+import { iconOf, type Card, type Explanation, type Link, type Message } from './receiver.ts';
 import { roster } from './roster.ts';
 
 export interface SlackMessage {
@@ -10,19 +11,11 @@ export interface SlackMessage {
 }
 
 /** Slack refuses blocks of about 13,000 characters in all. */
-const ROSTER_BUDGET = 9000;
+const BUDGET = 9000;
 
 export function slackCard(card: Card, mentions: string[]): SlackMessage {
-  const { site, title, summary, facts, evidence, fix, links, ending } = card;
-  const details = [
-    ...evidence.slice(0, 2).flatMap(({ source, text }) => [context(source), preformatted(clip(text, 1100))]),
-    ...fix
-      .slice(0, 3)
-      .flatMap(({ text, command }) => [
-        section(clip(text, 700)),
-        ...(command ? [preformatted(clip(command, 1100))] : []),
-      ]),
-  ];
+  const fitted = fitCauses(card, card.incident ? BUDGET : BUDGET / 2);
+  const { site, title, summary, facts, others, links, ending } = fitted;
   return {
     text: fallback(`${title} (${site}). ${summary}`, mentions),
     blocks: [
@@ -30,8 +23,8 @@ export function slackCard(card: Card, mentions: string[]): SlackMessage {
       ...mentioning(mentions),
       section(summary),
       { type: 'section', fields: facts.map(({ label, value }) => plainText(`${label}: ${value}`, 350)) },
-      ...(ending ? [] : details),
-      ...roster(card, ROSTER_BUDGET).flatMap(({ heading, lines }) => [
+      ...(ending ? [] : details(fitted)),
+      ...roster(card, BUDGET - sizeOf(others)).flatMap(({ heading, lines }) => [
         context(heading),
         preformatted(lines.join('\n')),
       ]),
@@ -40,13 +33,52 @@ export function slackCard(card: Card, mentions: string[]): SlackMessage {
   };
 }
 
+function details({ evidence, fix, others = [] }: Card): KnownBlock[] {
+  return [
+    ...evidence.slice(0, 2).flatMap(({ source, text }) => [context(source), preformatted(clip(text, 1100))]),
+    ...fix
+      .slice(0, 3)
+      .flatMap(({ text, command }) => [
+        section(clip(text, 700)),
+        ...(command ? [preformatted(clip(command, 1100))] : []),
+      ]),
+    ...others.map(explained),
+  ];
+}
+
+/** One block for the whole cause, since a message takes only 50. */
+function explained({ cause, summary, evidence, fix }: Explanation): KnownBlock {
+  const run = (text: string): { type: 'text'; text: string } => ({ type: 'text', text: text || '(empty)' });
+  const prose = (text: string): RichTextBlockElement => ({
+    type: 'rich_text_section',
+    elements: [run(text)],
+  });
+  const code = (text: string): RichTextBlockElement => ({
+    type: 'rich_text_preformatted',
+    elements: [run(text)],
+  });
+  return {
+    type: 'rich_text',
+    elements: [
+      {
+        type: 'rich_text_section',
+        elements: [{ ...run(`${cause}: `), style: { bold: true } }, run(summary)],
+      },
+      ...evidence.slice(0, 2).map(({ source, text }) => code(`${source}:\n${text}`)),
+      ...fix.slice(0, 3).flatMap(({ text, command }) => [prose(text), ...(command ? [code(command)] : [])]),
+    ],
+  };
+}
+
 /** A short reply for the thread under the card. */
 export function slackReply({ card, news, occasion }: Message, mentions: string[]): SlackMessage {
   const text = `${occasion === 'noted' ? '📝' : iconOf(card)} ${news.title}. ${news.text}`;
   const [fix] = occasion === 'changed' ? card.fix : [];
-  const advice = fix
+  const firstStep = fix
     ? [section(fix.text), ...(fix.command ? [preformatted(clip(fix.command, 1100))] : [])]
     : [];
+  const hasSeveral = occasion === 'changed' && card.incident?.otherFindings;
+  const advice = hasSeveral ? details(fitCauses(card, BUDGET)) : firstStep;
   return { text: fallback(text, mentions), blocks: [...mentioning(mentions), section(text), ...advice] };
 }
 

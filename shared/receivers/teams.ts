@@ -2,7 +2,8 @@
 import type { Settings } from '../config/receivers.ts';
 import { clip } from '../text/plain.ts';
 import { SECOND } from '../text/time.ts';
-import { accepted, pacer, request, urlFrom } from './http.ts';
+import { fitCauses, sizeOf } from './causes.ts';
+import { accepted, LONGEST_WAIT, pacer, request, TIMEOUT, urlFrom } from './http.ts';
 import {
   iconOf,
   standalone,
@@ -15,9 +16,12 @@ import {
 import { roster } from './roster.ts';
 
 /** Teams takes 28 KB, and may count two bytes for a character. */
-const ROSTER_BUDGET = 8000;
+const BUDGET = 8000;
+/** The flow behind a webhook posts 25 cards in 300 s. A card may arrive a while after it was counted. */
+const QUOTA = { messages: 25, window: 300 * SECOND + LONGEST_WAIT + TIMEOUT };
 
 export function teams({ webhookUrl }: Settings<'teams'>, { senders }: ReceiverOptions): Receiver {
+  // At most 4 in any second.
   const pace = pacer('Teams', senders, { interval: SECOND / 3 });
   const explain = (body: unknown): string | undefined =>
     /^\w{1,60}$/.exec((body as { error?: { code?: string } } | null)?.error?.code ?? '')?.[0];
@@ -35,6 +39,7 @@ export function teams({ webhookUrl }: Settings<'teams'>, { senders }: ReceiverOp
   }
   return {
     kind: 'chat',
+    quota: QUOTA,
     check: () => urlFrom(webhookUrl).then(() => undefined),
     open: post,
     followUp: (_, message) => post(message),
@@ -52,9 +57,8 @@ function line(...runs: [text: string, style?: object][]): object {
   };
 }
 
-function adaptiveCard(card: Card): object {
-  const { title, summary, facts, evidence, fix, links, ending } = card;
-  const details = [
+function details({ evidence, fix }: Pick<Card, 'evidence' | 'fix'>): object[] {
+  return [
     ...evidence
       .slice(0, 2)
       .flatMap(({ source, text }) => [
@@ -68,6 +72,15 @@ function adaptiveCard(card: Card): object {
         ...(command ? [line([clip(command, 1100), CODE])] : []),
       ]),
   ];
+}
+
+function adaptiveCard(card: Card): object {
+  const fitted = fitCauses(card, card.incident ? BUDGET : BUDGET / 2);
+  const { title, summary, facts, others = [], links, ending } = fitted;
+  const causes = [
+    ...details(fitted),
+    ...others.flatMap((other) => [line([`${other.cause}: `, BOLD], [other.summary]), ...details(other)]),
+  ];
   return {
     type: 'AdaptiveCard',
     $schema: 'http://adaptivecards.io/schemas/adaptive-card.json',
@@ -76,8 +89,8 @@ function adaptiveCard(card: Card): object {
       line([clip(`${iconOf(card)} ${title}`, 400), { ...BOLD, size: 'medium' }]),
       line([clip(summary, 1500)]),
       ...facts.map(({ label, value }) => line([`${label}: `, BOLD], [clip(value, 350)])),
-      ...(ending ? [] : details),
-      ...roster(card, ROSTER_BUDGET).map(({ heading, lines }) =>
+      ...(ending ? [] : causes),
+      ...roster(card, BUDGET - sizeOf(others)).map(({ heading, lines }) =>
         line([`${heading}\n`, BOLD], [lines.join('\n'), CODE]),
       ),
       ...links.filter(({ url }) => !url).map(({ label, text }) => line([`${label}: `, BOLD], [text, CODE])),

@@ -3,8 +3,12 @@ import { createHmac } from 'node:crypto';
 import type { Settings } from '../config/receivers.ts';
 import { pathOf } from '../contracts/diagnosis.ts';
 import { SECOND, timestamp } from '../text/time.ts';
+import { share, sizeOf } from './causes.ts';
 import { accepted, request, tokenFrom, urlFrom } from './http.ts';
 import { incidentOf, Refused, type Handle, type Message, type Receiver } from './receiver.ts';
+
+/** A CloudEvent should stay within 64 KiB. */
+const BUDGET = 48_000;
 
 export function webhook({ url: address, secret: references = [] }: Settings<'webhook'>): Receiver {
   const readKeys = (): Promise<Buffer[]> => Promise.all(references.map(keyFrom));
@@ -47,7 +51,9 @@ async function keyFrom(reference: string): Promise<Buffer> {
 
 function cloudEvent({ card, occasion, marker }: Message): object {
   const { site, title, severity, links } = card;
-  const incident = { ...incidentOf(card), notes: undefined };
+  const whole = incidentOf(card);
+  const otherFindings = whole.otherFindings && share(whole.otherFindings, BUDGET - sizeOf([whole.finding]));
+  const incident = { ...whole, otherFindings, notes: undefined };
   return {
     specversion: '1.0',
     id: marker,

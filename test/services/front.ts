@@ -5,7 +5,8 @@ import { listen } from '../support/wait.ts';
 
 /**
  * `answer` turns a request into `{ status, body }`, and throws if it breaks a rule of the service. `spoil` may return
- * `'lose-reply'`, `'hang'` or `'fail-after'` for after the service has acted, or an answer to give in place of acting.
+ * `'lose-reply'`, `'hang'` or `'fail-after'` for after the service has acted, or in place of acting `'stall'`
+ * or an answer to give.
  */
 export async function startFront(answer) {
   const front = { requests: [], complaints: [], spoil: () => undefined };
@@ -15,6 +16,9 @@ export async function startFront(answer) {
     const request = { method, url, path, query, headers, raw: await text(incoming) };
     if (/json/.test(headers['content-type'])) request.body = JSON.parse(request.raw);
     const fault = front.spoil(request, front.requests.push(request) - 1);
+    request.isClosed = false;
+    response.on('close', () => (request.isClosed = true));
+    if (fault === 'stall') return;
     let result = fault;
     try {
       if (typeof fault !== 'object') result = await answer(request);

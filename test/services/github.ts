@@ -50,6 +50,7 @@ export async function startGithub() {
       edit: (id, body) => call('PATCH', `/issues/${id}`, { body }),
       close: (id) => call('PATCH', `/issues/${id}`, { state: 'closed' }),
       remove: (id) => deleted.add(id),
+      file: ({ summary }) => call('POST', '/issues', { title: summary }),
     },
     async tickets() {
       const issues = await call('GET', '/issues?state=all&per_page=100');

@@ -108,6 +108,8 @@ export async function startJira(edition = 'cloud') {
       edit: (id, text) => (issues.get(id).fields.description = typed(text)),
       close: (id) => (issues.get(id).fields.status = DONE),
       remove: (id) => issues.delete(id),
+      file: (fields) =>
+        create({ fields: { project: { key: 'OPS' }, issuetype: { name: 'Task' }, labels: [], ...fields } }),
     },
     tickets: async () =>
       [...issues.values()].map(({ id, fields, comments }) => ({

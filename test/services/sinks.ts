@@ -48,6 +48,19 @@ export async function startPagerDuty() {
   return Object.assign(front, { receiver, env: { TEST_PAGERDUTY: key }, open, pages });
 }
 
+/** Takes alerts as Alertmanager does, for tests that need no real one. */
+export async function startAlertSink() {
+  const alerts = new Map();
+  const front = await startFront(({ body }) => {
+    for (const alert of body) alerts.set(JSON.stringify(alert.labels), alert);
+    return {};
+  });
+  return Object.assign(front, {
+    receiver: { type: 'alertmanager', url: front.url },
+    firing: () => [...alerts.values()].filter(({ endsAt }) => Date.parse(endsAt) > Date.now()),
+  });
+}
+
 /** Checks signatures with the reference verifier. */
 export async function startHook() {
   const secret = `whsec_${btoa('s3cr3t'.repeat(5))}`;

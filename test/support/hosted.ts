@@ -39,6 +39,12 @@ export const named = (namespace, name) => (snapshot) => {
   Object.assign(snapshot, JSON.parse(text));
 };
 
+/** A change that makes archiving fail too. */
+export function unarchived({ resource }) {
+  const failure = { type: 'ContinuousArchiving', status: 'False', reason: 'ContinuousArchivingFailing' };
+  resource.status.conditions = [{ ...failure, message: 'exit status 4', lastTransitionTime: ago(60) }];
+}
+
 export class Hosted {
   dir = mkdtempSync(join(tmpdir(), 'pgwhy-state-'));
 

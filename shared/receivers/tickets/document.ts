@@ -1,6 +1,7 @@
 // What a ticket says, before it is put into a tracker's markup.
 import { stableId } from '../../contracts/events.ts';
 import { clip } from '../../text/plain.ts';
+import { fitCauses, sizeOf } from '../causes.ts';
 import type { Card, Message } from '../receiver.ts';
 import { roster } from '../roster.ts';
 
@@ -12,11 +13,14 @@ export type Block =
   | { type: 'facts'; facts: Card['facts'] }
   | { type: 'link'; label: string; url: string };
 
+/** Well within Jira's 32,767 characters, which is the smaller limit. */
+const CAUSES_BUDGET = 20_000;
+
 export function titleOf({ title, site }: Card): string {
   return clip(`${title} (${site})`, 250);
 }
 
-function details({ evidence, fix }: Card): Block[] {
+function evidenceAndFix({ evidence, fix }: Pick<Card, 'evidence' | 'fix'>): Block[] {
   const quoted = evidence.slice(0, 4).map(({ source, text }) => `${clip(source, 300)}:\n${clip(text, 1100)}`);
   const steps = fix
     .slice(0, 4)
@@ -35,13 +39,27 @@ function details({ evidence, fix }: Card): Block[] {
   ];
 }
 
-export function descriptionOf(card: Card, rosterBudget: number): Block[] {
+function details(card: Card): Block[] {
+  return [
+    ...evidenceAndFix(card),
+    ...(card.others ?? []).flatMap((other): Block[] => [
+      { type: 'heading', label: other.cause },
+      { type: 'prose', text: clip(other.summary, 1500) },
+      ...evidenceAndFix(other),
+    ]),
+  ];
+}
+
+const fitted = (card: Card): Card => fitCauses(card, card.incident ? CAUSES_BUDGET : CAUSES_BUDGET / 2);
+
+export function descriptionOf(whole: Card, rosterBudget: number): Block[] {
+  const card = fitted(whole);
   const pointers = card.links.flatMap(({ label, url, text }) => (url ? [] : { label, value: text }));
   return [
     { type: 'prose', text: clip(card.summary, 1500) },
     { type: 'facts', facts: [...card.facts, ...pointers] },
     ...details(card),
-    ...roster(card, rosterBudget).flatMap(({ heading, lines }): Block[] => [
+    ...roster(card, rosterBudget - sizeOf(card.others)).flatMap(({ heading, lines }): Block[] => [
       { type: 'heading', label: heading },
       { type: 'code', text: lines.join('\n') },
     ]),
@@ -53,7 +71,7 @@ export function commentOf({ card, news, occasion }: Message): Block[] {
   const hasDetails = occasion === 'changed' || occasion === 'reopened';
   return [
     { type: 'prose', text: clip(`${news.title}. ${news.text}`, 2000) },
-    ...(hasDetails ? details(card) : []),
+    ...(hasDetails ? details(fitted(card)) : []),
   ];
 }
 

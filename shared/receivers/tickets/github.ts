@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import type { Settings } from '../../config/receivers.ts';
+import { stableId } from '../../contracts/events.ts';
 import { MINUTE, SECOND, timestamp, wholeSeconds } from '../../text/time.ts';
 import {
   accepted,
@@ -29,6 +30,7 @@ const issue = comment.extend({
   pull_request: z.unknown().optional(),
 });
 const repository = z.object({
+  html_url: z.string().optional(),
   has_issues: z.boolean().optional(),
   archived: z.boolean().optional(),
   permissions: z.object({ push: z.boolean().optional() }).nullish(),
@@ -37,6 +39,7 @@ const repository = z.object({
 export function github(config: Settings<'github'>, { senders }: ReceiverOptions): Tracker {
   // Writes a second apart, and at most 500 in any hour.
   const pace = pacer('GitHub', senders, { interval: SECOND }, { interval: 9 * SECOND, burst: 100 });
+  const place = stableId(config.apiUrl, config.repository);
 
   async function send(method: string, path: string, body?: object): Promise<Answer> {
     const token = await tokenFrom(config.token);
@@ -79,11 +82,19 @@ export function github(config: Settings<'github'>, { senders }: ReceiverOptions)
   function ticketOf({ number, html_url: url, title, body, state, labels }: z.infer<typeof issue>): Ticket {
     const [, about = '', sum, rest = ''] = /^<!-- pgwhy (\S+) (\w+) -->(.*)$/s.exec(body ?? '') ?? [];
     return {
-      handle: { id: String(number), key: `${config.repository}#${number}`, url, about },
+      handle: { id: String(number), key: `${config.repository}#${number}`, url, about, place },
       isOpen: state === 'open',
       isEdited: sum !== checksum(title, rest),
       priority: Object.values(config.priority ?? {}).find((label) => labels.includes(label)),
     };
+  }
+
+  async function read(handle: Handle): Promise<Ticket | undefined> {
+    const answer = await send('GET', pathTo(handle));
+    if (![301, 404, 410].includes(answer.status)) return ticketOf(fit(issue, accepted(answer).body));
+    // A token that has lost its access gets the same answers.
+    await call('GET', '/issues?per_page=1');
+    return undefined;
   }
 
   return {
@@ -120,18 +131,14 @@ export function github(config: Settings<'github'>, { senders }: ReceiverOptions)
       };
     },
 
-    async read(handle) {
-      const answer = await send('GET', pathTo(handle));
-      if (![301, 404, 410].includes(answer.status)) {
-        const ticket = ticketOf(fit(issue, accepted(answer).body));
-        // In another repository the same number is somebody else's issue, unless that is a new name for the old.
-        return ticket.handle.key === handle.key || (handle.about && ticket.handle.about === handle.about)
-          ? ticket
-          : undefined;
-      }
-      // A token that has lost its access gets the same answers.
-      await call('GET', '/issues?per_page=1');
-      return undefined;
+    read,
+    isElsewhere: (handle) => handle.place !== place,
+    async recognise(handle, id) {
+      const { html_url: home } = fit(repository, await call('GET', ''));
+      if (home && handle.url?.startsWith(`${home}/issues/`)) return { place };
+      // In another repository the same number is somebody else's issue, unless that is a new name for the old.
+      const found = (await read(handle))?.handle;
+      return found?.about === id ? found : undefined;
     },
 
     async search(id, since) {

@@ -10,7 +10,7 @@ import { priorityFor, type Ticket, type Tracker } from './tracker.ts';
 
 /** A description takes 32,767 characters, which on Cloud include its JSON. */
 const ROSTER_BUDGET = 24_000;
-const FIELDS = 'summary,description,status,priority';
+const FIELDS = 'summary,description,status,priority,labels';
 
 const status = z.object({ name: z.string().optional(), statusCategory: z.object({ key: z.string() }) });
 const made = z.object({ id: z.string(), key: z.string() });
@@ -19,6 +19,7 @@ const issue = made.extend({
     summary: z.string(),
     description: z.unknown().optional(),
     status,
+    labels: z.array(z.string()).nullish(),
     priority: z.object({ name: z.string() }).nullish(),
   }),
 });
@@ -134,9 +135,22 @@ export function jira(config: Settings<'jira'>, { senders }: ReceiverOptions): Tr
       return handleOf(fit(made, accepted(answer).body));
     },
 
+    isElsewhere: ({ key = '', url }) => url !== joinUrl(config.url, `/browse/${key}`),
+    async recognise(handle, id) {
+      // Without access, the issue would seem to be absent.
+      await call('GET', `/project/${config.project}`);
+      const answer = await send('GET', `${pathTo(handle)}?fields=${FIELDS}`);
+      if (answer.status === 403 || answer.status === 404) return undefined;
+      const found = fit(issue, accepted(answer).body);
+      const { labels, description } = found.fields;
+      const isMarked =
+        labels?.includes(`pgwhy-${id}`) === true || markup.read(description).includes(`pgwhy ${id} `);
+      // Another receiver's ticket for the same incident has the mark too.
+      const isOurs = isMarked && (found.key === handle.key || found.key.startsWith(`${config.project}-`));
+      return isOurs ? handleOf(found) : undefined;
+    },
+
     async read(handle) {
-      // After a change of address, the same id is somebody else's issue.
-      if (!handle.url?.startsWith(joinUrl(config.url, '/'))) return undefined;
       const answer = await send('GET', `${pathTo(handle)}?fields=${FIELDS}`);
       if (answer.status !== 404) return ticketOf(fit(issue, accepted(answer).body));
       // An expired token gets the same answer.

@@ -15,6 +15,10 @@ export interface Tracker extends Pick<Receiver, 'check' | 'probe' | 'lag'> {
   create(card: Card): Promise<Handle>;
   /** Undefined if it was deleted or moved out of reach. */
   read(handle: Handle): Promise<Ticket | undefined>;
+  /** Whether the ticket may have been made at another address than the configured one. */
+  isElsewhere(handle: Handle): boolean;
+  /** Its handle at the configured address, if what has its number there is provably the ticket made for `id`. */
+  recognise(handle: Handle, id: string): Promise<Handle | undefined>;
   /** The tickets that were made for an incident or a digest, oldest first. */
   search(id: string, since: number): Promise<Ticket[]>;
   rewrite(handle: Handle, card: Card): Promise<unknown>;
@@ -43,6 +47,18 @@ export function ticketReceiver(tracker: Tracker, config: TicketConfig): Receiver
     probe: tracker.probe?.bind(tracker),
 
     open: async ({ card }) => ({ ...(await tracker.create(card)), severity: card.severity }),
+
+    isElsewhere: (handle) => handle.phase !== 'gone' && tracker.isElsewhere(handle),
+    async relocate(handle, id, since) {
+      // A migration or a transfer gives a ticket another number.
+      const search = async (): Promise<Handle | undefined> => {
+        const tickets = await tracker.search(id, since);
+        return (tickets.find(({ isOpen }) => isOpen) ?? tickets[0])?.handle;
+      };
+      const found = (await tracker.recognise(handle, id)) ?? (await search());
+      if (found) return { ...handle, ...found };
+      return handle.phase === 'dismissed' ? { phase: 'gone' } : undefined;
+    },
 
     async refresh(handle, card, remember) {
       const ticket = handle.phase === 'gone' ? undefined : await tracker.read(handle);

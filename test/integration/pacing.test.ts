@@ -1,0 +1,116 @@
+// Teams' limits, and an Alertmanager replica that hangs.
+import { createReceiver } from '../../cli/host/receivers.ts';
+import { notifyHandler } from '../../functions/notify/handler.ts';
+import { exclusively } from '../../shared/store/lease.ts';
+import { startAlertSink, startTeams } from '../services/sinks.ts';
+import { Desk, useServices } from '../support/desk.ts';
+import { named } from '../support/hosted.ts';
+import { until } from '../support/wait.ts';
+import { NOW } from '../support/world.ts';
+
+const use = useServices();
+
+describe('Teams', () => {
+  const NAMES = Array.from({ length: 60 }, (_, index) => `pg${index}`);
+  async function busy() {
+    const teams = await use(startTeams);
+    const incidents = { settle: 0, resolveAfter: 0, reopenWithin: 0, storm: { threshold: 1000 } };
+    const desk = new Desk({ receivers: { teams: teams.receiver }, incidents });
+    const times = [];
+    teams.spoil = () => void times.push((desk.clock - NOW) / 1000);
+    const busiest = () =>
+      Math.max(...times.map((from) => times.filter((at) => at >= from && at <= from + 300).length));
+    return { teams, desk, busiest };
+  }
+
+  test('gets 25 cards in 300 s from all senders together, and in the end every one', async () => {
+    const { teams, desk, busiest } = await busy();
+    for (const name of NAMES) {
+      // Each is a new process, as after a restart or a cold start.
+      desk.start();
+      await desk.see('crashing@0', named('db', name));
+    }
+    for (const name of NAMES) await desk.see('fine@1000', named('db', name));
+    await desk.see('wait@3000');
+    expect(busiest()).toBe(25);
+    expect([teams.cards.length, new Set(teams.titles()).size]).toEqual([120, 120]);
+    // No event was handed back to its queue, which would give up at last.
+    expect(desk.log).toEqual([]);
+  });
+
+  test('has one quota for all sites, whose invocations overlap', async () => {
+    const { teams, desk } = await busy();
+    const { store, bus, config } = desk;
+    const courier = { store, bus, config, name: 'teams', dryRun: false, now: () => desk.clock };
+    desk.consumers.delete('teams');
+    for (const name of NAMES) await desk.see('crashing@0', named('db', name));
+    const looks = [];
+    for await (const state of store.databases.all('lab')) {
+      const site = `site-${looks.length % 3}`;
+      await store.databases.put(site, state.database.uid, state, 0);
+      const detail = { version: 1, id: site, time: state.observedAt, incident: state.incidents.incident };
+      looks.push({ source: `pgwhy.site.${site}`, 'detail-type': 'incident.opened', detail });
+    }
+    const receiver = createReceiver(config.receivers.teams, { senders: 0 });
+    await Promise.all(looks.map((event) => notifyHandler({ ...courier, receiver }, exclusively())(event)));
+    expect(teams.cards).toHaveLength(25);
+  });
+
+  test('hears of an outage at once while warnings wait', async () => {
+    const { teams, desk, busiest } = await busy();
+    for (const name of NAMES) await desk.see('limping@0', named('db', name));
+    await desk.see('crashing@10');
+    expect(teams.titles().at(-1)).toContain('db/pg is down');
+    await desk.see('wait@3000');
+    expect([teams.cards.length, busiest() <= 25]).toEqual([61, true]);
+  });
+
+  test.each([
+    ['was told', 'before'],
+    ['was still waiting', 'after'],
+  ])('does not hear the end of a warning that %s after the next outage', async (_, when) => {
+    const { teams, desk } = await busy();
+    if (when === 'before') await desk.see('limping@0');
+    for (const name of NAMES) await desk.see('limping@0', named('db', name));
+    await desk.see('limping@0 fine@10 crashing@20 wait@3000');
+    expect(teams.titles().findLast((title) => title.includes('db/pg '))).toContain('db/pg is down');
+  });
+});
+
+describe('with one Alertmanager replica hanging', () => {
+  async function replicas() {
+    const [hanging, healthy] = [await use(startAlertSink), await use(startAlertSink)];
+    const desk = new Desk({
+      receivers: { alerts: { type: 'alertmanager', url: [hanging.url, healthy.url] } },
+      incidents: { settle: 0, resolveAfter: 0 },
+    });
+    return { hanging, healthy, desk };
+  }
+
+  test('the other gets every alert while the first call to it is still open', async () => {
+    const { hanging, healthy, desk } = await replicas();
+    hanging.spoil = () => 'stall';
+    for (const name of 'abcde') await desk.see('crashing@0', named('db', name));
+    expect([healthy.firing().length, hanging.requests[0].isClosed]).toEqual([5, false]);
+
+    hanging.spoil = () => undefined;
+    await desk.see('wait@120');
+    await until('the replica to catch up', () => hanging.firing().length === 5);
+  });
+
+  test('it hears of an end that it missed for half an hour, and is then left alone', async () => {
+    const { hanging, healthy, desk } = await replicas();
+    await desk.see('crashing@0');
+    hanging.spoil = () => ({ status: 503 });
+    await desk.see('fine@10 wait@1800');
+    expect([hanging.firing().length, healthy.firing().length]).toEqual([1, 0]);
+
+    hanging.spoil = () => undefined;
+    await desk.see('wait@2000');
+    expect(hanging.firing()).toEqual([]);
+    await desk.see('wait@4000');
+    const { length } = healthy.requests;
+    await desk.see('wait@90000');
+    expect(healthy.requests).toHaveLength(length);
+  });
+});
