@@ -15,6 +15,8 @@ try {
   await bundleFunctions(bundles);
   const stack = new Stack(app, name, {
     env: { region },
+    // Indentation counts towards CloudFormation's limit of 1 MB.
+    suppressTemplateIndentation: true,
     description: 'pgwhy: says why a PostgreSQL cluster is stuck or down',
   });
   new Pgwhy(stack, 'Pgwhy', { configFile, bundles });

@@ -6,6 +6,8 @@ export interface Deployment {
   config: Config;
   /** The folder with the functions' bundles. */
   bundles: string;
+  /** The functions of sites and receivers go in nested stacks, because one template cannot hold them. */
+  isNested: boolean;
   bus: events.IEventBus;
   table: dynamodb.ITable;
   alarms: sns.ITopic;

@@ -1,5 +1,5 @@
 // Permissions, written out one by one: the constructs' own grants cover far more than is used.
-import { aws_iam as iam, Stack, Validations } from 'aws-cdk-lib';
+import { Aws, aws_iam as iam, Stack, Validations } from 'aws-cdk-lib';
 import type { Construct } from 'constructs';
 import { LISTING_INDEX, partitionKey, type Partition } from '../shared/aws/names.ts';
 import { SOURCE_PREFIX, type EventType } from '../shared/contracts/events.ts';
@@ -54,9 +54,10 @@ function onItems(
   });
 }
 
-export function readSecrets(scope: Construct, references: string[]): iam.PolicyStatement[] {
-  const { partition, region, account } = Stack.of(scope);
-  const resources = [...new Set(references)]
+/** Lets a role read these secrets, whichever KMS key each is encrypted under. */
+export function grantSecrets(role: iam.Role, references: string[]): void {
+  const { partition, region, account } = Stack.of(role);
+  const secrets = [...new Set(references)]
     .filter((reference) => reference.startsWith('aws-secret:'))
     .map((reference) => reference.slice('aws-secret:'.length))
     // Secrets Manager adds six random characters to a name.
@@ -65,9 +66,34 @@ export function readSecrets(scope: Construct, references: string[]): iam.PolicyS
         ? name
         : `arn:${partition}:secretsmanager:${region}:${account}:secret:${name}-??????`,
     );
-  return resources.length > 0
-    ? [new iam.PolicyStatement({ actions: ['secretsmanager:GetSecretValue'], resources })]
-    : [];
+  if (secrets.length === 0) return;
+  role.addToPolicy(
+    new iam.PolicyStatement({ actions: ['secretsmanager:GetSecretValue'], resources: secrets }),
+  );
+
+  const regions = new Set(secrets.map((arn) => arn.split(':')[3] ?? region));
+  // The key may be in another account.
+  const keys = [...regions].map((each) => `arn:${partition}:kms:${each}:*:key/*`);
+  role.addToPolicy(
+    new iam.PolicyStatement({
+      actions: ['kms:Decrypt'],
+      resources: keys,
+      conditions: {
+        StringEquals: {
+          'kms:ViaService': [...regions].map((each) => `secretsmanager.${each}.amazonaws.com`),
+        },
+        StringLike: { 'kms:EncryptionContext:SecretARN': secrets },
+      },
+    }),
+  );
+  for (const key of keys) {
+    const finding = key.replace(Aws.PARTITION, '<AWS::Partition>').replace(Aws.REGION, '<AWS::Region>');
+    acknowledge(
+      role,
+      `AwsSolutions-IAM5[Resource::${finding}]`,
+      "A secret's key is not known at synthesis. Only Secrets Manager can use it, and only for the role's own secrets.",
+    );
+  }
 }
 
 /** Records why a cdk-nag rule does not apply here. */

@@ -6,6 +6,7 @@ import {
   aws_iam as iam,
   aws_sqs as sqs,
   Duration,
+  NestedStack,
 } from 'aws-cdk-lib';
 import { Construct } from 'constructs';
 import { deadLetterQueueName, queueName } from '../shared/aws/names.ts';
@@ -27,16 +28,27 @@ export const FUNCTION_TIMEOUT = Duration.seconds(60);
 const ATTEMPTS = 25;
 
 /** One function's rule, queue and dead-letter queue, with their alarms. */
-export class Inbox extends Construct {
+export abstract class Inbox extends Construct {
   readonly consumer: string;
   readonly queue: sqs.Queue;
   readonly deadLetters: sqs.Queue;
+  /**
+   * The scope of whatever holds no data, and so can move to a nested stack. The queues never move, and nor do their
+   * policies: deleting the old copy of one would clear the new.
+   */
+  readonly host: Construct;
   readonly #deployment: Deployment;
 
-  constructor(scope: Construct, id: string, { deployment, name, site, receiver }: InboxProps) {
+  constructor(
+    scope: Construct,
+    id: string,
+    { deployment, name, site, receiver }: InboxProps,
+    isNested = false,
+  ) {
     super(scope, id);
     const { config, bus } = deployment;
     this.#deployment = deployment;
+    this.host = isNested ? new NestedStack(this, 'Stack') : this;
     this.consumer = [name, site, receiver].filter(Boolean).join('-');
 
     const common = { encryption: sqs.QueueEncryption.SQS_MANAGED, enforceSSL: true };
@@ -62,18 +74,11 @@ export class Inbox extends Construct {
       targets: [new targets.SqsQueue(this.queue, { deadLetterQueue: this.deadLetters })],
     });
 
-    const period = Duration.minutes(5);
     this.alarm(
       'DeadLetters',
-      this.deadLetters.metricApproximateNumberOfMessagesVisible({ period }),
+      this.deadLetters.metricApproximateNumberOfMessagesVisible({ period: Duration.minutes(5) }),
       1,
       'has given up on events',
-    );
-    this.alarm(
-      'QueueAge',
-      this.queue.metricApproximateAgeOfOldestMessage({ period }),
-      600,
-      'has events that have waited ten minutes',
     );
   }
 
@@ -97,19 +102,47 @@ export class Inbox extends Construct {
     ];
   }
 
-  alarm(id: string, metric: cloudwatch.Metric, threshold: number, meaning: string, below = false): void {
-    const { LESS_THAN_THRESHOLD, GREATER_THAN_OR_EQUAL_TO_THRESHOLD } = cloudwatch.ComparisonOperator;
-    const alarm = new cloudwatch.Alarm(this, `${id}Alarm`, {
-      alarmName: `${this.#deployment.config.aws.name}-${this.consumer}-${id}`,
+  alarm(
+    id: string,
+    metric: cloudwatch.IMetric,
+    threshold: number,
+    meaning: string,
+    overrides?: Partial<cloudwatch.CreateAlarmOptions>,
+  ): void {
+    // CloudFormation creates before it deletes, so an alarm that moves between stacks needs another name.
+    const separator = this.host === this ? '-' : '/';
+    const alarm = new cloudwatch.Alarm(this.host, `${id}Alarm`, {
+      alarmName: `${this.#deployment.config.aws.name}-${this.consumer}${separator}${id}`,
       alarmDescription: `pgwhy's ${this.consumer} function ${meaning}.`,
       metric,
       threshold,
       evaluationPeriods: 1,
-      comparisonOperator: below ? LESS_THAN_THRESHOLD : GREATER_THAN_OR_EQUAL_TO_THRESHOLD,
-      treatMissingData: below
-        ? cloudwatch.TreatMissingData.BREACHING
-        : cloudwatch.TreatMissingData.NOT_BREACHING,
+      comparisonOperator: cloudwatch.ComparisonOperator.GREATER_THAN_OR_EQUAL_TO_THRESHOLD,
+      treatMissingData: cloudwatch.TreatMissingData.NOT_BREACHING,
+      ...overrides,
     });
     alarm.addAlarmAction(new actions.SnsAction(this.#deployment.alarms));
+  }
+}
+
+/** An inbox that a site's forwarder empties. */
+export class AgentInbox extends Inbox {
+  constructor(scope: Construct, id: string, props: InboxProps) {
+    super(scope, id, props);
+    // SQS's own age leaves out a message that has failed three times, and a forwarder sends CloudWatch no metrics.
+    // These queues get little traffic, so one that is never empty holds an event that waits or keeps failing.
+    const period = Duration.minutes(1);
+    const each = { period, statistic: cloudwatch.Stats.MINIMUM };
+    const held = new cloudwatch.MathExpression({
+      expression: 'waiting + inFlight',
+      usingMetrics: {
+        waiting: this.queue.metricApproximateNumberOfMessagesVisible(each),
+        inFlight: this.queue.metricApproximateNumberOfMessagesNotVisible(each),
+      },
+      period,
+    });
+    this.alarm('QueueAge', held, 1, 'has had events waiting or failing for ten minutes', {
+      evaluationPeriods: 10,
+    });
   }
 }

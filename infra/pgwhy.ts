@@ -6,6 +6,7 @@ import {
   aws_iam as iam,
   aws_sns as sns,
   CfnOutput,
+  CfnResource,
   RemovalPolicy,
   Stack,
 } from 'aws-cdk-lib';
@@ -15,6 +16,7 @@ import { decode, unreadable } from '../shared/config/files.ts';
 import { parseConfig } from '../shared/config/load.ts';
 import type { Config } from '../shared/config/schema.ts';
 import { UserError } from '../shared/contracts/errors.ts';
+import { MAX_RESOURCES, needsNesting } from './capacity.ts';
 import { dashboard } from './dashboard.ts';
 import { audit } from './functions/audit.ts';
 import { classify } from './functions/classify.ts';
@@ -27,6 +29,8 @@ export interface PgwhyProps {
   configFile: string;
   /** A folder of function bundles, in place of those that ship with the package. */
   bundles?: string;
+  /** How many resources pgwhy may add to the stack. By default, what is left of CloudFormation's 500. */
+  maxResources?: number;
 }
 
 /** All of pgwhy on AWS. */
@@ -42,16 +46,17 @@ export class Pgwhy extends Construct {
   constructor(
     scope: Construct,
     id: string,
-    { configFile, bundles = fileURLToPath(new URL('lambda', import.meta.url)) }: PgwhyProps,
+    { configFile, bundles = fileURLToPath(new URL('lambda', import.meta.url)), maxResources }: PgwhyProps,
   ) {
     super(scope, id);
     const config = readConfig(configFile);
+    const isNested = needsNesting(config, maxResources ?? roomIn(Stack.of(this)), configFile);
     const { name } = config.aws;
     this.bus = new events.EventBus(this, 'Bus', { eventBusName: busName(name) });
     this.table = stateTable(this, name);
     this.alarms = alarmTopic(this, name);
 
-    const deployment = { config, bundles, bus: this.bus, table: this.table, alarms: this.alarms };
+    const deployment = { config, bundles, isNested, bus: this.bus, table: this.table, alarms: this.alarms };
     const workers = [classify, receivers, audit, watchdog].flatMap((create) => create(this, deployment));
     const writers = Object.entries(config.sites).flatMap(([siteName, settings]) => {
       const site = new Site(this, deployment, siteName, settings);
@@ -72,6 +77,13 @@ export function readConfig(path: string): Config {
   const config = parseConfig(decode(bytes), path);
   if (Object.keys(config.sites).length === 0) throw new UserError(`${path}: sites: expected at least one`);
   return config;
+}
+
+function roomIn(stack: Stack): number {
+  const taken = stack.node
+    .findAll()
+    .filter((each) => CfnResource.isCfnResource(each) && each.stack === stack);
+  return MAX_RESOURCES - taken.length;
 }
 
 function stateTable(scope: Construct, name: string): dynamodb.ITable {

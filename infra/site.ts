@@ -2,9 +2,10 @@ import { aws_eks as eks, aws_iam as iam, CfnOutput, Stack } from 'aws-cdk-lib';
 import { Construct } from 'constructs';
 import { siteRoleName } from '../shared/aws/names.ts';
 import { writersOf, type SiteConfig } from '../shared/config/schema.ts';
+import { usesPodIdentity } from './capacity.ts';
 import type { Deployment } from './deployment.ts';
 import { writer, writerPermissions } from './functions/writers.ts';
-import { publish, readSecrets, useListing, useTable } from './grants.ts';
+import { grantSecrets, publish, useListing, useTable } from './grants.ts';
 import type { Inbox } from './inbox.ts';
 
 /** One Kubernetes cluster: its forwarder's role, and whatever writes to it. */
@@ -15,15 +16,14 @@ export class Site extends Construct {
   constructor(scope: Construct, deployment: Deployment, name: string, settings: SiteConfig) {
     super(scope, `Site-${name}`);
     const { config, bus } = deployment;
-    const { access, clusterName, oidcProviderArn, principalArn } = settings;
+    const { access, clusterName = '' } = settings;
     const [namespace = '', serviceAccount = ''] = settings.serviceAccount.split('/');
-    const usesPodIdentity = clusterName !== undefined && !oidcProviderArn && !principalArn;
 
     this.role = new iam.Role(this, 'Role', {
       roleName: siteRoleName(config.aws.name, name),
       assumedBy: trusted(this, settings),
     });
-    if (usesPodIdentity)
+    if (usesPodIdentity(settings))
       new eks.CfnPodIdentityAssociation(this, 'PodIdentity', {
         clusterName,
         namespace,
@@ -51,13 +51,16 @@ export class Site extends Construct {
       useTable(deployment, name, ['databases', 'sites'], ['GetItem', 'Query']),
       useTable(deployment, name, ['receivers'], ['GetItem']),
       useListing(deployment, name, 'audit'),
-      ...readSecrets(this, [config.heartbeat.url ?? '']),
     ];
     if (access === 'agent') {
       permissions.push(...this.writers.flatMap((inbox) => inbox.consumption()));
       if (names.includes('remediate')) permissions.push(...writerPermissions(deployment, name, 'remediate'));
+      // The conditions function keeps its intents among the leases.
+      else if (names.includes('conditions'))
+        permissions.push(useTable(deployment, name, ['leases'], ['GetItem', 'PutItem']));
     }
     for (const statement of permissions) this.role.addToPolicy(statement);
+    grantSecrets(this.role, [config.heartbeat.url ?? '']);
   }
 }
 

@@ -47,7 +47,12 @@ export async function serveQueue(queue: Queue, handler: Handler, stop: AbortSign
   async function handle({ Body = '', ReceiptHandle = '', Attributes }: Message): Promise<void> {
     await consume(
       queue,
-      { body: Body, receipt: ReceiptHandle, count: Number(Attributes?.ApproximateReceiveCount ?? 1) },
+      {
+        body: Body,
+        receipt: ReceiptHandle,
+        count: Number(Attributes?.ApproximateReceiveCount ?? 1),
+        firstReceivedAt: Number(Attributes?.ApproximateFirstReceiveTimestamp ?? Date.now()),
+      },
       handler,
     );
     await client.send(new DeleteMessageCommand({ QueueUrl, ReceiptHandle }));
@@ -62,7 +67,7 @@ export async function serveQueue(queue: Queue, handler: Handler, stop: AbortSign
         WaitTimeSeconds: LONG_POLL_SECONDS,
         // A poll that was abandoned in a rollout can still take a message, which must soon come back.
         VisibilityTimeout: 30,
-        MessageSystemAttributeNames: ['ApproximateReceiveCount'],
+        MessageSystemAttributeNames: ['ApproximateReceiveCount', 'ApproximateFirstReceiveTimestamp'],
       });
       const { Messages = [] } = await client.send(receive, { abortSignal: stop });
       await Promise.allSettled(Messages.map(handle));

@@ -20,4 +20,4 @@ async function log(record: AuditRecord): Promise<void> {
   );
 }
 
-export const handler = fromQueue(auditHandler(store.audit, log), logger);
+export const handler = fromQueue(auditHandler(store.audit, log), { config, logger });

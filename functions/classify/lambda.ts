@@ -6,4 +6,4 @@ import { classifyHandler } from './handler.ts';
 const { config, store, logger } = runtime();
 const bus = new EventBridgeBus(busName(config.aws.name));
 
-export const handler = fromQueue(classifyHandler({ store, bus }, config), logger);
+export const handler = fromQueue(classifyHandler({ store, bus }, config), { config, logger });

@@ -13,5 +13,5 @@ const kube = new KubeClient(await connectToEks(environment('EKS_CLUSTER')), conf
 
 export const handler = fromQueue(
   conditionsHandler({ store, bus, kube, logger, dryRun: false }, exclusively(store)),
-  logger,
+  { config, logger },
 );

@@ -28,5 +28,5 @@ export const handler = fromQueue(
     now: Date.now,
     onCount,
   }),
-  logger,
+  { config, logger },
 );

@@ -22,6 +22,8 @@ export function classify(scope: Construct, deployment: Deployment): Worker {
     name: 'classify',
     // A restarting fleet must leave some of a small account's concurrency for the watchdog.
     maxConcurrency: 5,
+    // It sends rebuild.due to remediate, whose incident.noted can share a batch with the next snapshot.
+    isRecursive: true,
     permissions: [
       useTable(deployment, ANY_SITE, ['databases'], ['GetItem', 'PutItem', 'Query']),
       publish(deployment, ANY_SITE, OUTBOX_EVENTS),

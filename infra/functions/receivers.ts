@@ -5,7 +5,7 @@ import { METRIC_NAMESPACE, RECEIVER_CONCURRENCY } from '../../shared/aws/names.t
 import { functionFor, secretsOf } from '../../shared/config/receivers.ts';
 import { UserError } from '../../shared/contracts/errors.ts';
 import type { Deployment } from '../deployment.ts';
-import { ANY_SITE, publish, readSecrets, useTable } from '../grants.ts';
+import { ANY_SITE, grantSecrets, publish, useTable } from '../grants.ts';
 import { Worker } from '../worker.ts';
 
 /** What is left of a queue's 80 characters. */
@@ -27,6 +27,8 @@ export function receivers(scope: Construct, deployment: Deployment): Worker[] {
       name,
       receiver,
       maxConcurrency: RECEIVER_CONCURRENCY,
+      // A timer of a minute or less comes back through the function's own queue, for as long as the incident lasts.
+      isRecursive: true,
       environment: { RECEIVER: receiver },
       permissions: [
         useTable(deployment, ANY_SITE, ['databases', 'sites'], ['GetItem']),
@@ -38,9 +40,9 @@ export function receivers(scope: Construct, deployment: Deployment): Worker[] {
         ),
         useTable(deployment, ANY_SITE, ['members'], ['Query']),
         publish(deployment, ANY_SITE, ['action.recorded', 'delivery.due']),
-        ...readSecrets(scope, secrets),
       ],
     });
+    grantSecrets(worker.role, secrets);
     // For timers that are shorter than the watchdog's minute.
     worker.role.addToPolicy(
       new iam.PolicyStatement({ actions: ['sqs:SendMessage'], resources: [worker.queue.queueArn] }),

@@ -1,4 +1,9 @@
-import { aws_events as events, aws_events_targets as targets, Duration } from 'aws-cdk-lib';
+import {
+  aws_cloudwatch as cloudwatch,
+  aws_events as events,
+  aws_events_targets as targets,
+  Duration,
+} from 'aws-cdk-lib';
 import type { Construct } from 'constructs';
 import { SOURCE_PREFIX } from '../../shared/contracts/events.ts';
 import type { Deployment } from '../deployment.ts';
@@ -35,7 +40,10 @@ export function watchdog(scope: Construct, deployment: Deployment): Worker {
     worker.function.metricInvocations({ period: Duration.minutes(15) }),
     1,
     'does not run, so a silent site would go unnoticed',
-    true,
+    {
+      comparisonOperator: cloudwatch.ComparisonOperator.LESS_THAN_THRESHOLD,
+      treatMissingData: cloudwatch.TreatMissingData.BREACHING,
+    },
   );
   return worker;
 }

@@ -5,7 +5,7 @@ import { writerGroup } from '../../shared/aws/names.ts';
 import type { SiteConfig, Writer } from '../../shared/config/schema.ts';
 import type { Deployment } from '../deployment.ts';
 import { acknowledge, publish, useTable } from '../grants.ts';
-import { Inbox } from '../inbox.ts';
+import { AgentInbox, type Inbox } from '../inbox.ts';
 import { Worker } from '../worker.ts';
 
 const NETWORK_INTERFACES = [
@@ -34,7 +34,7 @@ export function writer(
   { access, clusterName = '', vpc }: SiteConfig,
 ): Inbox {
   const id = name === 'conditions' ? 'Conditions' : 'Remediate';
-  if (access === 'agent') return new Inbox(scope, id, { deployment, name, site });
+  if (access === 'agent') return new AgentInbox(scope, id, { deployment, name, site });
   const clusterArn = Stack.of(scope).formatArn({
     service: 'eks',
     resource: 'cluster',
@@ -45,13 +45,15 @@ export function writer(
     name,
     site,
     maxConcurrency: 2,
+    // Its incident.noted goes to classify, which sends rebuild.due.
+    isRecursive: name === 'remediate',
     environment: { EKS_CLUSTER: clusterName },
     permissions: [
       ...writerPermissions(deployment, site, name),
       new iam.PolicyStatement({ actions: ['eks:DescribeCluster'], resources: [clusterArn] }),
     ],
   });
-  new eks.CfnAccessEntry(worker, 'AccessEntry', {
+  new eks.CfnAccessEntry(worker.host, 'AccessEntry', {
     clusterName,
     principalArn: worker.role.roleArn,
     type: 'STANDARD',

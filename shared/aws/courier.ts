@@ -43,7 +43,7 @@ export function receiverLambda(
       await sqs.send(new SendMessageCommand({ QueueUrl: environment('QUEUE_URL'), ...message }));
     },
   };
-  return fromQueue(createHandler(courier, exclusively(store)), logger);
+  return fromQueue(createHandler(courier, exclusively(store)), { config, logger });
 }
 
 /** The audit trail's log group, filtered by an id. The console encodes its fragment twice, with `$` for `%`. */

@@ -5,14 +5,18 @@ import { SQSClient } from '@aws-sdk/client-sqs';
 import middy from '@middy/core';
 import sqsPartialBatchFailure from '@middy/sqs-partial-batch-failure';
 import type { Context, SQSEvent, SQSRecord } from 'aws-lambda';
+import pTimeout from 'p-timeout';
 import type { Handler } from '../bus/handler.ts';
 import type { Config } from '../config/schema.ts';
+import { warningsOf } from '../config/warnings.ts';
 import type { Logger } from '../contracts/logger.ts';
 import type { Store } from '../store/store.ts';
+import { SECOND } from '../text/time.ts';
 import { clientSettings } from './clients.ts';
 import { dynamoStore } from './dynamo.ts';
+import { count } from './metrics.ts';
 import { tableName } from './names.ts';
-import { consume } from './sqs.ts';
+import { consume, untilAlarm } from './sqs.ts';
 
 export interface Runtime {
   config: Config;
@@ -30,13 +34,18 @@ export function environment(name: string): string {
 export function runtime(): Runtime {
   const config = JSON.parse(readFileSync(new URL('config.json', import.meta.url), 'utf8')) as Config;
   const store = dynamoStore({ table: tableName(config.aws.name), auditRetention: config.audit.retention });
-  return { config, store, logger: new PowertoolsLogger({ serviceName: 'pgwhy' }) };
+  const logger = new PowertoolsLogger({ serviceName: 'pgwhy' });
+  for (const warning of warningsOf(config)) logger.warn(warning);
+  return { config, store, logger };
 }
+
+/** An event that hangs is failed this long before Lambda's time-out, so that it is logged and counted like any other. */
+const TIME_TO_REPORT = 5 * SECOND;
 
 /** One message that fails holds up no other in its batch. */
 export function fromQueue(
   handler: Handler,
-  logger: Logger,
+  { config, logger }: Pick<Runtime, 'config' | 'logger'>,
 ): (event: SQSEvent, context: Context) => Promise<unknown> {
   const client = new SQSClient(clientSettings());
   const queue = {
@@ -45,10 +54,28 @@ export function fromQueue(
     deadLetterUrl: environment('DEAD_LETTER_QUEUE_URL'),
     logger,
   };
-  const each = ({ body, receiptHandle: receipt, attributes }: SQSRecord): Promise<void> =>
-    consume(queue, { body, receipt, count: Number(attributes.ApproximateReceiveCount) }, handler);
+  const consumer = environment('CONSUMER');
 
-  return middy<SQSEvent>()
+  async function handle({ body, receiptHandle, attributes }: SQSRecord, context: Context): Promise<void> {
+    const message = {
+      body,
+      receipt: receiptHandle,
+      count: Number(attributes.ApproximateReceiveCount),
+      firstReceivedAt: Number(attributes.ApproximateFirstReceiveTimestamp),
+    };
+    const milliseconds = Math.max(1, context.getRemainingTimeInMillis() - TIME_TO_REPORT);
+    try {
+      await consume(queue, message, (event) =>
+        pTimeout(handler(event), { milliseconds, message: 'the function ran out of time' }),
+      );
+    } catch (error) {
+      if (untilAlarm(message) <= 0) count(config.aws.name, 'FailingEvents', 1, { consumer });
+      throw error;
+    }
+  }
+
+  // middy's own early time-out would fail the whole batch without a log line or an error in Lambda's metric.
+  return middy<SQSEvent>({ timeoutEarlyInMillis: 0 })
     .use(sqsPartialBatchFailure({ logger: () => undefined }))
-    .handler(({ Records }) => Promise.allSettled(Records.map(each)));
+    .handler(({ Records }, context) => Promise.allSettled(Records.map((record) => handle(record, context))));
 }

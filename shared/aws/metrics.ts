@@ -1,7 +1,8 @@
 import { Metrics, MetricUnit } from '@aws-lambda-powertools/metrics';
 import { METRIC_NAMESPACE } from './names.ts';
 
-export type MetricName = 'OpenIncidents' | 'DeliveryFailures' | 'DeliveryRefusals' | 'Deliveries';
+export type MetricName =
+  'OpenIncidents' | 'DeliveryFailures' | 'DeliveryRefusals' | 'Deliveries' | 'FailingEvents';
 
 /** Writes a log line that CloudWatch turns into a metric, so it needs no permission and no request. */
 export function count(

@@ -18,9 +18,17 @@ export interface Received {
   receipt: string;
   /** How often it has been received, this time included. */
   count: number;
+  /** Unlike the time of sending, this leaves out a deliberate delay. */
+  firstReceivedAt: number;
 }
 
 const LONGEST_BACKOFF = 15 * MINUTE;
+/** An event that still fails after this raises an alarm. The tenth minute is for its last try, and for CloudWatch. */
+const ALARM_AFTER = 9 * MINUTE;
+
+export function untilAlarm({ firstReceivedAt }: Received): number {
+  return firstReceivedAt + ALARM_AFTER - Date.now();
+}
 
 /** Resolves when the message can be deleted, and rejects when it must come again. */
 export async function consume(
@@ -42,7 +50,10 @@ export async function consume(
     logger.warn(`${messageOf(error)}; trying again`);
     // The queue's own visibility time-out is minutes long. Backing off also spreads the attempts over hours.
     const backoff = Math.min(SECOND * 2 ** (message.count - 1), LONGEST_BACKOFF);
-    const delay = Math.min(Math.max(backoff, error instanceof RetryLater ? error.delay : 0), HOUR);
+    const wanted = Math.max(backoff, error instanceof RetryLater ? error.delay : 0);
+    // One try falls when the alarm is due, however long the wait would be.
+    const left = untilAlarm(message);
+    const delay = Math.min(wanted, left > 0 ? left : HOUR);
     const retry = {
       QueueUrl: url,
       ReceiptHandle: message.receipt,

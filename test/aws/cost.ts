@@ -124,11 +124,12 @@ try {
   });
 
   const queues = stack.resources('SQS::Queue').length / 2;
+  // An alarm is billed for each metric that it reads.
+  const alarmed = stack
+    .resources('CloudWatch::Alarm')
+    .flatMap(({ props }) => props.Metrics?.filter(({ MetricStat }) => MetricStat) ?? props);
   const standing =
-    stack.resources('CloudWatch::Alarm').length * PER_MONTH.alarm +
-    PER_MONTH.metric +
-    PER_MONTH.dashboard +
-    PER_MONTH.secret;
+    alarmed.length * PER_MONTH.alarm + PER_MONTH.metric + PER_MONTH.dashboard + PER_MONTH.secret;
   const perSite = HOURS * 60 * (price(perMinute) + price({ sqs: queues * ASSUMED.idlePollsPerMinute }));
   console.table(
     [10, 1000, 5000].map((databases) => {

@@ -5,13 +5,17 @@ import { fileURLToPath, pathToFileURL } from 'node:url';
 import { sleep } from '../support/wait.ts';
 
 const RUNTIME = fileURLToPath(new URL('runtime.js', import.meta.url));
+/** Lambda stops invoking a function that has been invoked this often in one chain of messages. */
+export const LONGEST_CHAIN = 16;
 
-export async function startLambda({ bundle, env, aws, sqs, mapping, queueUrl: QueueUrl }) {
+export async function startLambda({ bundle, env, aws, sqs, mapping, queueUrl: QueueUrl, allowsRecursion }) {
   const child = spawn('node', [RUNTIME, pathToFileURL(bundle).href], {
     env,
     stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
   });
-  const lambda = { output: '', invocations: [], paused: false };
+  const lambda = { output: '', invocations: [], paused: false, timeout: 60_000 };
+  /** For each message that the function sent to itself, how many invocations led to it. */
+  const chains = new Map();
   for (const stream of [child.stdout, child.stderr]) stream.on('data', (chunk) => (lambda.output += chunk));
   const ended = once(child, 'close');
   const reply = () =>
@@ -41,9 +45,14 @@ export async function startLambda({ bundle, env, aws, sqs, mapping, queueUrl: Qu
       body: Body,
       attributes: Attributes,
     }));
-    child.send({ Records });
+    const chain = 1 + Math.max(...Records.map(({ body }) => chains.get(body) ?? 0));
+    if (chain > LONGEST_CHAIN && !allowsRecursion) return;
+    const earlierCalls = aws.calls.length;
+    child.send({ event: { Records }, timeout: lambda.timeout });
     const result = await reply();
-    lambda.invocations.push({ Records, result });
+    for (const { operation, input } of aws.calls.slice(earlierCalls))
+      if (operation === 'SendMessage' && input.QueueUrl === QueueUrl) chains.set(input.MessageBody, chain);
+    lambda.invocations.push({ Records, result, chain });
     if (result.error) return;
     // Without this setting, Lambda takes any answer for the success of the whole batch.
     const failures = mapping.FunctionResponseTypes?.includes('ReportBatchItemFailures')

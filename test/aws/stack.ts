@@ -20,7 +20,7 @@ export class Stack {
     const [{ out, template }] = await Promise.all([synth(dir, config), started]).finally(() => started);
     Object.assign(
       this,
-      { path, out, resources: resolveResources(template, this.aws.endpoint) },
+      { path, out, template, resources: resolveResources(template, this.aws.endpoint, out) },
       this.clients(ADMIN),
     );
     this.aws.isAllowed = authorizer(this.resources);
@@ -81,20 +81,23 @@ export class Stack {
     return this.resources('SQS::Queue').find(({ Arn, QueueName }) => Arn === match || QueueName === match);
   }
 
-  /** Each runs as its own role, under the name of its queue less the prefix. */
-  async startFunctions() {
+  /** Each runs as its own role, under the name of its queue less the prefix. `only` lists such names. */
+  async startFunctions(only?) {
     const starts = this.resources('Lambda::EventSourceMapping').map(async ({ props: mapping }) => {
       const { props, Metadata } = this.resources('Lambda::Function').find(
         ({ Ref }) => Ref === mapping.FunctionName,
       );
       const queue = this.queue(mapping.EventSourceArn);
-      this.lambdas[queue.QueueName.replace(/^pgwhy-/, '')] = await startLambda({
+      const name = queue.QueueName.replace(/^pgwhy-/, '');
+      if (only && !only.includes(name)) return;
+      this.lambdas[name] = await startLambda({
         bundle: join(this.out, Metadata['aws:asset:path'], props.Handler.replace('.handler', '.mjs')),
         env: { PATH: this.path, ...this.env(props.Role.split('/').at(-1)), ...props.Environment.Variables },
         aws: this.aws,
         sqs: this.sqs,
         queueUrl: queue.Ref,
         mapping,
+        allowsRecursion: props.RecursiveLoop === 'Allow',
       });
     });
     await Promise.all(starts);

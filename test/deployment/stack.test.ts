@@ -1,26 +1,16 @@
 // The synthesized template, and the DynamoDB store on the table that it describes.
-import { execFile } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
 import { dynamoStore } from '../../shared/aws/dynamo.ts';
 import { subscriptions } from '../../shared/bus/subscriptions.ts';
+import { cfnLint } from '../aws/lint.ts';
 import { ADMIN } from '../aws/moto.ts';
 import { Stack } from '../aws/stack.ts';
 import { resolveResources, synth } from '../aws/synth.ts';
 import { TOOLS_MISSING, TOOLS_PATH } from '../support/e2e.ts';
 import { unless } from '../support/skips.ts';
 import { storeContract } from '../support/store-contract.ts';
-
-const run = (program, ...args) => promisify(execFile)(program, args, { env: { PATH: TOOLS_PATH } });
-
-/** conda-forge's launcher for cfn-lint names a module that the package does not have. */
-const cfnLint = (file) =>
-  run('cfn-lint', '--version').then(
-    () => run('cfn-lint', file),
-    () => run('python', '-c', 'from cfnlint.runner import main; main()', file),
-  );
 
 unless(TOOLS_MISSING, describe)('the CDK app', () => {
   const stack = new Stack();
@@ -82,6 +72,15 @@ unless(TOOLS_MISSING, describe)('the CDK app', () => {
       expect([Action].flat().join()).not.toContain('*');
       expect([Resource].flat()).not.toContain('*');
     }
+  });
+
+  test("an agent may store the intents of its own site's conditions, with no rebuilds configured", async () => {
+    const mayPut = (pk) =>
+      stack.aws.isAllowed('pgwhy-site-factory', 'dynamodb', 'PutItem', {
+        TableName: 'pgwhy',
+        Item: { pk: { S: pk } },
+      });
+    expect([await mayPut('factory#leases'), await mayPut('prod-eu#leases')]).toEqual([true, false]);
   });
 
   test('with every kind of site, cdk-nag and cfn-lint are clean', async () => {
