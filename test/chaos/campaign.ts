@@ -23,9 +23,12 @@ export async function campaign(
     const [[name, inflict]] = deck.splice(Math.floor(order() * deck.length), 1);
     const [period, calm] = [1000 + order() * 3000, order() * (minutes ? 30_000 : 4000)];
     log(`${inflicted + 1}: ${name}`);
-    await herd.churnDuring(inflict(arena, period, luck).then(() => sleep(calm)));
-    if (arena.episodes.at(-1)?.title === name)
-      arena.episodes.at(-1).problems.forEach((problem) => log(`  ${problem}`));
+    const known = arena.episodes.length;
+    const fault = inflict(arena, period, luck).then(() => sleep(calm));
+    const episode = arena.episodes[known];
+    // An episode waits for pgwhy, which on a slow machine would never catch up with changes that did not end.
+    await herd.churnDuring(fault, episode && 5);
+    for (const problem of episode?.problems ?? []) log(`  ${problem}`);
     if (inflicted % 10 === 9) await herd.replaceOne();
     if (minutes) memory.push(mebibytes(arena.service.process.child.pid, 'VmRSS'));
     arena.proxy.requests.length = 0;

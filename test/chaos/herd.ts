@@ -61,11 +61,11 @@ export class Herd {
     member.ticks.push(tick);
   }
 
-  /** Changes one database after another until `work` is done. */
-  async churnDuring(work) {
+  /** Changes one database after another until `work` is done, `most` times at most. */
+  async churnDuring(work, most = Infinity) {
     let isDone = false;
     const churn = async () => {
-      while (!isDone) {
+      for (let count = 0; !isDone && count < most; count++) {
         await this.#change(this.living[Math.floor(this.random() * this.living.length)]);
         await sleep(500 + this.random() * 2000);
       }
