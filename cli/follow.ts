@@ -1,10 +1,10 @@
 // Follows a rebuild by the Events that the running pgwhy writes, which is all that the two share.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { CnpgCluster } from '../shared/contracts/cnpg.ts';
+import type { RawObject } from '../shared/contracts/objects.ts';
 import { STAGES } from '../shared/contracts/rebuild.ts';
 import type { KubeClient } from '../shared/kube/client.ts';
 import { EVENTS } from '../shared/kube/sources.ts';
-import type { RawObject } from '../shared/snapshot/trim.ts';
+import type { CnpgCluster } from '../shared/operators/cnpg/schemas.ts';
 import { messageOf, plain } from '../shared/text/plain.ts';
 import { SECOND } from '../shared/text/time.ts';
 

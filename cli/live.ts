@@ -5,15 +5,14 @@ import { UserError } from '../shared/contracts/errors.ts';
 import { KubeClient } from '../shared/kube/client.ts';
 import { hasStatus } from '../shared/kube/errors.ts';
 import { loadConnection } from '../shared/kube/kubeconfig.ts';
-import { readLog } from '../shared/kube/logs.ts';
+import { liveLogs } from '../shared/kube/logs.ts';
 import { isClusterWide } from '../shared/kube/sources.ts';
-import type { OperatorSettings } from '../shared/operators/model.ts';
-import { adapters, enabledIn } from '../shared/operators/registry.ts';
+import { enabledIn, operatorNamed, type OperatorSettings } from '../shared/operators/operators.ts';
 import { assemble } from '../shared/snapshot/assemble.ts';
 import { messageOf } from '../shared/text/plain.ts';
 import { timestamp } from '../shared/text/time.ts';
-import type { SnapshotSource } from './examine.ts';
 import type { CommonOptions } from './options.ts';
+import type { SnapshotSource } from './report.ts';
 
 export async function liveSource(
   options: CommonOptions,
@@ -43,8 +42,7 @@ export async function liveSource(
     where: namespace ? `in namespace ${namespace}` : 'in any namespace',
     problems: [...worthSaying.map(({ error }) => messageOf(error)), ...problems],
     unjudged: catalog.databases().length - snapshots.length,
-    readLog: (inNamespace, request) => readLog(client, inNamespace, request),
-    readOperatorLog: (snapshot) => readOperatorLog(client, snapshot),
+    reader: { logs: liveLogs(client), operatorLog: (snapshot) => readOperatorLog(client, snapshot) },
   };
 }
 
@@ -57,7 +55,7 @@ function requireDatabasesListed(
   const errors = failures.flatMap(({ source, error }) => (source.slot === 'resource' ? [error] : []));
   const hasFound = catalog.databases().length > 0;
   for (const error of errors) if (!hasStatus(error, 404) && !(hasFound && hasStatus(error, 403))) throw error;
-  const titles = enabledIn(settings).map((operator) => adapters[operator].title);
+  const titles = enabledIn(settings).map((operator) => operatorNamed(operator).title);
   if (errors.length === titles.length)
     throw new UserError(`no operator is installed in context ${context}: looked for ${titles.join(' and ')}`);
 }

@@ -1,13 +1,14 @@
 // Trimmed objects, indexed by the databases that they concern.
 import type { DatabaseRef } from '../shared/contracts/diagnosis.ts';
 import { MalformedError } from '../shared/contracts/errors.ts';
-import type { Claim, KubeEvent, Pod, Quota } from '../shared/contracts/objects.ts';
-import { part, type Parts, type Picture, type Resource, type Unread } from '../shared/contracts/snapshot.ts';
+import { SUBJECTS } from '../shared/contracts/kinds.ts';
+import type { Claim, KubeEvent, Pod, Quota, RawObject } from '../shared/contracts/objects.ts';
+import { hasEnded } from '../shared/contracts/pods.ts';
+import type { Picture, Resource, Unread } from '../shared/contracts/snapshot.ts';
 import type { KnownResource } from '../shared/kube/conditions.ts';
-import type { OperatorSettings } from '../shared/operators/model.ts';
-import { PARTS, SUBJECTS } from '../shared/snapshot/parts.ts';
-import { hasEnded } from '../shared/snapshot/pods.ts';
-import { trimPart, trimResource, type RawObject, type Slot, type Trimmed } from '../shared/snapshot/trim.ts';
+import { operatorNamed, type OperatorSettings } from '../shared/operators/operators.ts';
+import { kindOf, noObjects } from '../shared/snapshot/parts.ts';
+import { trimPart, trimResource, type Slot, type Trimmed } from '../shared/snapshot/trim.ts';
 import { EndedPods } from './ended-pods.ts';
 import { EventIndex } from './event-index.ts';
 import { partsOf, Placement, type Group, type Key } from './placement.ts';
@@ -101,7 +102,7 @@ export class Catalog {
     } else this.#groups.add(group, entry);
     if (slot === 'resource' || isSubject(slot))
       this.#events.claim({
-        kind: slot === 'resource' ? (raw.kind ?? '') : PARTS[slot].kind,
+        kind: slot === 'resource' ? (raw.kind ?? '') : kindOf(slot).kind,
         namespace,
         name,
         uid,
@@ -164,7 +165,7 @@ export class Catalog {
   picture(key: Key): { picture: Picture; unread: Unread } | undefined {
     const { operator, namespace } = partsOf(key);
     const entriesIn = (group: Group): Entry[] => [...(this.#groups.get(group) ?? [])];
-    const found = Object.fromEntries(part.options.map((slot) => [slot, []])) as unknown as Parts;
+    const found = noObjects();
     const unread: Unread = {};
     let resource: Resource | undefined;
     const take = (entries: Entry[]): Entry[] => {
@@ -172,18 +173,21 @@ export class Catalog {
         if (content instanceof MalformedError) {
           if (slot !== 'resource') unread[slot] = content.message;
         } else if (slot === 'resource') resource = JSON.parse(content) as Resource;
-        else (found[slot] as Trimmed[]).push(JSON.parse(content) as Trimmed);
+        else found[slot]?.push(JSON.parse(content));
       }
       return entries;
     };
 
     const own = take(entriesIn(key));
     if (!resource) return undefined;
-    own.push(...take(this.#ended.get(key)?.telling(resource, found.claims, found.jobs) ?? []));
+    const ended = this.#ended
+      .get(key)
+      ?.telling(operatorNamed(operator).instanceNames(resource, found.claims), found.jobs);
+    own.push(...take(ended ?? []));
     const nodes = new Set(own.flatMap(({ node }) => (node ? `node/${node}` : [])));
     take([`namespace/${namespace}`, `operator/${operator}`, ...nodes].flatMap(entriesIn));
     const events = own.flatMap(({ uid }) => this.#events.about(uid));
-    return { picture: { ...found, operator, resource, events } as Picture, unread };
+    return { picture: { ...found, operator, resource, events }, unread };
   }
 
   #isLeftOut(entry: Entry): boolean {

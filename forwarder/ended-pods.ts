@@ -1,13 +1,9 @@
 // Evicted pods stay until they are collected, and can pile up in thousands. Only a few of them say anything.
-import type { CnpgCluster } from '../shared/contracts/cnpg.ts';
-import type { Claim, Job, Pod } from '../shared/contracts/objects.ts';
-import type { Resource } from '../shared/contracts/snapshot.ts';
-import { createdAt } from '../shared/snapshot/pods.ts';
+import type { Job, Pod } from '../shared/contracts/objects.ts';
+import { createdAt } from '../shared/contracts/pods.ts';
 
 /** More than a Job with the default back-off limit leaves. */
 const ENDED_PODS_KEPT = 10;
-/** The spec can ask for any number. */
-const MOST_INSTANCES = 1000;
 
 interface Ended<Value> {
   value: Value;
@@ -59,10 +55,10 @@ export class EndedPods<Value> {
   }
 
   /** The instances' own pods, each Job's first and last attempts, and a few more: the oldest, since those stay the same. */
-  telling(resource: Resource, claims: Claim[], jobs: Job[]): Value[] {
+  telling(instanceNames: string[], jobs: Job[]): Value[] {
     const list = (key: string): Ended<Value>[] => this.#lists.get(key) ?? [];
     const attempts = jobs.map(({ metadata }) => list(`job/${metadata.name}`));
-    this.#instances = new Set(instanceNames(resource, claims));
+    this.#instances = new Set(instanceNames);
     const telling = [
       ...[...this.#instances].flatMap((name) => list(`name/${name}`)),
       ...attempts.flatMap((all) => [...all.slice(0, 1), ...all.slice(-ENDED_PODS_KEPT)]),
@@ -86,17 +82,4 @@ function placeIn(list: Ended<unknown>[], pod: Ended<unknown>): number {
     else high = middle;
   }
   return low;
-}
-
-/** Those that a claim, the status or the wanted number implies. Each of these may be unread or behind. */
-function instanceNames({ metadata, spec, status }: Resource, claims: Claim[]): string[] {
-  const wanted = 'instances' in spec ? spec.instances : spec.numberOfInstances;
-  const serials = Array.from({ length: Math.min(wanted, MOST_INSTANCES) + 1 }, (_, serial) => serial);
-  const { currentPrimary, targetPrimary, instanceNames: listed } = status as CnpgCluster['status'];
-  return [
-    ...claims.map((claim) => claim.metadata.name.replace(/^pgdata-/, '')),
-    ...claims.map((claim) => claim.metadata.name),
-    ...[currentPrimary, targetPrimary, ...(listed ?? [])].flatMap((name) => name ?? []),
-    ...serials.map((serial) => `${metadata.name}-${serial}`),
-  ];
 }

@@ -1,13 +1,13 @@
 // Events carry no labels, so they are matched to databases by the object that they are about.
-import type { KubeEvent } from '../shared/contracts/objects.ts';
-import { adapters } from '../shared/operators/registry.ts';
-import { COMPONENT, distinctEvents } from '../shared/snapshot/events.ts';
-import { PARTS, SUBJECTS } from '../shared/snapshot/parts.ts';
-import type { RawObject } from '../shared/snapshot/trim.ts';
+import { SUBJECTS } from '../shared/contracts/kinds.ts';
+import { COMPONENT, distinctEvents } from '../shared/contracts/kube-events.ts';
+import type { KubeEvent, RawObject } from '../shared/contracts/objects.ts';
+import { OPERATORS } from '../shared/operators/operators.ts';
+import { kindOf } from '../shared/snapshot/parts.ts';
 
 const WATCHED_KINDS = new Set([
-  ...Object.values(adapters).map(({ resource }) => resource.kind),
-  ...SUBJECTS.map((part) => PARTS[part].kind),
+  ...OPERATORS.map(({ resource }) => resource.kind),
+  ...SUBJECTS.map((part) => kindOf(part).kind),
 ]);
 /** Most strays are about other workloads, but a few are early news of an object that another watch has yet to deliver. */
 const STRAYS_KEPT = 1000;

@@ -1,6 +1,6 @@
 // The watches, and how far what they have delivered can be trusted.
 import type { Logger } from '../shared/contracts/logger.ts';
-import type { OperatorName, Unread } from '../shared/contracts/snapshot.ts';
+import type { Unread } from '../shared/contracts/snapshot.ts';
 import { accessOf } from '../shared/kube/call.ts';
 import type { KubeClient } from '../shared/kube/client.ts';
 import { hasStatus } from '../shared/kube/errors.ts';
@@ -86,7 +86,7 @@ export class Feeds {
   }
 
   /** The parts that cannot be trusted, or undefined while nothing should be concluded at all. */
-  view(operator: OperatorName, namespace: string | undefined): Unread | undefined {
+  view(operator: string, namespace: string | undefined): Unread | undefined {
     const unread: Unread = {};
     for (const feed of this.#feeds) {
       if (!serves(feed, operator, namespace)) continue;

@@ -1,13 +1,16 @@
+import { objectsIn } from '../shared/contracts/snapshot.ts';
+import { isOurs, withoutUsage } from '../shared/contracts/conditions.ts';
 import type { Diagnosis } from '../shared/contracts/diagnosis.ts';
 import { stableId } from '../shared/contracts/events.ts';
+import { gist } from '../shared/contracts/kube-events.ts';
 import type { Snapshot } from '../shared/contracts/snapshot.ts';
-import { isOurs, withoutUsage } from '../shared/snapshot/conditions.ts';
-import { gist } from '../shared/snapshot/events.ts';
+import { partsOfOperator } from '../shared/operators/operators.ts';
 
 /** Clocks, repeats of an Event and our own conditions are not changes. */
 export function fingerprint(snapshot: Snapshot, diagnosis: Diagnosis): string {
-  const { resource, pods, jobs, claims, quotas, events, logs, unread } = snapshot;
-  const { statefulSets, revisions, backups, schedules, namespaces, operatorLog } = snapshot;
+  const { resource, pods, claims, quotas, events, logs, unread } = snapshot;
+  const { namespaces, operatorLog } = snapshot;
+  const own = partsOfOperator(snapshot.operator).map((part) => objectsIn(snapshot, part));
   const status = {
     ...resource.status,
     conditions: (resource.status.conditions ?? []).filter((condition) => !isOurs(condition)),
@@ -18,8 +21,8 @@ export function fingerprint(snapshot: Snapshot, diagnosis: Diagnosis): string {
   // A quota's usage, the nodes and the operator are shared by many, and matter only through the diagnosis.
   const limits = quotas.map((quota) => [quota.metadata.uid, quota.spec, quota.status.hard]);
   return stableId(
-    JSON.stringify([{ ...resource, status }, pods, jobs, claims, limits, [...new Set(told)], logs, unread]),
-    JSON.stringify([statefulSets, revisions, backups, schedules, namespaces, operatorLog?.unread]),
+    JSON.stringify([{ ...resource, status }, pods, claims, limits, [...new Set(told)], logs, unread]),
+    JSON.stringify([own, namespaces, operatorLog?.unread]),
     withoutUsage(JSON.stringify(diagnosis)),
   );
 }

@@ -1,6 +1,7 @@
 // Connects the watches, the index and one tracker per database.
 import { setMaxListeners } from 'node:events';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { isBeingDeleted } from '../shared/contracts/deletion.ts';
 import { pathOf, type DatabaseRef, type Health } from '../shared/contracts/diagnosis.ts';
 import type { Removal } from '../shared/contracts/incident.ts';
 import type { Logger } from '../shared/contracts/logger.ts';
@@ -10,14 +11,13 @@ import type { KnownResource } from '../shared/kube/conditions.ts';
 import { FairQueue } from '../shared/kube/fair-queue.ts';
 import { sourcesFor, type Scope } from '../shared/kube/sources.ts';
 import { URGENCY, type Urgency } from '../shared/kube/throttle.ts';
-import { adapters } from '../shared/operators/registry.ts';
+import { operatorNamed } from '../shared/operators/operators.ts';
 import { refOf } from '../shared/snapshot/assemble.ts';
 import { messageOf } from '../shared/text/plain.ts';
 import { HOUR, SECOND } from '../shared/text/time.ts';
 import { Catalog } from './catalog.ts';
 import { Feeds } from './feeds.ts';
 import { keyOf, partsOf, type Key } from './placement.ts';
-import { showsTermination } from './termination.ts';
 import { Tracker, type Observation, type TrackerSettings } from './tracker.ts';
 
 /** Where the forwarder's news goes. Calls are made in the order that the news happened. */
@@ -132,7 +132,11 @@ export class Forwarder {
     const { operator, namespace } = partsOf(key);
     if (watched.state === 'deferred' && !this.#feeds.view(operator, namespace)) return;
     const picture = isNews ? this.#catalog.picture(key)?.picture : undefined;
-    const urgency = !picture ? 'later' : adapters[picture.operator].seemsDown(picture) ? 'down' : 'normal';
+    const urgency = !picture
+      ? 'later'
+      : operatorNamed(picture.operator).seemsDown(picture)
+        ? 'down'
+        : 'normal';
     if (watched.state === 'queued' && URGENCY[urgency] <= URGENCY[watched.urgency]) return;
     Object.assign(watched, { state: 'queued', urgency });
     // A database that goes down while it waits gets a second, earlier place, and its first then counts for nothing.
@@ -212,7 +216,7 @@ export class Forwarder {
 
   #reasonToLeave(picture: Picture): Removal | undefined {
     const { resource, namespaces } = picture;
-    if (resource.metadata.deletionTimestamp || showsTermination(picture)) return 'deleted';
+    if (isBeingDeleted(picture)) return 'deleted';
     const isIgnored = [resource, ...namespaces].some(
       ({ metadata }) => metadata.annotations?.['pgwhy.io/ignore'] === 'true',
     );

@@ -3,10 +3,10 @@ import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from '../shared/contracts/logger.ts';
+import type { RawObject } from '../shared/contracts/objects.ts';
 import type { Target } from '../shared/kube/call.ts';
 import type { KubeClient } from '../shared/kube/client.ts';
 import { hasStatus } from '../shared/kube/errors.ts';
-import type { RawObject } from '../shared/snapshot/trim.ts';
 import { messageOf } from '../shared/text/plain.ts';
 import { instant, SECOND } from '../shared/text/time.ts';
 

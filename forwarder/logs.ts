@@ -1,5 +1,5 @@
 import type { LogExcerpt, Picture } from '../shared/contracts/snapshot.ts';
-import type { LogRequest } from '../shared/diagnosis/suspicion.ts';
+import type { LogQuery } from '../shared/diagnosis/rule.ts';
 import type { KubeClient } from '../shared/kube/client.ts';
 import { readLog } from '../shared/kube/logs.ts';
 import { MINUTE, SECOND } from '../shared/text/time.ts';
@@ -15,7 +15,7 @@ interface Kept {
 export class LogCache {
   #kept = new Map<string, Kept>();
 
-  async read(client: KubeClient, { resource, pods }: Picture, requests: LogRequest[]): Promise<LogExcerpt[]> {
+  async read(client: KubeClient, { resource, pods }: Picture, requests: LogQuery[]): Promise<LogExcerpt[]> {
     const entries = await Promise.all(
       requests.map(async (request): Promise<[string, Kept]> => {
         const id = `${request.pod}/${request.container}`;

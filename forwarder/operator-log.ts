@@ -2,17 +2,22 @@
 import type { Pod } from '../shared/contracts/objects.ts';
 import type { OperatorLog, Snapshot } from '../shared/contracts/snapshot.ts';
 import type { KubeClient } from '../shared/kube/client.ts';
-import { operatorErrors, type OperatorErrors } from '../shared/logs/operator.ts';
+import { fetchTail } from '../shared/kube/logs.ts';
+import { operatorErrors, type OperatorErrors, type OperatorLogFormat } from '../shared/logs/operator.ts';
+import { operatorNamed } from '../shared/operators/operators.ts';
 import { messageOf } from '../shared/text/plain.ts';
 import { SECOND } from '../shared/text/time.ts';
-import { fetchTail } from '../shared/kube/logs.ts';
 
 const TAIL_LINES = 2000;
 const FRESH_FOR = 5 * SECOND;
 
 const recent = new Map<string, Promise<OperatorErrors>>();
 
-function errorsOf(client: KubeClient, { metadata, spec }: Pod): Promise<OperatorErrors> {
+function errorsOf(
+  client: KubeClient,
+  { metadata, spec }: Pod,
+  format: OperatorLogFormat,
+): Promise<OperatorErrors> {
   const { namespace, name, uid } = metadata;
   const kept = recent.get(uid);
   if (kept) return kept;
@@ -20,7 +25,7 @@ function errorsOf(client: KubeClient, { metadata, spec }: Pod): Promise<Operator
   const reading = fetchTail(client, namespace, name, {
     tailLines: TAIL_LINES,
     container: container?.name,
-  }).then(({ text }) => operatorErrors(text));
+  }).then(({ text }) => operatorErrors(text, format));
   const forget = (): void => void setTimeout(() => recent.delete(uid), FRESH_FOR).unref();
   recent.set(uid, reading);
   reading.then(forget, forget);
@@ -30,12 +35,14 @@ function errorsOf(client: KubeClient, { metadata, spec }: Pod): Promise<Operator
 /** A busy log soon scrolls past a refusal that still stands, so `earlier` lines are kept until newer ones come. */
 export async function readOperatorLog(
   client: KubeClient,
-  { operatorPods, unread, resource: { metadata } }: Snapshot,
+  { operator, operatorPods, unread, resource: { metadata } }: Snapshot,
   earlier: OperatorLog['lines'] = [],
 ): Promise<OperatorLog> {
   // Any of them may be the leader.
   const running = operatorPods.filter(({ status }) => status.phase === 'Running');
-  const results = await Promise.allSettled(running.map((pod) => errorsOf(client, pod)));
+  const results = await Promise.allSettled(
+    running.map((pod) => errorsOf(client, pod, operatorNamed(operator).ownLog)),
+  );
   const lines = results
     .flatMap((result) =>
       result.status === 'fulfilled' ? (result.value.get(`${metadata.namespace}/${metadata.name}`) ?? []) : [],

@@ -1,40 +1,43 @@
 // Which databases an object concerns.
-import type { OperatorName } from '../shared/contracts/snapshot.ts';
-import type { Labelling, Labels, OperatorSettings } from '../shared/operators/model.ts';
-import { adapters, enabledIn } from '../shared/operators/registry.ts';
-import { PARTS } from '../shared/snapshot/parts.ts';
-import type { RawObject, Slot } from '../shared/snapshot/trim.ts';
+import type { RawObject } from '../shared/contracts/objects.ts';
+import type { Labelling, Labels } from '../shared/operators/operator.ts';
+import {
+  enabledIn,
+  labellingOf,
+  operatorNamed,
+  partsOfOperator,
+  type OperatorSettings,
+} from '../shared/operators/operators.ts';
+import { kindOf } from '../shared/snapshot/parts.ts';
+import type { Slot } from '../shared/snapshot/trim.ts';
 
 /** `operator/namespace/name`. Objects name their database, and may arrive before it does. */
 export type Key = string;
 
-export function keyOf(operator: OperatorName, namespace: string, name: string): Key {
+export function keyOf(operator: string, namespace: string, name: string): Key {
   return `${operator}/${namespace}/${name}`;
 }
 
-export function partsOf(key: Key): { operator: OperatorName; namespace: string; name: string } {
+export function partsOf(key: Key): { operator: string; namespace: string; name: string } {
   const [operator, namespace = '', name = ''] = key.split('/');
-  return { operator: operator as OperatorName, namespace, name };
+  return { operator: operator as string, namespace, name };
 }
 
 /** A database's key, or for what databases share `namespace/NAME`, `node/NAME` or `operator/NAME`. */
 export type Group = string;
 
 export class Placement {
-  readonly #labellings: [OperatorName, Labelling][];
+  readonly #labellings: [string, Labelling][];
 
   constructor(settings: OperatorSettings) {
-    this.#labellings = enabledIn(settings).map((operator) => [
-      operator,
-      adapters[operator].labelling(settings),
-    ]);
+    this.#labellings = enabledIn(settings).map((operator) => [operator, labellingOf(operator, settings)]);
   }
 
   /** Undefined for an object that concerns none. Labels that the site has renamed get their usual names. */
   place(slot: Slot, raw: RawObject): { group: Group; object: RawObject } | undefined {
     const { namespace = '', name = '' } = raw.metadata ?? {};
     const labels = raw.metadata?.labels ?? {};
-    const tie = slot === 'resource' ? slot : PARTS[slot].tie;
+    const tie = slot === 'resource' ? slot : kindOf(slot).tie;
     if (tie === 'node') return { group: `node/${name}`, object: raw };
     if (tie === 'namespace')
       return { group: `namespace/${slot === 'namespaces' ? name : namespace}`, object: raw };
@@ -42,14 +45,14 @@ export class Placement {
       Object.entries(wanted).every(([key, value]) => labels[key] === value);
 
     for (const [operator, labelling] of this.#labellings) {
-      const { resource, parts } = adapters[operator];
+      const { resource } = operatorNamed(operator);
       const under = (owner: unknown, object = raw): ReturnType<Placement['place']> =>
         typeof owner === 'string' ? { group: keyOf(operator, namespace, owner), object } : undefined;
       if (slot === 'resource') {
         if (raw.kind === resource.kind) return under(name);
       } else if (tie === 'operator') {
         if (labelling.operator.some(has)) return { group: `operator/${operator}`, object: raw };
-      } else if (slot === 'pods' || slot === 'claims' || parts.includes(slot)) {
+      } else if (slot === 'pods' || slot === 'claims' || partsOfOperator(operator).includes(slot)) {
         if (tie === 'reference')
           return under((raw as { spec?: { cluster?: { name?: unknown } } }).spec?.cluster?.name);
         if (labels[labelling.name] && has(labelling.required) && !labels[labelling.excluded ?? ''])

@@ -1,11 +1,9 @@
-import type { OperatorName } from '../shared/contracts/snapshot.ts';
 import { orNotInstalled } from '../shared/kube/access.ts';
 import type { Target } from '../shared/kube/call.ts';
 import type { KubeClient } from '../shared/kube/client.ts';
 import { hasStatus } from '../shared/kube/errors.ts';
 import { isEssential, sourcesFor, type Scope } from '../shared/kube/sources.ts';
-import type { OperatorSettings } from '../shared/operators/model.ts';
-import { enabledIn } from '../shared/operators/registry.ts';
+import { enabledIn, type OperatorSettings } from '../shared/operators/operators.ts';
 
 /**
  * Tries each list and watch that the forwarder cannot do without, and throws the first refusal. Returns the
@@ -15,7 +13,7 @@ export async function requireReadAccess(
   client: KubeClient,
   settings: OperatorSettings,
   scope: Scope,
-): Promise<OperatorName[]> {
+): Promise<string[]> {
   const installed = new Set(enabledIn(settings));
   for (const { slot, target, operator } of sourcesFor(settings, [scope])) {
     if (!operator || !installed.has(operator) || !isEssential(slot)) continue;
@@ -36,10 +34,13 @@ export async function withinRights(
   settings: OperatorSettings,
   scope: Scope,
 ): Promise<OperatorSettings> {
-  const only = (operators: OperatorName[]): OperatorSettings => ({
-    cnpg: { ...settings.cnpg, enabled: operators.includes('cnpg') },
-    zalando: { ...settings.zalando, enabled: operators.includes('zalando') },
-  });
+  const only = (operators: string[]): OperatorSettings =>
+    Object.fromEntries(
+      Object.entries(settings).map(([name, config]) => [
+        name,
+        { ...config, enabled: operators.includes(name) },
+      ]),
+    );
   const operators = enabledIn(settings);
   const results = await Promise.allSettled(
     operators.map((operator) => requireReadAccess(client, only([operator]), scope)),

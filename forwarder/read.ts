@@ -1,10 +1,10 @@
 // One look at the API server, without watching.
-import type { OperatorName, Unread } from '../shared/contracts/snapshot.ts';
+import type { Unread } from '../shared/contracts/snapshot.ts';
 import { orNotInstalled } from '../shared/kube/access.ts';
 import type { Target } from '../shared/kube/call.ts';
 import type { KubeClient } from '../shared/kube/client.ts';
 import { sourcesFor, type Scope, type Source } from '../shared/kube/sources.ts';
-import type { OperatorSettings } from '../shared/operators/model.ts';
+import type { OperatorSettings } from '../shared/operators/operators.ts';
 import type { Slot } from '../shared/snapshot/trim.ts';
 import { messageOf } from '../shared/text/plain.ts';
 import { Catalog, type CatalogListener } from './catalog.ts';
@@ -62,7 +62,7 @@ function roundOf(slot: Slot): number {
   return slot === 'events' || slot === 'nodes' ? 2 : 1;
 }
 
-export function unreadIn({ failures }: Reading, operator: OperatorName): Unread {
+export function unreadIn({ failures }: Reading, operator: string): Unread {
   return Object.fromEntries(
     failures
       .filter(({ source }) => source.slot !== 'resource' && (source.operator ?? operator) === operator)

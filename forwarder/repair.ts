@@ -1,8 +1,8 @@
 // When to ask again for conditions that do not match what was sent.
+import { changesAnything, ownCondition, planConditions } from '../shared/contracts/conditions.ts';
 import type { Diagnosis } from '../shared/contracts/diagnosis.ts';
 import type { ObservedCondition } from '../shared/contracts/fields.ts';
 import type { Snapshot } from '../shared/contracts/snapshot.ts';
-import { changesAnything, ownCondition, planConditions } from '../shared/snapshot/conditions.ts';
 import { MINUTE, SECOND } from '../shared/text/time.ts';
 
 /** Bounds a tug of war with something that keeps wiping them. */

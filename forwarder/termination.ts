@@ -1,21 +1,10 @@
 // Whether a database's namespace is being deleted, which takes its pods away before its resource.
-import type { Picture } from '../shared/contracts/snapshot.ts';
+import { KINDS } from '../shared/contracts/kinds.ts';
+import { COMPONENT } from '../shared/contracts/kube-events.ts';
+import type { RawObject } from '../shared/contracts/objects.ts';
 import type { KubeClient } from '../shared/kube/client.ts';
 import { hasStatus } from '../shared/kube/errors.ts';
 import { EVENTS } from '../shared/kube/sources.ts';
-import { COMPONENT } from '../shared/snapshot/events.ts';
-import { PARTS } from '../shared/snapshot/parts.ts';
-import { createdAt } from '../shared/snapshot/pods.ts';
-import type { RawObject } from '../shared/snapshot/trim.ts';
-import { instant } from '../shared/text/time.ts';
-
-/** A watch that lags may still show an earlier namespace of the same name, which went before the database came. */
-export function showsTermination({ resource, namespaces }: Picture): boolean {
-  return namespaces.some(
-    ({ metadata: { deletionTimestamp } }) =>
-      deletionTimestamp && instant(deletionTimestamp) >= createdAt(resource),
-  );
-}
 
 /** Asks the API server, in the first way that is allowed. False where it cannot be told, so that no trouble is hidden. */
 export async function isTerminating(
@@ -41,13 +30,13 @@ function isDeleted({ metadata }: RawObject): boolean {
 async function byList(client: KubeClient, name: string): Promise<boolean> {
   const found: RawObject[] = [];
   const query = { fieldSelector: `metadata.name=${name}` };
-  await client.list({ resource: PARTS.namespaces, query }, (namespace) => found.push(namespace));
+  await client.list({ resource: KINDS.namespaces, query }, (namespace) => found.push(namespace));
   return found.some(isDeleted);
 }
 
 /** A Role cannot grant a list of Namespaces, but its `watch` covers its own Namespace when that is named in the path. */
 async function byWatch(client: KubeClient, name: string): Promise<boolean> {
-  return isDeleted(await client.getByWatch({ resource: PARTS.namespaces, name }));
+  return isDeleted(await client.getByWatch({ resource: KINDS.namespaces, name }));
 }
 
 /** Admission refuses whatever is new in a terminating namespace, and says so. */

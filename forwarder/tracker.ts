@@ -1,14 +1,14 @@
 // Decides, for one database, what to read, whether to send, and when to look again.
 import { isFailing, type Diagnosis, type Health } from '../shared/contracts/diagnosis.ts';
 import type { OperatorLog, Picture, Resource, Snapshot, Unread } from '../shared/contracts/snapshot.ts';
-import { diagnose, type DiagnosisSettings, type Examination } from '../shared/diagnosis/diagnose.ts';
+import { diagnose, type DiagnosisResult, type DiagnosisSettings } from '../shared/diagnose.ts';
+import { examine, type EvidenceReader } from '../shared/examine.ts';
 import type { IncidentSettings } from '../shared/incidents/machine.ts';
 import type { KubeClient } from '../shared/kube/client.ts';
 import { Unreachable } from '../shared/kube/errors.ts';
 import { isEssential, type Source } from '../shared/kube/sources.ts';
 import type { Urgency } from '../shared/kube/throttle.ts';
-import type { OperatorSettings } from '../shared/operators/model.ts';
-import { adapters } from '../shared/operators/registry.ts';
+import { databaseOf, operatorNamed, type OperatorSettings } from '../shared/operators/operators.ts';
 import { assemble } from '../shared/snapshot/assemble.ts';
 import { messageOf } from '../shared/text/plain.ts';
 import { HOUR, instant, SECOND, timestamp } from '../shared/text/time.ts';
@@ -113,23 +113,23 @@ export class Tracker {
 
     let snapshot = this.#assemble(picture, unread);
     this.#dependsOnUsage = dependsOnUsage(snapshot);
-    let examination = this.#examine(snapshot);
-    const seen = fingerprint(snapshot, examination.diagnosis);
+    let first = this.#diagnose(snapshot);
+    const seen = fingerprint(snapshot, first.diagnosis);
     const needsRepair =
-      adapters[picture.operator].holdsConditions && this.#needsRepair(picture.resource, now);
+      operatorNamed(picture.operator).holdsConditions && this.#needsRepair(picture.resource, now);
     if (seen === this.#seen && !isDue && !needsRepair) {
       // Trouble with a node or the operator can start a grace period and change nothing else.
-      this.#recheckAt = Math.min(this.#recheckAt, examination.recheckAt ?? Infinity);
+      this.#recheckAt = Math.min(this.#recheckAt, first.recheckAt ?? Infinity);
       return undefined;
     }
 
-    if (examination.inferred && !isDue && this.#isNewCause(examination.diagnosis)) {
+    if (first.inferred && !isDue && this.#isNewCause(first.diagnosis)) {
       this.#recheckAt = Math.min(this.#recheckAt, now + CONFIRM_DELAY);
       return undefined;
     }
     // A timer says nothing of whether the watches are alive, and watches lag one another.
-    const hasConsequences = this.#isTroubled || isFailing(examination.diagnosis.health);
-    const mustConfirm = examination.inferred || (isDue && hasConsequences);
+    const hasConsequences = this.#isTroubled || isFailing(first.diagnosis.health);
+    const mustConfirm = first.inferred || (isDue && hasConsequences);
     if (mustConfirm) {
       const live = await this.#readLive(client, picture, unread);
       if (!live) {
@@ -139,31 +139,29 @@ export class Tracker {
       }
       snapshot = live;
       this.#dependsOnUsage ||= dependsOnUsage(snapshot);
-      examination = this.#examine(snapshot);
+      first = this.#diagnose(snapshot);
     }
     // The namespace is marked before its pods go, but its watch may lag theirs or not be allowed.
     const mayBeGoing =
       mustConfirm ||
       this.#hasLostObjects ||
       snapshot.pods.some(({ metadata }) => metadata.deletionTimestamp) ||
-      (isFirstLook && examination.diagnosis.health !== 'Healthy' && 'namespaces' in unread);
+      (isFirstLook && first.diagnosis.health !== 'Healthy' && 'namespaces' in unread);
     this.#hasLostObjects = false;
     const may = { list: !('namespaces' in unread), write: this.settings.expectsConditions };
     if (mayBeGoing && (await isTerminating(client, picture.resource.metadata.namespace, may)))
       return 'deleted';
 
-    if (examination.logs.length > 0 || examination.wantsOperatorLog) onWait?.();
-    const logs = await this.#logs.read(client, snapshot, examination.logs);
-    this.#operatorLog = examination.wantsOperatorLog
-      ? await readOperatorLog(client, snapshot, this.#operatorLog?.lines)
-      : undefined;
-    snapshot = { ...snapshot, logs, operatorLog: this.#operatorLog };
-    // The functions will judge what is sent, so that is what our expectations must rest on.
-    snapshot = this.settings.fit?.(snapshot) ?? snapshot;
-    const { diagnosis, recheckAt } =
-      logs.length > 0 || snapshot.operatorLog || snapshot.trimmed
-        ? diagnose(snapshot, this.settings)
-        : examination;
+    if (first.logs.length > 0 || first.wantsOperatorLog) onWait?.();
+    if (!first.wantsOperatorLog) this.#operatorLog = undefined;
+    const reader: EvidenceReader = {
+      logs: (queries, of) => this.#logs.read(client, of, queries),
+      operatorLog: async (of) =>
+        (this.#operatorLog = await readOperatorLog(client, of, this.#operatorLog?.lines)),
+      fit: this.settings.fit,
+    };
+    const { diagnosis, recheckAt, ...examination } = await examine(snapshot, reader, this.settings, first);
+    snapshot = examination.snapshot;
     this.#witness.noteDiagnosis(diagnosis, snapshot.unread, instant(snapshot.observedAt));
     snapshot.witnessed.steadySince = this.#witness.times.steadySince;
 
@@ -201,12 +199,12 @@ export class Tracker {
   }
 
   /** A quota that makes room is movement: whoever it refused needs time to try again before that is a stall. */
-  #examine(snapshot: Snapshot): Examination {
-    const examination = diagnose(snapshot, this.settings);
+  #diagnose(snapshot: Snapshot): DiagnosisResult {
+    const first = diagnose(snapshot, this.settings);
     const isOverQuota = (diagnosis?: Diagnosis): boolean =>
       diagnosis?.findings.some(({ cause }) => cause === 'QuotaExceeded') ?? false;
-    const isLifted = isOverQuota(this.#sent?.diagnosis) && !isOverQuota(examination.diagnosis);
-    if (!isLifted || snapshot.unread.quotas || !examination.inferred) return examination;
+    const isLifted = isOverQuota(this.#sent?.diagnosis) && !isOverQuota(first.diagnosis);
+    if (!isLifted || snapshot.unread.quotas || !first.inferred) return first;
     this.#noteMovement();
     snapshot.witnessed = this.#witness.times;
     return diagnose(snapshot, this.settings);
@@ -253,7 +251,7 @@ export class Tracker {
 /** Usage matters only to a database that has something left to create, or was refused it. */
 function dependsOnUsage(snapshot: Snapshot): boolean {
   if (snapshot.quotas.length === 0) return false;
-  const { instances, pause } = adapters[snapshot.operator].model(snapshot);
+  const { instances, pause } = databaseOf(snapshot);
   const wasRefused = snapshot.events.some(({ reason }) => reason === 'FailedCreate');
   return !pause && instances.some(({ awaited, ready }) => awaited.length > 0 || (wasRefused && !ready));
 }

@@ -1,10 +1,10 @@
 // One list-and-watch loop. It ends only when told to.
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { RawObject } from '../shared/contracts/objects.ts';
 import { orNotInstalled } from '../shared/kube/access.ts';
 import type { Target } from '../shared/kube/call.ts';
 import type { KubeClient } from '../shared/kube/client.ts';
 import { ApiError, hasStatus } from '../shared/kube/errors.ts';
-import type { RawObject } from '../shared/snapshot/trim.ts';
 import { SECOND } from '../shared/text/time.ts';
 
 export interface WatchListener {

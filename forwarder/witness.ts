@@ -1,7 +1,7 @@
 // Dates the changes that leave no timestamp on any object.
 import { isFailing, type Diagnosis } from '../shared/contracts/diagnosis.ts';
 import type { Picture, Snapshot, Unread } from '../shared/contracts/snapshot.ts';
-import { adapters } from '../shared/operators/registry.ts';
+import { operatorNamed } from '../shared/operators/operators.ts';
 import { timestamp } from '../shared/text/time.ts';
 
 export class Witness {
@@ -19,8 +19,8 @@ export class Witness {
 
   noteResource(picture: Picture, now: number): void {
     const current = {
-      instructions: adapters[picture.operator].instructions(picture),
-      phase: adapters[picture.operator].phaseOf(picture),
+      instructions: operatorNamed(picture.operator).instructions(picture),
+      phase: operatorNamed(picture.operator).phaseOf(picture),
     };
     const last = this.#last ?? current;
     if (current.instructions !== last.instructions) this.#times.instructedAt = timestamp(now);

@@ -2,7 +2,7 @@
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { format, resolveConfig } from 'prettier';
 import { chartConfigSchema, configJsonSchema } from '../shared/config/json-schema.ts';
-import { eventSchemas } from '../shared/contracts/json-schema.ts';
+import { eventSchemas } from '../shared/snapshot/json-schema.ts';
 
 async function write(filepath: string, schema: unknown): Promise<void> {
   await writeFile(

@@ -1,12 +1,12 @@
 // An annotation that is left on a pod would have the operator destroy it some day, with nobody to take it back.
 import type { Action } from '../../shared/contracts/audit.ts';
-import { ANNOTATIONS } from '../../shared/contracts/fields.ts';
+import { KINDS } from '../../shared/contracts/kinds.ts';
+import type { RawObject } from '../../shared/contracts/objects.ts';
 import { listMarked, unannotate, withdrawFrom } from '../../shared/kube/annotations.ts';
 import type { KubeClient } from '../../shared/kube/client.ts';
 import { hasStatus } from '../../shared/kube/errors.ts';
 import { PODS, type Scope } from '../../shared/kube/sources.ts';
-import { PARTS } from '../../shared/snapshot/parts.ts';
-import type { RawObject } from '../../shared/snapshot/trim.ts';
+import { ANNOTATIONS } from '../../shared/operators/cnpg/annotations.ts';
 import { messageOf } from '../../shared/text/plain.ts';
 
 /** `remediates` makes a refusal to look at pods a failure. A request on a claim expires, so that one never is. */
@@ -23,10 +23,10 @@ export async function removeAnnotations(
       remove: (pod: RawObject) => withdrawFrom(client, pod),
     },
     {
-      resource: PARTS.claims,
+      resource: KINDS.claims,
       key: ANNOTATIONS.request,
       isVital: false,
-      remove: (claim: RawObject) => unannotate(client, PARTS.claims, claim, [ANNOTATIONS.request]),
+      remove: (claim: RawObject) => unannotate(client, KINDS.claims, claim, [ANNOTATIONS.request]),
     },
   ];
   const common = { actor: 'cleanup', action: 'rebuild.unannotate' };

@@ -5,7 +5,7 @@ import type { KubeClient } from '../../shared/kube/client.ts';
 import { reconcileConditions } from '../../shared/kube/conditions.ts';
 import { hasStatus } from '../../shared/kube/errors.ts';
 import type { Scope } from '../../shared/kube/sources.ts';
-import { adapters } from '../../shared/operators/registry.ts';
+import { cnpg } from '../../shared/operators/cnpg/operator.ts';
 import { messageOf } from '../../shared/text/plain.ts';
 import { timestamp } from '../../shared/text/time.ts';
 
@@ -13,7 +13,7 @@ import { timestamp } from '../../shared/text/time.ts';
 export async function listDatabases(client: KubeClient, { namespace }: Scope): Promise<DatabaseRef[]> {
   const found: DatabaseRef[] = [];
   try {
-    await client.list({ resource: adapters.cnpg.resource, namespace }, ({ metadata = {} }) => {
+    await client.list({ resource: cnpg.resource, namespace }, ({ metadata = {} }) => {
       found.push({
         operator: 'cnpg',
         namespace: metadata.namespace ?? '',
@@ -22,7 +22,7 @@ export async function listDatabases(client: KubeClient, { namespace }: Scope): P
       });
     });
   } catch (thrown) {
-    const error = await orNotInstalled(client, { resource: adapters.cnpg.resource }, thrown);
+    const error = await orNotInstalled(client, { resource: cnpg.resource }, thrown);
     // The operator may have been uninstalled first.
     if (!hasStatus(error, 404)) throw error;
   }

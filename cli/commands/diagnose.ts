@@ -2,14 +2,15 @@ import { diagnosisSchema } from '../../shared/config/diagnosis.ts';
 import { isFailing, pathOf } from '../../shared/contracts/diagnosis.ts';
 import { UserError } from '../../shared/contracts/errors.ts';
 import type { Snapshot } from '../../shared/contracts/snapshot.ts';
+import { examine } from '../../shared/examine.ts';
 import { savedSource } from '../dump/source.ts';
-import { type ClusterReport, examine, type Report, type SnapshotSource } from '../examine.ts';
 import type { CommonOptions } from '../options.ts';
 import { painterFor } from '../output/colour.ts';
 import { aimedAt } from '../output/commands.ts';
 import { worstFirst } from '../output/fleet.ts';
 import { reportAsMarkdown } from '../output/markdown.ts';
 import { clusterAsText, fleetAsText } from '../output/text.ts';
+import { examinationReport, type ClusterReport, type Report, type SnapshotSource } from '../report.ts';
 
 interface DiagnoseOptions extends CommonOptions {
   filename?: string[];
@@ -30,8 +31,9 @@ export async function diagnoseCommand(options: DiagnoseOptions, name: string | u
     : await (await import('../live.ts')).liveSource(options, name, config.operators);
 
   const snapshots = choose(source, options, name);
-  const examined = await Promise.all(snapshots.map((snapshot) => examine(snapshot, source, config)));
-  const clusters = examined.map(({ report }) => aimedAt(options, report)).sort(worstFirst);
+  const examined = await Promise.all(snapshots.map((snapshot) => examine(snapshot, source.reader, config)));
+  const reports = examined.map(examinationReport);
+  const clusters = reports.map((report) => aimedAt(options, report)).sort(worstFirst);
   const rendered = await render(
     { apiVersion: 'pgwhy/v1', observedAt: source.observedAt, clusters },
     options.output,
@@ -39,12 +41,12 @@ export async function diagnoseCommand(options: DiagnoseOptions, name: string | u
   );
   if (rendered) console.log(rendered);
 
-  const unclear = snapshots.find((_, index) => isUnclear(examined[index]?.report));
+  const unclear = snapshots.find((_, index) => isUnclear(reports[index]));
   const collect = unclear && source.collect?.(unclear);
   // In a dump of something stuck, the newest time is when it got stuck, so no grace period seems to have passed.
   const suspected =
     options.filename && options.at === undefined
-      ? [...new Set(examined.flatMap(({ pending }) => pending))]
+      ? [...new Set(examined.flatMap(({ diagnosis }) => diagnosis.pending))]
       : [];
   const notes = [
     ...(suspected.length > 0

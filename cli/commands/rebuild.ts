@@ -3,7 +3,7 @@ import { createInterface } from 'node:readline/promises';
 import { loadConfig } from '../../shared/config/load.ts';
 import type { Config } from '../../shared/config/schema.ts';
 import { UserError } from '../../shared/contracts/errors.ts';
-import { ANNOTATIONS } from '../../shared/contracts/fields.ts';
+import { KINDS } from '../../shared/contracts/kinds.ts';
 import type { Request } from '../../shared/contracts/rebuild.ts';
 import { requireAccess, whoAmI } from '../../shared/kube/access.ts';
 import { annotate, unannotate } from '../../shared/kube/annotations.ts';
@@ -13,11 +13,16 @@ import { hasStatus } from '../../shared/kube/errors.ts';
 import { inspect } from '../../shared/kube/inspect.ts';
 import { loadConnection } from '../../shared/kube/kubeconfig.ts';
 import { EVENTS, PODS } from '../../shared/kube/sources.ts';
-import { candidatesIn, dataClaimOf, situationOf, type Candidate } from '../../shared/rebuild/candidate.ts';
+import { ANNOTATIONS } from '../../shared/operators/cnpg/annotations.ts';
+import {
+  candidatesIn,
+  contextOf,
+  dataClaimOf,
+  type RebuildCandidate,
+} from '../../shared/rebuild/candidate.ts';
 import { PATIENCE, requestOn } from '../../shared/rebuild/consent.ts';
 import { failing, GUARDS, runGuards } from '../../shared/rebuild/guards.ts';
 import { doubtAbout } from '../../shared/rebuild/unique-data.ts';
-import { PARTS } from '../../shared/snapshot/parts.ts';
 import { clip, plain } from '../../shared/text/plain.ts';
 import { formatDuration, timestamp } from '../../shared/text/time.ts';
 import { follow, type Patience } from '../follow.ts';
@@ -63,7 +68,7 @@ export async function rebuildCommand(options: RebuildOptions, pod: string): Prom
   if (loss) console.log(`Commits that only ${pod} holds are lost with them.`);
   if (options.dryRun) return 0;
 
-  const target = { resource: PARTS.claims, namespace, name: claim.metadata.name };
+  const target = { resource: KINDS.claims, namespace, name: claim.metadata.name };
   await requireAccess(client, 'patch', target);
   await requireAccess(client, 'list', { resource: EVENTS, namespace });
   if (!options.yes && !(await confirm(pod))) {
@@ -86,7 +91,7 @@ export async function rebuildCommand(options: RebuildOptions, pod: string): Prom
     return 3;
   }
   const metadata = { namespace, name: target.name, uid: request.claim, annotations: annotationOf(request) };
-  const isTakenBack = await unannotate(client, PARTS.claims, { metadata }, [ANNOTATIONS.request]);
+  const isTakenBack = await unannotate(client, KINDS.claims, { metadata }, [ANNOTATIONS.request]);
   if (outcome === 'unanswered' && !isTakenBack) {
     console.log(
       `No Event tells of the request, but claim ${target.name} has changed or gone, so the rebuild may be under way. See: pgwhy history ${database.name} -n ${namespace}`,
@@ -133,7 +138,7 @@ async function findInstance(
   namespace: string,
   pod: string,
   config: Config,
-): Promise<Candidate> {
+): Promise<RebuildCandidate> {
   const { metadata } = await client.get({ resource: PODS, namespace, name: pod }).catch((error: unknown) => {
     throw hasStatus(error, 404) ? new UserError(`no pod named ${pod} in namespace ${namespace}`) : error;
   });
@@ -141,7 +146,7 @@ async function findInstance(
   const inspection = name ? await inspect(client, { namespace, name }, config) : undefined;
   const candidate =
     inspection &&
-    candidatesIn(situationOf(inspection.snapshot, config)).find(({ instance }) => instance.name === pod);
+    candidatesIn(contextOf(inspection.snapshot, config)).find(({ instance }) => instance.name === pod);
   if (!candidate) throw new UserError(`${pod} is not an instance of a CloudNativePG cluster`);
   return candidate;
 }

@@ -6,12 +6,12 @@ import { UserError } from '../../shared/contracts/errors.ts';
 import { KubeClient } from '../../shared/kube/client.ts';
 import { loadConnection } from '../../shared/kube/kubeconfig.ts';
 import { DAY, formatDuration, SECOND } from '../../shared/text/time.ts';
-import { reportOf, type ClusterReport } from '../examine.ts';
 import type { CommonOptions } from '../options.ts';
 import { painterFor } from '../output/colour.ts';
 import { aimedAt } from '../output/commands.ts';
 import { plainLogger } from '../output/logger.ts';
 import { clusterAsText } from '../output/text.ts';
+import { reportOf, type ClusterReport } from '../report.ts';
 
 interface WaitOptions extends CommonOptions {
   for: 'available' | 'healthy';

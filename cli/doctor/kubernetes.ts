@@ -1,6 +1,5 @@
 import { leaseOf } from '../../forwarder/leadership.ts';
 import type { Config } from '../../shared/config/schema.ts';
-import type { OperatorName } from '../../shared/contracts/snapshot.ts';
 import { orNotInstalled, requireAccess } from '../../shared/kube/access.ts';
 import type { Target } from '../../shared/kube/call.ts';
 import type { KubeClient } from '../../shared/kube/client.ts';
@@ -13,7 +12,8 @@ import {
   sourcesFor,
   type Scope,
 } from '../../shared/kube/sources.ts';
-import { adapters, enabledIn } from '../../shared/operators/registry.ts';
+import { cnpg } from '../../shared/operators/cnpg/operator.ts';
+import { enabledIn, operatorNamed } from '../../shared/operators/operators.ts';
 import type { Slot } from '../../shared/snapshot/trim.ts';
 import { messageOf } from '../../shared/text/plain.ts';
 import { check, type Check } from './check.ts';
@@ -32,7 +32,7 @@ export async function checkKubernetes(
   { conditions, operators, remediation }: Config,
   { scopes, writes, forwards }: Duties,
 ): Promise<Check[]> {
-  const { resource } = adapters.cnpg;
+  const { resource } = cnpg;
   const reachable = await check('API server', async () => {
     // Any answer but 401 shows that the server is there and knows us.
     await requireAccess(client, 'list', { resource }).catch((error: unknown) => {
@@ -67,7 +67,7 @@ export async function checkKubernetes(
     Promise.resolve<Check>({
       name: 'Operators',
       status: installed.length > 0 ? 'ok' : 'warning',
-      detail: `${installed.map((operator) => adapters[operator].title).join(' and ') || 'none is'} installed`,
+      detail: `${installed.map((operator) => operatorNamed(operator).title).join(' and ') || 'none is'} installed`,
     }),
     rights('databases', watching(isEssential), 'failed'),
     rights(
@@ -117,13 +117,13 @@ export async function checkKubernetes(
 
 async function installedOperators(
   client: KubeClient,
-  operators: OperatorName[],
+  operators: string[],
   namespace: string | undefined,
-): Promise<OperatorName[]> {
-  const installed: OperatorName[] = [];
+): Promise<string[]> {
+  const installed: string[] = [];
   for (const operator of operators) {
     const target = {
-      resource: adapters[operator].resource,
+      resource: operatorNamed(operator).resource,
       namespace,
       query: { fieldSelector: 'metadata.name=pgwhy-doctor' },
     };

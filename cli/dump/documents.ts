@@ -1,5 +1,5 @@
 // From the text of a saved file to the Kubernetes objects in it.
-import type { RawObject } from '../../shared/snapshot/trim.ts';
+import type { RawObject } from '../../shared/contracts/objects.ts';
 import { clip } from '../../shared/text/plain.ts';
 import { partsOf } from './files.ts';
 import { parseJson } from './json.ts';
@@ -22,7 +22,7 @@ const NOTICE = /^(?:Warning: |No resources found|[EWI]\d{4} \d\d:).*$/gm;
 const REFUSAL =
   /^(?:Error from server|error: |Unable to connect to the server|The connection to the server).*$/gm;
 
-export async function objectsIn(saved: string, source: string): Promise<RawObject[]> {
+export async function parseObjects(saved: string, source: string): Promise<RawObject[]> {
   const [folder, file = ''] = ['', ...partsOf(source)].slice(-2);
   const kind = folder === 'manifests' ? REPORT_KINDS.get(file.replace(/\.\w+$/, '')) : undefined;
   // A paste brings non-breaking spaces and what else the terminal showed; appending on Windows, more byte order marks.

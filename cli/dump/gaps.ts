@@ -1,17 +1,24 @@
 // What a dump leaves out, and how to collect it.
-import type { OperatorName, Part, Picture, Snapshot, Unread } from '../../shared/contracts/snapshot.ts';
+import { typeOf } from '../../shared/contracts/kinds.ts';
+import { isReady } from '../../shared/contracts/pods.ts';
+import {
+  objectsIn,
+  type Part,
+  type Picture,
+  type Snapshot,
+  type Unread,
+} from '../../shared/contracts/snapshot.ts';
 import { isClusterWide } from '../../shared/kube/sources.ts';
-import { adapters } from '../../shared/operators/registry.ts';
-import { PARTS, typeOf } from '../../shared/snapshot/parts.ts';
-import { isReady } from '../../shared/snapshot/pods.ts';
+import { operatorNamed, partsOfOperator } from '../../shared/operators/operators.ts';
+import { kindOf } from '../../shared/snapshot/parts.ts';
 
 export const NOT_SAVED = 'not in the input';
 
-function partsIn(operator: OperatorName): Part[] {
+function partsIn(operator: string): Part[] {
   return [
     'pods',
     'claims',
-    ...adapters[operator].parts,
+    ...partsOfOperator(operator),
     'quotas',
     'events',
     'nodes',
@@ -24,13 +31,13 @@ function partsIn(operator: OperatorName): Part[] {
 export function unreadIn(picture: Picture, collected: Set<string>): Unread {
   const isThere = (part: Part): boolean => {
     if (part === 'nodes') return hasAllNodes(picture);
-    const isPerNamespace = ['quotas', 'events', 'backups', 'schedules'].includes(part);
+    const isPerNamespace = part === 'quotas' || part === 'events' || kindOf(part).tie === 'reference';
     return isPerNamespace
       ? collected.has(`${part}/${picture.resource.metadata.namespace}`)
-      : picture[part].length > 0;
+      : objectsIn(picture, part).length > 0;
   };
   const missing = partsIn(picture.operator).filter(
-    (part) => !isThere(part) && !adapters[picture.operator].showsNone(part, picture),
+    (part) => !isThere(part) && !operatorNamed(picture.operator).showsNone(part, picture),
   );
   return Object.fromEntries(missing.map((part) => [part, `they are ${NOT_SAVED}`]));
 }
@@ -45,9 +52,12 @@ function command(namespace: string, types: string[]): string {
   return `kubectl -n ${namespace} get ${types.join()} -o yaml`;
 }
 
-export function collectAll(operator: OperatorName, namespace: string): string {
+export function collectAll(operator: string, namespace: string): string {
   const parts = partsIn(operator).filter((part) => !isClusterWide(part));
-  return command(namespace, [adapters[operator].resource, ...parts.map((part) => PARTS[part])].map(typeOf));
+  return command(
+    namespace,
+    [operatorNamed(operator).resource, ...parts.map((part) => kindOf(part))].map(typeOf),
+  );
 }
 
 export function collectRest({ operator, resource, unread }: Snapshot): string | undefined {
@@ -57,7 +67,7 @@ export function collectRest({ operator, resource, unread }: Snapshot): string | 
   return parts.length > 0
     ? command(
         resource.metadata.namespace,
-        parts.map((part) => typeOf(PARTS[part])),
+        parts.map((part) => typeOf(kindOf(part))),
       )
     : undefined;
 }

@@ -1,11 +1,12 @@
-import { part } from '../../shared/contracts/snapshot.ts';
-import { adapters } from '../../shared/operators/registry.ts';
-import { PARTS, type ApiResource } from '../../shared/snapshot/parts.ts';
-import type { RawObject, Slot } from '../../shared/snapshot/trim.ts';
+import type { ApiResource } from '../../shared/contracts/kinds.ts';
+import type { RawObject } from '../../shared/contracts/objects.ts';
+import { OPERATORS } from '../../shared/operators/operators.ts';
+import { kindOf, PARTS } from '../../shared/snapshot/parts.ts';
+import type { Slot } from '../../shared/snapshot/trim.ts';
 
 const kinds: [Slot, Pick<ApiResource, 'kind' | 'group'>][] = [
-  ...Object.values(adapters).map(({ resource }): [Slot, ApiResource] => ['resource', resource]),
-  ...part.options.map((slot): [Slot, ApiResource] => [slot, PARTS[slot]]),
+  ...OPERATORS.map(({ resource }): [Slot, ApiResource] => ['resource', resource]),
+  ...PARTS.map((slot): [Slot, ApiResource] => [slot, kindOf(slot)]),
   ['events', { kind: 'Event', group: 'events.k8s.io' }],
 ];
 
@@ -34,11 +35,10 @@ export function guessKind(object: RawObject): string | undefined {
     ['Job', has('template')],
     ['PersistentVolumeClaim', has('accessModes') && !has('capacity')],
     ['ResourceQuota', has('hard')],
-    ['ScheduledBackup', has('cluster') && has('schedule')],
-    ['Backup', has('cluster') && !has('pgbouncer') && !has('name')],
-    ['postgresql', has('numberOfInstances')],
     ['Node', status?.nodeInfo !== undefined],
-    ['Cluster', has('instances') && has('storage')],
+    ...OPERATORS.flatMap(({ resource, ownParts = {} }) => [...Object.values(ownParts), resource]).map(
+      ({ kind, looksLike }): [string, boolean] => [kind, looksLike(has)],
+    ),
   ];
   return signs.find(([, holds]) => holds)?.[0];
 }

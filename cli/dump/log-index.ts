@@ -1,5 +1,6 @@
 // Which saved file is whose log. Only their names and their places can tell.
-import type { RawObject } from '../../shared/snapshot/trim.ts';
+import type { RawObject } from '../../shared/contracts/objects.ts';
+import { labellingOf, OPERATORS, operatorSettings } from '../../shared/operators/operators.ts';
 import { partsOf, type SavedFile } from './files.ts';
 
 interface SavedPod extends RawObject {
@@ -13,7 +14,8 @@ export interface SavedLogs {
   pods: Map<string, { source: string; pod: SavedPod }[]>;
 }
 
-const OPERATOR = /^(?:cnpg-controller-manager|(?:.*-)?(?:cloudnative-pg|operator))(?:-|$)/;
+const isOperators = (name: string): boolean =>
+  /(?:^|-)operator(?:-|$)/.test(name) || OPERATORS.some(({ ownLog }) => ownLog.podName.test(name));
 
 export function indexLogs(files: SavedFile[], objects: { source: string; object: RawObject }[]): SavedLogs {
   const logs: SavedLogs = { files: new Map(), pods: new Map() };
@@ -93,14 +95,16 @@ function sharedFolders(a: string, b: string): number {
 
 export function operatorFiles({ files, pods }: SavedLogs): SavedFile[] {
   // A database may have "operator" in its name too.
+  const usual = operatorSettings.parse({});
+  const databaseLabels = OPERATORS.map(({ name }) => labellingOf(name, usual).name);
   const instances = [...pods]
     .filter(([name, [first]]) => {
       const labels = first?.pod.metadata?.labels;
-      return OPERATOR.test(name) && (labels?.['cnpg.io/cluster'] ?? labels?.application === 'spilo');
+      return isOperators(name) && databaseLabels.some((label) => labels?.[label]);
     })
     .map(([name]) => name);
   return [...files].flatMap(([name, copies]) =>
-    OPERATOR.test(name) && !instances.some((instance) => `${name}-`.startsWith(`${instance}-`))
+    isOperators(name) && !instances.some((instance) => `${name}-`.startsWith(`${instance}-`))
       ? copies
       : copies.filter((file) => partsOf(file.name).at(-2) === 'operator-logs'),
   );

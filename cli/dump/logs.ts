@@ -1,7 +1,7 @@
 // The text of saved logs, without what `kubectl cnpg report` and kubectl add to it.
 import { decode } from '../../shared/config/files.ts';
 import type { LogExcerpt } from '../../shared/contracts/snapshot.ts';
-import type { LogRequest } from '../../shared/diagnosis/suspicion.ts';
+import type { LogQuery } from '../../shared/diagnosis/rule.ts';
 import { excerpt, explainsFailure, TAIL_LINES } from '../../shared/logs/excerpt.ts';
 import type { SavedFile } from './files.ts';
 import { parseJson } from './json.ts';
@@ -15,12 +15,8 @@ const NOT_THE_CONTAINERS =
 const PREFIX = /^(?:\[pod\/\S+\] )?(?:\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-][\d:]+) (?=\{))?/gm;
 
 /** Without `namespace`, the log of a pod that has a namesake in the input is unread. */
-export async function savedLog(
-  logs: SavedLogs,
-  request: LogRequest,
-  namespace?: string,
-): Promise<LogExcerpt> {
-  const { pod, container, previous } = request;
+export async function savedLog(logs: SavedLogs, request: LogQuery, namespace?: string): Promise<LogExcerpt> {
+  const { pod, container, previous, dialect } = request;
   const files = filesOf(logs, request, namespace);
   if (typeof files === 'string') return { pod, container, lines: [], unread: files };
   const texts = await Promise.all(files.map((file) => tail(file, LIMITS.logBytes)));
@@ -31,9 +27,11 @@ export async function savedLog(
   );
   if (!hasGap && texts.every((text) => !text.trim()))
     return { pod, container, lines: [], unread: 'its file is empty' };
-  const runs = texts.flatMap((text) => text.split(END_OF_PREVIOUS)).map((run) => excerpt(oneToALine(run)));
+  const runs = texts
+    .flatMap((text) => text.split(END_OF_PREVIOUS))
+    .map((run) => excerpt(oneToALine(run), dialect));
   const lines = (previous ? runs.find((run) => run.length > 0) : runs.at(-1)) ?? [];
-  return hasGap && !explainsFailure(lines)
+  return hasGap && !explainsFailure(lines, dialect)
     ? { pod, container, lines, unread: `its last lines are longer than ${inMiB(LIMITS.logBytes)} together` }
     : { pod, container, lines };
 }

@@ -1,9 +1,9 @@
 // Reads what `-f` names, and sorts it into objects and logs.
 import { decode } from '../../shared/config/files.ts';
 import { UserError } from '../../shared/contracts/errors.ts';
-import type { RawObject } from '../../shared/snapshot/trim.ts';
+import type { RawObject } from '../../shared/contracts/objects.ts';
 import { contentOf, LOG_FILE } from './content.ts';
-import { objectsIn } from './documents.ts';
+import { parseObjects } from './documents.ts';
 import { filesAt, whole, type SavedFile } from './files.ts';
 import { Budget, LIMITS } from './limits.ts';
 import { indexLogs, type SavedLogs } from './log-index.ts';
@@ -62,7 +62,8 @@ class Reader {
     const mayBeLog = LOG_FILE.test(file.name);
     if (mayBeLog) this.logs.push(file);
     try {
-      for (const object of await objectsIn(text, file.name)) this.objects.push({ source: file.name, object });
+      for (const object of await parseObjects(text, file.name))
+        this.objects.push({ source: file.name, object });
     } catch (error) {
       if (!(error instanceof Malformed)) throw error;
       const isOurs = (file.isNamed && !mayBeLog) || isLostPart(file) || seemsSaved(text);

@@ -2,15 +2,17 @@
 import { Catalog } from '../../forwarder/catalog.ts';
 import { pathOf } from '../../shared/contracts/diagnosis.ts';
 import { UserError } from '../../shared/contracts/errors.ts';
+import { standInUid } from '../../shared/contracts/kube-events.ts';
+import type { RawObject } from '../../shared/contracts/objects.ts';
+import type { EvidenceReader } from '../../shared/examine.ts';
 import { operatorErrors, type OperatorErrors } from '../../shared/logs/operator.ts';
-import type { OperatorSettings } from '../../shared/operators/model.ts';
+import { operatorNamed, OPERATORS, type OperatorSettings } from '../../shared/operators/operators.ts';
 import { assemble } from '../../shared/snapshot/assemble.ts';
-import { standInUid } from '../../shared/snapshot/events.ts';
-import type { RawObject } from '../../shared/snapshot/trim.ts';
 import { timestamp } from '../../shared/text/time.ts';
-import type { SnapshotSource } from '../examine.ts';
+import type { SnapshotSource } from '../report.ts';
 import { collectAll, collectRest, NOT_SAVED, unreadIn } from './gaps.ts';
 import { asCoreEvent, guessKind, slotsOf } from './kinds.ts';
+import type { SavedLogs } from './log-index.ts';
 import { savedLog, savedOperatorLog } from './logs.ts';
 import { readSaved } from './read.ts';
 
@@ -45,27 +47,41 @@ export async function savedSource(
 
   const pictures = catalog.databases().flatMap(([key]) => catalog.picture(key)?.picture ?? []);
   if (pictures.length === 0) {
+    const [first, ...others] = OPERATORS.map(({ resource }) => resource.noun);
     throw new UserError(
-      `no CloudNativePG Cluster in ${paths.join(', ').replace(/^-$/, 'standard input')}, and no Zalando postgresql; save one with: ${collectAll('cnpg', 'NAMESPACE')}`,
+      `no ${first ?? ''} in ${paths.join(', ').replace(/^-$/, 'standard input')}, and no ${others.join(' or ')}; save one with: ${collectAll(OPERATORS[0]?.name ?? '', 'NAMESPACE')}`,
     );
   }
   const observedAt = timestamp(at ?? (newestTime(known.map(({ object }) => object)) || Date.now()));
   const collected = new Set(known.map(({ slot, object }) => `${slot}/${object.metadata?.namespace ?? ''}`));
-  let errors: Promise<OperatorErrors | undefined> | undefined;
+
   return {
     observedAt,
     snapshots: pictures.map((picture) =>
       assemble(picture, { observedAt, unread: unreadIn(picture, collected), witnessed: {} }),
     ),
-    readLog: (namespace, request) => savedLog(saved.logs, request, namespace),
-    async readOperatorLog({ resource }) {
-      errors ??= savedOperatorLog(saved.logs).then((log) =>
-        log === undefined ? undefined : operatorErrors(log),
-      );
-      const all = await errors;
-      return all ? { lines: all.get(pathOf(resource.metadata)) ?? [] } : { lines: [], unread: NOT_SAVED };
-    },
+    reader: savedReader(saved.logs),
     collect: collectRest,
+  };
+}
+
+function savedReader(logs: SavedLogs): EvidenceReader {
+  const byOperator = new Map<string, Promise<OperatorErrors | undefined>>();
+  async function errorsOf(operator: string): Promise<OperatorErrors | undefined> {
+    const log = await savedOperatorLog(logs);
+    return log === undefined ? undefined : operatorErrors(log, operatorNamed(operator).ownLog);
+  }
+  return {
+    logs: (queries, { resource }) =>
+      Promise.all(queries.map((query) => savedLog(logs, query, resource.metadata.namespace))),
+    async operatorLog({ operator, resource }) {
+      const reading = byOperator.get(operator) ?? errorsOf(operator);
+      byOperator.set(operator, reading);
+      const errors = await reading;
+      return errors
+        ? { lines: errors.get(pathOf(resource.metadata)) ?? [] }
+        : { lines: [], unread: NOT_SAVED };
+    },
   };
 }
 

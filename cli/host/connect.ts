@@ -3,12 +3,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { requireReadAccess } from '../../forwarder/preflight.ts';
 import type { Config, Writer } from '../../shared/config/schema.ts';
 import type { Logger } from '../../shared/contracts/logger.ts';
-import type { OperatorName } from '../../shared/contracts/snapshot.ts';
-import { adapters } from '../../shared/operators/registry.ts';
 import { requireAccess } from '../../shared/kube/access.ts';
 import type { KubeClient } from '../../shared/kube/client.ts';
 import { ApiError, hasStatus, Unreachable } from '../../shared/kube/errors.ts';
 import { PODS, type Scope } from '../../shared/kube/sources.ts';
+import { operatorNamed } from '../../shared/operators/operators.ts';
 import { SECOND } from '../../shared/text/time.ts';
 import type { CommonOptions } from '../options.ts';
 import { findScopes } from '../site.ts';
@@ -33,7 +32,7 @@ export async function connect(
   client: KubeClient,
   { options, config, logger, writers, previous, isScopeFixed }: ConnectOptions,
 ): Promise<Scope[]> {
-  let installed: OperatorName[] = [];
+  let installed: string[] = [];
   const check = async (scope: Scope): Promise<void> => {
     installed = await requireReadAccess(client, config.operators, scope);
   };
@@ -48,7 +47,7 @@ export async function connect(
       for (const { namespace } of scopes) {
         if (writers.includes('remediate'))
           await requireAccess(client, 'patch', { resource: PODS, namespace });
-        for (const { resource, holdsConditions } of installed.map((operator) => adapters[operator])) {
+        for (const { resource, holdsConditions } of installed.map((operator) => operatorNamed(operator))) {
           if (!holdsConditions || !writers.includes('conditions')) continue;
           await requireAccess(client, 'get', { resource, namespace });
           await requireAccess(client, 'patch', { resource, namespace, subresource: 'status' });

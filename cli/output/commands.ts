@@ -1,5 +1,5 @@
-import type { ClusterReport } from '../examine.ts';
 import type { CommonOptions } from '../options.ts';
+import type { ClusterReport } from '../report.ts';
 
 /** A pasted fix must reach the cluster that was diagnosed, not the reader's current one. */
 export function aimedAt(options: CommonOptions, report: ClusterReport): ClusterReport {

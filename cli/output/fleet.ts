@@ -1,7 +1,7 @@
 // What to show of many databases, and in which order. Text and Markdown share it.
 import { pathOf, type Finding, type Health } from '../../shared/contracts/diagnosis.ts';
 import { counted } from '../../shared/text/plain.ts';
-import type { ClusterReport } from '../examine.ts';
+import type { ClusterReport } from '../report.ts';
 
 const WORST_FIRST: Health[] = ['Down', 'Blocked', 'Degraded', 'Unknown', 'Progressing', 'Paused', 'Healthy'];
 /** In a larger fleet, databases with nothing to report are only counted. */

@@ -1,6 +1,6 @@
 import { pathOf, type Finding } from '../../shared/contracts/diagnosis.ts';
 import { clip } from '../../shared/text/plain.ts';
-import type { ClusterReport, Report } from '../examine.ts';
+import type { ClusterReport, Report } from '../report.ts';
 import {
   gist,
   headline,

@@ -1,6 +1,6 @@
 import { pathOf, type Finding, type Health } from '../../shared/contracts/diagnosis.ts';
 import { clip, plain } from '../../shared/text/plain.ts';
-import type { ClusterReport } from '../examine.ts';
+import type { ClusterReport } from '../report.ts';
 import type { Paint, Style } from './colour.ts';
 import {
   gist,

@@ -2,7 +2,9 @@ import PQueue from 'p-queue';
 import { commit } from '../../shared/bus/commit.ts';
 import { createHandler, type Handler } from '../../shared/bus/handler.ts';
 import type { Publisher } from '../../shared/bus/subscriptions.ts';
+import { parseOrThrow } from '../../shared/contracts/errors.ts';
 import { refOf } from '../../shared/snapshot/assemble.ts';
+import { snapshotSchema } from '../../shared/snapshot/schema.ts';
 import type { Store } from '../../shared/store/store.ts';
 import { afterNote, afterRemoval, afterSnapshot, removalBy, type Settings } from './transitions.ts';
 
@@ -21,7 +23,7 @@ export function classifyHandler(
     const { time, order } = event.detail;
     switch (event['detail-type']) {
       case 'database.observed': {
-        const { snapshot } = event.detail;
+        const snapshot = parseOrThrow(snapshotSchema, event.detail.snapshot, 'A snapshot for classify');
         return commit(databases, bus, [site, refOf(snapshot).uid], (state) =>
           afterSnapshot(state, { site, order, snapshot }, settings),
         );

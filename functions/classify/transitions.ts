@@ -1,4 +1,5 @@
 // From a stored state and a message to the next state. Each returns undefined for a message that came too late.
+import { changesAnything, planConditions, withoutUsage } from '../../shared/contracts/conditions.ts';
 import type { DatabaseRef, Diagnosis } from '../../shared/contracts/diagnosis.ts';
 import {
   createEvent,
@@ -13,7 +14,7 @@ import {
 import type { Removal } from '../../shared/contracts/incident.ts';
 import type { Snapshot } from '../../shared/contracts/snapshot.ts';
 import type { DatabaseState } from '../../shared/contracts/state.ts';
-import { diagnose, type DiagnosisSettings } from '../../shared/diagnosis/diagnose.ts';
+import { diagnose, type DiagnosisSettings } from '../../shared/diagnose.ts';
 import { lastKnownIn } from '../../shared/diagnosis/last-known.ts';
 import {
   abandon,
@@ -24,7 +25,6 @@ import {
 } from '../../shared/incidents/machine.ts';
 import { concernsRemediation } from '../../shared/rebuild/consent.ts';
 import { refOf } from '../../shared/snapshot/assemble.ts';
-import { changesAnything, planConditions, withoutUsage } from '../../shared/snapshot/conditions.ts';
 import { clip } from '../../shared/text/plain.ts';
 import { instant } from '../../shared/text/time.ts';
 import { faultySilences, tagsOf } from './tags.ts';

@@ -2,6 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Publisher } from '../../shared/bus/subscriptions.ts';
 import type { Action } from '../../shared/contracts/audit.ts';
+import { changesAnything, planConditions } from '../../shared/contracts/conditions.ts';
 import { pathOf } from '../../shared/contracts/diagnosis.ts';
 import { actionEvent, stableId } from '../../shared/contracts/events.ts';
 import type { ObservedCondition } from '../../shared/contracts/fields.ts';
@@ -10,7 +11,6 @@ import type { DatabaseState, Intent, Lease } from '../../shared/contracts/state.
 import { openIncident } from '../../shared/incidents/machine.ts';
 import type { KubeClient } from '../../shared/kube/client.ts';
 import { changesOf, type PatchObserver, type Written } from '../../shared/kube/conditions.ts';
-import { changesAnything, planConditions } from '../../shared/snapshot/conditions.ts';
 import type { Store, Versioned } from '../../shared/store/store.ts';
 
 interface Means {

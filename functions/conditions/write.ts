@@ -13,7 +13,7 @@ import {
   type Written,
 } from '../../shared/kube/conditions.ts';
 import { ApiError } from '../../shared/kube/errors.ts';
-import { adapters } from '../../shared/operators/registry.ts';
+import { operatorNamed } from '../../shared/operators/operators.ts';
 import type { Store } from '../../shared/store/store.ts';
 import { messageOf } from '../../shared/text/plain.ts';
 import { IntentLog } from './intent.ts';
@@ -31,7 +31,7 @@ export interface Writer {
 export async function writeConditions(writer: Writer, site: string, state: DatabaseState): Promise<void> {
   const { bus, kube, logger, dryRun, resourceOf } = writer;
   const { database, diagnosis, generation, observedAt, order } = state;
-  if (!adapters[database.operator].holdsConditions) return;
+  if (!operatorNamed(database.operator).holdsConditions) return;
   const incidentId = openIncident(state.incidents)?.id;
   // What repeats until someone acts is recorded once per run of the forwarder.
   const recordOnce = (outcome: Action['outcome'], reason: string): Promise<void> =>

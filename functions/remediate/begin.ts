@@ -11,8 +11,8 @@ import {
   candidatesIn,
   dataClaimOf,
   isMendable,
-  type Candidate,
-  type Situation,
+  type RebuildCandidate,
+  type RebuildContext,
 } from '../../shared/rebuild/candidate.ts';
 import { isOptedIn, PATIENCE, requestOn, silenceOf } from '../../shared/rebuild/consent.ts';
 import { failing, GUARDS, objections, runGuards, type Check } from '../../shared/rebuild/guards.ts';
@@ -25,11 +25,11 @@ import { eventsFor, tell, updateLedger, type Visit } from './ledger.ts';
 export async function begin(
   visit: Visit,
   ledger: RebuildLedger,
-  situation: Situation,
+  context: RebuildContext,
 ): Promise<Rebuild | undefined> {
-  const { snapshot, now } = situation.database;
+  const { snapshot, now } = context.database;
   const answered = new Set([...ledger.rebuilds, ...ledger.refused].map(({ id }) => id));
-  const candidates = candidatesIn(situation);
+  const candidates = candidatesIn(context);
   for (const candidate of candidates) {
     const claim = dataClaimOf(candidate.instance);
     const request = claim && requestOn(claim, now);
@@ -37,14 +37,14 @@ export async function begin(
     if (begun) return begun;
   }
   const isBusy = ledger.rebuilds.some((each) => each.database.uid === visit.database.uid && isActive(each));
-  if (isBusy || !isOptedIn(snapshot, situation.settings)) return undefined;
-  const broken = candidates.find(({ charge, instance }) => isMendable(charge) && !instance.isPrimary);
+  if (isBusy || !isOptedIn(snapshot, context.settings)) return undefined;
+  const broken = candidates.find(({ trouble, instance }) => isMendable(trouble) && !instance.isPrimary);
   return broken && consider(visit, broken);
 }
 
 function intentFor(
   visit: Visit,
-  { instance, charge, brokenSince, database, cluster }: Candidate,
+  { instance, trouble, brokenSince, database, cluster }: RebuildCandidate,
   request?: Request,
 ): Rebuild {
   const { snapshot, now } = database;
@@ -55,7 +55,7 @@ function intentFor(
     instance: instance.name,
     claims: [...new Set([data, ...instance.claims.map(({ metadata }) => metadata.uid)])],
     known: snapshot.claims.map(({ metadata }) => metadata.uid),
-    cause: charge?.cause ?? 'InstancesNotReady',
+    cause: trouble?.cause ?? 'InstancesNotReady',
     brokenSince,
     by: request?.by,
     discardsCommits: request?.discardsCommits,
@@ -81,7 +81,11 @@ function verdictOn({ instance, cause, by, discardsCommits }: Rebuild, checks: Ch
     : { stage: 'accepted', text: `${subject} is accepted for ${cause}. ${passed}` };
 }
 
-async function consider(visit: Visit, candidate: Candidate, request?: Request): Promise<Rebuild | undefined> {
+async function consider(
+  visit: Visit,
+  candidate: RebuildCandidate,
+  request?: Request,
+): Promise<Rebuild | undefined> {
   const { settings, database } = candidate;
   const wanted = intentFor(visit, candidate, request);
   const notAllowed =

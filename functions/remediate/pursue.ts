@@ -1,13 +1,13 @@
 // Takes a database's rebuild one step further. This is the only code that puts the operator's annotation on a pod.
 import { stableId, type BusEvent } from '../../shared/contracts/events.ts';
-import { ANNOTATIONS } from '../../shared/contracts/fields.ts';
 import type { Pod } from '../../shared/contracts/objects.ts';
 import { isActive, type Rebuild } from '../../shared/contracts/rebuild.ts';
 import { annotate, listMarked, withdrawFrom } from '../../shared/kube/annotations.ts';
 import { hasStatus } from '../../shared/kube/errors.ts';
 import { inspect, readCluster, type Inspection } from '../../shared/kube/inspect.ts';
 import { PODS } from '../../shared/kube/sources.ts';
-import { situationOf } from '../../shared/rebuild/candidate.ts';
+import { ANNOTATIONS } from '../../shared/operators/cnpg/annotations.ts';
+import { contextOf } from '../../shared/rebuild/candidate.ts';
 import { isMarked } from '../../shared/rebuild/consent.ts';
 import { advance, end, written, type Step } from '../../shared/rebuild/progress.ts';
 import { instant, SECOND, timestamp } from '../../shared/text/time.ts';
@@ -43,9 +43,9 @@ export async function pursue(visit: Visit): Promise<void> {
     return;
   }
 
-  const situation = situationOf(inspection.snapshot, settings);
-  const rebuild = active ?? (await begin(visit, ledger, situation));
-  const step = rebuild && advance(rebuild, situation);
+  const context = contextOf(inspection.snapshot, settings);
+  const rebuild = active ?? (await begin(visit, ledger, context));
+  const step = rebuild && advance(rebuild, context);
   if (step) await save(visit, rebuild, step);
   const vouchedFor = step?.rebuild.asking?.pod;
   if (inspection.snapshot.pods.some((pod) => isMarked(pod) && pod.metadata.uid !== vouchedFor))
@@ -56,7 +56,7 @@ export async function pursue(visit: Visit): Promise<void> {
     );
   else if (step?.ask) await ask(visit, step.rebuild, step.ask, inspection);
   // Whoever asks for another meanwhile is told so.
-  if (active) await begin(visit, ledger, situation);
+  if (active) await begin(visit, ledger, context);
 }
 
 /** Fails if another process has moved the rebuild on, so that nothing is done on a stale state. */
@@ -86,7 +86,7 @@ async function ask(
   const { kube, database, settings } = visit;
   // The patch's precondition covers the pod. The Cluster, which names the primary, can only be read last.
   const resource = await readCluster(kube, database);
-  const stillHolds = resource && advance(rebuild, situationOf({ ...snapshot, resource }, settings)).ask;
+  const stillHolds = resource && advance(rebuild, contextOf({ ...snapshot, resource }, settings)).ask;
   if (!stillHolds || kube.now() - instant(snapshot.observedAt) > FRESH_FOR) return;
 
   const { namespace, name, uid } = metadata;

@@ -34,10 +34,10 @@ export class AwsError extends UserError {
   readonly code: string;
   readonly mayPass: boolean;
 
-  constructor(doing: string, cause: unknown) {
+  constructor(step: string, cause: unknown) {
     const { name = '', $metadata } = cause as { name?: string; $metadata?: { httpStatusCode?: number } };
     const hint = /Region is missing/.test(messageOf(cause)) ? '; set aws.region or AWS_REGION' : '';
-    super(`cannot ${doing}: ${messageOf(cause)}${hint}`, { cause });
+    super(`cannot ${step}: ${messageOf(cause)}${hint}`, { cause });
     this.code = name;
     const status = $metadata?.httpStatusCode;
     this.mayPass = status
@@ -46,8 +46,8 @@ export class AwsError extends UserError {
   }
 }
 
-export async function attempt<Result>(doing: string, call: Promise<Result>): Promise<Result> {
+export async function attempt<Result>(step: string, call: Promise<Result>): Promise<Result> {
   return call.catch((error: unknown) => {
-    throw new AwsError(doing, error);
+    throw new AwsError(step, error);
   });
 }

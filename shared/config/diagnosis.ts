@@ -1,7 +1,7 @@
 // The sections that bear on a diagnosis.
 import * as z from 'zod';
-import { databaseCause } from '../contracts/diagnosis.ts';
-import { operators } from './operators.ts';
+import { databaseCause } from '../contracts/causes.ts';
+import { operatorSettings } from '../operators/operators.ts';
 import { remediation } from './remediation.ts';
 import { duration, section } from './values.ts';
 
@@ -20,7 +20,7 @@ export const diagnosisSchema = z.object({
       stalled: z.boolean().default(false),
     }),
   ),
-  operators: section(operators),
+  operators: section(operatorSettings),
   grace: section(
     z.strictObject(
       Object.fromEntries(['default', ...databaseCause.options].map((key) => [key, duration.optional()])),

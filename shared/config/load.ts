@@ -36,7 +36,7 @@ export function parseConfig(text: string, source: string, logger = standardError
     return result.data;
   }
   const { issues } = result.error;
-  // A misspelt key also causes complaints about the key that is then missing.
+  // A misspelt key also causes warnings about the key that is then missing.
   const issue = issues.find(({ code }) => code === 'unrecognized_keys') ?? issues[0];
   throw new UserError(`${source}: ${issue ? explain(issue, given) : result.error.message}`);
 }

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { cause } from '../contracts/diagnosis.ts';
+import { cause } from '../contracts/causes.ts';
 import { time } from '../contracts/fields.ts';
 import { oneOrMore, section } from './values.ts';
 

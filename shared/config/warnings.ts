@@ -1,5 +1,6 @@
 // What is wrong with a configuration that loads all the same.
-import { databaseCause, health, isFailing } from '../contracts/diagnosis.ts';
+import { databaseCause } from '../contracts/causes.ts';
+import { health, isFailing } from '../contracts/diagnosis.ts';
 import type { Matcher, Silence } from './routes.ts';
 
 export function warningsOf({ silences }: { silences: Silence[] }): string[] {

@@ -1,6 +1,7 @@
 // What is stored for the receivers. Times that are numbers are milliseconds by pgwhy's own clock.
 import * as z from 'zod';
-import { cause, databaseRef, severity } from './diagnosis.ts';
+import { cause } from './causes.ts';
+import { databaseRef, severity } from './diagnosis.ts';
 import { incident, note } from './incident.ts';
 
 /** What a conversation is about: a digest, a database's incident or, with neither, the site's. */

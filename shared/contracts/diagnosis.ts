@@ -1,54 +1,9 @@
 import * as z from 'zod';
+import { cause, type Cause } from './causes.ts';
 import { name } from './fields.ts';
-import { operatorName } from './snapshot.ts';
 
 export const health = z.enum(['Healthy', 'Progressing', 'Paused', 'Degraded', 'Blocked', 'Down', 'Unknown']);
 export type Health = z.infer<typeof health>;
-
-export const databaseCause = z.enum([
-  'QuotaExceeded',
-  'AdmissionDenied',
-  'MissingReference',
-  'Unschedulable',
-  'PVCProvisioningFailed',
-  'VolumeMountFailed',
-  'ImagePullFailed',
-  'SidecarBlocksJob',
-  'PluginUnavailable',
-  'VolumePermissionDenied',
-  'ImageIncompatible',
-  'HugePagesUnavailable',
-  'InvalidConfiguration',
-  'NetworkBlocked',
-  'RestoreFailed',
-  'ArchiveNotEmpty',
-  'CloneFailed',
-  'OutOfMemory',
-  'Evicted',
-  'NodeLost',
-  'DiskFull',
-  'DataDirectoryDamaged',
-  'TimelineDiverged',
-  'WALUnavailable',
-  'StorageLost',
-  'FailoverStuck',
-  'NoLeader',
-  'ObjectStoreAccessFailed',
-  'ArchivingFailing',
-  'BackupFailed',
-  'BackupStuck',
-  'BackupOverdue',
-  'CertificateExpiring',
-  'NeedlessRollout',
-  'OperatorUnavailable',
-  'JobFailed',
-  'CrashLoop',
-  'InstancesNotReady',
-  'ProvisioningStalled',
-  'OperatorError',
-]);
-export const cause = z.enum([...databaseCause.options, 'SiteSilent', 'APIServerUnreachable']);
-export type Cause = z.infer<typeof cause>;
 
 export const severity = z.enum(['info', 'warning', 'critical']);
 export type Severity = z.infer<typeof severity>;
@@ -67,6 +22,15 @@ export type ObjectRef = Finding['object'];
 export type Evidence = Finding['evidence'][number];
 export type Fix = Finding['fix'][number];
 
+/** Why a finding stands where it does. */
+export interface Ranking {
+  /** What the rule that found it looks at. */
+  stage: string;
+  because: string;
+  /** What else was seen, and is no finding of its own. */
+  folded: { cause: Cause; object: ObjectRef; because: string }[];
+}
+
 const condition = z.object({
   type: z.string(),
   status: z.enum(['True', 'False', 'Unknown']),
@@ -75,12 +39,13 @@ const condition = z.object({
 });
 export type Condition = z.infer<typeof condition>;
 
-export const databaseRef = z.object({ operator: operatorName, namespace: name, name, uid: z.string() });
+export const databaseRef = z.object({ operator: z.string(), namespace: name, name, uid: z.string() });
 export type DatabaseRef = z.infer<typeof databaseRef>;
 
 /** A finding, with what it takes to uphold it while its evidence cannot be read. Times are in milliseconds. */
 const lastKnown = finding.pick({ cause: true, object: true, evidence: true, fix: true }).extend({
   what: z.string(),
+  stage: z.string().optional(),
   since: z.number(),
   until: z.number().optional(),
   instance: z.string().optional(),

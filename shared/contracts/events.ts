@@ -3,11 +3,11 @@ import { createHash, randomUUID } from 'node:crypto';
 import * as z from 'zod';
 import { timestamp } from '../text/time.ts';
 import { action, type Action } from './audit.ts';
+import { cause } from './causes.ts';
 import { subject } from './delivery.ts';
-import { cause, databaseRef, health } from './diagnosis.ts';
+import { databaseRef, health } from './diagnosis.ts';
 import { text, time } from './fields.ts';
 import { incident, removal } from './incident.ts';
-import { snapshot } from './snapshot.ts';
 
 export const SOURCE_PREFIX = 'pgwhy.site.';
 
@@ -29,7 +29,8 @@ function envelope<Type extends string, Shape extends z.ZodRawShape>(type: Type, 
 }
 
 export const busEvent = z.discriminatedUnion('detail-type', [
-  envelope('database.observed', { order, snapshot }),
+  /** The rest of a snapshot depends on its operator, and is checked by the function that reads it. */
+  envelope('database.observed', { order, snapshot: z.looseObject({ operator: z.string() }) }),
   envelope('database.removed', { order, database: databaseRef, as: removal }),
   /** Every database in `namespaces` (none means all) whose UID is at least `from` and sorts `before`, where given. */
   envelope('site.inventory', {

@@ -78,12 +78,8 @@ export const allLabels = z.record(z.string(), z.unknown()).transform((all) =>
 /** What a user can tell pgwhy, on a database or on its Namespace. */
 export const INSTRUCTIONS = ['pgwhy.io/ignore', 'pgwhy.io/silence-until'];
 
-export const ANNOTATIONS = {
-  /** On a pod: has CloudNativePG delete the instance's volumes. */
-  unrecoverable: 'alpha.cnpg.io/unrecoverable',
-  /** Beside that, when pgwhy wrote it. */
-  marker: 'pgwhy.io/rebuild',
-  request: 'pgwhy.io/rebuild-request',
-  optIn: 'pgwhy.io/auto-rebuild',
-  operatorVersion: 'cnpg.io/operatorVersion',
-} as const;
+/** In the configuration. */
+export const labelName = z.string().regex(/^[A-Za-z0-9][\w./-]{0,316}$/, 'expected the name of a label');
+export const labelSelector = z
+  .record(labelName, z.string().regex(/^[\w.-]{1,63}$/, 'expected the value of a label'))
+  .refine((all) => Object.keys(all).length > 0, 'expected at least one label');

@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import { cause, databaseRef, finding, health, type Cause, type Finding } from './diagnosis.ts';
+import { cause, type Cause } from './causes.ts';
+import { databaseRef, finding, health, type Finding } from './diagnosis.ts';
 import { time } from './fields.ts';
 
 export const removal = z.enum(['deleted', 'unwatched']);

@@ -2,7 +2,6 @@
 import * as z from 'zod';
 import {
   allLabels,
-  ANNOTATIONS,
   condition,
   INSTRUCTIONS,
   name,
@@ -14,17 +13,13 @@ import {
   time,
 } from './fields.ts';
 
-const labels = only(
-  'cnpg.io/cluster',
-  'cnpg.io/instanceRole',
-  'cnpg.io/podRole',
-  'cnpg.io/jobRole',
-  'role',
-  'job-name',
-  'cnpg.io/scheduled-backup',
-  'spilo-role',
-  'controller-revision-hash',
-);
+/** Kubernetes' own keys that diagnosis reads. Each operator adds its own. */
+export const KEPT_KEYS = {
+  labels: ['job-name', 'controller-revision-hash'],
+  claimAnnotations: ['volume.kubernetes.io/selected-node', 'volume.kubernetes.io/storage-provisioner'],
+};
+
+const labels = only(...KEPT_KEYS.labels);
 
 export const metadata = z.object({
   name,
@@ -99,11 +94,7 @@ const containerStatus = z.object({
 export type ContainerStatus = z.infer<typeof containerStatus>;
 
 export const pod = z.object({
-  metadata: metadata.extend({
-    annotations: only(ANNOTATIONS.operatorVersion, ANNOTATIONS.unrecoverable, ANNOTATIONS.marker).nullish(),
-  }),
-  /** What Patroni last wrote of itself into the pod's annotations. */
-  patroni: z.object({ state: text.nullish(), role: text.nullish() }).optional().catch(undefined),
+  metadata: metadata.extend({ annotations: only().nullish() }),
   spec: podSpec.prefault({}),
   status: z
     .object({
@@ -146,12 +137,7 @@ export type ClaimSpec = z.infer<typeof claimSpec>;
 
 export const claim = z.object({
   metadata: metadata.extend({
-    annotations: only(
-      'cnpg.io/pvcStatus',
-      ANNOTATIONS.request,
-      'volume.kubernetes.io/selected-node',
-      'volume.kubernetes.io/storage-provisioner',
-    ).nullish(),
+    annotations: only(...KEPT_KEYS.claimAnnotations).nullish(),
   }),
   spec: claimSpec.prefault({}),
   status: z.object({ phase: text.nullish() }).prefault({}),
@@ -243,3 +229,17 @@ export const deployment = z.object({
     .object({ readyReplicas: z.number().nullish(), conditions: z.array(condition).nullish() })
     .prefault({}),
 });
+
+/** An object as Kubernetes gives it, of which nothing is yet known to be there. */
+export interface RawObject {
+  apiVersion?: string;
+  kind?: string;
+  metadata?: {
+    name?: string;
+    namespace?: string;
+    uid?: string;
+    resourceVersion?: string;
+    labels?: Partial<Record<string, string>>;
+    annotations?: Partial<Record<string, string>>;
+  };
+}

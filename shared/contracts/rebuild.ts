@@ -1,6 +1,7 @@
 // Rebuilding a replica: what is written on its objects, and what is stored. Times that are numbers are by the API server's clock.
 import * as z from 'zod';
-import { cause, databaseRef } from './diagnosis.ts';
+import { cause } from './causes.ts';
+import { databaseRef } from './diagnosis.ts';
 import { busEvent } from './events.ts';
 import { time } from './fields.ts';
 

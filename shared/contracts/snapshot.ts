@@ -1,24 +1,22 @@
 import * as z from 'zod';
-import { backup, cnpgCluster, schedule } from './cnpg.ts';
-import { name, text, time } from './fields.ts';
+import { allLabels, condition, INSTRUCTIONS, name, only, text, time } from './fields.ts';
 import {
   claim,
   deployment,
   event,
   job,
+  metadata,
   namespace,
   node,
   pod,
   quota,
   revision,
   statefulSet,
+  unreadFields,
+  type Metadata,
 } from './objects.ts';
-import { postgresql } from './zalando.ts';
 
-export const operatorName = z.enum(['cnpg', 'zalando']);
-export type OperatorName = z.infer<typeof operatorName>;
-
-/** The kinds of object that surround a database's resource. */
+/** Kubernetes' own kinds of object around a database's resource. An operator may add kinds of its own. */
 export const parts = z.object({
   pods: z.array(pod),
   jobs: z.array(job),
@@ -27,8 +25,7 @@ export const parts = z.object({
   events: z.array(event),
   statefulSets: z.array(statefulSet),
   revisions: z.array(revision),
-  backups: z.array(backup),
-  schedules: z.array(schedule),
+
   /** Those that its pods and claims name. */
   nodes: z.array(node),
   /** Its own. */
@@ -37,8 +34,8 @@ export const parts = z.object({
   operatorDeployments: z.array(deployment),
 });
 export type Parts = z.infer<typeof parts>;
-export const part = parts.keyof();
-export type Part = z.infer<typeof part>;
+/** A key of `Parts`, or of an operator's own parts. */
+export type Part = string;
 
 const logExcerpt = z.object({
   pod: name,
@@ -53,13 +50,14 @@ export type LogExcerpt = z.infer<typeof logExcerpt>;
 const operatorLog = z.object({ lines: z.array(z.object({ time, text })), unread: text.optional() });
 export type OperatorLog = z.infer<typeof operatorLog>;
 
-const surroundings = parts.extend({
+/** What a snapshot holds besides objects. */
+export const observation = z.object({
   /** By the API server's clock. */
   observedAt: time,
   logs: z.array(logExcerpt),
   operatorLog: operatorLog.optional(),
   /** Parts that could not be read, each with the reason. What is missing from them is unknown, not absent. */
-  unread: z.partialRecord(part, text),
+  unread: z.partialRecord(z.string(), text),
   /** What was cut, in order, to fit the bus. */
   trimmed: z.array(z.string()).optional(),
   /** Changes that leave no timestamp on any object, so only a watcher can date them. */
@@ -68,7 +66,7 @@ const surroundings = parts.extend({
     movedAt: time.optional(),
     /** Someone scaled, fenced, hibernated or resumed the database. */
     instructedAt: time.optional(),
-    /** The operator's phase changed, or the roles that Patroni gives the pods. */
+    /** The operator's phase changed, or the roles of the pods. */
     phaseChangedAt: time.optional(),
     /** Since when it has been both unavailable and under suspicion, without a break. */
     unservedSince: time.optional(),
@@ -77,17 +75,30 @@ const surroundings = parts.extend({
   }),
 });
 
-/** The whole small picture of one database. It holds no Secret and no env value. */
-export const snapshot = z.discriminatedUnion('operator', [
-  surroundings.extend({ operator: z.literal('cnpg'), resource: cnpgCluster }),
-  surroundings.extend({ operator: z.literal('zalando'), resource: postgresql }),
-]);
-export type Snapshot = z.infer<typeof snapshot>;
+type Observation = z.infer<typeof observation>;
 
+/** What every operator's resource has. Its own schema extends this. */
+export const resource = z.object({
+  metadata: metadata.extend({
+    generation: z.number().nullish(),
+    labels: allLabels.nullish(),
+    annotations: only(...INSTRUCTIONS).nullish(),
+  }),
+  /** When anyone who owns a part of the spec last wrote, if the object tells. */
+  editedAt: time.nullish(),
+  unreadFields,
+  status: z.object({ conditions: z.array(condition).nullish() }).prefault({}),
+});
+export type Resource = z.infer<typeof resource>;
+
+/** All that is known of one database at one time. It holds no Secret and no env value. */
+export type Snapshot = Parts & Observation & { operator: string; resource: Resource };
 export type Unread = Snapshot['unread'];
-export type Resource = Snapshot['resource'];
-export type SnapshotOf<Operator extends OperatorName> = Extract<Snapshot, { operator: Operator }>;
+
 /** The Kubernetes objects of one database. */
-export type Picture<Operator extends OperatorName = OperatorName> = Operator extends unknown
-  ? Pick<SnapshotOf<Operator>, 'operator' | 'resource' | Part>
-  : never;
+export type Picture<Own extends Snapshot = Snapshot> = Omit<Own, keyof Observation>;
+
+/** For code that handles every part alike, an operator's own included. */
+export function objectsIn(objects: Picture, part: Part): { metadata: Metadata }[] {
+  return (objects as unknown as Partial<Record<Part, { metadata: Metadata }[]>>)[part] ?? [];
+}

@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import { cause, databaseRef, diagnosis } from './diagnosis.ts';
+import { cause } from './causes.ts';
+import { databaseRef, diagnosis } from './diagnosis.ts';
 import { busEvent, order } from './events.ts';
 import { time } from './fields.ts';
 import { incidentState, removal } from './incident.ts';

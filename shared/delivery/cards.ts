@@ -1,6 +1,7 @@
 // The words of every receiver. Each puts them into its own markup.
+import type { Cause } from '../contracts/causes.ts';
 import type { Member, Occasion } from '../contracts/delivery.ts';
-import { pathOf, type Cause, type Finding, type Health } from '../contracts/diagnosis.ts';
+import { pathOf, type Finding, type Health } from '../contracts/diagnosis.ts';
 import { causesOf, type Ending, type Incident } from '../contracts/incident.ts';
 import type { Card, Explanation, Group, Link, Message } from '../receivers/receiver.ts';
 import { counted, plain } from '../text/plain.ts';

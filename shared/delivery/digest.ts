@@ -1,7 +1,8 @@
 // A storm's digest. An event changes only its own member; the digest is rewritten a little later, once for many.
 import { isDeepStrictEqual } from 'node:util';
+import type { Cause } from '../contracts/causes.ts';
 import type { Member, Subject, Told } from '../contracts/delivery.ts';
-import { pathOf, type Cause, type DatabaseRef } from '../contracts/diagnosis.ts';
+import { pathOf, type DatabaseRef } from '../contracts/diagnosis.ts';
 import { stableId } from '../contracts/events.ts';
 import { causesOf, findingsOf, type Incident } from '../contracts/incident.ts';
 import type { Versioned } from '../store/store.ts';

@@ -1,6 +1,6 @@
 // What a receiver has been told of an incident's causes. A headline is stored as `Health/Cause+Cause`.
+import type { Cause } from '../contracts/causes.ts';
 import type { Told } from '../contracts/delivery.ts';
-import type { Cause } from '../contracts/diagnosis.ts';
 
 export function headlineFor(health: string, causes: Cause[]): string {
   return `${health}/${causes.join('+')}`;

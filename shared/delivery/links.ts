@@ -1,6 +1,6 @@
 // Every address in a message comes from the configuration or from a tracker, and none from a cluster.
 import { isTicket } from '../config/receivers.ts';
-import type { Cause } from '../contracts/diagnosis.ts';
+import type { Cause } from '../contracts/causes.ts';
 import type { Link } from '../receivers/receiver.ts';
 import { deliveryKey, type Errand } from './courier.ts';
 

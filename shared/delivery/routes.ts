@@ -1,7 +1,7 @@
 // Who hears of an incident, and who has asked not to for now.
 import type { Matcher, Route } from '../config/routes.ts';
 import type { Config } from '../config/schema.ts';
-import type { Cause } from '../contracts/diagnosis.ts';
+import type { Cause } from '../contracts/causes.ts';
 import { time } from '../contracts/fields.ts';
 import { findingsOf, type Incident } from '../contracts/incident.ts';
 import type { Tags } from '../contracts/state.ts';

@@ -1,10 +1,10 @@
 // One small function per condition. Messages hold no age and no counter, so an unchanged cluster causes no write.
 import type { Condition } from '../contracts/diagnosis.ts';
 import { SIGNATURE } from '../contracts/fields.ts';
-import type { Database } from '../operators/model.ts';
 import { clip, plain, sentence } from '../text/plain.ts';
-import type { Charge } from './suspicion.ts';
-import type { Verdict } from './verdict.ts';
+import type { Database } from './database.ts';
+import type { Assessment } from './health.ts';
+import type { Candidate } from './rule.ts';
 
 export interface ConditionSettings {
   prefix: string;
@@ -16,16 +16,16 @@ const MESSAGE_LENGTH = 4096;
 
 export function conditionsFor(
   database: Database,
-  verdict: Verdict,
+  assessment: Assessment,
   { prefix, stalled }: ConditionSettings,
 ): Condition[] {
   const statements: [string, Statement | undefined][] = [
-    [`${prefix}Provisioning`, provisioning(database, verdict)],
-    [`${prefix}Available`, available(database, verdict)],
-    [`${prefix}Degraded`, degraded(verdict)],
-    [`${prefix}Unrecoverable`, unrecoverable(database, verdict)],
+    [`${prefix}Provisioning`, provisioning(database, assessment)],
+    [`${prefix}Available`, available(database, assessment)],
+    [`${prefix}Degraded`, degraded(assessment)],
+    [`${prefix}Unrecoverable`, unrecoverable(database, assessment)],
     // Flux and Helm know this one only by its bare name.
-    ['Stalled', stalled ? stalledOn(verdict) : undefined],
+    ['Stalled', stalled ? stalledOn(assessment) : undefined],
   ];
   return statements.flatMap(([type, statement]) =>
     statement
@@ -34,53 +34,58 @@ export function conditionsFor(
   );
 }
 
-function notObserved({ summary }: Verdict): Statement {
+function notObserved({ summary }: Assessment): Statement {
   return { status: 'Unknown', reason: 'NotObserved', message: summary };
 }
 
 /** The evidence comes last: after a restart, a refusal is read back from there. */
-function blame(status: Statement['status'], charge: Charge, verdict: Verdict, more = ''): Statement {
-  const summary = charge === verdict.due[0] ? verdict.summary : sentence(charge.what);
-  const [evidence] = charge.evidence;
+function blame(
+  status: Statement['status'],
+  candidate: Candidate,
+  assessment: Assessment,
+  more = '',
+): Statement {
+  const summary = candidate === assessment.due[0] ? assessment.summary : sentence(candidate.what);
+  const [evidence] = candidate.evidence;
   const message = `${summary}${more}${evidence ? ` ${evidence.source}: ${evidence.text}` : ''}`;
-  return { status, reason: charge.cause, message };
+  return { status, reason: candidate.cause, message };
 }
 
-function provisioning(database: Database, verdict: Verdict): Statement {
-  const charge = verdict.due.find((due) => due.provisioning);
-  if (charge) return blame('False', charge, verdict);
+function provisioning(database: Database, assessment: Assessment): Statement {
+  const candidate = assessment.due.find((due) => due.provisioning);
+  if (candidate) return blame('False', candidate, assessment);
   const { instances, wanted, hasServed, snapshot } = database;
   const isCreating = !hasServed || instances.length < wanted || instances.some(({ isNew }) => isNew);
   if (
-    verdict.health === 'Unknown' ||
+    assessment.health === 'Unknown' ||
     (isCreating && hasServed && (snapshot.unread.claims ?? snapshot.unread.pods))
   ) {
-    return { ...notObserved(verdict), message: 'Not all of its objects could be read.' };
+    return { ...notObserved(assessment), message: 'Not all of its objects could be read.' };
   }
   return isCreating
     ? { status: 'True', reason: 'InProgress', message: 'Instances are being created.' }
     : { status: 'True', reason: 'Succeeded', message: 'Every instance has been created.' };
 }
 
-function available(database: Database, verdict: Verdict): Statement {
+function available(database: Database, assessment: Assessment): Statement {
   if (database.serving) {
     const primary = database.instances.find(({ isPrimary }) => isPrimary)?.name ?? database.name;
     return { status: 'True', reason: 'PrimaryReady', message: `The primary, ${primary}, is ready.` };
   }
-  const [root] = verdict.due;
-  if (root && verdict.health !== 'Degraded') return blame('False', root, verdict);
-  if (database.snapshot.unread.pods && !database.pause) return notObserved(verdict);
+  const [root] = assessment.due;
+  if (root && assessment.health !== 'Degraded') return blame('False', root, assessment);
+  if (database.snapshot.unread.pods && !database.pause) return notObserved(assessment);
   return {
     status: 'False',
     reason: database.pause ?? database.activity ?? 'Restarting',
-    message: verdict.summary,
+    message: assessment.summary,
   };
 }
 
-function degraded(verdict: Verdict): Statement {
-  const [root] = verdict.due;
-  if (verdict.health === 'Unknown') return notObserved(verdict);
-  if (root && verdict.health !== 'Blocked') return blame('True', root, verdict);
+function degraded(assessment: Assessment): Statement {
+  const [root] = assessment.due;
+  if (assessment.health === 'Unknown') return notObserved(assessment);
+  if (root && assessment.health !== 'Blocked') return blame('True', root, assessment);
   return {
     status: 'False',
     reason: 'AsExpected',
@@ -88,9 +93,9 @@ function degraded(verdict: Verdict): Statement {
   };
 }
 
-function unrecoverable(database: Database, verdict: Verdict): Statement {
-  if (verdict.health === 'Unknown') return notObserved(verdict);
-  const terminal = database.serving ? [] : verdict.due.filter((due) => due.terminal);
+function unrecoverable(database: Database, assessment: Assessment): Statement {
+  if (assessment.health === 'Unknown') return notObserved(assessment);
+  const terminal = database.serving ? [] : assessment.due.filter((due) => due.terminal);
 
   // A failed join says nothing about the instances that hold the data.
   const job = terminal.find(
@@ -100,20 +105,20 @@ function unrecoverable(database: Database, verdict: Verdict): Statement {
     const deeper = job.cause === 'JobFailed' ? '' : ` Cause: ${job.cause}.`;
     const command = job.fix.find((fix) => fix.command?.includes(' logs '))?.command;
     return {
-      ...blame('True', job, verdict, `${deeper}${command ? ` See: ${command}.` : ''}`),
+      ...blame('True', job, assessment, `${deeper}${command ? ` See: ${command}.` : ''}`),
       reason: 'JobFailed',
     };
   }
 
-  const [lost] = lastCopies(database, verdict.due);
-  if (lost) return blame('True', lost, verdict);
+  const [lost] = lastCopies(database, assessment.due);
+  if (lost) return blame('True', lost, assessment);
   if (database.snapshot.unread.jobs && !database.serving && !database.hasServed)
-    return { ...notObserved(verdict), message: 'Its Jobs could not be read.' };
+    return { ...notObserved(assessment), message: 'Its Jobs could not be read.' };
   return { status: 'False', reason: 'Recoverable', message: 'Nothing known rules out recovery.' };
 }
 
 /** The findings of lost data, if they leave the database no copy. */
-export function lastCopies({ serving, instances, snapshot }: Database, due: Charge[]): Charge[] {
+export function lastCopies({ serving, instances, snapshot }: Database, due: Candidate[]): Candidate[] {
   const lost = serving ? [] : due.filter(({ terminal }) => terminal === 'data');
   const areAllKnown = !snapshot.unread.claims || lost.some(({ wasLastCopy }) => wasLastCopy);
   const noneLeft =
@@ -123,8 +128,8 @@ export function lastCopies({ serving, instances, snapshot }: Database, due: Char
   return noneLeft ? lost : [];
 }
 
-function stalledOn(verdict: Verdict): Statement | undefined {
-  const [root] = verdict.due;
-  if (verdict.health === 'Unknown') return notObserved(verdict);
-  return root && verdict.health !== 'Degraded' ? blame('True', root, verdict) : undefined;
+function stalledOn(assessment: Assessment): Statement | undefined {
+  const [root] = assessment.due;
+  if (assessment.health === 'Unknown') return notObserved(assessment);
+  return root && assessment.health !== 'Degraded' ? blame('True', root, assessment) : undefined;
 }

@@ -1,8 +1,7 @@
-import type { Cause, Evidence } from '../contracts/diagnosis.ts';
+import type { Cause } from '../contracts/causes.ts';
+import type { Evidence } from '../contracts/diagnosis.ts';
+import { isAbout, lastSeen } from '../contracts/kube-events.ts';
 import type { ContainerStatus, Exit, KubeEvent, Metadata, Pod } from '../contracts/objects.ts';
-import { recognise, type Doing } from '../logs/signatures.ts';
-import type { Database, Instance } from '../operators/model.ts';
-import { isAbout, lastSeen } from '../snapshot/events.ts';
 import {
   containersOf,
   createdAt,
@@ -11,9 +10,12 @@ import {
   lastExit,
   specOf,
   unreadySince,
-} from '../snapshot/pods.ts';
+} from '../contracts/pods.ts';
+import { OVERCOME, recognise } from '../logs/recognise.ts';
+import type { Step } from '../logs/signatures/signature.ts';
 import { instant } from '../text/time.ts';
-import type { LogRequest } from './suspicion.ts';
+import type { Database, Instance } from './database.ts';
+import type { LogRequest } from './rule.ts';
 import { quote } from './wording.ts';
 
 /** Newest first. */
@@ -49,8 +51,8 @@ export function currentLogOf(pod: Pod, container: ContainerStatus, from: number)
 }
 
 /** A plugin archives and restores in a sidecar, and its errors may show only there. */
-export function isPlugin({ name }: ContainerStatus): boolean {
-  return name.startsWith('plugin-');
+export function isPlugin({ name }: ContainerStatus, { pluginPrefix }: Database): boolean {
+  return pluginPrefix !== undefined && name.startsWith(pluginPrefix);
 }
 
 export interface Explanation {
@@ -63,14 +65,19 @@ export interface Explanation {
 }
 
 /** By the first of the logs that holds a known line, or else by the last line of the first that holds any. */
-export function explainLogs({ snapshot }: Database, logs: LogRequest[], ...doings: Doing[]): Explanation {
+export function explainLogs(database: Database, logs: LogRequest[], ...steps: Step[]): Explanation {
   const read = logs.map((request) => {
-    const log = snapshot.logs.find(
+    const log = database.snapshot.logs.find(
       ({ pod, container }) => pod === request.pod && container === request.container,
     );
-    const match = doings.map((during) => recognise(log?.lines ?? [], during)).find(Boolean);
+    const match = steps.map((during) => recognise(log?.lines ?? [], during, database.logs)).find(Boolean);
     const source = `Log of ${request.pod}/${request.container}`;
-    return { source, known: match?.signature, text: match?.line ?? log?.lines.at(-1), unread: log?.unread };
+    return {
+      source,
+      known: match?.signature,
+      text: match?.line ?? log?.lines.findLast((line) => !line.startsWith(OVERCOME)),
+      unread: log?.unread,
+    };
   });
   const best = read.find(({ known }) => known) ?? read.find(({ text }) => text);
   const gap = best?.known ? undefined : read.find(({ unread }) => unread);
@@ -88,10 +95,12 @@ export function explainLogs({ snapshot }: Database, logs: LogRequest[], ...doing
 export function explainExit(
   database: Database,
   { pod, container, exit }: { pod: Pod; container: ContainerStatus; exit: Exit },
-  during: Doing,
+  during: Step,
 ): Explanation {
   const plugins =
-    during === 'run' ? [] : containersOf(pod).filter((other) => other !== container && isPlugin(other));
+    during === 'run'
+      ? []
+      : containersOf(pod).filter((other) => other !== container && isPlugin(other, database));
   const fromLog = explainLogs(
     database,
     [logOf(pod, container), ...plugins.map((plugin) => currentLogOf(pod, plugin, 0))],
@@ -109,10 +118,10 @@ export function explainExit(
     return { known: { cause: 'OutOfMemory', meaning }, evidence: [status], gaps: [], logs: [] };
   }
   const evidence = [...fromLog.evidence, status];
-  const byCode = container.name === database.container && database.vocabulary.exitCodes?.[exit.exitCode];
+  const byCode = container.name === database.container && database.exitCodes?.[exit.exitCode];
   if (byCode) return { ...fromLog, known: byCode, evidence, gaps: [] };
   // A container that could not be started has no log, and the runtime says why.
-  const byRuntime = !fromLog.known && recognise([exit.message ?? ''], during)?.signature;
+  const byRuntime = !fromLog.known && recognise([exit.message ?? ''], during, database.logs)?.signature;
   return byRuntime
     ? { ...fromLog, known: byRuntime, evidence: [status], gaps: [] }
     : { ...fromLog, evidence };

@@ -1,46 +1,29 @@
 // A finding stands for as long as the evidence that it rests on cannot be read, unless other evidence shows it over.
-import type { Cause, Diagnosis, LastKnown } from '../contracts/diagnosis.ts';
+import { CAUSES, type Cause } from '../contracts/causes.ts';
+import type { Diagnosis, LastKnown } from '../contracts/diagnosis.ts';
 import type { Part, Snapshot } from '../contracts/snapshot.ts';
-import type { Database, Instance } from '../operators/model.ts';
-import { PARTS } from '../snapshot/parts.ts';
-import { inCausalOrder } from './causality.ts';
 import { lastCopies } from './conditions.ts';
+import type { Database, Instance } from './database.ts';
 import { startingPod } from './evidence.ts';
-import type { Charge } from './suspicion.ts';
+import { rank } from './rank/rank.ts';
+import { RULE_STAGES } from './rank/stages.ts';
+import type { Candidate } from './rule.ts';
 
-type Source = Part | 'logs' | 'operatorLog' | 'fields';
-
-/** What a rule falls back on when it lacks the evidence to say more. */
-const GENERIC: Cause[] = [
-  'CrashLoop',
-  'JobFailed',
-  'InstancesNotReady',
-  'ProvisioningStalled',
-  'OperatorError',
-  'ArchivingFailing',
-  'BackupFailed',
-];
-
-/** What a cause is worked out from besides what it quotes. */
-const UNQUOTED: Partial<Record<Cause, Source[]>> = {
-  BackupFailed: ['schedules'],
-  BackupOverdue: ['backups'],
-  NeedlessRollout: ['revisions'],
-  OperatorUnavailable: ['operatorPods', 'operatorDeployments'],
-  NodeLost: ['nodes'],
-};
+/** A part of a snapshot, or `logs`, `operatorLog` or `fields`. */
+type Source = string;
 
 const INSTANCE_PARTS: Part[] = ['pods', 'jobs', 'claims', 'statefulSets'];
 
 /** These tell of one attempt to start a pod, and say nothing of the next. */
 const OF_ONE_ATTEMPT: Source[] = ['events', 'quotas', 'operatorLog'];
 
-export function lastKnownOf(due: Charge[], database: Database): LastKnown[] {
+export function lastKnownOf(due: Candidate[], database: Database): LastKnown[] {
   const last = lastCopies(database, due);
-  return due.map((charge) => {
-    if (charge.recalled) return charge.recalled;
+  return due.map((candidate) => {
+    if (candidate.recalled) return candidate.recalled;
     const {
       instance,
+      stage,
       cause,
       object,
       what,
@@ -52,13 +35,14 @@ export function lastKnownOf(due: Charge[], database: Database): LastKnown[] {
       terminal,
       background,
       explains,
-    } = charge;
+    } = candidate;
     const place = {
       instance: instance?.name,
       attempt: instance && attemptOf(instance),
-      wasLastCopy: last.includes(charge),
+      wasLastCopy: last.includes(candidate),
     };
     return {
+      stage,
       cause,
       object,
       what,
@@ -108,18 +92,22 @@ export function lastKnownIn(diagnosis: Diagnosis | undefined, observedAt: number
   );
 }
 
-/** The charges, with each earlier finding in place of what the lack of its evidence has made of it. */
-export function withLastKnown(charges: Charge[], earlier: LastKnown[], database: Database): Charge[] {
-  if (database.deleting || database.pause) return charges;
-  const merged = earlier.reduce((all, known) => recall(known, all, database), charges);
-  return merged === charges ? charges : inCausalOrder(merged, database);
+/** The candidates, with each earlier finding in place of what the lack of its evidence has made of it. */
+export function withLastKnown(
+  candidates: Candidate[],
+  earlier: LastKnown[],
+  database: Database,
+): Candidate[] {
+  if (database.deleting || database.pause) return candidates;
+  const merged = earlier.reduce((all, known) => recall(known, all, database), candidates);
+  return merged === candidates ? candidates : rank(merged, database);
 }
 
-function recall(known: LastKnown, charges: Charge[], database: Database): Charge[] {
+function recall(known: LastKnown, candidates: Candidate[], database: Database): Candidate[] {
   const instance = database.instances.find(({ name }) => name === known.instance);
-  const rival = charges.find((charge) => isSameTrouble(charge, known));
-  const unread = sourcesOf(known).filter((source) => isUnread(source, rival, database.snapshot));
-  if (unread.length === 0 || isOver(known, instance, unread, rival, database)) return charges;
+  const rival = candidates.find((candidate) => isSameTrouble(candidate, known));
+  const unread = sourcesOf(known, database).filter((source) => isUnread(source, rival, database.snapshot));
+  if (unread.length === 0 || isOver(known, instance, unread, rival, database)) return candidates;
 
   const isBetter =
     rival &&
@@ -129,37 +117,44 @@ function recall(known: LastKnown, charges: Charge[], database: Database): Charge
       ? rival.evidence[0]?.source === known.evidence[0]?.source
       : !isVaguer(rival, known));
   if (isBetter)
-    return charges.map((charge) =>
-      charge === rival ? { ...rival, wasLastCopy: known.wasLastCopy } : charge,
+    return candidates.map((candidate) =>
+      candidate === rival ? { ...rival, wasLastCopy: known.wasLastCopy } : candidate,
     );
 
   const hasFailedForGood = rival?.terminal === 'job' && known.terminal !== 'job';
-  const recalled: Charge = {
+  const recalled: Candidate = {
     ...known,
     ...(hasFailedForGood && { what: rival.what, terminal: 'job' }),
     instance,
+    stage: RULE_STAGES.find((stage) => stage === known.stage) ?? rival?.stage ?? 'unexplained',
     dueAt: 0,
     logs: rival?.logs,
     operatorLogAt: rival?.operatorLogAt,
     recalled: known,
   };
-  return rival ? charges.map((charge) => (charge === rival ? recalled : charge)) : [...charges, recalled];
+  return rival
+    ? candidates.map((candidate) => (candidate === rival ? recalled : candidate))
+    : [...candidates, recalled];
 }
 
-function isVaguer({ cause }: Charge, known: LastKnown): boolean {
-  return GENERIC.includes(cause) || (known.explains?.includes(cause) ?? false);
+function isVaguer({ cause }: Candidate, known: LastKnown): boolean {
+  return CAUSES[cause].isFallback ?? known.explains?.includes(cause) ?? false;
 }
 
 /** An instance has one finding. The database as a whole can have several. */
-function isSameTrouble(charge: Charge, known: LastKnown): boolean {
-  if (known.instance !== undefined || charge.instance) return charge.instance?.name === known.instance;
-  if (Boolean(charge.background) !== Boolean(known.background)) return false;
-  if (charge.cause === known.cause) return true;
-  const isQuoted = known.evidence.some(({ source }) => source === charge.evidence[0]?.source);
-  return isVaguer(charge, known) && (isQuoted || !known.background);
+function isSameTrouble(candidate: Candidate, known: LastKnown): boolean {
+  if (known.instance !== undefined || candidate.instance) return candidate.instance?.name === known.instance;
+  if (Boolean(candidate.background) !== Boolean(known.background)) return false;
+  if (candidate.cause === known.cause) return true;
+  const isQuoted = known.evidence.some(({ source }) => source === candidate.evidence[0]?.source);
+  return isVaguer(candidate, known) && (isQuoted || !known.background);
 }
 
-function sourcesOf({ cause, object, evidence, background }: LastKnown): Source[] {
+function sourcesOf({ cause, object, evidence, background }: LastKnown, { kinds }: Database): Source[] {
+  const partsOfKind = (name: string | undefined): Part[] =>
+    Object.entries(kinds).flatMap(([part, { kind, tie }]) =>
+      kind === name && tie !== 'operator' ? part : [],
+    );
   const quoted = evidence.flatMap(({ source }): Source[] => {
     if (source.startsWith('Log of ')) return ['logs'];
     if (source.startsWith("The operator's log")) return ['operatorLog'];
@@ -170,21 +165,15 @@ function sourcesOf({ cause, object, evidence, background }: LastKnown): Source[]
     ...new Set<Source>([
       ...quoted,
       ...partsOfKind(object.kind),
-      ...(UNQUOTED[cause] ?? []),
+      ...(CAUSES[cause].restsOn ?? []),
       ...own,
       'fields',
     ]),
   ];
 }
 
-function partsOfKind(kind: string | undefined): Part[] {
-  return (Object.keys(PARTS) as Part[]).filter(
-    (part) => PARTS[part].kind === kind && PARTS[part].tie !== 'operator',
-  );
-}
-
 /** A log is missed only while there is trouble that it would be read for. */
-function isUnread(source: Source, rival: Charge | undefined, snapshot: Snapshot): boolean {
+function isUnread(source: Source, rival: Candidate | undefined, snapshot: Snapshot): boolean {
   switch (source) {
     case 'logs':
       return (rival?.logs ?? []).some(
@@ -206,7 +195,7 @@ function isOver(
   known: LastKnown,
   instance: Instance | undefined,
   unread: Source[],
-  rival: Charge | undefined,
+  rival: Candidate | undefined,
   { now, snapshot, lastBackup, instances, serving, wanted }: Database,
 ): boolean {
   if (now >= (known.until ?? Infinity)) return true;

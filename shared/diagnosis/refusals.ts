@@ -1,7 +1,8 @@
 // What the API server says when it refuses to create something, and what each wording means.
-import type { Cause, Fix } from '../contracts/diagnosis.ts';
-import type { Database } from '../operators/model.ts';
+import type { Cause } from '../contracts/causes.ts';
+import type { Fix } from '../contracts/diagnosis.ts';
 import { MINUTE, SECOND } from '../text/time.ts';
+import type { Database } from './database.ts';
 import { editDatabase, kubectl } from './wording.ts';
 
 export interface Refusal {

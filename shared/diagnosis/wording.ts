@@ -1,8 +1,8 @@
 import type { Evidence, Fix, ObjectRef } from '../contracts/diagnosis.ts';
+import { gist } from '../contracts/kube-events.ts';
 import type { KubeEvent, Metadata } from '../contracts/objects.ts';
-import type { Database, Instance } from '../operators/model.ts';
-import { gist } from '../snapshot/events.ts';
-import type { LogRequest } from './suspicion.ts';
+import type { Database, Instance } from './database.ts';
+import type { LogRequest } from './rule.ts';
 
 /** Before it has served, a database and its first instance are one and the same to the reader. */
 export function subject(instance: Instance, database: Database): string {
@@ -42,17 +42,12 @@ export function describe(database: Database, type: string, name: string, text: s
   return { text, command: kubectl(database, `describe ${type} ${name}`) };
 }
 
-export function listBackups(database: Database): string | undefined {
-  const args = database.vocabulary.listBackups;
-  return args && kubectl(database, args);
-}
-
-export function readOperatorLog({ snapshot, vocabulary }: Database): Fix {
+export function readOperatorLog({ snapshot, recipes }: Database): Fix {
   const pod = snapshot.operatorPods[0]?.metadata;
   return pod
     ? { text: "Read the operator's log.", command: `kubectl -n ${pod.namespace} logs ${pod.name} --tail=200` }
     : {
         text: "Read the operator's log (adjust the namespace if it runs elsewhere).",
-        command: vocabulary.operatorLog,
+        command: recipes.operatorLog,
       };
 }

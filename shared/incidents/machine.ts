@@ -1,11 +1,7 @@
 // The incident state machine. It is pure, and only an observation moves it: a timer alone opens and closes nothing.
-import {
-  isFailing,
-  type Cause,
-  type DatabaseRef,
-  type Diagnosis,
-  type Finding,
-} from '../contracts/diagnosis.ts';
+import { CAUSES, type Cause } from '../contracts/causes.ts';
+import { withoutUsage } from '../contracts/conditions.ts';
+import { isFailing, type DatabaseRef, type Diagnosis, type Finding } from '../contracts/diagnosis.ts';
 import { stableId } from '../contracts/events.ts';
 import {
   causesOf,
@@ -16,7 +12,6 @@ import {
   type Note,
   type Removal,
 } from '../contracts/incident.ts';
-import { withoutUsage } from '../snapshot/conditions.ts';
 import { instant } from '../text/time.ts';
 
 export interface IncidentSettings {
@@ -192,15 +187,6 @@ function whileFailing(
   };
 }
 
-/** These are over once the pod that they held up has a node. Any other cause may return until the database is whole. */
-const OBSTACLES: Cause[] = [
-  'QuotaExceeded',
-  'AdmissionDenied',
-  'MissingReference',
-  'Unschedulable',
-  'PVCProvisioningFailed',
-];
-
 /** A database that is merely in a fresh grace period, say after someone deleted its pod, is not mended. */
 function isClear({ diagnosis, partial }: Observed, incident: Incident): boolean {
   const { health, pending } = diagnosis;
@@ -209,7 +195,7 @@ function isClear({ diagnosis, partial }: Observed, incident: Incident): boolean 
     health === 'Progressing' &&
     !partial &&
     pending.length === 0 &&
-    causesOf(incident).every((cause) => OBSTACLES.includes(cause))
+    causesOf(incident).every((cause) => CAUSES[cause].endsOnceScheduled)
   );
 }
 

@@ -1,6 +1,6 @@
 // Changes to annotations, each of which fails if the object is no longer the one that was read.
-import { ANNOTATIONS } from '../contracts/fields.ts';
-import type { RawObject } from '../snapshot/trim.ts';
+import type { RawObject } from '../contracts/objects.ts';
+import { ANNOTATIONS } from '../operators/cnpg/annotations.ts';
 import type { Target } from './call.ts';
 import type { KubeClient } from './client.ts';
 import { hasStatus } from './errors.ts';

@@ -1,7 +1,7 @@
 // A call to the API server as HTTP, and its refusal as an error.
 import type { IncomingMessage } from 'node:http';
 import { text } from 'node:stream/consumers';
-import type { ApiResource } from '../snapshot/parts.ts';
+import type { ApiResource } from '../contracts/kinds.ts';
 import { SECOND } from '../text/time.ts';
 import { ApiError, type Access } from './errors.ts';
 

@@ -2,12 +2,12 @@ import type { IncomingMessage } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { UserError } from '../contracts/errors.ts';
-import type { RawObject } from '../snapshot/trim.ts';
+import type { RawObject } from '../contracts/objects.ts';
 import { messageOf } from '../text/plain.ts';
 import { SECOND } from '../text/time.ts';
 import { accessOf, METHODS, refusalOf, requestFor, type Call, type Target } from './call.ts';
-import { ApiError, hasStatus, Unreachable } from './errors.ts';
 import type { Connection } from './connection.ts';
+import { ApiError, hasStatus, Unreachable } from './errors.ts';
 import { DEFAULT_RATE, Throttle, type Origin, type Urgency } from './throttle.ts';
 import { Transport } from './transport.ts';
 

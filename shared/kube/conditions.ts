@@ -1,10 +1,10 @@
 // Writes pgwhy's conditions into a list that the operator also writes.
 import * as z from 'zod';
+import { changesAnything, planConditions, type ConditionPlan } from '../contracts/conditions.ts';
 import type { Condition, DatabaseRef } from '../contracts/diagnosis.ts';
 import { parseOrThrow } from '../contracts/errors.ts';
 import { condition as observedCondition, type ObservedCondition } from '../contracts/fields.ts';
-import { adapters } from '../operators/registry.ts';
-import { changesAnything, planConditions, type ConditionPlan } from '../snapshot/conditions.ts';
+import { operatorNamed } from '../operators/operators.ts';
 import { wholeSeconds } from '../text/time.ts';
 import type { KubeClient } from './client.ts';
 import { hasStatus } from './errors.ts';
@@ -56,9 +56,9 @@ export async function reconcileConditions(
   known?: KnownResource,
   observer?: PatchObserver,
 ): Promise<Written | undefined> {
-  if (!adapters[database.operator].holdsConditions) return { set: [], removed: [], yielded: [] };
+  if (!operatorNamed(database.operator).holdsConditions) return { set: [], removed: [], yielded: [] };
   const target = {
-    resource: adapters[database.operator].resource,
+    resource: operatorNamed(database.operator).resource,
     namespace: database.namespace,
     name: database.name,
   };

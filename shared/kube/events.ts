@@ -1,6 +1,6 @@
 import type { DatabaseRef } from '../contracts/diagnosis.ts';
-import { adapters } from '../operators/registry.ts';
-import { COMPONENT } from '../snapshot/events.ts';
+import { COMPONENT } from '../contracts/kube-events.ts';
+import { operatorNamed } from '../operators/operators.ts';
 import { clip } from '../text/plain.ts';
 import { wholeSeconds } from '../text/time.ts';
 import type { KubeClient } from './client.ts';
@@ -18,7 +18,7 @@ export interface Note {
 
 export async function putEvent(client: KubeClient, database: DatabaseRef, note: Note): Promise<void> {
   const { operator, namespace, name, uid } = database;
-  const { group, version, kind } = adapters[operator].resource;
+  const { group, version, kind } = operatorNamed(operator).resource;
   try {
     await client.create(
       { resource: EVENTS, namespace },

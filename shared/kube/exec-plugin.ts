@@ -36,7 +36,7 @@ export async function runPlugin(exec: Exec, cluster: Cluster): Promise<Credentia
     // What it prints may be the code to log in with. With nobody watching, that goes into the error.
     stdio: [interactive ? 'inherit' : 'ignore', 'pipe', process.stderr.isTTY ? 'inherit' : 'pipe'],
   });
-  const [output, complaint] = await Promise.all([
+  const [output, warning] = await Promise.all([
     plugin.stdout && text(plugin.stdout),
     plugin.stderr && text(plugin.stderr),
     once(plugin, 'close'),
@@ -44,7 +44,7 @@ export async function runPlugin(exec: Exec, cluster: Cluster): Promise<Credentia
     throw new Error([messageOf(error), exec.installHint ?? []].flat().join('. '), { cause: error });
   });
   if (plugin.exitCode !== 0)
-    throw new Error(complaint?.trim() || `${command} ended with ${plugin.exitCode ?? plugin.signalCode}`);
+    throw new Error(warning?.trim() || `${command} ended with ${plugin.exitCode ?? plugin.signalCode}`);
   try {
     return execCredential.parse(JSON.parse(output ?? '')).status;
   } catch {

@@ -1,18 +1,21 @@
 // The live read that a rebuild's guards rest on. It fails unless it could read everything.
-import type { CnpgCluster } from '../contracts/cnpg.ts';
 import type { DatabaseRef } from '../contracts/diagnosis.ts';
-import { part, type Part, type Parts, type SnapshotOf, type Unread } from '../contracts/snapshot.ts';
-import { diagnose, type DiagnosisSettings } from '../diagnosis/diagnose.ts';
-import type { OperatorSettings } from '../operators/model.ts';
-import { adapters } from '../operators/registry.ts';
+import { KINDS } from '../contracts/kinds.ts';
+import type { RawObject } from '../contracts/objects.ts';
+import type { Part, Unread } from '../contracts/snapshot.ts';
+import type { DiagnosisSettings } from '../diagnose.ts';
+import { examine } from '../examine.ts';
+import { cnpg } from '../operators/cnpg/operator.ts';
+import type { CnpgCluster, CnpgSnapshot } from '../operators/cnpg/schemas.ts';
+import type { OperatorSettings } from '../operators/operators.ts';
 import { assemble } from '../snapshot/assemble.ts';
-import { PARTS } from '../snapshot/parts.ts';
-import { trimPart, trimResource, type RawObject } from '../snapshot/trim.ts';
+import { noObjects } from '../snapshot/parts.ts';
+import { trimPart, trimResource } from '../snapshot/trim.ts';
 import { timestamp } from '../text/time.ts';
 import type { Target } from './call.ts';
 import type { KubeClient } from './client.ts';
 import { hasStatus } from './errors.ts';
-import { readLog } from './logs.ts';
+import { liveLogs } from './logs.ts';
 import { isClusterWide, sourcesFor } from './sources.ts';
 
 export interface InspectionSettings extends DiagnosisSettings {
@@ -20,7 +23,7 @@ export interface InspectionSettings extends DiagnosisSettings {
 }
 
 export interface Inspection {
-  snapshot: SnapshotOf<'cnpg'>;
+  snapshot: CnpgSnapshot;
   /** By UID. Pods are read first, so one that still has its version has not changed since before all the rest was read. */
   versions: Map<string, string>;
 }
@@ -33,7 +36,7 @@ export async function readCluster(
   { namespace, name, uid }: Place,
 ): Promise<CnpgCluster | undefined> {
   try {
-    const raw = await client.get({ resource: adapters.cnpg.resource, namespace, name });
+    const raw = await client.get({ resource: cnpg.resource, namespace, name });
     return (uid ?? raw.metadata?.uid) === raw.metadata?.uid
       ? (trimResource('cnpg', raw) as CnpgCluster)
       : undefined;
@@ -52,7 +55,7 @@ export async function inspect(
   const sources = sourcesFor(settings.operators, [place]).filter(
     ({ operator = 'cnpg' }) => operator === 'cnpg',
   );
-  const found = Object.fromEntries(part.options.map((slot) => [slot, []])) as unknown as Parts;
+  const found = noObjects();
   const versions = new Map<string, string>();
   const unread: Unread = {};
 
@@ -62,7 +65,7 @@ export async function inspect(
   ): Promise<void> {
     const keep = (raw: RawObject): void => {
       versions.set(raw.metadata?.uid ?? '', raw.metadata?.resourceVersion ?? '');
-      (found[slot] as unknown[]).push(trimPart(slot, raw));
+      found[slot]?.push(trimPart(slot, raw));
     };
     try {
       for (const target of targets) await client.list(target, keep);
@@ -87,14 +90,12 @@ export async function inspect(
   ]);
   await read(
     'nodes',
-    [...nodes].map((name) => ({ resource: PARTS.nodes, query: { fieldSelector: `metadata.name=${name}` } })),
+    [...nodes].map((name) => ({ resource: KINDS.nodes, query: { fieldSelector: `metadata.name=${name}` } })),
   );
   const resource = await readCluster(client, place);
   if (!resource) return undefined;
 
   const snapshot = assemble({ ...found, operator: 'cnpg', resource }, { observedAt, unread, witnessed: {} });
-  const logs = await Promise.all(
-    diagnose(snapshot, settings).logs.map((log) => readLog(client, place.namespace, log)),
-  );
-  return { snapshot: { ...snapshot, logs } as SnapshotOf<'cnpg'>, versions };
+  const examined = await examine(snapshot, { logs: liveLogs(client) }, settings);
+  return { snapshot: examined.snapshot as CnpgSnapshot, versions };
 }

@@ -1,12 +1,13 @@
 import type { LogExcerpt } from '../contracts/snapshot.ts';
-import type { LogRequest } from '../diagnosis/suspicion.ts';
-import type { Target } from './call.ts';
-import type { KubeClient } from './client.ts';
-import { PODS } from './sources.ts';
+import type { LogQuery } from '../diagnosis/rule.ts';
+import type { EvidenceReader } from '../examine.ts';
 import { excerpt, explainsFailure, TAIL_LINES, TAIL_LINES_WITH_STATEMENTS } from '../logs/excerpt.ts';
 import { withoutTornRecord } from '../logs/parse.ts';
 import { messageOf } from '../text/plain.ts';
 import { SECOND, timestamp, wholeSeconds } from '../text/time.ts';
+import type { Target } from './call.ts';
+import type { KubeClient } from './client.ts';
+import { PODS } from './sources.ts';
 
 const LIMIT_MIB = 4;
 const LIMIT_BYTES = LIMIT_MIB * 1024 * 1024;
@@ -68,7 +69,7 @@ export async function fetchTail(
 export async function readLog(
   client: KubeClient,
   namespace: string,
-  { pod, container, previous, from }: LogRequest,
+  { pod, container, previous, from, dialect }: LogQuery,
 ): Promise<LogExcerpt> {
   const read = async (tailLines: number): Promise<Tail & { lines: string[] }> => {
     const tail = await fetchTail(client, namespace, pod, {
@@ -77,18 +78,24 @@ export async function readLog(
       sinceTime: from && from > 0 ? wholeSeconds(timestamp(from)) : undefined,
       tailLines,
     });
-    return { ...tail, lines: excerpt(tail.text) };
+    return { ...tail, lines: excerpt(tail.text, dialect) };
   };
   try {
     let tail = await read(TAIL_LINES);
     // The tail begins within a statement of many lines, and the error that it belongs to comes before that.
-    if (tail.text.startsWith('\t') && !explainsFailure(tail.lines))
+    if (tail.text.startsWith('\t') && !explainsFailure(tail.lines, dialect))
       tail = await read(TAIL_LINES_WITH_STATEMENTS);
     const { lines, hasGap } = tail;
-    return hasGap && !explainsFailure(lines)
+    return hasGap && !explainsFailure(lines, dialect)
       ? { pod, container, lines, unread: `its last lines are longer than ${LIMIT_MIB} MiB together` }
       : { pod, container, lines };
   } catch (error) {
     return { pod, container, lines: [], unread: messageOf(error) };
   }
+}
+
+/** For `examine`, where nothing is remembered from one look to the next. */
+export function liveLogs(client: KubeClient): EvidenceReader['logs'] {
+  return (queries, { resource }) =>
+    Promise.all(queries.map((query) => readLog(client, resource.metadata.namespace, query)));
 }

@@ -1,19 +1,26 @@
 // Which objects pgwhy reads, and how the API server is asked for only those.
-import type { OperatorName, Part } from '../contracts/snapshot.ts';
-import type { Labels, OperatorSettings } from '../operators/model.ts';
-import { adapters, enabledIn } from '../operators/registry.ts';
-import { PARTS } from '../snapshot/parts.ts';
+import { KINDS } from '../contracts/kinds.ts';
+import type { Part } from '../contracts/snapshot.ts';
+import type { Labels } from '../operators/operator.ts';
+import {
+  enabledIn,
+  labellingOf,
+  operatorNamed,
+  partsOfOperator,
+  type OperatorSettings,
+} from '../operators/operators.ts';
+import { kindOf } from '../snapshot/parts.ts';
 import type { Slot } from '../snapshot/trim.ts';
 import type { Target } from './call.ts';
 
-export const PODS = PARTS.pods;
-export const EVENTS = PARTS.events;
+export const PODS = KINDS.pods;
+export const EVENTS = KINDS.events;
 
 export interface Source {
   slot: Slot;
   target: Target;
   /** Absent where it serves the databases of every operator. */
-  operator?: OperatorName;
+  operator?: string;
   /** Absent where it serves the databases of every namespace. */
   namespace?: string;
 }
@@ -33,7 +40,7 @@ export function sourcesFor(settings: OperatorSettings, scopes: Scope[]): Source[
       ...sharedSources(scope),
     ]),
     ...operators.flatMap((operator) => operatorSources(operator, settings)),
-    { slot: 'nodes', target: { resource: PARTS.nodes } },
+    { slot: 'nodes', target: { resource: KINDS.nodes } },
   ];
 }
 
@@ -41,13 +48,9 @@ function selectorOf(labels: Labels): string[] {
   return Object.entries(labels).map(([key, value]) => `${key}=${value}`);
 }
 
-function ownSources(
-  operator: OperatorName,
-  settings: OperatorSettings,
-  { namespace, name }: Scope,
-): Source[] {
-  const adapter = adapters[operator];
-  const { name: label, required, excluded } = adapter.labelling(settings);
+function ownSources(operator: string, settings: OperatorSettings, { namespace, name }: Scope): Source[] {
+  const { resource, reportsInNormalEvents } = operatorNamed(operator);
+  const { name: label, required, excluded } = labellingOf(operator, settings);
   const labelSelector = [
     name ? `${label}=${name}` : label,
     ...selectorOf(required),
@@ -57,14 +60,14 @@ function ownSources(
     slot,
     operator,
     namespace,
-    target: { resource: slot === 'resource' ? adapter.resource : PARTS[slot], namespace, query },
+    target: { resource: slot === 'resource' ? resource : kindOf(slot), namespace, query },
   });
-  const parts: Part[] = ['claims', 'pods', ...adapter.parts];
+  const parts: Part[] = ['claims', 'pods', ...partsOfOperator(operator)];
   return [
     source('resource', { fieldSelector: name && `metadata.name=${name}` }),
-    ...parts.map((part) => source(part, PARTS[part].tie === 'label' ? { labelSelector } : undefined)),
-    ...(adapter.hasNormalNews
-      ? [source('events', { fieldSelector: `type=Normal,involvedObject.kind=${adapter.resource.kind}` })]
+    ...parts.map((part) => source(part, kindOf(part).tie === 'label' ? { labelSelector } : undefined)),
+    ...(reportsInNormalEvents
+      ? [source('events', { fieldSelector: `type=Normal,involvedObject.kind=${resource.kind}` })]
       : []),
   ];
 }
@@ -74,7 +77,7 @@ function sharedSources({ namespace }: Scope): Source[] {
     slot,
     namespace,
     target: {
-      resource: PARTS[slot],
+      resource: kindOf(slot),
       namespace: slot === 'namespaces' ? undefined : namespace,
       query: { fieldSelector },
     },
@@ -89,20 +92,20 @@ function sharedSources({ namespace }: Scope): Source[] {
 }
 
 /** Version 0 is served from the API server's cache. From etcd, finding one pod among all can take many seconds. */
-function operatorSources(operator: OperatorName, settings: OperatorSettings): Source[] {
-  return adapters[operator].labelling(settings).operator.flatMap((labels) =>
+function operatorSources(operator: string, settings: OperatorSettings): Source[] {
+  return labellingOf(operator, settings).operator.flatMap((labels) =>
     (['operatorPods', 'operatorDeployments'] as const).map((slot) => ({
       slot,
       operator,
       target: {
-        resource: PARTS[slot],
+        resource: kindOf(slot),
         query: { labelSelector: selectorOf(labels).join(), resourceVersion: '0' },
       },
     })),
   );
 }
 
-export function serves(source: Source, operator: OperatorName, namespace: string | undefined): boolean {
+export function serves(source: Source, operator: string, namespace: string | undefined): boolean {
   return (source.operator ?? operator) === operator && (source.namespace ?? namespace) === namespace;
 }
 

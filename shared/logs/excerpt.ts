@@ -1,10 +1,10 @@
 import { redact } from '../text/redact.ts';
+import type { LogDialect } from './dialect.ts';
 import { lastOfEachDivergence } from './divergence.ts';
 import { withoutOvercome } from './overcome.ts';
-import { type LogLine, parseLog } from './parse.ts';
-import { type Doing, isRelevant, matches, OVERCOME, recognise } from './signatures.ts';
-import { leaderless } from './signatures/cluster.ts';
-import { SETTING_UP } from './signatures/signature.ts';
+import { parseLog, type LogLine } from './parse.ts';
+import { isRelevant, matches, OVERCOME, recognise } from './recognise.ts';
+import { SETTING_UP, type Step } from './signatures/signature.ts';
 import { isLastWord } from './weight.ts';
 
 /** How much of the end of a log is looked at. */
@@ -12,18 +12,18 @@ export const TAIL_LINES = 200;
 /** The same, counting the lines that continue a statement. */
 export const TAIL_LINES_WITH_STATEMENTS = 20_000;
 const LINE_LENGTH = 600;
-const EVERYTHING: Doing[] = ['archive', ...SETTING_UP, 'run'];
+const EVERYTHING: Step[] = ['archive', ...SETTING_UP, 'run'];
 
 /**
  * The few lines of a log that may leave the forwarder, redacted: signs of divergence, those by which a failure is
- * recognised, whatever the container was doing, then the one most likely to explain a failure that nothing recognises.
+ * recognised, whatever the container was step, then the one most likely to explain a failure that nothing recognises.
  */
-export function excerpt(log: string): string[] {
-  const all = parseLog(tailOf(log))
+export function excerpt(log: string, dialect: LogDialect): string[] {
+  const all = parseLog(tailOf(log), dialect.programs)
     .slice(-2 * TAIL_LINES)
     .map((line) => ({ ...line, text: redact(line.text, LINE_LENGTH) }));
-  const standing = withoutOvercome(all);
-  const explaining = explanation(standing);
+  const standing = withoutOvercome(all, dialect);
+  const explaining = explanation(standing, dialect);
   const divergence = lastOfEachDivergence(all)
     .map((line) => (standing.includes(line) ? line.text : OVERCOME + line.text))
     .filter((text) => !explaining.includes(text));
@@ -41,15 +41,20 @@ function tailOf(log: string): string {
 }
 
 /** Whether the lines of an excerpt can stand for a log of which a part was left unread. */
-export function explainsFailure(lines: string[]): boolean {
-  return lines.some((line) => !line.startsWith(OVERCOME) && isRelevant(line));
+export function explainsFailure(lines: string[], dialect: LogDialect): boolean {
+  return lines.some((line) => !line.startsWith(OVERCOME) && isRelevant(line, dialect));
 }
 
-function explanation(lines: LogLine[]): string[] {
-  const texts = [...new Set(lines.map(({ text }) => text).reverse())].reverse().filter(isRelevant);
-  const [election] = leaderless.flatMap((row) => texts.findLast((text) => matches(row, text)) ?? []);
+function explanation(lines: LogLine[], dialect: LogDialect): string[] {
+  const texts = [...new Set(lines.map(({ text }) => text).reverse())]
+    .reverse()
+    .filter((text) => isRelevant(text, dialect));
+  const [state] = dialect.states.flatMap((row) => texts.findLast((text) => matches(row, text)) ?? []);
   const telling = mostTelling(lines);
-  const kept = new Set([election, ...EVERYTHING.flatMap((doing) => recognise(texts, doing)?.grounds ?? [])]);
+  const kept = new Set([
+    state,
+    ...EVERYTHING.flatMap((step) => recognise(texts, step, dialect)?.grounds ?? []),
+  ]);
   const others = texts.filter((text) => kept.has(text) && text !== telling);
   return telling ? [...others, telling] : others;
 }

@@ -1,10 +1,11 @@
-// JSON lines: CloudNativePG's manager and its plugins, Patroni, and PostgreSQL's jsonlog.
+// JSON lines: those of Go's and Python's loggers, and PostgreSQL's jsonlog.
 import * as z from 'zod';
-import { fromPostgres, type LogLine } from './postgres.ts';
+import type { Entry, ProgramLogs } from './dialect.ts';
+import { fromPostgres } from './postgres.ts';
 import { weigh } from './weight.ts';
 
-const words = z.string().optional().catch(undefined);
-const record = z.object({
+export const words = z.string().optional().catch(undefined);
+export const postgresRecord = z.object({
   error_severity: words,
   message: words,
   detail: words,
@@ -13,48 +14,42 @@ const record = z.object({
   query: words,
   statement: words,
 });
-const entry = record.extend({
+const entry = postgresRecord.extend({
   level: words,
   severity: words,
   levelname: words,
-  logger: words,
+
   msg: words,
   error: words,
   err: words,
-  pipe: words,
+
   stderr: words,
   exc_info: words,
-  record: record.optional().catch(undefined),
 });
 
-export interface Entry {
-  /** What a program printed, which is in one of the plain formats. */
-  output?: string;
-  line?: LogLine;
+export function fromRecord(record: z.infer<typeof postgresRecord>): Entry {
+  const { error_severity: severity = 'LOG', message, detail, hint, backend_type: backend } = record;
+  const hasQuery = Boolean(record.query ?? record.statement);
+  return { line: message ? fromPostgres({ severity, message, detail, hint, backend, hasQuery }) : undefined };
 }
 
-export function fromJson(json: string): Entry {
-  const parsed = entry.safeParse(parseJson(json));
+export function isErrorLevel(level: string): boolean {
+  return /^(?:error|fatal|d?panic|critical)$/i.test(level);
+}
+
+export function fromJson(json: string, programs: ProgramLogs[]): Entry {
+  const value = tryJson(json);
+  const [wrapped] = programs.flatMap((program) => program.unwrap?.(value) ?? []);
+  if (wrapped) return wrapped;
+  const { data } = entry.safeParse(value);
   // A record that was cut short cannot be told from a client's.
-  if (!parsed.success) return {};
-  const { data } = parsed;
-  const postgres = data.record ?? (data.error_severity ? data : undefined);
-  if (postgres) {
-    const { error_severity: severity = 'LOG', message, detail, hint, backend_type: backend } = postgres;
-    const hasQuery = Boolean(postgres.query ?? postgres.statement);
-    return {
-      line: message ? fromPostgres({ severity, message, detail, hint, backend, hasQuery }) : undefined,
-    };
-  }
+  if (!data) return {};
+  if (data.error_severity) return fromRecord(data);
 
   const message = data.msg ?? data.message ?? '';
   const error = data.error ?? data.err;
   const level = data.level ?? data.severity ?? data.levelname ?? '';
-  const isError = /^(?:error|fatal|d?panic|critical)$/i.test(level);
-  // Until its collector starts, PostgreSQL's lines come through a file instead of a pipe.
-  const isOutput =
-    data.pipe ?? (!isError && !error && /^(?:postgres$|initdb|pg_|barman-cloud-)/.test(data.logger ?? ''));
-  if (isOutput) return { output: message };
+  const isError = isErrorLevel(level);
   if (/^(?:debug|trace)$/i.test(level)) return {};
 
   const text = error ? `${message}: ${error}` : message;
@@ -64,7 +59,7 @@ export function fromJson(json: string): Entry {
   return { output: data.stderr ?? data.exc_info, line: { text, weight } };
 }
 
-function parseJson(line: string): unknown {
+export function tryJson(line: string): unknown {
   try {
     return JSON.parse(line);
   } catch {

@@ -3,6 +3,7 @@ import * as z from 'zod';
 import type { OperatorLog } from '../contracts/snapshot.ts';
 import { redact } from '../text/redact.ts';
 import { timestamp } from '../text/time.ts';
+import { tryJson, words } from './json.ts';
 
 /** By `namespace/name`. */
 export type OperatorErrors = Map<string, OperatorLog['lines']>;
@@ -13,9 +14,8 @@ const LINE_LENGTH = 1000;
 const PASSING =
   /the object has been modified|already exists|context canceled|ErrNextLoop|return the associated Result/;
 
-const words = z.string().optional().catch(undefined);
 const moment = z.union([z.number().transform((seconds) => seconds * 1000), z.string().transform(Date.parse)]);
-const entry = z.object({
+const entry = z.looseObject({
   level: words,
   severity: words,
   ts: moment.optional(),
@@ -23,22 +23,27 @@ const entry = z.object({
   timestamp: moment.optional(),
   msg: words,
   error: words,
-  namespace: words,
-  name: words,
-  controllerKind: words,
-  'cluster-name': words,
 });
 
-export function operatorErrors(log: string): OperatorErrors {
+export interface OperatorLogFormat {
+  /** The `namespace/name` of the database that a line is about, from its fields that are text. */
+  databaseIn(fields: Partial<Record<string, string>>): string | undefined;
+}
+
+export function operatorErrors(log: string, format: OperatorLogFormat): OperatorErrors {
   const errors: OperatorErrors = new Map();
   for (const line of log.split(/\r?\n/)) {
     const fields = /error/i.test(line) ? entry.safeParse(fieldsOf(line)).data : undefined;
-    if (!fields || (fields.controllerKind ?? 'Cluster') !== 'Cluster') continue;
+    if (!fields) continue;
     const at = fields.ts ?? fields.time ?? fields.timestamp ?? NaN;
     const text = [fields.msg, fields.error].filter(Boolean).join(': ');
     const isError = (fields.level ?? fields.severity)?.toLowerCase() === 'error';
     if (!isError || !(at > 0 && at < 1e14) || PASSING.test(text)) continue;
-    const path = fields['cluster-name'] ?? `${fields.namespace ?? ''}/${fields.name ?? ''}`;
+    const texts = Object.entries(fields).filter(
+      (field): field is [string, string] => typeof field[1] === 'string',
+    );
+    const path = format.databaseIn(Object.fromEntries(texts));
+    if (!path) continue;
     const kept = { time: timestamp(at), text: redact(text, LINE_LENGTH) };
     const others = (errors.get(path) ?? []).filter((other) => other.text !== kept.text);
     errors.set(path, [...others, kept].slice(-LINES_KEPT));
@@ -46,19 +51,11 @@ export function operatorErrors(log: string): OperatorErrors {
   return errors;
 }
 
-/** JSON, perhaps after a prefix, or the `key=value` pairs of Zalando's operator. */
+/** JSON, perhaps after a prefix, or logrus' `key=value` pairs. */
 function fieldsOf(line: string): unknown {
-  if (!/^(?:\S+ ){0,2}time="/.test(line)) return parseJson(line.slice(Math.max(line.indexOf('{'), 0)));
+  if (!/^(?:\S+ ){0,2}time="/.test(line)) return tryJson(line.slice(Math.max(line.indexOf('{'), 0)));
   const pairs = line.slice(0, 8 * LINE_LENGTH).matchAll(/(?<=^| )([\w-]{1,40})=("(?:[^"\\]|\\.)*"|\S*)/g);
   return Object.fromEntries(
-    [...pairs].map(([, key = '', value = '']) => [key, value.startsWith('"') ? parseJson(value) : value]),
+    [...pairs].map(([, key = '', value = '']) => [key, value.startsWith('"') ? tryJson(value) : value]),
   );
-}
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

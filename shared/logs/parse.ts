@@ -1,4 +1,5 @@
 // Turns a container's log, in any mix of formats, into messages. One message may span several lines.
+import type { ProgramLogs } from './dialect.ts';
 import { fromJson } from './json.ts';
 import { fromCsv, fromPostgres, type LogLine, type PostgresRecord } from './postgres.ts';
 import { isHarmless, weigh } from './weight.ts';
@@ -11,7 +12,7 @@ const CSV_START = /^\d{4}-\d\d-\d\d [\d:.]{8,12} [\w+-]{1,6},/;
 const CSV_END = /[,"],"[a-z][a-z_ -]{2,40}"(?:,\d{0,10},-?\d{1,20})?$/;
 const JSON_END = /"(?:logging_pod|backend_type|query_id)": ?[^{]{1,300}\}$/;
 const PIECE_LENGTH = 16 * 1024;
-/** Patroni, Spilo's scripts and barman. The comma before the milliseconds is Python's. */
+/** Python's logging, as barman and many start scripts use it. The comma before the milliseconds tells it. */
 const PYTHON =
   /^\d{4}-\d\d-\d\d [\d:]{8},\d{3} (?:- [\w.]{1,40} - |\[\d{1,10}\] |[\w.]{1,40} )?(DEBUG|INFO|WARNING|ERROR|CRITICAL)(?::| -)? /;
 const WAL_G = /^(DEBUG|INFO|WARNING|ERROR): \d{4}\/\d\d\/\d\d [\d:.]{8,15} /;
@@ -33,8 +34,8 @@ const EXCEPTION = /^ {0,12}[\w.]{1,80}(?:Error|Exception): /;
 /** Output that came as one entry stays one line if that is short enough to quote. */
 const ONE_MESSAGE = 500;
 
-export function parseLog(log: string): LogLine[] {
-  const reader = new Reader();
+export function parseLog(log: string, programs: ProgramLogs[]): LogLine[] {
+  const reader = new Reader(programs);
   for (const line of withoutTornRecord(log.split('\n').map((raw) => raw.replace(KUBELET_TIME, '').trimEnd())))
     reader.read(line);
   return reader.end().filter(({ text }) => text && !isHarmless(text));
@@ -64,12 +65,14 @@ class Reader {
   #csv: string[] = [];
   #isQuoting = false;
 
+  constructor(private readonly programs: ProgramLogs[]) {}
+
   read(line: string): void {
     if (this.#csv.length > 0 || !line.trimStart().startsWith('{') || line.startsWith('\t')) {
       this.#text(line);
       return;
     }
-    const { output = '', line: message } = fromJson(line);
+    const { output = '', line: message } = fromJson(line, this.programs);
     const parts = output.split('\n').map((part) => part.trimEnd());
     const isOneMessage =
       output.length <= ONE_MESSAGE &&
@@ -119,10 +122,9 @@ class Reader {
   #levelled(level: string, message: string): void {
     this.#isQuoting = false;
     if (level === 'DEBUG') return;
-    // Patroni passes on what pg_rewind and a single-user server printed.
-    const output = /^std(?:err|out)=(?:b')?/.exec(message);
-    if (output) {
-      this.#plain(message.slice(output[0].length).slice(0, 4096).replace(PYTHON, ''));
+    const [output] = this.programs.flatMap((program) => program.relayed?.(message) ?? []);
+    if (output !== undefined) {
+      this.#plain(output.slice(0, 4096).replace(PYTHON, ''));
       return;
     }
     const isError = /^(?:E|F|CRITICAL)/.test(level);

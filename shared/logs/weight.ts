@@ -24,7 +24,7 @@ const HARMLESS = anyOf(
   /^(?:ERROR: )?(?:Archive '[\w.]{1,60}' does not exist|WAL file \S{1,60} for server \S{1,100} does not exist)/,
   /WAL file not found in the recovery object store|end of WAL reached|switchover in progress, refusing archiving/,
   /custom monitoring queries|changing mode of the postgresql\.auto\.conf file|http: TLS handshake error from/,
-  // Spilo's start script, when it does not run as root.
+  // A start script that does not run as root.
   /^ch(?:mod|own): (?:changing|cannot access)|^Failed to (?:enable coredump|set unlimited size)|^renice: |core file size: cannot modify/,
 );
 

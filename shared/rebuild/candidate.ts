@@ -1,12 +1,11 @@
 // An instance as the guards see it.
-import type { CnpgCluster } from '../contracts/cnpg.ts';
-import type { Cause } from '../contracts/diagnosis.ts';
+import { CAUSES } from '../contracts/causes.ts';
 import type { Claim } from '../contracts/objects.ts';
-import type { SnapshotOf } from '../contracts/snapshot.ts';
-import { suspect, type Grace } from '../diagnosis/suspect.ts';
-import type { Charge } from '../diagnosis/suspicion.ts';
-import { cnpg } from '../operators/cnpg/adapter.ts';
-import type { Database, Instance } from '../operators/model.ts';
+import type { Database, Instance } from '../diagnosis/database.ts';
+import type { Candidate } from '../diagnosis/rule.ts';
+import type { Grace } from '../diagnosis/run-rules.ts';
+import type { CnpgCluster, CnpgSnapshot } from '../operators/cnpg/schemas.ts';
+import { candidatesOf, databaseOf } from '../operators/operators.ts';
 
 export interface RemediationSettings {
   mode: 'suggest' | 'request' | 'auto';
@@ -22,17 +21,17 @@ export interface RebuildSettings {
   remediation: RemediationSettings;
 }
 
-export interface Situation {
+export interface RebuildContext {
   database: Database;
   cluster: CnpgCluster;
-  charges: Charge[];
+  troubles: Candidate[];
   settings: RemediationSettings;
 }
 
-export interface Candidate extends Situation {
+export interface RebuildCandidate extends RebuildContext {
   instance: Instance;
   /** What is wrong with it. */
-  charge?: Charge;
+  trouble?: Candidate;
   /** Since when, across its pods. */
   brokenSince: number;
   /** The time of a promotion that an earlier pod of it is known to have followed. */
@@ -41,25 +40,24 @@ export interface Candidate extends Situation {
   discardsCommits?: boolean;
 }
 
-/** What a fresh copy can mend. */
-const MENDABLE: Cause[] = ['DataDirectoryDamaged', 'WALUnavailable', 'TimelineDiverged', 'NodeLost'];
-
-export function isMendable(charge: Charge | undefined): boolean {
-  return charge !== undefined && MENDABLE.includes(charge.cause);
+export function isMendable(trouble: Candidate | undefined): boolean {
+  return Boolean(trouble && CAUSES[trouble.cause].mendedByRebuild);
 }
 
-export function situationOf(
-  snapshot: SnapshotOf<'cnpg'>,
-  { grace, remediation }: RebuildSettings,
-): Situation {
-  const database = cnpg.model(snapshot);
-  return { database, cluster: snapshot.resource, charges: suspect(database, grace), settings: remediation };
+export function contextOf(snapshot: CnpgSnapshot, { grace, remediation }: RebuildSettings): RebuildContext {
+  const database = databaseOf(snapshot);
+  return {
+    database,
+    cluster: snapshot.resource,
+    troubles: candidatesOf(database, grace),
+    settings: remediation,
+  };
 }
 
-export function candidatesIn(situation: Situation): Candidate[] {
-  return situation.database.instances.map((instance) => {
-    const charge = situation.charges.find((each) => each.instance === instance);
-    return { ...situation, instance, charge, brokenSince: charge?.since ?? Infinity };
+export function candidatesIn(context: RebuildContext): RebuildCandidate[] {
+  return context.database.instances.map((instance) => {
+    const trouble = context.troubles.find((each) => each.instance === instance);
+    return { ...context, instance, trouble, brokenSince: trouble?.since ?? Infinity };
   });
 }
 
@@ -67,6 +65,6 @@ export function dataClaimOf({ name, claims }: Instance): Claim | undefined {
   return claims.find(({ metadata }) => metadata.name === name);
 }
 
-export function logLinesOf({ database, instance }: Candidate): string[] {
+export function logLinesOf({ database, instance }: RebuildCandidate): string[] {
   return database.snapshot.logs.flatMap(({ pod, lines }) => (pod === instance.name ? lines : []));
 }

@@ -1,8 +1,9 @@
 // Who wants a rebuild: a person, by a request on a claim, or the database's owner, by opting in.
-import { ANNOTATIONS } from '../contracts/fields.ts';
 import type { Claim, Pod } from '../contracts/objects.ts';
 import { request, type Request } from '../contracts/rebuild.ts';
 import type { Snapshot } from '../contracts/snapshot.ts';
+import { ANNOTATIONS } from '../operators/cnpg/annotations.ts';
+import { isCnpg } from '../operators/cnpg/operator.ts';
 import { HOUR, instant, MINUTE } from '../text/time.ts';
 import type { RemediationSettings } from './candidate.ts';
 
@@ -49,7 +50,7 @@ export function concernsRemediation(
   settings: RemediationSettings,
 ): boolean {
   return (
-    snapshot.operator === 'cnpg' &&
+    isCnpg(snapshot) &&
     (snapshot.pods.some(isMarked) ||
       snapshot.claims.some((claim) => requestOn(claim, instant(snapshot.observedAt))) ||
       (hasCandidate && isOptedIn(snapshot, settings)))

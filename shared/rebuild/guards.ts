@@ -1,10 +1,10 @@
 // What must hold before a replica's volumes may be destroyed. The advice, the command and the function all use this table.
-import { ANNOTATIONS } from '../contracts/fields.ts';
+import { conditionOf, containersOf } from '../contracts/pods.ts';
 import { homeNodesOf } from '../diagnosis/rules/nodes.ts';
-import { conditionOf, containersOf } from '../snapshot/pods.ts';
+import { ANNOTATIONS } from '../operators/cnpg/annotations.ts';
 import { counted } from '../text/plain.ts';
 import { formatDuration, instant, latest, SECOND } from '../text/time.ts';
-import { dataClaimOf, isMendable, logLinesOf, type Candidate } from './candidate.ts';
+import { dataClaimOf, isMendable, logLinesOf, type RebuildCandidate } from './candidate.ts';
 import { operatorObjection } from './operator.ts';
 import { uniqueDataObjection } from './unique-data.ts';
 
@@ -40,7 +40,7 @@ export function objections(checks: Check[]): string {
     .join('; ');
 }
 
-function readable({ database: { snapshot }, instance }: Candidate): Objection {
+function readable({ database: { snapshot }, instance }: RebuildCandidate): Objection {
   const part = (['pods', 'claims', 'jobs'] as const).find((each) => snapshot.unread[each]);
   if (part) return `the ${part} could not be read`;
   const [field] = snapshot.resource.unreadFields ?? [];
@@ -49,7 +49,7 @@ function readable({ database: { snapshot }, instance }: Candidate): Objection {
   return log && `the log of ${log.pod} could not be read`;
 }
 
-function replica({ cluster: { status }, instance: { name, pod } }: Candidate): Objection {
+function replica({ cluster: { status }, instance: { name, pod } }: RebuildCandidate): Objection {
   if (name === status.currentPrimary) return `${name} is the primary`;
   if (name === status.targetPrimary) return `${name} is to become the primary`;
   const { labels } = pod?.metadata ?? {};
@@ -59,7 +59,7 @@ function replica({ cluster: { status }, instance: { name, pod } }: Candidate): O
   return passesForPrimary ? `${name} still passes for a primary` : undefined;
 }
 
-function waitFor(since: number, { settings, database }: Candidate, what: string): Objection {
+function waitFor(since: number, { settings, database }: RebuildCandidate, what: string): Objection {
   const until = since + settings.primaryStableFor;
   return (
     database.now < until && {
@@ -69,7 +69,7 @@ function waitFor(since: number, { settings, database }: Candidate, what: string)
   );
 }
 
-function noHandover(candidate: Candidate): Objection {
+function noHandover(candidate: RebuildCandidate): Objection {
   const { status } = candidate.cluster;
   const isUnderWay =
     status.currentPrimary !== status.targetPrimary ||
@@ -84,8 +84,8 @@ function noHandover(candidate: Candidate): Objection {
   );
 }
 
-function primaryStable(candidate: Candidate): Objection {
-  const { database, cluster, charges } = candidate;
+function primaryStable(candidate: RebuildCandidate): Objection {
+  const { database, cluster, troubles } = candidate;
   const primary = database.instances.find(({ name }) => name === cluster.status.currentPrimary);
   const readyAt = primary?.pod && conditionOf(primary.pod, 'Ready')?.lastTransitionTime;
   if (!primary?.ready || !readyAt) return 'no primary is ready';
@@ -95,12 +95,12 @@ function primaryStable(candidate: Candidate): Objection {
   const node = nodes.find(({ metadata }) => metadata.name === nodeName);
   if (node ? conditionOf(node, 'Ready')?.status !== 'True' : nodeName && !unread.nodes)
     return `the node of ${primary.name} is ${node ? 'not ready' : 'gone'}`;
-  const trouble = charges.find(({ instance }) => instance === primary);
+  const trouble = troubles.find(({ instance }) => instance === primary);
   if (trouble) return `${primary.name} has trouble of its own (${trouble.cause})`;
   return waitFor(instant(readyAt), candidate, `${primary.name} became ready`);
 }
 
-function quorum({ cluster: { spec }, database, instance }: Candidate): Objection {
+function quorum({ cluster: { spec }, database, instance }: RebuildCandidate): Objection {
   const { synchronous } = spec.postgresql ?? {};
   const needed = Math.max(
     spec.minSyncReplicas ?? 0,
@@ -116,13 +116,13 @@ function quorum({ cluster: { spec }, database, instance }: Candidate): Objection
 /** A crashing container runs for a moment each time. One that lasts longer may have been mended. */
 const BRIEF_RUN = 30 * SECOND;
 
-function mendable({ charge, instance, database }: Candidate): Objection {
+function mendable({ trouble, instance, database }: RebuildCandidate): Objection {
   const { name, pod, ready } = instance;
   if (ready) return `${name} is ready`;
   if (!pod) return `${name} has no pod`;
-  if (!charge) return `nothing is known to be wrong with ${name}`;
-  if (!isMendable(charge)) return `a fresh copy does not mend ${charge.cause}`;
-  if (charge.cause === 'NodeLost') {
+  if (!trouble) return `nothing is known to be wrong with ${name}`;
+  if (!isMendable(trouble)) return `a fresh copy does not mend ${trouble.cause}`;
+  if (trouble.cause === 'NodeLost') {
     const { nodes, unread } = database.snapshot;
     const isGone = (home: string): boolean =>
       !unread.nodes && !nodes.some(({ metadata }) => metadata.name === home);
@@ -137,13 +137,13 @@ function mendable({ charge, instance, database }: Candidate): Objection {
     return !isTied && `the volume of ${name} may be usable on another node`;
   }
   const running = containersOf(pod).find((each) => each.name === database.container)?.state?.running;
-  const isJudgedByThisRun = charge.logs?.some(({ live }) => live);
+  const isJudgedByThisRun = trouble.logs?.some(({ live }) => live);
   return running && !isJudgedByThisRun && database.now - instant(running.startedAt) > BRIEF_RUN
     ? `${name} has started again, and may come up`
     : undefined;
 }
 
-function noRecurrence(candidate: Candidate): Objection {
+function noRecurrence(candidate: RebuildCandidate): Objection {
   const mentions = logLinesOf(candidate)
     .join('\n')
     .matchAll(/(?:requested|new|recovery|target) timeline (\d{1,10})/g);
@@ -155,10 +155,10 @@ function noRecurrence(candidate: Candidate): Objection {
     : `it asks for timeline ${wanted}, and the primary's is not known`;
 }
 
-function lasted({ charge, brokenSince, settings, database }: Candidate): Objection {
-  const until = Math.max(brokenSince + settings.after, charge?.dueAt ?? 0);
+function lasted({ trouble, brokenSince, settings, database }: RebuildCandidate): Objection {
+  const until = Math.max(brokenSince + settings.after, trouble?.dueAt ?? 0);
   return (
-    charge &&
+    trouble &&
     database.now < until && {
       text: `the trouble has not yet lasted ${formatDuration(settings.after)}`,
       until,
@@ -166,12 +166,12 @@ function lasted({ charge, brokenSince, settings, database }: Candidate): Objecti
   );
 }
 
-function ownsVolume({ instance }: Candidate): Objection {
+function ownsVolume({ instance }: RebuildCandidate): Objection {
   const isWhole = dataClaimOf(instance)?.status.phase === 'Bound' && instance.unfinishedClaims.length === 0;
   return !isWhole && `${instance.name} has no finished, bound data volume`;
 }
 
-function atRest({ cluster, database }: Candidate): Objection {
+function atRest({ cluster, database }: RebuildCandidate): Objection {
   const { annotations } = cluster.metadata;
   const isIgnored = [cluster, ...database.snapshot.namespaces].some(
     ({ metadata }) => metadata.annotations?.['pgwhy.io/ignore'] === 'true',
@@ -190,7 +190,7 @@ function atRest({ cluster, database }: Candidate): Objection {
 }
 
 /** The operator makes no replacement until all the others are ready. */
-function othersWell({ database: { instances, wanted }, instance }: Candidate): Objection {
+function othersWell({ database: { instances, wanted }, instance }: RebuildCandidate): Objection {
   const broken = instances.find((other) => other !== instance && !other.isPrimary && !other.ready);
   if (broken) return `${broken.name} is not ready either, and the operator would recreate neither`;
   return (
@@ -199,7 +199,7 @@ function othersWell({ database: { instances, wanted }, instance }: Candidate): O
   );
 }
 
-function unclaimed({ database }: Candidate): Objection {
+function unclaimed({ database }: RebuildCandidate): Objection {
   const taken = database.instances.find(({ pod }) => {
     const annotations = pod?.metadata.annotations;
     return annotations?.[ANNOTATIONS.unrecoverable] !== undefined && !annotations[ANNOTATIONS.marker];
@@ -207,7 +207,7 @@ function unclaimed({ database }: Candidate): Objection {
   return taken && `someone has already put ${ANNOTATIONS.unrecoverable} on ${taken.name}`;
 }
 
-export const GUARDS: Guard<Candidate>[] = [
+export const GUARDS: Guard<RebuildCandidate>[] = [
   ['readable', 'Everything could be read', readable],
   ['replica', 'It is a replica', replica],
   ['no-handover', 'No change of primary is under way or just over', noHandover],

@@ -1,8 +1,8 @@
 // Whether CloudNativePG would act on the annotation now. One that it skips lies in wait.
-import { ANNOTATIONS } from '../contracts/fields.ts';
+import { containersOf, isReady, lastExit } from '../contracts/pods.ts';
 import type { Snapshot } from '../contracts/snapshot.ts';
-import { containersOf, isReady, lastExit } from '../snapshot/pods.ts';
-import type { Candidate } from './candidate.ts';
+import { ANNOTATIONS } from '../operators/cnpg/annotations.ts';
+import type { RebuildCandidate } from './candidate.ts';
 
 type Version = [major: number, minor: number, patch: number];
 
@@ -32,7 +32,7 @@ function has(version: Version, ...first: Version[]): boolean {
 
 const NO_SPACE_FOR_WAL = 4;
 
-export function operatorObjection({ database, charges }: Candidate): string | undefined {
+export function operatorObjection({ database, troubles }: RebuildCandidate): string | undefined {
   const { snapshot, instances, operator } = database;
   const version = versionOf(snapshot);
   if (!version) return "the operator's version is not known";
@@ -52,7 +52,7 @@ export function operatorObjection({ database, charges }: Candidate): string | un
   );
   if (full) return `the operator does nothing while ${full.name} has no space for WAL`;
   if (operator.error) return 'the operator reports an error';
-  return charges.some(({ cause }) => cause === 'OperatorUnavailable')
+  return troubles.some(({ cause }) => cause === 'OperatorUnavailable')
     ? 'the operator is not running'
     : undefined;
 }

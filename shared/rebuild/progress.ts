@@ -1,9 +1,9 @@
 // From a stored rebuild and a live look to its next state. It is pure.
-import { ANNOTATIONS } from '../contracts/fields.ts';
 import type { Pod } from '../contracts/objects.ts';
 import type { News, Rebuild } from '../contracts/rebuild.ts';
+import { ANNOTATIONS } from '../operators/cnpg/annotations.ts';
 import { DAY, formatDuration, MINUTE } from '../text/time.ts';
-import { candidatesIn, dataClaimOf, type Candidate, type Situation } from './candidate.ts';
+import { candidatesIn, dataClaimOf, type RebuildCandidate, type RebuildContext } from './candidate.ts';
 import { isMarked, isOptedIn, requestOn, silenceOf } from './consent.ts';
 import { failing, GUARDS, objections, runGuards } from './guards.ts';
 
@@ -37,20 +37,20 @@ export function written(rebuild: Rebuild): Step {
   };
 }
 
-export function advance(rebuild: Rebuild, situation: Situation): Step {
-  const { snapshot, now } = situation.database;
+export function advance(rebuild: Rebuild, context: RebuildContext): Step {
+  const { snapshot, now } = context.database;
   const stands = (uid: string): boolean =>
     snapshot.claims.some(({ metadata }) => metadata.uid === uid && !metadata.deletionTimestamp);
   if (!rebuild.claims.every(stands))
     return rebuild.asks > 0
-      ? follow(rebuild, situation)
+      ? follow(rebuild, context)
       : end(rebuild, 'withdrawn', 'someone else removed its volume', now);
   if (rebuild.abandoned)
     return snapshot.pods.some(isMarked)
       ? { rebuild, news: [] }
       : end(rebuild, 'withdrawn', rebuild.abandoned, now);
 
-  const found = candidatesIn(situation).find(
+  const found = candidatesIn(context).find(
     ({ instance }) => dataClaimOf(instance)?.metadata.uid === rebuild.claims[0],
   );
   const abandoned = found ? reasonToAbandon(rebuild, found) : 'its volume belongs to no instance';
@@ -60,7 +60,10 @@ export function advance(rebuild: Rebuild, situation: Situation): Step {
   return pursue(rebuild, { ...found, brokenSince, discardsCommits, followedPromotion });
 }
 
-function reasonToAbandon(rebuild: Rebuild, { instance, database, settings }: Candidate): string | undefined {
+function reasonToAbandon(
+  rebuild: Rebuild,
+  { instance, database, settings }: RebuildCandidate,
+): string | undefined {
   const { asking, by, id, until, heldBy } = rebuild;
   const { snapshot, now } = database;
   const { pod, ready, name } = instance;
@@ -80,7 +83,7 @@ function reasonToAbandon(rebuild: Rebuild, { instance, database, settings }: Can
     : 'the request was taken back';
 }
 
-function pursue(rebuild: Rebuild, candidate: Candidate): Step {
+function pursue(rebuild: Rebuild, candidate: RebuildCandidate): Step {
   const {
     instance: { pod, name },
     database,
@@ -110,13 +113,13 @@ function pursue(rebuild: Rebuild, candidate: Candidate): Step {
 }
 
 /** The volumes are going or gone. Nothing is asked any more: a pod of the same name is now another instance. */
-function follow(stored: Rebuild, situation: Situation): Step {
-  const { now, instances, wanted } = situation.database;
+function follow(stored: Rebuild, context: RebuildContext): Step {
+  const { now, instances, wanted } = context.database;
   if (stored.phase === 'intended') {
     const text = `The volumes of ${stored.instance} are being deleted, and a new replica will be copied.`;
     return { rebuild: { ...stored, phase: 'replacing', at: now }, news: [{ stage: 'replacing', text }] };
   }
-  const fresh = candidatesIn(situation).find(({ instance }) => {
+  const fresh = candidatesIn(context).find(({ instance }) => {
     const claim = dataClaimOf(instance);
     return claim && !stored.known.includes(claim.metadata.uid);
   });
@@ -126,8 +129,8 @@ function follow(stored: Rebuild, situation: Situation): Step {
     replacement: (fresh && dataClaimOf(fresh.instance)?.metadata.uid) ?? stored.replacement,
   };
   if (fresh?.instance.ready) return end(rebuild, 'done', `the new ${fresh.instance.name} is ready`, now);
-  if (fresh?.charge && fresh.charge.dueAt <= now) {
-    const { cause, what } = fresh.charge;
+  if (fresh?.trouble && fresh.trouble.dueAt <= now) {
+    const { cause, what } = fresh.trouble;
     return end(
       rebuild,
       'failed',

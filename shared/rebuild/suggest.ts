@@ -1,38 +1,37 @@
 // What a finding says about rebuilding.
 import type { Fix } from '../contracts/diagnosis.ts';
-import { ANNOTATIONS } from '../contracts/fields.ts';
 import { lostCopy } from '../diagnosis/advice.ts';
-import type { Charge } from '../diagnosis/suspicion.ts';
+import type { Suggestion } from '../diagnosis/conclude.ts';
 import { kubectl } from '../diagnosis/wording.ts';
-import { candidatesIn, isMendable, type Candidate, type Situation } from './candidate.ts';
+import { ANNOTATIONS } from '../operators/cnpg/annotations.ts';
+import { candidatesIn, isMendable, type RebuildCandidate, type RebuildContext } from './candidate.ts';
 import { failing, GUARDS, objections, runGuards, type Check } from './guards.ts';
 
-export interface Suggestion {
-  charge: Charge;
-  /** In place of the charge's own. */
-  fix: Fix[];
-  /** When time alone may change it. */
-  times: number[];
-}
-
-export function suggestions(situation: Situation): Suggestion[] {
-  if (!situation.charges.some(isMendable)) return [];
-  return candidatesIn(situation).flatMap((candidate) => {
-    const { charge, instance, database } = candidate;
-    if (!charge || !isMendable(charge) || instance.isPrimary || !database.serving) return [];
+export function rebuildSuggestions(context: RebuildContext): Suggestion[] {
+  if (!context.troubles.some(isMendable)) return [];
+  return candidatesIn(context).flatMap((candidate) => {
+    const { trouble, instance, database } = candidate;
+    if (
+      !trouble ||
+      trouble.dueAt > database.now ||
+      !isMendable(trouble) ||
+      instance.isPrimary ||
+      !database.serving
+    )
+      return [];
     const checks = runGuards(GUARDS, candidate);
     const isPointless = failing(checks).some(({ name }) => name === 'no-recurrence');
     const general = lostCopy(instance, database).text;
-    const fix = charge.fix.filter(({ text }) => !isPointless || text !== general);
+    const fix = trouble.fix.filter(({ text }) => !isPointless || text !== general);
     return {
-      charge,
+      candidate: trouble,
       fix: fix.toSpliced(isPointless ? 0 : 1, 0, advice(candidate, checks)),
       times: checks.flatMap(({ until }) => until ?? []),
     };
   });
 }
 
-function advice({ instance: { name }, database, cluster, settings }: Candidate, checks: Check[]): Fix {
+function advice({ instance: { name }, database, cluster, settings }: RebuildCandidate, checks: Check[]): Fix {
   if (failing(checks).length > 0)
     return { text: `A rebuild of ${name} is held back: ${objections(checks)}.` };
   const rebuild = `pgwhy -n ${database.namespace} rebuild ${name}`;

@@ -1,9 +1,9 @@
 // Whether a replica's volume may hold commits that the primary lacks. Only evidence that it holds none lets it go.
 import type { Pod } from '../contracts/objects.ts';
+import { conditionOf, createdAt } from '../contracts/pods.ts';
 import { showsDivergence } from '../logs/divergence.ts';
-import { conditionOf, createdAt } from '../snapshot/pods.ts';
 import { instant, MINUTE } from '../text/time.ts';
-import { dataClaimOf, logLinesOf, type Candidate } from './candidate.ts';
+import { dataClaimOf, logLinesOf, type RebuildCandidate } from './candidate.ts';
 
 export const DISCARD_FLAG = '--discard-diverged-commits';
 
@@ -12,7 +12,7 @@ const READINESS_LAG = MINUTE;
 
 const OTHER_DATABASE = /system identifier differs|from different (?:database )?systems?|system ID mismatch/;
 
-export function uniqueDataObjection(candidate: Candidate): string | undefined {
+export function uniqueDataObjection(candidate: RebuildCandidate): string | undefined {
   const { name } = candidate.instance;
   // The primary may be the wrong one of the two, so no flag gives this volume up.
   if (logLinesOf(candidate).some((line) => OTHER_DATABASE.test(line)))
@@ -24,7 +24,7 @@ export function uniqueDataObjection(candidate: Candidate): string | undefined {
   );
 }
 
-export function doubtAbout(candidate: Candidate): string | undefined {
+export function doubtAbout(candidate: RebuildCandidate): string | undefined {
   const { cluster, instance, followedPromotion, settings } = candidate;
   const { currentPrimaryTimestamp, timelineID, instancesReportedState } = cluster.status;
 
@@ -47,7 +47,7 @@ export function doubtAbout(candidate: Candidate): string | undefined {
 }
 
 /** Zero if it may never have been ready: such a pod's Ready condition is dated too, by the kubelet's first report. */
-function lastReadyAt(pod: Pod | undefined, { cluster, database }: Candidate): number {
+function lastReadyAt(pod: Pod | undefined, { cluster, database }: RebuildCandidate): number {
   const ready = pod && conditionOf(pod, 'Ready');
   if (!ready) return 0;
   if (ready.status === 'True') return database.now;

@@ -67,7 +67,7 @@ export interface Receiver {
   /** Asks the service whether it would take a message, where it can be asked, and says what it found. */
   probe?(): Promise<string>;
   open(message: Message): Promise<Handle>;
-  /** Makes the service match the card. Doing that twice does no harm. */
+  /** Makes the service match the card. Step that twice does no harm. */
   refresh?(handle: Handle, card: Card, remember: Remember): Promise<Handle>;
   /** For a service that forgets what is not refreshed. */
   refreshEvery?: number;

@@ -1,13 +1,13 @@
+import { ownCondition, unsigned } from '../contracts/conditions.ts';
 import type { DatabaseRef } from '../contracts/diagnosis.ts';
+import { SUBJECTS } from '../contracts/kinds.ts';
+import { distinctEvents, isAbout, isStandIn } from '../contracts/kube-events.ts';
 import type { KubeEvent, Metadata } from '../contracts/objects.ts';
-import type { Picture, Snapshot } from '../contracts/snapshot.ts';
-import { adapters } from '../operators/registry.ts';
+import { hasEnded, isReady } from '../contracts/pods.ts';
+import { objectsIn, type Picture, type Snapshot } from '../contracts/snapshot.ts';
+import { operatorNamed } from '../operators/operators.ts';
 import { instant, SECOND } from '../text/time.ts';
-import { tellingBackups } from './backups.ts';
-import { ownCondition, unsigned } from './conditions.ts';
-import { distinctEvents, isAbout, isStandIn } from './events.ts';
-import { PARTS, SUBJECTS } from './parts.ts';
-import { hasEnded, isReady } from './pods.ts';
+import { kindOf } from './parts.ts';
 
 export type Observation = Pick<Snapshot, 'observedAt' | 'unread' | 'witnessed'>;
 
@@ -15,7 +15,10 @@ const OPERATOR_PODS_KEPT = 3;
 
 /** A snapshot of the objects that really belong to this database, in a fixed order and as yet without logs. */
 export function assemble(picture: Picture, observation: Observation): Snapshot {
-  const { kind } = adapters[picture.operator].resource;
+  const {
+    resource: { kind },
+    ownParts = {},
+  } = operatorNamed(picture.operator);
   const own = picture.resource.metadata;
   const owned = <T extends { metadata: Metadata }>(objects: T[]): T[] =>
     byName(objects.filter((object) => !belongsToNamesake(object.metadata, kind, own)));
@@ -28,7 +31,9 @@ export function assemble(picture: Picture, observation: Observation): Snapshot {
 
   const isRelevant = (event: KubeEvent): boolean =>
     isAbout(event, kind, own) ||
-    SUBJECTS.some((part) => members[part].some(({ metadata }) => isAbout(event, PARTS[part].kind, metadata)));
+    SUBJECTS.some((part) =>
+      members[part].some(({ metadata }) => isAbout(event, kindOf(part).kind, metadata)),
+    );
   const events = picture.events.filter(isRelevant);
 
   return {
@@ -37,8 +42,12 @@ export function assemble(picture: Picture, observation: Observation): Snapshot {
     quotas: byName(picture.quotas),
     events: distinctEvents([...events, ...recallRefusal({ ...picture, ...members, events })]),
     revisions: byName(picture.revisions),
-    backups: tellingBackups(owned(picture.backups)),
-    schedules: byName(picture.schedules),
+    ...Object.fromEntries(
+      Object.entries(ownParts).map(([part, ownPart]) => {
+        const objects = owned(objectsIn(picture, part));
+        return [part, ownPart.select?.(objects) ?? objects];
+      }),
+    ),
     nodes: byName(picture.nodes),
     operatorPods: byName(picture.operatorPods)
       .sort((a, b) => Number(isReady(b)) - Number(isReady(a)) || Number(hasEnded(a)) - Number(hasEnded(b)))

@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import * as z from 'zod';
 import { time } from '../contracts/fields.ts';
-import type { RawObject } from './trim.ts';
+import type { RawObject } from '../contracts/objects.ts';
 
 const managed = z.object({
   managedFields: z.array(z.object({ time: time.optional(), fieldsV1: z.looseObject({}).optional() })),
@@ -19,15 +19,6 @@ function writtenAt({ metadata }: RawObject, field: string): string | undefined {
 
 export function withEditedAt(raw: RawObject): unknown {
   return { ...raw, editedAt: writtenAt(raw, 'spec') };
-}
-
-export function withPatroniStatus(raw: RawObject): unknown {
-  const status = raw.metadata?.annotations?.status;
-  try {
-    return status ? { ...raw, patroni: JSON.parse(status) as unknown } : raw;
-  } catch {
-    return raw;
-  }
 }
 
 const variable = z.object({

@@ -1,7 +1,8 @@
 // EventBridge bills by 64 KB, and a database with many instances or a noisy failure can exceed that.
 import type { Pod } from '../contracts/objects.ts';
+import { createdAt, isReady } from '../contracts/pods.ts';
 import type { Part, Snapshot } from '../contracts/snapshot.ts';
-import { createdAt, isReady } from './pods.ts';
+import { operatorNamed, OPERATORS } from '../operators/operators.ts';
 
 /** Leaves room for the envelope. */
 export const SNAPSHOT_BYTES = 62_000;
@@ -57,41 +58,26 @@ const cuts: [name: string, cut: (snapshot: Snapshot) => Snapshot][] = [
     }),
   ],
   ['logs of later instances', (snapshot) => ({ ...snapshot, logs: snapshot.logs.slice(0, 2) })],
-  ...(
-    [
-      'operatorPods',
-      'operatorDeployments',
-      'revisions',
-      'nodes',
-      'quotas',
-      'events',
-      'schedules',
-      'backups',
-      'statefulSets',
-      'claims',
-      'jobs',
-      'pods',
-    ] as const
-  ).map((part): (typeof cuts)[number] => [part, drop(part)]),
+  ...[
+    'operatorPods',
+    'operatorDeployments',
+    'revisions',
+    'nodes',
+    'quotas',
+    'events',
+    ...OPERATORS.flatMap(({ ownParts = {} }) => Object.keys(ownParts).reverse()),
+    'statefulSets',
+    'claims',
+    'jobs',
+    'pods',
+  ].map((part): (typeof cuts)[number] => [part, drop(part)]),
   [
     'status lists',
-    (snapshot) => {
-      if (snapshot.operator !== 'cnpg') return { ...snapshot, logs: [] };
-      const { resource, ...rest } = snapshot;
-      const status = {
-        ...resource.status,
-        conditions: resource.status.conditions?.slice(0, 8),
-        instancesStatus: null,
-        instancesReportedState: null,
-        instanceNames: null,
-        certificates: null,
-      };
-      return {
-        ...rest,
-        logs: [],
-        resource: { ...resource, spec: { instances: resource.spec.instances }, status },
-      };
-    },
+    (snapshot) => ({
+      ...snapshot,
+      logs: [],
+      resource: operatorNamed(snapshot.operator).shrink?.(snapshot.resource) ?? snapshot.resource,
+    }),
   ],
 ];
 

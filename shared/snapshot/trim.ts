@@ -1,42 +1,35 @@
-import { cnpgCluster } from '../contracts/cnpg.ts';
 import { parseOrThrow } from '../contracts/errors.ts';
-import { parts, type OperatorName, type Part, type Parts, type Resource } from '../contracts/snapshot.ts';
-import { postgresql } from '../contracts/zalando.ts';
-import { digestRevision, withEditedAt, withPatroniStatus } from './digest.ts';
-import { PARTS } from './parts.ts';
-import { parseLeniently } from './unfit.ts';
+import type { RawObject } from '../contracts/objects.ts';
+import type { Part, Parts, Resource } from '../contracts/snapshot.ts';
+import { operatorNamed, OPERATORS } from '../operators/operators.ts';
+import { digestRevision, withEditedAt } from './digest.ts';
+import { parseLeniently } from './lenient.ts';
+import { kindOf } from './parts.ts';
+import { schemaOf } from './schema.ts';
 
 export type Slot = Part | 'resource';
-export type Trimmed = Resource | Parts[Part][number];
-
-/** An object as Kubernetes gives it, of which nothing is yet known to be there. */
-export interface RawObject {
-  apiVersion?: string;
-  kind?: string;
-  metadata?: {
-    name?: string;
-    namespace?: string;
-    uid?: string;
-    resourceVersion?: string;
-    labels?: Partial<Record<string, string>>;
-    annotations?: Partial<Record<string, string>>;
-  };
-}
+export type Trimmed = Resource | Parts[keyof Parts][number];
 
 const digests: Partial<Record<Part, (raw: RawObject) => unknown>> = {
-  pods: withPatroniStatus,
+  pods: withPodStatus,
   revisions: digestRevision,
 };
 
 export function trimPart(part: Part, raw: RawObject): Trimmed {
   const digested = digests[part]?.(raw) ?? raw;
-  return parseOrThrow(parts.shape[part].element, digested, describe(PARTS[part].kind, raw));
+  return parseOrThrow(schemaOf(part), digested, describe(kindOf(part).kind, raw)) as Trimmed;
 }
 
-export function trimResource(operator: OperatorName, raw: RawObject): Resource {
-  return operator === 'cnpg'
-    ? parseLeniently(cnpgCluster, withEditedAt(raw), describe('Cluster', raw))
-    : parseLeniently(postgresql, withEditedAt(raw), describe('postgresql', raw));
+export function trimResource(operator: string, raw: RawObject): Resource {
+  const { schema, kind } = operatorNamed(operator).resource;
+  return parseLeniently(schema, withEditedAt(raw), describe(kind, raw));
+}
+
+function withPodStatus(raw: RawObject): unknown {
+  return OPERATORS.reduce((pod, { podStatus }) => {
+    const status = podStatus?.read(raw);
+    return podStatus && status ? { ...pod, [podStatus.field]: status } : pod;
+  }, raw);
 }
 
 function describe(kind: string, { metadata }: RawObject): string {

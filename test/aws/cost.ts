@@ -6,11 +6,11 @@ import { eventOutlet } from '../../forwarder/outlet.ts';
 import { dynamoStore } from '../../shared/aws/dynamo.ts';
 import { EventBridgeBus } from '../../shared/aws/eventbridge.ts';
 import { configSchema } from '../../shared/config/schema.ts';
-import { diagnose } from '../../shared/diagnosis/diagnose.ts';
-import { DEPLOYMENT_TOOLS, findTools } from '../lab/binaries.js';
+import { diagnose } from '../../shared/diagnose.ts';
 import { sleep, until } from '../support/wait.ts';
 import { World } from '../support/world.ts';
 import { Stack } from './stack.ts';
+import { DEPLOYMENT_TOOLS, findTools } from '../lab/binaries.js';
 
 const HOURS = 730;
 const SAMPLE = 20;

@@ -1,6 +1,7 @@
 // `npm run bench [-- PART…]`: measures pgwhy beside its baselines, and prints the table of docs/performance.md.
 import { cpus } from 'node:os';
 import { CONTROL_PLANE, DEPLOYMENT_TOOLS, findTools } from '../lab/binaries.js';
+import { KINDS } from '../../shared/contracts/kinds.ts';
 import { Lab } from '../lab/lab.ts';
 import { evicted, quota } from './churn.ts';
 import { scale, startUp, unrelated } from './footprint.ts';
@@ -10,7 +11,7 @@ import { Rig } from './rig.ts';
 
 const PARTS = ['command', 'lambdas', 'evicted', 'quota', 'latency', 'storm', 'scale', 'unrelated'];
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : PARTS;
-if (chosen.some((part) => !PARTS.includes(part))) throw new Error(`the parts are ${PARTS.join(', ')}`);
+if (chosen.some((part) => !KINDS.includes(part))) throw new Error(`the parts are ${KINDS.join(', ')}`);
 const wants = (...parts) => parts.some((part) => chosen.includes(part));
 
 const shown = (value, unit) => (value === undefined ? '' : `${Number(value.toPrecision(3))} ${unit}`.trim());

@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { parseConfig } from '../../shared/config/load.ts';
-import { databaseCause } from '../../shared/contracts/diagnosis.ts';
+import { databaseCause } from '../../shared/contracts/causes.ts';
 import { pgwhy, ROOT } from '../support/cli.ts';
 
 const dir = mkdtempSync(join(tmpdir(), 'pgwhy-warnings-'));

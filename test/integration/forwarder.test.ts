@@ -134,3 +134,15 @@ test('a database is not taken for deleted because an earlier namespace of that n
   await until('a look', () => sent.length + removed.length > 0);
   expect(removed).toEqual([]);
 });
+
+test('fields that cannot be read are warned of once', async () => {
+  const [cluster, claim, pod] = database('db', 'pg');
+  cluster.spec.smartShutdownTimeout = 'soon';
+  const { put, sends, warnings } = await forwarding([cluster, claim, pod]);
+  await sends('pg');
+  put({ ...pod, status: make.crashLooping() });
+  await sends('pg', 'DataDirectoryDamaged');
+  expect(warnings.filter((warning) => warning.includes('db/pg'))).toEqual([
+    expect.stringMatching(/cannot read spec.smartShutdownTimeout/),
+  ]);
+});

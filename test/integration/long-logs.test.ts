@@ -10,11 +10,12 @@ import { savedLog, savedOperatorLog } from '../../cli/dump/logs.ts';
 import { readOperatorLog } from '../../forwarder/operator-log.ts';
 import { readLog } from '../../shared/kube/logs.ts';
 import { served } from '../lab/kubelet.ts';
+import { dialect } from '../support/logs.ts';
 import { logLine } from '../support/objects.ts';
 import { clientFor } from '../support/scripted.ts';
 
 const MB = 1_000_000;
-const REQUEST = { pod: 'pg-1', container: 'postgres', previous: false };
+const REQUEST = { pod: 'pg-1', container: 'postgres', previous: false, dialect };
 const WORDS = 'could not locate a valid checkpoint record';
 const PANIC = logLine.postgres('PANIC', WORDS);
 const EXIT = logLine.manager('PostgreSQL process exited with errors', 'exit status 1');
@@ -110,6 +111,7 @@ describe("the operator's log", () => {
   const REFUSAL = JSON.stringify({ level: 'error', ts, msg: 'refused', namespace: 'db', name: 'pg' });
   const ofOperator = (uid) => (client) =>
     readOperatorLog(client, {
+      operator: 'cnpg',
       resource: { metadata: { namespace: 'db', name: 'pg' } },
       unread: {},
       operatorPods: [

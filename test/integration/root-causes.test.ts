@@ -1,6 +1,6 @@
 // An incident with several root causes: each reaches every receiver that it is routed to.
 import { readFileSync } from 'node:fs';
-import { databaseCause } from '../../shared/contracts/diagnosis.ts';
+import { databaseCause } from '../../shared/contracts/causes.ts';
 import { createEvent } from '../../shared/contracts/events.ts';
 import { advance } from '../../shared/incidents/machine.ts';
 import { refOf } from '../../shared/snapshot/assemble.ts';

@@ -17,9 +17,10 @@ import { readSaved } from '../../cli/dump/read.ts';
 import { UserError } from '../../shared/contracts/errors.ts';
 import { launch, pgwhy, PGWHY, ROOT } from '../support/cli.ts';
 import { expectOneLine } from '../support/e2e.ts';
-import * as make from '../support/objects.ts';
+import { dialect } from '../support/logs.ts';
 import { asList, asYaml, clusterReport, operatorReport, withPrevious, zip } from '../support/report.ts';
 import { ago, World } from '../support/world.ts';
+import * as make from '../support/objects.ts';
 
 const dir = mkdtempSync(join(tmpdir(), 'pgwhy-saved-'));
 afterAll(() => rmSync(dir, { recursive: true }));
@@ -140,7 +141,7 @@ describe('a report of the cnpg plugin', () => {
 
 describe('logs', () => {
   const manifest = { 'all.json': JSON.stringify(crashed.objects) };
-  const request = { pod: 'pg-1', container: 'postgres', previous: true };
+  const request = { pod: 'pg-1', container: 'postgres', previous: true, dialect };
   const logsIn = async (files) => (await readSaved([folder(files)])).logs;
   const read = async (files, more?) =>
     savedLog(await logsIn({ ...manifest, ...files }), { ...request, ...more });

@@ -4,7 +4,7 @@ import { dueRebuilds } from '../../shared/bus/rebuilds.ts';
 import { configSchema } from '../../shared/config/schema.ts';
 import { createEvent } from '../../shared/contracts/events.ts';
 import { isActive } from '../../shared/contracts/rebuild.ts';
-import { diagnose } from '../../shared/diagnosis/diagnose.ts';
+import { diagnose } from '../../shared/diagnose.ts';
 import { inspect } from '../../shared/kube/inspect.ts';
 import { concernsRemediation } from '../../shared/rebuild/consent.ts';
 import { iso } from './objects.ts';

@@ -2,9 +2,9 @@
 import { randomUUID } from 'node:crypto';
 import { auditHandler } from '../../functions/audit/handler.ts';
 import { conditionsHandler } from '../../functions/conditions/handler.ts';
-import { createEvent } from '../../shared/contracts/events.ts';
-import { diagnose } from '../../shared/diagnosis/diagnose.ts';
 import { configSchema } from '../../shared/config/schema.ts';
+import { createEvent } from '../../shared/contracts/events.ts';
+import { diagnose } from '../../shared/diagnose.ts';
 import { KubeClient } from '../../shared/kube/client.ts';
 import { loadConnection } from '../../shared/kube/kubeconfig.ts';
 import { exclusively } from '../../shared/store/lease.ts';

@@ -5,7 +5,7 @@ import { classifyHandler } from '../../functions/classify/handler.ts';
 import { configSchema } from '../../shared/config/schema.ts';
 import { RetryLater } from '../../shared/contracts/errors.ts';
 import { createEvent } from '../../shared/contracts/events.ts';
-import { diagnose } from '../../shared/diagnosis/diagnose.ts';
+import { diagnose } from '../../shared/diagnose.ts';
 import { exclusively } from '../../shared/store/lease.ts';
 import { snapshotOf } from './hosted.ts';
 import { ago, NOW } from './world.ts';

@@ -2,9 +2,10 @@
 import { slotsOf } from '../../cli/dump/kinds.ts';
 import { Catalog } from '../../forwarder/catalog.ts';
 import { configSchema } from '../../shared/config/schema.ts';
-import { diagnose } from '../../shared/diagnosis/diagnose.ts';
+import { diagnose } from '../../shared/diagnose.ts';
 import { excerpt } from '../../shared/logs/excerpt.ts';
 import { operatorErrors } from '../../shared/logs/operator.ts';
+import { operatorNamed } from '../../shared/operators/operators.ts';
 import { assemble } from '../../shared/snapshot/assemble.ts';
 import * as make from './objects.ts';
 
@@ -136,17 +137,20 @@ export class World {
   observe({ config = {}, ...observation } = {}) {
     const snapshot = this.snapshot({ ...observation, config });
     const wanted = diagnose(snapshot, configSchema.parse(config));
-    const logs = wanted.logs.map(({ pod, container }) => {
+    const logs = wanted.logs.map(({ pod, container, dialect }) => {
       const log = this.logs[`${pod}/${container}`] ?? this.logs[pod];
       return {
         pod,
         container,
-        ...(log === undefined ? { lines: [], unread: 'forbidden' } : { lines: excerpt(log) }),
+        ...(log === undefined ? { lines: [], unread: 'forbidden' } : { lines: excerpt(log, dialect) }),
       };
     });
     const operatorLog =
       wanted.wantsOperatorLog && this.operatorLog
-        ? { lines: operatorErrors(this.operatorLog).get('db/pg') ?? [] }
+        ? {
+            lines:
+              operatorErrors(this.operatorLog, operatorNamed(snapshot.operator).ownLog).get('db/pg') ?? [],
+          }
         : undefined;
     return { ...snapshot, logs, operatorLog };
   }

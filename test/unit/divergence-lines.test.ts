@@ -1,8 +1,7 @@
 import { showsDivergence } from '../../shared/logs/divergence.ts';
-import { excerpt } from '../../shared/logs/excerpt.ts';
-import { recognise } from '../../shared/logs/signatures.ts';
 import { logLine } from '../support/objects.ts';
 import { WORDINGS } from '../support/wordings.ts';
+import { excerpt, recognise } from '../support/logs.ts';
 
 const server = (severity) => (text) => logLine.postgres(severity, text, { backend_type: 'startup' });
 const rewind = (text) => logLine.program('pg_rewind', text);

@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { parse } from 'yaml';
 import { configJsonSchema } from '../../shared/config/json-schema.ts';
 import { parseConfig } from '../../shared/config/load.ts';
-import { cause } from '../../shared/contracts/diagnosis.ts';
+import { cause } from '../../shared/contracts/causes.ts';
 import { validator } from '../services/specs.ts';
 import { ROOT } from '../support/cli.ts';
 

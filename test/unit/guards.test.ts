@@ -1,5 +1,5 @@
 import { configSchema } from '../../shared/config/schema.ts';
-import { candidatesIn, situationOf } from '../../shared/rebuild/candidate.ts';
+import { candidatesIn, contextOf } from '../../shared/rebuild/candidate.ts';
 import { requestOn, silenceOf } from '../../shared/rebuild/consent.ts';
 import { failing, GUARDS, runGuards } from '../../shared/rebuild/guards.ts';
 import { LIMITS } from '../../shared/rebuild/limits.ts';
@@ -84,7 +84,7 @@ function damaged(change?) {
 
 function objectors(change, pod = 'pg-2') {
   const world = damaged(change);
-  const candidates = candidatesIn(situationOf(world.observe({ unread: world.unread }), settings));
+  const candidates = candidatesIn(contextOf(world.observe({ unread: world.unread }), settings));
   return names(
     runGuards(GUARDS, {
       ...candidates.find(({ instance }) => instance.name === pod),

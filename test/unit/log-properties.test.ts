@@ -1,8 +1,8 @@
 import fc from 'fast-check';
-import { excerpt, TAIL_LINES } from '../../shared/logs/excerpt.ts';
-import { recognise, signatures } from '../../shared/logs/signatures.ts';
+import { TAIL_LINES } from '../../shared/logs/excerpt.ts';
 import { redact } from '../../shared/text/redact.ts';
 import { waysToTry } from '../support/backtracking.ts';
+import { excerpt, recognise, signatures } from '../support/logs.ts';
 import { logLine } from '../support/objects.ts';
 import { plantings } from '../support/secrets.ts';
 import { WORDINGS } from '../support/wordings.ts';

@@ -6,9 +6,10 @@ import { slotsOf } from '../../cli/dump/kinds.ts';
 import { Catalog } from '../../forwarder/catalog.ts';
 import { configSchema } from '../../shared/config/schema.ts';
 import { diagnosis as diagnosisSchema } from '../../shared/contracts/diagnosis.ts';
-import { part, snapshot as snapshotSchema } from '../../shared/contracts/snapshot.ts';
-import { diagnose } from '../../shared/diagnosis/diagnose.ts';
+import { diagnose } from '../../shared/diagnose.ts';
 import { assemble } from '../../shared/snapshot/assemble.ts';
+import { PARTS } from '../../shared/snapshot/parts.ts';
+import { snapshotSchema } from '../../shared/snapshot/schema.ts';
 import { ROOT } from '../support/cli.ts';
 
 const settings = configSchema.parse({});
@@ -85,7 +86,7 @@ test('diagnosis never throws, whatever is changed, missing or unread', () => {
     fc.property(
       anyCase,
       changes,
-      fc.subarray(part.options),
+      fc.subarray(PARTS),
       fc.integer({ min: -1e10, max: 1e10 }),
       (saved, edits, blind, shift) => {
         const objects = structuredClone(known(saved.objects));

@@ -1,9 +1,8 @@
 import fc from 'fast-check';
-import { excerpt } from '../../shared/logs/excerpt.ts';
-import { recognise } from '../../shared/logs/signatures.ts';
 import { plain } from '../../shared/text/plain.ts';
 import { redact } from '../../shared/text/redact.ts';
 import { nested, plantings, WITH_SPACES, WITHOUT_SPACES } from '../support/secrets.ts';
+import { excerpt, recognise } from '../support/logs.ts';
 
 describe('a secret', () => {
   test.each(plantings('hunter2'))(

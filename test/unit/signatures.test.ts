@@ -1,5 +1,4 @@
-import { excerpt } from '../../shared/logs/excerpt.ts';
-import { recognise, signatures } from '../../shared/logs/signatures.ts';
+import { excerpt, recognise, signatures } from '../support/logs.ts';
 import { logLine } from '../support/objects.ts';
 import { WORDINGS } from '../support/wordings.ts';
 

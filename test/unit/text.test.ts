@@ -1,11 +1,10 @@
 import fc from 'fast-check';
-import { snapshot as snapshotSchema } from '../../shared/contracts/snapshot.ts';
-import { excerpt } from '../../shared/logs/excerpt.ts';
-import { recognise } from '../../shared/logs/signatures.ts';
-import { planConditions } from '../../shared/snapshot/conditions.ts';
+import { planConditions } from '../../shared/contracts/conditions.ts';
+import { snapshotSchema } from '../../shared/snapshot/schema.ts';
 import { plain } from '../../shared/text/plain.ts';
 import { redact } from '../../shared/text/redact.ts';
 import { formatDuration } from '../../shared/text/time.ts';
+import { excerpt, recognise } from '../support/logs.ts';
 import { logLine } from '../support/objects.ts';
 import { World } from '../support/world.ts';
 

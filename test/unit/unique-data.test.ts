@@ -1,6 +1,6 @@
 // After a failover to timeline 2, which volumes may be given up.
 import { configSchema } from '../../shared/config/schema.ts';
-import { candidatesIn, situationOf } from '../../shared/rebuild/candidate.ts';
+import { candidatesIn, contextOf } from '../../shared/rebuild/candidate.ts';
 import { failing, GUARDS, runGuards } from '../../shared/rebuild/guards.ts';
 import * as make from '../support/objects.ts';
 import { ago, World } from '../support/world.ts';
@@ -55,7 +55,7 @@ function objectors(log, { claim, pod, unready = 30, initialized, change, ...waiv
   if (claim) volume.metadata.creationTimestamp = ago(claim);
   world.logs['pg-2'] = log;
   change?.(status);
-  const [, candidate] = candidatesIn(situationOf(world.observe(), configSchema.parse({})));
+  const [, candidate] = candidatesIn(contextOf(world.observe(), configSchema.parse({})));
   return failing(runGuards(GUARDS, { ...candidate, ...waiver })).map(({ name }) => name);
 }
 

@@ -1,9 +1,9 @@
 // Values that an API server accepts and pgwhy's schemas do not.
-import { snapshot as snapshotSchema } from '../../shared/contracts/snapshot.ts';
+import { snapshotSchema } from '../../shared/snapshot/schema.ts';
 import { trimResource } from '../../shared/snapshot/trim.ts';
-import * as make from '../support/objects.ts';
 import { ago, World } from '../support/world.ts';
 import { ZalandoWorld } from '../support/zalando.ts';
+import * as make from '../support/objects.ts';
 
 const TERM = 'spec.affinity.additionalPodAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution.0';
 const ODD = {

@@ -4,15 +4,15 @@ import fc from 'fast-check';
 import { savedSource } from '../../cli/dump/source.ts';
 import { afterSnapshot } from '../../functions/classify/transitions.ts';
 import { configSchema } from '../../shared/config/schema.ts';
-import { part } from '../../shared/contracts/snapshot.ts';
 import { databaseState } from '../../shared/contracts/state.ts';
-import { diagnose } from '../../shared/diagnosis/diagnose.ts';
+import { examine } from '../../shared/examine.ts';
+import { PARTS } from '../../shared/snapshot/parts.ts';
 import { ROOT } from '../support/cli.ts';
-import * as make from '../support/objects.ts';
 import { ago, NOW, World } from '../support/world.ts';
+import * as make from '../support/objects.ts';
 
 const settings = configSchema.parse({ incidents: { settle: 0, resolveAfter: 0 } });
-const KINDS = [...part.options, 'logs', 'operatorLog'];
+const EVIDENCE = [...PARTS, 'logs', 'operatorLog'];
 const MINUTE = 60_000;
 
 function failedBackup(error = 'exit status 1') {
@@ -82,13 +82,7 @@ function overdue() {
 
 async function saved(name, at) {
   const source = await savedSource([`${ROOT}/test/cases/${name}`], Date.parse(at), settings.operators);
-  const [snapshot] = source.snapshots;
-  const wanted = diagnose(snapshot, settings);
-  const logs = await Promise.all(
-    wanted.logs.map((log) => source.readLog(snapshot.resource.metadata.namespace, log)),
-  );
-  const operatorLog = wanted.wantsOperatorLog ? await source.readOperatorLog(snapshot) : undefined;
-  return [name, { ...snapshot, logs, operatorLog }];
+  return [name, (await examine(source.snapshots[0], source.reader, settings)).snapshot];
 }
 
 const expected = JSON.parse(readFileSync(`${ROOT}/test/cases/expected.json`, 'utf8'));
@@ -156,7 +150,7 @@ test('the built cases each open an incident', () => {
   ]);
 });
 
-describe.each(KINDS)('without %s', (kind) => {
+describe.each(EVIDENCE)('without %s', (kind) => {
   test.each(cases)('%s is no less than it was', (_, snapshot) => {
     const before = after(undefined, snapshot);
     const now = after(before, without(kind, snapshot));
@@ -173,7 +167,7 @@ test('nor is anything lost as one gap follows another, and all is as before once
   fc.assert(
     fc.property(
       anyCase,
-      fc.array(fc.constantFrom(...KINDS), { minLength: 2, maxLength: 5 }),
+      fc.array(fc.constantFrom(...EVIDENCE), { minLength: 2, maxLength: 5 }),
       ({ snapshot }, kinds) => {
         const before = after(undefined, snapshot);
         let state = before;

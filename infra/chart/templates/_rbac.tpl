@@ -48,7 +48,7 @@ subjects:
 - { apiGroups: [postgresql.cnpg.io], resources: [backups, scheduledbackups], verbs: [list, watch] }
 - { apiGroups: [acid.zalan.do], resources: [postgresqls], verbs: [list, watch] }
 - { apiGroups: [apps], resources: [statefulsets, controllerrevisions], verbs: [list, watch] }
-{{- /* A Role grants none of these, and pgwhy does without. */}}
+{{- /* In a Role these only let pgwhy watch that one Namespace, by which it sees its deletion. */}}
 - { apiGroups: [""], resources: [nodes, namespaces], verbs: [list, watch] }
 - { apiGroups: [apps], resources: [deployments], verbs: [list, watch] }
 {{- if .Values.rbac.logs }}

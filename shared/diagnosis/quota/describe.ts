@@ -1,5 +1,5 @@
 import type { Evidence, Fix } from '../../contracts/diagnosis.ts';
-import type { Database, Instance } from '../../operators/model.ts';
+import type { Database, Instance } from '../database.ts';
 import { kubectl, subject } from '../wording.ts';
 import { formatQuantity } from './quantity.ts';
 import type { Shortfall } from './shortfall.ts';

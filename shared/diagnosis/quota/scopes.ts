@@ -1,8 +1,8 @@
 import type { PodSpec, Quota, QuotaScope } from '../../contracts/objects.ts';
-import type { Awaited } from '../../operators/model.ts';
+import type { MissingObject } from '../database.ts';
 import { isBestEffort } from './usage.ts';
 
-export function appliesTo({ spec }: Quota, object: Awaited): boolean {
+export function appliesTo({ spec }: Quota, object: MissingObject): boolean {
   const scopes: QuotaScope[] = [
     ...(spec.scopes ?? []).map((scopeName) => ({ scopeName, operator: 'Exists' })),
     ...(spec.scopeSelector?.matchExpressions ?? []),
@@ -10,7 +10,7 @@ export function appliesTo({ spec }: Quota, object: Awaited): boolean {
   return scopes.every((scope) => isInScope(scope, object));
 }
 
-function isInScope(scope: QuotaScope, object: Awaited): boolean {
+function isInScope(scope: QuotaScope, object: MissingObject): boolean {
   if (object.kind === 'PersistentVolumeClaim') {
     return (
       scope.scopeName === 'VolumeAttributesClass' && selects(scope, object.spec.volumeAttributesClassName)

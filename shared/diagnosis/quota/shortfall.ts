@@ -1,5 +1,5 @@
 import type { Quota } from '../../contracts/objects.ts';
-import type { Awaited } from '../../operators/model.ts';
+import type { MissingObject } from '../database.ts';
 import { parseQuantity } from './quantity.ts';
 import { appliesTo } from './scopes.ts';
 import { usageOf, type Usage } from './usage.ts';
@@ -24,7 +24,7 @@ export function shortfallsIn({ metadata, status }: Quota, demand: Usage): Shortf
 }
 
 /** Where the quotas lack room for all of these objects together. */
-export function shortfallsFor(objects: Awaited[], quotas: Quota[]): Shortfall[] {
+export function shortfallsFor(objects: MissingObject[], quotas: Quota[]): Shortfall[] {
   return quotas.flatMap((quota) => {
     const demand: Usage = new Map();
     for (const [resource, amount] of objects

@@ -1,6 +1,6 @@
 // What an object would add to a quota's usage, counted the way quota admission counts it.
 import type { ClaimSpec, PodSpec } from '../../contracts/objects.ts';
-import type { Awaited } from '../../operators/model.ts';
+import type { MissingObject } from '../database.ts';
 import { parseQuantity } from './quantity.ts';
 
 /** Thousandths, by the name that a quota gives the resource. */
@@ -9,7 +9,7 @@ export type Usage = Map<string, bigint>;
 type Resources = PodSpec['resources'];
 const ONE = 1000n;
 
-export function usageOf(object: Awaited): Usage {
+export function usageOf(object: MissingObject): Usage {
   switch (object.kind) {
     case 'Pod':
       return podUsage(object.spec);

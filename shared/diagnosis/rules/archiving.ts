@@ -1,18 +1,15 @@
-import type { Cause } from '../../contracts/diagnosis.ts';
-import { recognise } from '../../logs/signatures.ts';
-import { containersOf } from '../../snapshot/pods.ts';
+import { CAUSES, type Cause } from '../../contracts/causes.ts';
+import { containersOf } from '../../contracts/pods.ts';
+import { recognise } from '../../logs/recognise.ts';
 import { MINUTE } from '../../text/time.ts';
 import { adviceFor } from '../advice.ts';
 import { currentLogOf, explainLogs, isPlugin } from '../evidence.ts';
-import type { DatabaseRule } from '../suspicion.ts';
+import type { DatabaseRule } from '../rule.ts';
 import { readLog } from '../wording.ts';
-
-/** An attempt fails now and then, and in every switchover. */
-const ARCHIVING_GRACE = 5 * MINUTE;
 
 /** Those that say why the archive cannot be written. A full disk is what comes of that. */
 export function isArchiveCause(known: { cause: Cause } | undefined): boolean {
-  return /^(?:ObjectStoreAccessFailed|ArchiveNotEmpty|PluginUnavailable)$/.test(known?.cause ?? '');
+  return Boolean(known && CAUSES[known.cause].stopsArchiving);
 }
 
 export const archivingFailing: DatabaseRule = (database) => {
@@ -23,11 +20,11 @@ export const archivingFailing: DatabaseRule = (database) => {
   const pod = primary?.pod;
   const requests = pod
     ? containersOf(pod)
-        .filter((container) => isPlugin(container) || container.name === database.container)
+        .filter((container) => isPlugin(container, database) || container.name === database.container)
         .map((container) => currentLogOf(pod, container, since - MINUTE))
     : [];
   const fromLog = explainLogs(database, requests, 'archive');
-  const fromCondition = recognise([reported.text], 'archive')?.signature;
+  const fromCondition = recognise([reported.text], 'archive', database.logs)?.signature;
   const known = [fromCondition, fromLog.known].find(isArchiveCause);
   return {
     cause: known?.cause ?? 'ArchivingFailing',
@@ -43,7 +40,7 @@ export const archivingFailing: DatabaseRule = (database) => {
       },
     ],
     since,
-    grace: ARCHIVING_GRACE,
+    grace: CAUSES.ArchivingFailing.grace,
     background: true,
     logs: requests,
   };

@@ -1,5 +1,5 @@
 import { DAY, timestamp } from '../../text/time.ts';
-import type { DatabaseRule } from '../suspicion.ts';
+import type { DatabaseRule } from '../rule.ts';
 import { describe } from '../wording.ts';
 
 /** The operator renews its own certificates with seven days left, so one with less was passed over. */
@@ -24,12 +24,8 @@ export const certificateExpiring: DatabaseRule = (database) => {
       },
     ],
     fix: [
-      describe(
-        database,
-        'secret',
-        secret,
-        'Renew it at its issuer, and label the Secret cnpg.io/reload so that the instances load it. If the operator issued it, see why the operator does not reconcile.',
-      ),
+      database.recipes.renewCertificate?.(secret, database) ??
+        describe(database, 'secret', secret, 'Renew it at its issuer.'),
     ],
     since: expiresAt - NOTICE,
     grace: hasExpired ? 0 : undefined,

@@ -1,11 +1,12 @@
+import { CAUSES } from '../../contracts/causes.ts';
 import type { ContainerStatus, Exit, Pod } from '../../contracts/objects.ts';
-import type { Database, Instance } from '../../operators/model.ts';
-import { containersOf, lastExit, specOf, unreadySince } from '../../snapshot/pods.ts';
+import { containersOf, lastExit, specOf, unreadySince } from '../../contracts/pods.ts';
 import { counted } from '../../text/plain.ts';
 import { instant, MINUTE } from '../../text/time.ts';
 import { adviceFor } from '../advice.ts';
+import type { Database, Instance } from '../database.ts';
 import { explainExit, isPlugin, logOf } from '../evidence.ts';
-import type { InstanceRule } from '../suspicion.ts';
+import type { InstanceRule } from '../rule.ts';
 import { readLog, refTo } from '../wording.ts';
 
 /** From this many restarts on, a container that keeps dying gets no grace. */
@@ -19,7 +20,9 @@ export const crashing: InstanceRule = (instance, database) => {
   const crashed = containersOf(pod).filter((container) => hasCrashed(container, pod, database.now));
   // PostgreSQL does not start without its plugins, so a plugin that crashes comes first.
   const container =
-    crashed.find(isPlugin) ?? crashed.find(({ name }) => name === database.container) ?? crashed[0];
+    crashed.find((each) => isPlugin(each, database)) ??
+    crashed.find(({ name }) => name === database.container) ??
+    crashed[0];
   if (!container) return undefined;
 
   const exit = lastExit(container);
@@ -27,7 +30,7 @@ export const crashing: InstanceRule = (instance, database) => {
   const { known, evidence, gaps, logs } = exit
     ? explainExit(database, { pod, container, exit }, activityOf(container, instance, database))
     : { known: undefined, evidence: [], gaps: [], logs: [log] };
-  const cause = known?.cause ?? (isPlugin(container) ? 'PluginUnavailable' : 'CrashLoop');
+  const cause = known?.cause ?? (isPlugin(container, database) ? 'PluginUnavailable' : 'CrashLoop');
   const status = {
     source: `Status of Pod/${pod.metadata.name}`,
     text: exit
@@ -42,10 +45,10 @@ export const crashing: InstanceRule = (instance, database) => {
     what: `${who} ${known?.meaning ?? 'keeps crashing'}`,
     evidence: [...evidence, status, ...gaps],
     fix: [...adviceFor(known ?? { cause }, instance, database), readLog(database, log)],
-    since: instance.rolelessSince ?? unreadySince(pod),
+    since: instance.roleless?.since ?? unreadySince(pod),
     grace: isLooping(container, exit) ? 0 : undefined,
     provisioning: !database.hasServed || instance.isNew,
-    terminal: cause === 'DataDirectoryDamaged' ? 'data' : undefined,
+    terminal: CAUSES[cause].terminal,
     logs,
   };
 };

@@ -1,12 +1,13 @@
-import type { Cause } from '../../contracts/diagnosis.ts';
+import type { Cause } from '../../contracts/causes.ts';
 import type { Pod } from '../../contracts/objects.ts';
-import type { Database, Instance, Purpose, Setup } from '../../operators/model.ts';
-import { conditionOf, containersOf, createdAt, lastActiveAt } from '../../snapshot/pods.ts';
+import { conditionOf, containersOf, createdAt, lastActiveAt } from '../../contracts/pods.ts';
+import type { Purpose } from '../../logs/signatures/signature.ts';
 import { counted } from '../../text/plain.ts';
 import { instant, MINUTE } from '../../text/time.ts';
-import { adviceFor, afterEditing, replaceJob } from '../advice.ts';
+import { adviceFor, afterEditing } from '../advice.ts';
+import type { Database, Instance, Setup } from '../database.ts';
 import { explainExit, logOf, startingPod } from '../evidence.ts';
-import type { InstanceRule, Suspicion } from '../suspicion.ts';
+import type { InstanceRule, RuleResult } from '../rule.ts';
 import { editDatabase, kubectl, readLog, refTo, subject } from '../wording.ts';
 
 const DEFAULT_BACKOFF_LIMIT = 6;
@@ -17,25 +18,32 @@ export const jobFailed: InstanceRule = (instance, database) => {
   const { setup } = instance;
   if (setup?.state !== 'failed') return undefined;
   const { name } = setup.job.metadata;
-  const verdict = conditionOf(setup.job, 'Failed') ?? conditionOf(setup.job, 'FailureTarget');
+  const condition = conditionOf(setup.job, 'Failed') ?? conditionOf(setup.job, 'FailureTarget');
   const failure = lastFailure(instance, setup, database, `Job ${name} has failed for good`, {
     source: `Condition Failed of Job/${name}`,
-    text: [verdict?.reason, verdict?.message].filter(Boolean).join(': '),
+    text: [condition?.reason, condition?.message].filter(Boolean).join(': '),
   });
   return {
     ...failure,
     fix: [
       ...failure.fix,
-      setup.purpose === 'upgrade'
-        ? editDatabase(database, 'To roll the upgrade back, return to the previous image. Delete no volume.')
-        : replaceJob(
-            instance,
-            setup,
-            database,
-            'The operator does nothing more while this Job is there. Once the cause is mended',
-          ),
+      ...(setup.purpose === 'upgrade'
+        ? [
+            editDatabase(
+              database,
+              'To roll the upgrade back, return to the previous image. Delete no volume.',
+            ),
+          ]
+        : [
+            database.recipes.retryJob?.(
+              instance,
+              setup,
+              database,
+              'The operator does nothing more while this Job is there. Once the cause is mended',
+            ) ?? [],
+          ].flat()),
     ],
-    since: instant(verdict?.lastTransitionTime),
+    since: instant(condition?.lastTransitionTime),
     grace: 0,
     terminal: 'job',
   };
@@ -78,8 +86,8 @@ function lastFailure(
   setup: Setup,
   database: Database,
   headline: string,
-  jobStatus: Suspicion['evidence'][number],
-): Omit<Suspicion, 'since'> {
+  jobStatus: RuleResult['evidence'][number],
+): Omit<RuleResult, 'since'> {
   const common = { object: refTo('Job', setup.job), provisioning: true };
   const pod = setup.attempts.findLast(({ status }) => status.phase === 'Failed');
   const crashed = (pod ? containersOf(pod) : []).filter(({ state }) => state?.terminated?.exitCode);
@@ -145,7 +153,7 @@ export const sidecarHoldsJob: InstanceRule = (instance, database) => {
     fix: [
       editDatabase(
         database,
-        `Inject ${sidecar.name} as a native sidecar, or turn injection off in ${database.vocabulary.fields.podMetadata}.`,
+        `Inject ${sidecar.name} as a native sidecar, or turn injection off in ${database.recipes.fields.podMetadata}.`,
       ),
       ...afterEditing(instance, database),
     ],

@@ -1,13 +1,13 @@
 // Instances that their node has let down.
 import type { Evidence } from '../../contracts/diagnosis.ts';
+import { lastSeen } from '../../contracts/kube-events.ts';
 import type { KubeNode, Pod } from '../../contracts/objects.ts';
-import type { Database, Instance } from '../../operators/model.ts';
-import { lastSeen } from '../../snapshot/events.ts';
-import { conditionOf, hasEnded, lastActiveAt, unreadySince } from '../../snapshot/pods.ts';
+import { conditionOf, hasEnded, lastActiveAt, unreadySince } from '../../contracts/pods.ts';
 import { HOUR, instant, MINUTE } from '../../text/time.ts';
 import { lostCopy } from '../advice.ts';
+import type { Database, Instance } from '../database.ts';
 import { eventsAbout, startingPod } from '../evidence.ts';
-import type { InstanceRule, Suspicion } from '../suspicion.ts';
+import type { InstanceRule, RuleResult } from '../rule.ts';
 import { editDatabase, quote, refTo } from '../wording.ts';
 
 const DRAIN_LIMIT = 15 * MINUTE;
@@ -97,7 +97,7 @@ export function homeNodesOf({ claims }: Instance): string[] {
   });
 }
 
-function volumeStranded(instance: Instance, pod: Pod, database: Database): Suspicion | undefined {
+function volumeStranded(instance: Instance, pod: Pod, database: Database): RuleResult | undefined {
   const scheduling = conditionOf(pod, 'PodScheduled');
   if (scheduling?.status !== 'False') return undefined;
   for (const name of homeNodesOf(instance)) {

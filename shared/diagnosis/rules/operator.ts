@@ -1,14 +1,15 @@
 // Trouble with the database as a whole.
-import type { Cause, Fix } from '../../contracts/diagnosis.ts';
+import { CAUSES, type Cause } from '../../contracts/causes.ts';
+import type { Fix } from '../../contracts/diagnosis.ts';
 import type { Pod } from '../../contracts/objects.ts';
-import type { Database } from '../../operators/model.ts';
-import { conditionOf, containersOf, isReady, lastExit, unreadySince } from '../../snapshot/pods.ts';
+import { conditionOf, containersOf, isReady, lastExit, unreadySince } from '../../contracts/pods.ts';
 import { latest, MINUTE } from '../../text/time.ts';
 import { adviceFor } from '../advice.ts';
+import type { Database } from '../database.ts';
 import { fromOperatorLog } from '../evidence.ts';
 import { recogniseRefusal } from '../refusals.ts';
-import type { DatabaseRule } from '../suspicion.ts';
-import { editDatabase, kubectl, listBackups, operatorSays, readOperatorLog, refTo } from '../wording.ts';
+import type { DatabaseRule } from '../rule.ts';
+import { editDatabase, operatorSays, readOperatorLog, refTo } from '../wording.ts';
 
 export const storageLost: DatabaseRule = (database) => {
   const { snapshot, operator, ref } = database;
@@ -30,39 +31,19 @@ export const storageLost: DatabaseRule = (database) => {
       },
       {
         text: 'Otherwise restore from a backup into a new cluster.',
-        command: listBackups(database),
+        command: database.recipes.listBackups?.(database),
       },
     ],
     since: database.progressedAt,
     grace: reported ? 0 : undefined,
     provisioning: true,
-    terminal: 'data',
+    terminal: CAUSES.StorageLost.terminal,
     inferred: true,
   };
 };
 
 function meaningOf(cause: Cause, database: Database): { what: string; fix: Fix[] } {
   switch (cause) {
-    case 'PluginUnavailable':
-      return {
-        what: 'the operator cannot use a plugin that it names',
-        fix: [
-          editDatabase(
-            database,
-            "Install the plugin in the operator's namespace, or correct its name in spec.plugins.",
-          ),
-        ],
-      };
-    case 'NetworkBlocked':
-      return {
-        what: 'the operator cannot reach its pods',
-        fix: [
-          {
-            text: 'Let the operator reach port 8000 of the pods.',
-            command: kubectl(database, 'get networkpolicies'),
-          },
-        ],
-      };
     case 'DiskFull':
       return { what: 'the operator reports a full disk', fix: adviceFor({ cause }, undefined, database) };
     case 'InvalidConfiguration':
@@ -78,7 +59,7 @@ function meaningOf(cause: Cause, database: Database): { what: string; fix: Fix[]
 export const operatorError: DatabaseRule = (database) => {
   const { operator, ref } = database;
   if (!operator.error || operator.error.cause === 'StorageLost' || operator.suspended) return undefined;
-  const { cause, source, text, since, follows } = operator.error;
+  const { cause, source, text, since, follows, explain } = operator.error;
   const common = {
     object: ref,
     follows,
@@ -87,7 +68,8 @@ export const operatorError: DatabaseRule = (database) => {
     provisioning: !database.hasServed,
   };
   const refusal = cause === 'OperatorError' ? recogniseRefusal(text, database) : undefined;
-  if (!refusal && cause !== 'OperatorError') return { ...common, cause, ...meaningOf(cause, database) };
+  if (!refusal && cause !== 'OperatorError')
+    return { ...common, cause, ...(explain?.(database) ?? meaningOf(cause, database)) };
   if (!refusal) {
     const { evidence, gaps } = fromOperatorLog(database, 0);
     return {
@@ -102,10 +84,10 @@ export const operatorError: DatabaseRule = (database) => {
   return { ...common, ...verdict, what: `the operator cannot create one of its objects, because ${because}` };
 };
 
-export const operatorComplains: DatabaseRule = (database) => {
-  const complaint = database.complaints.find(({ until = Infinity }) => database.now < until);
-  if (!complaint || database.activity === 'Upgrading') return undefined;
-  const { cause, what, source, text, since, until, advice } = complaint;
+export const operatorWarns: DatabaseRule = (database) => {
+  const warning = database.warnings.find(({ until = Infinity }) => database.now < until);
+  if (!warning || database.activity === 'Upgrading') return undefined;
+  const { cause, what, source, text, since, until, advice } = warning;
   const fix = advice ? [{ text: advice }] : [readOperatorLog(database)];
   return {
     cause,
@@ -118,9 +100,6 @@ export const operatorComplains: DatabaseRule = (database) => {
     background: true,
   };
 };
-
-/** An upgrade of the operator, or its move to another node, should not alarm the owner of every database. */
-const ABSENCE_GRACE = 10 * MINUTE;
 
 export const operatorUnavailable: DatabaseRule = (database) => {
   const { operatorPods, operatorDeployments, witnessed } = database.snapshot;
@@ -149,7 +128,7 @@ export const operatorUnavailable: DatabaseRule = (database) => {
       },
     ],
     since,
-    grace: ABSENCE_GRACE,
+
     background: true,
     advisory: !database.operator.doesFailover || !database.hasServed,
   };

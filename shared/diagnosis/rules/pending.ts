@@ -1,9 +1,7 @@
 // Why a pod that exists has not started.
 import type { Fix } from '../../contracts/diagnosis.ts';
+import { gist, lastSeen } from '../../contracts/kube-events.ts';
 import type { KubeEvent, Pod } from '../../contracts/objects.ts';
-import { recognise } from '../../logs/signatures.ts';
-import type { Database } from '../../operators/model.ts';
-import { gist, lastSeen } from '../../snapshot/events.ts';
 import {
   conditionOf,
   containersOf,
@@ -11,12 +9,14 @@ import {
   lastActiveAt,
   specOf,
   unreadySince,
-} from '../../snapshot/pods.ts';
+} from '../../contracts/pods.ts';
+import { recognise } from '../../logs/recognise.ts';
 import { instant } from '../../text/time.ts';
-import { adviceFor, afterEditing, resumeCreation } from '../advice.ts';
+import { adviceFor, afterEditing, afterRefusal } from '../advice.ts';
+import type { Database } from '../database.ts';
 import { eventsAbout, startingPod } from '../evidence.ts';
 import { recogniseRefusal } from '../refusals.ts';
-import type { InstanceRule, Suspicion } from '../suspicion.ts';
+import type { InstanceRule, RuleResult } from '../rule.ts';
 import { describe, editDatabase, kubectl, quote, refTo, subject } from '../wording.ts';
 import { drainLimit } from './nodes.ts';
 
@@ -90,7 +90,7 @@ export const unschedulable: InstanceRule = (instance, database) => {
     evidence: [evidence],
     fix: [
       schedulingFix(evidence.text, pod, database),
-      ...(instance.setup && instance.awaited.length > 0 ? resumeCreation : afterEditing)(instance, database),
+      ...(instance.setup && instance.awaited.length > 0 ? afterRefusal : afterEditing)(instance, database),
     ],
     since: instant(condition?.lastTransitionTime ?? pod.metadata.creationTimestamp),
     stepLimit: drainLimit(instance, database, BEING_DRAINED.test(evidence.text)),
@@ -111,7 +111,7 @@ function schedulingFix(message: string, pod: Pod, database: Database): Fix {
   if (/affinity|taint|topology/.test(message)) {
     return editDatabase(
       database,
-      `Add a node that meets the selector, tolerations and spread in ${database.vocabulary.fields.placement}, or relax them.`,
+      `Add a node that meets the selector, tolerations and spread in ${database.recipes.fields.placement}, or relax them.`,
     );
   }
   return describePod(pod, database, 'Remove the obstacle that the scheduler names.');
@@ -153,7 +153,7 @@ export const imageNotPulled: InstanceRule = (instance, database) => {
     fix: [
       editDatabase(
         database,
-        `Check the image's name and tag, ${database.vocabulary.fields.pullSecrets}, and that the node can reach the registry.`,
+        `Check the image's name and tag, ${database.recipes.fields.pullSecrets}, and that the node can reach the registry.`,
       ),
       ...afterEditing(instance, database),
     ],
@@ -176,7 +176,7 @@ export const containerNotCreated: InstanceRule = (instance, database) => {
   const evidence = [{ source: `Container ${container.name} of Pod/${pod.metadata.name}`, text }];
   const missing = missingReference(text, pod, database);
   if (missing) return { ...missing, evidence, grace: 0 };
-  const known = recognise([text], 'run')?.signature;
+  const known = recognise([text], 'run', database.logs)?.signature;
   return (
     known && {
       cause: known.cause,
@@ -251,7 +251,7 @@ function missingReference(
   message: string,
   pod: Pod,
   database: Database,
-): Omit<Suspicion, 'evidence'> | undefined {
+): Omit<RuleResult, 'evidence'> | undefined {
   const refusal = recogniseRefusal(message, database);
   if (refusal?.cause !== 'MissingReference') return undefined;
   return {

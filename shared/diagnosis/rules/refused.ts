@@ -1,16 +1,16 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Evidence, ObjectRef } from '../../contracts/diagnosis.ts';
+import { lastSeen } from '../../contracts/kube-events.ts';
 import type { KubeEvent } from '../../contracts/objects.ts';
-import type { Database, Instance, Setup } from '../../operators/model.ts';
-import { lastSeen } from '../../snapshot/events.ts';
-import { createdAt, lastActiveAt } from '../../snapshot/pods.ts';
+import { createdAt, lastActiveAt } from '../../contracts/pods.ts';
 import { instant, MINUTE, SECOND } from '../../text/time.ts';
-import { afterEditing, resumeCreation } from '../advice.ts';
+import { afterEditing, afterRefusal } from '../advice.ts';
+import type { Database, Instance, Setup } from '../database.ts';
 import { eventsAbout, fromOperatorLog, lastCreatedAt } from '../evidence.ts';
 import { describeShortfalls, showArithmetic } from '../quota/describe.ts';
 import { shortfallsFor, shortfallsIn, shortfallsQuoted, type Shortfall } from '../quota/shortfall.ts';
 import { recogniseRefusal, type Refusal } from '../refusals.ts';
-import type { InstanceRule, Suspicion } from '../suspicion.ts';
+import type { InstanceRule, RuleResult } from '../rule.ts';
 import { describe, quote, refTo, subject } from '../wording.ts';
 
 /** The Job or StatefulSet controller was refused a pod or a claim, and has not got one since. */
@@ -36,7 +36,7 @@ export const podRefused: InstanceRule = (instance, database) => {
   );
   if (!event || lastSeen(event) < lastCreatedAt(database)) return undefined;
   const object = refTo('StatefulSet', statefulSet);
-  const suspicion = refused(instance, database, {
+  const result = refused(instance, database, {
     object,
     evidence: quote(event),
     since: database.progressedAt,
@@ -44,7 +44,7 @@ export const podRefused: InstanceRule = (instance, database) => {
   });
   // It may be an old refusal of a pod that came after all, and is only being replaced.
   const mayBeOver = lastSeen(event) + SECOND < instant(snapshot.witnessed.movedAt);
-  return suspicion && mayBeOver ? { ...suspicion, grace: USAGE_LAG, inferred: true } : suspicion;
+  return result && mayBeOver ? { ...result, grace: USAGE_LAG, inferred: true } : result;
 };
 
 /** What the operator itself is refused leaves no Event, only a line in its log. */
@@ -53,15 +53,15 @@ export const operatorRefused: InstanceRule = (instance, database) => {
   const [evidence] = fromOperatorLog(database, lastCreatedAt(database)).evidence;
   if (!evidence || !(recogniseRefusal(evidence.text, database) ?? / is forbidden: /.test(evidence.text)))
     return undefined;
-  const suspicion = refused(instance, database, {
+  const result = refused(instance, database, {
     object: database.ref,
     evidence,
     since: database.progressedAt,
   });
   return (
-    suspicion && {
-      ...suspicion,
-      fix: [...suspicion.fix, ...resumeCreation(instance, database)],
+    result && {
+      ...result,
+      fix: [...result.fix, ...afterRefusal(instance, database)],
       operatorLogAt: 0,
       inferred: true,
       explains: ['Unschedulable'],
@@ -84,7 +84,7 @@ function refused(
     since,
     message = evidence.text,
   }: { object: ObjectRef; evidence: Evidence; since: number; message?: string },
-): Suspicion | undefined {
+): RuleResult | undefined {
   const common = { object, evidence: [evidence], since, provisioning: true };
   const refusal = recogniseRefusal(evidence.text, database) ?? unknownRefusal(message, object, database);
   if (!refusal) return undefined;
@@ -167,7 +167,7 @@ export const quotaTooSmall: InstanceRule = (instance, database) => {
     cause: 'QuotaExceeded',
     object: instance.setup?.state === 'unfinished' ? refTo('Job', instance.setup.job) : database.ref,
     what,
-    fix: [...fix, ...resumeCreation(instance, database)],
+    fix: [...fix, ...afterRefusal(instance, database)],
     evidence: shortfalls.map(showArithmetic),
     since: database.progressedAt,
     grace: hasHadPods && !canNeverFit ? USAGE_LAG : 0,

@@ -1,14 +1,15 @@
 // For instances whose objects are not created, or do not start, when no other rule knows why.
+import { CAUSES } from '../../contracts/causes.ts';
 import type { Evidence } from '../../contracts/diagnosis.ts';
+import { gist, lastSeen } from '../../contracts/kube-events.ts';
+import { containersOf, lastActiveAt } from '../../contracts/pods.ts';
 import type { Part } from '../../contracts/snapshot.ts';
-import type { Database, Instance } from '../../operators/model.ts';
-import { gist, lastSeen } from '../../snapshot/events.ts';
-import { containersOf, lastActiveAt } from '../../snapshot/pods.ts';
 import { MINUTE, SECOND } from '../../text/time.ts';
-import { resumeCreation } from '../advice.ts';
+import { afterRefusal } from '../advice.ts';
+import type { Database, Instance } from '../database.ts';
 import { eventsAbout, fromOperatorLog, lastCreatedAt, startingPod, warningsAbout } from '../evidence.ts';
 import { recogniseRefusal } from '../refusals.ts';
-import type { Suspicion } from '../suspicion.ts';
+import type { RuleResult } from '../rule.ts';
 import { kubectl, operatorSays, quote, readOperatorLog, refTo } from '../wording.ts';
 import { awaitsOperator, standingRefusal } from './refused.ts';
 
@@ -19,7 +20,7 @@ const RETRY_ALLOWANCE = 5 * MINUTE;
 /** An operator that is not refused creates the next object well within this. */
 const OPERATOR_PACE = 10 * SECOND;
 
-export function podMissing(instance: Instance, database: Database): Suspicion | undefined {
+export function podMissing(instance: Instance, database: Database): RuleResult | undefined {
   // The operator brings replicas back one at a time, after the primary.
   const isItsTurn = database.instances.every(
     ({ pod, ready, isPrimary, fenced }) => fenced || (pod ? ready : !isPrimary),
@@ -32,7 +33,7 @@ export function podMissing(instance: Instance, database: Database): Suspicion | 
     : blocker
       ? `, and the operator creates none while Job ${blocker} is there`
       : '';
-  const suspicion: Suspicion = {
+  const result: RuleResult = {
     cause: 'InstancesNotReady',
     object: database.ref,
     what: `${instance.name} has no pod${why}`,
@@ -42,10 +43,10 @@ export function podMissing(instance: Instance, database: Database): Suspicion | 
     provisioning: true,
     inferred: true,
   };
-  return withOperatorLog(suspicion, instance, database);
+  return withOperatorLog(result, instance, database);
 }
 
-export function stalled(instance: Instance, database: Database): Suspicion | undefined {
+export function stalled(instance: Instance, database: Database): RuleResult | undefined {
   if (database.operator.suspended && !instance.setup && !instance.pod) return undefined;
   const { setup } = instance;
   const pod = startingPod(instance);
@@ -93,7 +94,7 @@ export function stalled(instance: Instance, database: Database): Suspicion | und
     };
   }
   const [next] = instance.awaited;
-  const suspicion: Suspicion = {
+  const result: RuleResult = {
     ...common,
     object: database.ref,
     what: `${database.statefulSet ? 'its StatefulSet' : 'the operator'} does not create ${next?.kind === 'Job' ? `the Job for ${instance.name}` : `${next?.kind ?? 'Pod'} ${next?.name ?? instance.name}`}, and nothing says why`,
@@ -103,27 +104,20 @@ export function stalled(instance: Instance, database: Database): Suspicion | und
         ...readOperatorLog(database),
         text: 'Check that the operator runs. What it is refused shows only in its own log.',
       },
-      ...resumeCreation(instance, database),
+      ...afterRefusal(instance, database),
     ],
     ...operatorWarning(database),
   };
-  return withOperatorLog(suspicion, instance, database);
+  return withOperatorLog(result, instance, database);
 }
 
 /** The operator tells of a missing Secret, ServiceAccount or Backup only in an Event on the database. */
-function operatorWarning(database: Database): Partial<Suspicion> | undefined {
-  const { ref, snapshot } = database;
-  const [event] = eventsAbout(
-    database,
-    ref.kind,
-    snapshot.resource,
-    'SecretNotFound',
-    'ServiceAccountNotFound',
-    'ErrorNoBackup',
-  );
+function operatorWarning(database: Database): Partial<RuleResult> | undefined {
+  const { ref, snapshot, missingEvents = {} } = database;
+  const [event] = eventsAbout(database, ref.kind, snapshot.resource, ...Object.keys(missingEvents));
   if (!event || lastSeen(event) < lastCreatedAt(database)) return undefined;
   return {
-    cause: event.reason === 'ErrorNoBackup' ? 'RestoreFailed' : 'MissingReference',
+    cause: missingEvents[event.reason] ?? 'MissingReference',
     what: 'it refers to something that does not exist',
     evidence: [quote(event)],
     fix: [
@@ -136,17 +130,17 @@ function operatorWarning(database: Database): Partial<Suspicion> | undefined {
 }
 
 /** Adds what the operator's log says of the delay. A refusal there is another rule's, unless it has been lifted. */
-function withOperatorLog(suspicion: Suspicion, instance: Instance, database: Database): Suspicion {
-  if (!awaitsOperator(instance, database)) return suspicion;
+function withOperatorLog(result: RuleResult, instance: Instance, database: Database): RuleResult {
+  if (!awaitsOperator(instance, database)) return result;
   const { evidence, gaps } = fromOperatorLog(database, lastCreatedAt(database));
   const errors = evidence.filter(({ text }) => !recogniseRefusal(text, database));
-  const isVague = suspicion.cause === 'ProvisioningStalled' || suspicion.cause === 'InstancesNotReady';
+  const isVague = CAUSES[result.cause].isSymptom;
   return {
-    ...suspicion,
+    ...result,
     ...(errors.length > 0 &&
       isVague && { cause: 'OperatorError', what: `the operator fails to bring up ${instance.name}` }),
-    evidence: isVague ? [...errors, ...suspicion.evidence, ...gaps] : suspicion.evidence,
-    operatorLogAt: suspicion.since + OPERATOR_PACE,
+    evidence: isVague ? [...errors, ...result.evidence, ...gaps] : result.evidence,
+    operatorLogAt: result.since + OPERATOR_PACE,
   };
 }
 

@@ -1,11 +1,12 @@
 // For instances that are not ready when no other rule knows why.
+import { CAUSES } from '../../contracts/causes.ts';
 import type { Pod } from '../../contracts/objects.ts';
-import type { Database, Instance, Setup } from '../../operators/model.ts';
-import { containersOf, lastActiveAt, unreadySince } from '../../snapshot/pods.ts';
+import { containersOf, lastActiveAt, unreadySince } from '../../contracts/pods.ts';
 import { DAY, HOUR, instant, MINUTE, timestamp } from '../../text/time.ts';
 import { adviceFor } from '../advice.ts';
+import type { Database, Instance, Setup } from '../database.ts';
 import { currentLogOf, explainLogs, isPlugin, startingPod, warningsAbout } from '../evidence.ts';
-import type { InstanceRule, Suspicion } from '../suspicion.ts';
+import type { InstanceRule, RuleResult } from '../rule.ts';
 import { describe, kubectl, operatorSays, readLog, refTo } from '../wording.ts';
 import { podMissing, stalled, START_ALLOWANCE } from './stalled.ts';
 
@@ -18,9 +19,6 @@ const UPGRADE_ALLOWANCE = HOUR;
 
 /** Most Jobs that make an instance are over by then, and their logs need not be read. */
 const SETUP_UNWATCHED = 10 * MINUTE;
-/** What a step retries, where anything else would have ended it. */
-const HANGS = ['NetworkBlocked', 'ObjectStoreAccessFailed', 'PluginUnavailable', 'CloneFailed'];
-
 export const unexplained: InstanceRule = (instance, database) => {
   const { pod, setup } = instance;
   if (instance.ready || database.snapshot.unread.pods) return undefined;
@@ -45,19 +43,20 @@ export const unexplained: InstanceRule = (instance, database) => {
 };
 
 /** A restore or a copy may rightly take hours, so only its log can show that it waits for something in vain. */
-function setupHangs(instance: Instance, pod: Pod, database: Database): Suspicion | undefined {
+function setupHangs(instance: Instance, pod: Pod, database: Database): RuleResult | undefined {
   const since = lastActiveAt(pod) + SETUP_UNWATCHED;
   const requests = containersOf(pod)
     .filter(
       (container) =>
         container.state?.running &&
-        (!instance.setup || container.name === instance.setup.container || isPlugin(container)),
+        (!instance.setup || container.name === instance.setup.container || isPlugin(container, database)),
     )
     .map((container) => currentLogOf(pod, container, database.now - SETUP_UNWATCHED));
   if (requests.length === 0) return undefined;
-  const doing = instance.setup?.purpose ?? (database.hasServed ? 'clone' : database.origin);
-  const { evidence, logs, ...explanation } = explainLogs(database, requests, doing);
-  const known = HANGS.includes(explanation.known?.cause ?? '') ? explanation.known : undefined;
+  const step = instance.setup?.purpose ?? (database.hasServed ? 'clone' : database.origin);
+  const { evidence, logs, ...explanation } = explainLogs(database, requests, step);
+  const known =
+    explanation.known && CAUSES[explanation.known.cause].isRetried ? explanation.known : undefined;
   return {
     cause: known?.cause ?? 'ProvisioningStalled',
     object: refTo('Pod', pod),
@@ -82,7 +81,7 @@ function setupHangs(instance: Instance, pod: Pod, database: Database): Suspicion
   };
 }
 
-function upgradeRunsOn({ job, container }: Setup, pod: Pod, database: Database): Suspicion {
+function upgradeRunsOn({ job, container }: Setup, pod: Pod, database: Database): RuleResult {
   const { name } = job.metadata;
   return {
     cause: 'ProvisioningStalled',
@@ -101,22 +100,21 @@ function upgradeRunsOn({ job, container }: Setup, pod: Pod, database: Database):
   };
 }
 
-function notReady(instance: Instance, pod: Pod, database: Database): Suspicion | undefined {
-  const { name, preparing, rolelessSince } = instance;
+function notReady(instance: Instance, pod: Pod, database: Database): RuleResult | undefined {
+  const { name, preparing, roleless } = instance;
   const container = containersOf(pod).find((each) => each.name === database.container && each.state?.running);
   const isStopping = Boolean(pod.metadata.deletionTimestamp);
-  const since = rolelessSince ?? unreadySince(pod);
+  const since = roleless?.since ?? unreadySince(pod);
   const log = container && !isStopping ? currentLogOf(pod, container, since - MINUTE) : undefined;
-  const doings = preparing ? [database.hasServed ? ('clone' as const) : database.origin] : [];
-  const explanation = explainLogs(database, log ? [log] : [], ...doings, 'run');
+  const steps = preparing ? [database.hasServed ? ('clone' as const) : database.origin] : [];
+  const explanation = explainLogs(database, log ? [log] : [], ...steps, 'run');
   const { evidence, gaps, logs } = explanation;
   // Whether there is a leader is read from the labels. A log may be behind them.
   const known = explanation.known?.cause === 'NoLeader' ? undefined : explanation.known;
-  if (!known && rolelessSince !== undefined && database.leaderlessSince !== undefined && !preparing)
-    return undefined;
+  if (!known && roleless && database.leaderlessSince !== undefined && !preparing) return undefined;
 
   const isReplaying =
-    (container?.started === false || pod.patroni?.state === 'starting') &&
+    (container?.started === false || instance.replaying) &&
     (!instance.isPrimary || database.activity === 'Bootstrapping');
   const patience = preparing ? COPY_LIMIT : isReplaying ? REPLAY_LIMIT : undefined;
   const refusal = containersOf(pod).find(({ state }) => state?.waiting?.reason?.endsWith('Error'))?.state
@@ -124,9 +122,8 @@ function notReady(instance: Instance, pod: Pod, database: Database): Suspicion |
   const status = {
     source: `Status of Pod/${name}`,
     text:
-      rolelessSince === undefined
-        ? `${isStopping ? 'terminating' : (pod.status.phase ?? 'Pending')} and not ready${refusal ? `: ${refusal}` : ''}`
-        : `Running, with no role from Patroni${pod.patroni?.state ? ` (${pod.patroni.state})` : ''}`,
+      roleless?.status ??
+      `${isStopping ? 'terminating' : (pod.status.phase ?? 'Pending')} and not ready${refusal ? `: ${refusal}` : ''}`,
   };
   return {
     cause: known?.cause ?? 'InstancesNotReady',

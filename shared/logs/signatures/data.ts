@@ -148,27 +148,21 @@ export const failedRestore: Signature[] = [
   },
 ];
 
-/** The manager's or Patroni's account of a step, for when the program's own words are unknown or missing. */
+export const failedCopy: Signature = {
+  cause: 'CloneFailed',
+  pattern: /pg_basebackup: (?:error|fatal):|source server not available|^DB not available, will retry/,
+  meaning: 'cannot copy the data from its source',
+};
+
+/** For a program's account of a step that failed, when the step's own words are unknown or missing. */
+export const CLONE_STEP = { cause: 'CloneFailed', meaning: failedCopy.meaning, vague: true } as const;
+export const RESTORE_STEP = {
+  cause: 'RestoreFailed',
+  meaning: 'cannot restore its backup',
+  vague: true,
+} as const;
+
 export const failedSteps: Signature[] = [
-  {
-    cause: 'CloneFailed',
-    pattern: /pg_basebackup: (?:error|fatal):|source server not available|^DB not available, will retry/,
-    meaning: 'cannot copy the data from its source',
-  },
-  {
-    cause: 'CloneFailed',
-    pattern:
-      /Error joining node|error in pg_basebackup|pg_basebackup exited with code|failed to bootstrap from (?:leader|replica)/,
-    meaning: 'cannot copy the data from its source',
-    vague: true,
-  },
-  {
-    cause: 'RestoreFailed',
-    pattern:
-      /Error while restoring a backup|Barman cloud restore exception|Clone failed|Point-in-time recovery failed/,
-    meaning: 'cannot restore its backup',
-    vague: true,
-  },
   {
     cause: 'TimelineDiverged',
     pattern: REWIND_FAILED,

@@ -69,26 +69,12 @@ export const missingReference: Signature = {
 
 export const unfinished: Signature[] = [
   { ...missingReference, during: SETTING_UP },
-  // A running instance also reports the Secrets of roles and of monitoring, and serves without them.
-  {
-    ...missingReference,
-    pattern: /(?:refreshing|downloading) secrets: .{0,300}" not found/,
-    during: ['run'],
-    circumstantial: true,
-  },
   {
     cause: 'JobFailed',
     pattern: /extension "[^"]{1,64}" is not available|could not open extension control file/,
     meaning: 'asks for an extension that its image does not have',
     advice: "Correct the extension's name, or use an image that has it.",
     during: ['create', 'upgrade'],
-  },
-  {
-    cause: 'JobFailed',
-    pattern: /could not execute (?:init \w{1,12} queries|post init application SQL|queries)/,
-    meaning: 'fails on one of the SQL statements that it was given to run after initdb',
-    advice: 'Correct the statement.',
-    during: ['create'],
   },
   {
     cause: 'JobFailed',
@@ -108,12 +94,5 @@ export const unfinished: Signature[] = [
     advice:
       'Make sure that no other server uses this volume before touching the lock: two would corrupt the data.',
     during: ['run'],
-  },
-  {
-    cause: 'CrashLoop',
-    pattern: /system ID mismatch, node \S{1,253} belongs to a different cluster/,
-    meaning: 'holds a different database from the one that Patroni has on record',
-    advice:
-      'Find out whether the volume or the record is left from an earlier cluster of this name. Delete no volume until you know.',
   },
 ];

@@ -1,8 +1,10 @@
-import type { Cause } from '../../contracts/diagnosis.ts';
-import type { Purpose } from '../../operators/model.ts';
+import type { Cause } from '../../contracts/causes.ts';
+
+/** What a Job or a first start does to get an instance its data. */
+export type Purpose = 'create' | 'restore' | 'clone' | 'upgrade';
 
 /** `archive` asks why archiving or a backup fails, of a log or of an error message. */
-export type Doing = Purpose | 'run' | 'archive';
+export type Step = Purpose | 'run' | 'archive';
 
 export interface Signature {
   cause: Cause;
@@ -16,15 +18,15 @@ export interface Signature {
   meaning: string;
   /** A fix more specific than the cause's own. It names no operator's field and is safe in every context. */
   advice?: string;
-  /** What the container must have been doing for the line to mean this. By default, anything but `archive`. */
-  during?: Doing[];
+  /** What the container must have been step for the line to mean this. By default, anything but `archive`. */
+  during?: Step[];
   /** A server can live through this, so it explains nothing when PostgreSQL died with other words. */
   circumstantial?: true;
   /** The line says only which step failed, so the most telling line is quoted in its place. */
   vague?: true;
 }
 
-export const SETTING_UP: Doing[] = ['create', 'restore', 'clone', 'upgrade'];
+export const SETTING_UP: Step[] = ['create', 'restore', 'clone', 'upgrade'];
 
 /** Any one of these. Only their sources count, so flags belong on the result. */
 export function anyOf(...patterns: RegExp[]): RegExp {

@@ -114,11 +114,3 @@ export const storeAtStart = refusals.map((signature): Signature => ({
   during: ['run'],
   circumstantial: true,
 }));
-
-export const plugin: Signature = {
-  cause: 'PluginUnavailable',
-  pattern:
-    /plugin (?:is )?not available|unknown plugin|while connecting to plugin|while getting plugin connection|rpc error: code = Unavailable/i,
-  meaning: 'cannot reach its plugin',
-  advice: 'Check that the plugin is installed, and that its sidecar is in the pod and running.',
-};

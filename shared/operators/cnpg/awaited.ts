@@ -1,18 +1,13 @@
 // The operator creates claims, Jobs and instance pods itself, and a refusal of those leaves no Event.
 // Knowing what it must create next is what lets quota arithmetic stand in for one.
-import type { CnpgCluster, Storage } from '../../contracts/cnpg.ts';
 import type { PodSpec } from '../../contracts/objects.ts';
-import type { SnapshotOf } from '../../contracts/snapshot.ts';
-import { hasEnded, isReady } from '../../snapshot/pods.ts';
-import type { Awaited, Instance, Setup } from '../model.ts';
+import { hasEnded, isReady } from '../../contracts/pods.ts';
+import type { Instance, MissingObject, Setup } from '../../diagnosis/database.ts';
 import { isFenced } from './intent.ts';
+import type { CnpgCluster, CnpgSnapshot, Storage } from './schemas.ts';
 
 /** The instances with what each waits for, and the next new one if its turn has come. */
-export function withAwaited(
-  snapshot: SnapshotOf<'cnpg'>,
-  instances: Instance[],
-  hasServed: boolean,
-): Instance[] {
+export function withAwaited(snapshot: CnpgSnapshot, instances: Instance[], hasServed: boolean): Instance[] {
   const { resource: cluster, unread } = snapshot;
   if (unread.pods || unread.jobs) return instances;
   // The operator adds one instance at a time, only when the rest are ready, and never starts afresh over lost data.
@@ -42,17 +37,17 @@ function nextInstance(cluster: CnpgCluster, instances: Instance[]): Instance {
   };
 }
 
-function awaitedBy(instance: Instance, snapshot: SnapshotOf<'cnpg'>): Awaited[] {
+function awaitedBy(instance: Instance, snapshot: CnpgSnapshot): MissingObject[] {
   const { name, setup, pod, isNew } = instance;
   if (pod || setup?.state === 'failed' || setup?.attempts.some(({ status }) => status.phase === 'Running'))
     return [];
   const claims = isNew && !snapshot.unread.claims ? missingClaims(instance, snapshot) : [];
   if (setup?.state === 'unfinished') return [...claims, ...nextAttempt(setup)];
-  const job: Awaited[] = isNew ? [{ kind: 'Job', name }] : [];
+  const job: MissingObject[] = isNew ? [{ kind: 'Job', name }] : [];
   return [...claims, ...job, { kind: 'Pod', name, spec: podSpec(snapshot.resource) }];
 }
 
-function nextAttempt({ job, attempts }: Setup): Awaited[] {
+function nextAttempt({ job, attempts }: Setup): MissingObject[] {
   // A pod that exists is already counted in the quota's usage.
   const hasPod =
     attempts.some((pod) => !hasEnded(pod) || pod.status.phase === 'Succeeded') || job.status.active;
@@ -72,7 +67,7 @@ function podSpec({ spec }: CnpgCluster): PodSpec {
   };
 }
 
-function missingClaims({ name }: Instance, { resource: { spec }, claims }: SnapshotOf<'cnpg'>): Awaited[] {
+function missingClaims({ name }: Instance, { resource: { spec }, claims }: CnpgSnapshot): MissingObject[] {
   const volumes: [string, Storage | null | undefined][] = [
     [name, spec.storage],
     [`${name}-wal`, spec.walStorage],
@@ -85,7 +80,7 @@ function missingClaims({ name }: Instance, { resource: { spec }, claims }: Snaps
   const namesAClass = volumes.some(([, storage]) => classOf(storage));
   const defaultClass = namesAClass ? undefined : claims[0]?.spec.storageClassName;
 
-  return volumes.flatMap(([claimName, storage]): Awaited[] => {
+  return volumes.flatMap(([claimName, storage]): MissingObject[] => {
     if (!storage || claims.some(({ metadata }) => metadata.name === claimName)) return [];
     const size = storage.size || storage.pvcTemplate?.resources?.requests?.storage;
     const claimSpec = {

@@ -1,9 +1,10 @@
+import { isStandIn } from '../../contracts/kube-events.ts';
 import type { Claim, Job, Metadata, Pod } from '../../contracts/objects.ts';
-import type { SnapshotOf } from '../../contracts/snapshot.ts';
-import { isStandIn } from '../../snapshot/events.ts';
-import { conditionOf, createdAt, isReady } from '../../snapshot/pods.ts';
-import type { Instance, Purpose, Setup } from '../model.ts';
+import { conditionOf, createdAt, isReady } from '../../contracts/pods.ts';
+import type { Instance, Setup } from '../../diagnosis/database.ts';
+import type { Purpose } from '../../logs/signatures/signature.ts';
 import { isFenced } from './intent.ts';
+import type { CnpgSnapshot } from './schemas.ts';
 
 const purposes = new Map<string, Purpose>([
   ['full-recovery', 'restore'],
@@ -14,7 +15,7 @@ const purposes = new Map<string, Purpose>([
 ]);
 
 /** Other workloads can carry the cluster's label: poolers, and clients that a network policy selects by it. */
-export function instancePods(snapshot: SnapshotOf<'cnpg'>): Pod[] {
+export function instancePods(snapshot: CnpgSnapshot): Pod[] {
   return snapshot.pods.filter(({ metadata: { labels, name } }) =>
     labels?.['cnpg.io/podRole']
       ? labels['cnpg.io/podRole'] === 'instance'
@@ -23,7 +24,7 @@ export function instancePods(snapshot: SnapshotOf<'cnpg'>): Pod[] {
 }
 
 /** Every instance that has a pod, a claim or a Job. `awaited` is left for the caller to fill. */
-export function findInstances(snapshot: SnapshotOf<'cnpg'>, primary: string | undefined): Instance[] {
+export function findInstances(snapshot: CnpgSnapshot, primary: string | undefined): Instance[] {
   const pods = instancePods(snapshot);
   const setups = snapshot.jobs.flatMap((job) => setupOf(job, snapshot.pods) ?? []);
   const nameOf = ({ metadata }: { metadata: Metadata }): string | undefined =>
@@ -65,7 +66,7 @@ export function findInstances(snapshot: SnapshotOf<'cnpg'>, primary: string | un
 }
 
 /** Pods, claims and Jobs are all named `<cluster>-<serial>`, with or without a suffix. */
-function instanceOf({ resource }: SnapshotOf<'cnpg'>, objectName: string): string | undefined {
+function instanceOf({ resource }: CnpgSnapshot, objectName: string): string | undefined {
   const prefix = `${resource.metadata.name}-`;
   const serial = objectName.startsWith(prefix)
     ? /^\d+(?=-|$)/.exec(objectName.slice(prefix.length))?.[0]

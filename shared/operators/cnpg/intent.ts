@@ -1,11 +1,10 @@
 // States that someone asked for.
-import type { CnpgCluster } from '../../contracts/cnpg.ts';
 import type { Pod } from '../../contracts/objects.ts';
-import type { SnapshotOf } from '../../contracts/snapshot.ts';
-import { conditionOf } from '../../snapshot/pods.ts';
+import { conditionOf } from '../../contracts/pods.ts';
+import type { Database, Instance } from '../../diagnosis/database.ts';
 import { instant, latest, MINUTE, SECOND } from '../../text/time.ts';
-import type { Database, Instance } from '../model.ts';
 import { activities, HEALTHY_PHASE } from './phases.ts';
+import type { CnpgCluster, CnpgSnapshot } from './schemas.ts';
 
 /** The annotation alone is only a request: the operator waits for a healthy phase before it stops anything. */
 export function isHibernated(cluster: CnpgCluster, pods: Pod[]): boolean {
@@ -44,7 +43,7 @@ const STEP_LIMIT = 30 * MINUTE;
 
 /** A change under way that no single pod is holding up. */
 export function transitionOf(
-  { resource: cluster, witnessed }: SnapshotOf<'cnpg'>,
+  { resource: cluster, witnessed }: CnpgSnapshot,
   instances: Instance[],
   progressedAt: number,
 ): Database['transition'] {

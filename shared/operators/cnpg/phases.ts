@@ -1,6 +1,7 @@
 // The phase can be stale, so it may explain what the objects show but never vouches for health.
-import type { Cause } from '../../contracts/diagnosis.ts';
-import type { Activity } from '../model.ts';
+import type { Cause } from '../../contracts/causes.ts';
+import type { Activity, OperatorFailure } from '../../diagnosis/database.ts';
+import { editDatabase, kubectl } from '../../diagnosis/wording.ts';
 
 export const HEALTHY_PHASE = 'Cluster in healthy state';
 export const UNRECOVERABLE_PHASE = /^Cluster is (in an )?unrecoverable/;
@@ -41,3 +42,25 @@ const errors: [RegExp, Cause | undefined][] = [
 export function causeOfPhase(text: string): Cause | undefined {
   return errors.find(([pattern]) => pattern.test(text))?.[1];
 }
+
+/** Where a phase says more than its cause does in general. */
+export const PHASE_MEANINGS: Partial<Record<Cause, OperatorFailure['explain']>> = {
+  PluginUnavailable: (database) => ({
+    what: 'the operator cannot use a plugin that it names',
+    fix: [
+      editDatabase(
+        database,
+        "Install the plugin in the operator's namespace, or correct its name in spec.plugins.",
+      ),
+    ],
+  }),
+  NetworkBlocked: (database) => ({
+    what: 'the operator cannot reach its pods',
+    fix: [
+      {
+        text: 'Let the operator reach port 8000 of the pods.',
+        command: kubectl(database, 'get networkpolicies'),
+      },
+    ],
+  }),
+};

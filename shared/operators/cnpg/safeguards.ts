@@ -1,18 +1,18 @@
 // What the Cluster's status says of its archive, backups, certificates and identity.
-import type { CnpgCluster } from '../../contracts/cnpg.ts';
-import { conditionOf } from '../../snapshot/pods.ts';
+import { conditionOf } from '../../contracts/pods.ts';
+import type { Database, Report } from '../../diagnosis/database.ts';
 import { instant } from '../../text/time.ts';
-import type { Database, Report } from '../model.ts';
+import type { CnpgCluster } from './schemas.ts';
 
 export function safeguardsOf(
   cluster: CnpgCluster,
-): Pick<Database, 'archivingFailure' | 'lastBackup' | 'certificates' | 'complaints'> {
+): Pick<Database, 'archivingFailure' | 'lastBackup' | 'certificates' | 'warnings'> {
   const { certificates, lastSuccessfulBackup } = cluster.status;
   // `NotFound` is normal at the start and in hibernation.
   const isMixed = conditionOf(cluster, 'ConsistentSystemID')?.reason === 'Mismatch';
   const mismatch = isMixed ? failureIn(cluster, 'ConsistentSystemID') : undefined;
   return {
-    complaints: mismatch
+    warnings: mismatch
       ? [
           {
             ...mismatch,

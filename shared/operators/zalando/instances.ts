@@ -1,34 +1,37 @@
-import type { Pod } from '../../contracts/objects.ts';
-import type { SnapshotOf } from '../../contracts/snapshot.ts';
-import { containersOf, createdAt, isReady, lastActiveAt } from '../../snapshot/pods.ts';
+import { containersOf, createdAt, isReady, lastActiveAt } from '../../contracts/pods.ts';
+import type { Instance, MissingObject } from '../../diagnosis/database.ts';
 import { HOUR, instant, latest } from '../../text/time.ts';
-import type { Awaited, Instance } from '../model.ts';
+import {
+  isLeaderRole,
+  isPreparingData,
+  isStarting,
+  memberRole,
+  rolelessStatus,
+  type PatroniPod,
+} from '../patroni/member.ts';
+import type { ZalandoSnapshot } from './schemas.ts';
 import { lastStepAt } from './steps.ts';
 
-const LEADER = /^(?:master|primary|standby[_-]leader)$/;
-const PREPARING = /^(?:creating replica|initializing new cluster|running custom bootstrap script)$/;
 /** Without Patroni's own word, a replica on a volume this young is taken to be still copying. */
 const FIRST_COPY = 6 * HOUR;
 
-/** Patroni labels a pod only while PostgreSQL runs in it. Its annotation speaks for a label that is named otherwise. */
-export function roleOf({ metadata, patroni }: Pod): string | undefined {
-  return metadata.labels?.['spilo-role'] || (patroni?.state === 'running' && patroni.role) || undefined;
+/** Under the site's own name for it, too: the forwarder renames that. */
+export const ROLE_LABEL = 'spilo-role';
+
+export function roleOf(pod: PatroniPod): string | undefined {
+  return memberRole(pod, ROLE_LABEL);
 }
 
-export function isLeader(pod: Pod): boolean {
-  return LEADER.test(roleOf(pod) ?? '');
+export function isLeader(pod: PatroniPod): boolean {
+  return isLeaderRole(roleOf(pod));
 }
 
-export function instancePods({ resource, pods }: Pick<SnapshotOf<'zalando'>, 'resource' | 'pods'>): Pod[] {
+export function instancePods({ resource, pods }: Pick<ZalandoSnapshot, 'resource' | 'pods'>): PatroniPod[] {
   return pods.filter(({ metadata }) => metadata.name.replace(/-\d+$/, '') === resource.metadata.name);
 }
 
 /** The StatefulSet's instances that have a pod, and the next one if its turn has come. */
-export function findInstances(
-  snapshot: SnapshotOf<'zalando'>,
-  wanted: number,
-  hasServed: boolean,
-): Instance[] {
+export function findInstances(snapshot: ZalandoSnapshot, wanted: number, hasServed: boolean): Instance[] {
   const pods = instancePods(snapshot);
   const leaders = pods.filter(isLeader);
   // A pod that has died keeps its label until Patroni runs in it again.
@@ -46,22 +49,24 @@ export function findInstances(
     const isYoung =
       claims.length > 0 &&
       claims.every((claim) => instant(snapshot.observedAt) - createdAt(claim) < FIRST_COPY);
-    const state = pod?.patroni?.state;
+
     const isUp = pod !== undefined && containersOf(pod).some((container) => container.state?.running);
     const preparing =
       isUp &&
       !roleOf(pod) &&
-      (state
-        ? PREPARING.test(state)
-        : isYoung && (leader ? hasServed : Boolean(snapshot.resource.spec.clone)));
+      (isPreparingData(pod) ?? (isYoung && (leader ? hasServed : Boolean(snapshot.resource.spec.clone))));
     return {
       name,
       // Without a leader, each instance's trouble may be why.
       isPrimary: leader ? pod === leader : hasServed || name === nameAt(0),
       ready: isReady(pod) && !isRoleless,
-      rolelessSince: isRoleless
-        ? Math.max(lastActiveAt(pod), rolesChangedAt(snapshot), lastStepAt(snapshot))
+      roleless: isRoleless
+        ? {
+            since: Math.max(lastActiveAt(pod), rolesChangedAt(snapshot), lastStepAt(snapshot)),
+            status: rolelessStatus(pod),
+          }
         : undefined,
+      replaying: pod && isStarting(pod),
       preparing,
       fenced: false,
       isNew:
@@ -77,18 +82,18 @@ export function findInstances(
 }
 
 /** A label's change leaves no timestamp, so a watcher that has just begun must allow that it was a moment ago. */
-export function rolesChangedAt({ witnessed }: SnapshotOf<'zalando'>): number {
+export function rolesChangedAt({ witnessed }: ZalandoSnapshot): number {
   return latest(witnessed.phaseChangedAt ?? witnessed.movedAt);
 }
 
 function awaitedBy(
   name: string,
-  { statefulSets, claims, unread, resource }: SnapshotOf<'zalando'>,
-): Awaited[] {
+  { statefulSets, claims, unread, resource }: ZalandoSnapshot,
+): MissingObject[] {
   const [statefulSet] = statefulSets;
   if (!statefulSet) return unread.statefulSets ? [] : [{ kind: 'StatefulSet', name: resource.metadata.name }];
   const missing = (statefulSet.spec.volumeClaimTemplates ?? [])
-    .map(({ metadata, spec }): Awaited => ({
+    .map(({ metadata, spec }): MissingObject => ({
       kind: 'PersistentVolumeClaim',
       name: `${metadata.name}-${name}`,
       spec,

@@ -1,65 +1,20 @@
 // The status is the result of the operator's last operation, not liveness. Patroni's labels say who serves.
-import type { Part, Picture, SnapshotOf } from '../../contracts/snapshot.ts';
-import { lastSeen } from '../../snapshot/events.ts';
-import { isBeingDeleted } from '../../snapshot/deletion.ts';
-import { typeOf } from '../../snapshot/parts.ts';
-import { createdAt, deletionBeganAt, isReady, lastActiveAt, unreadySince } from '../../snapshot/pods.ts';
-import { instant, latest, MINUTE } from '../../text/time.ts';
-import type { Adapter, Database, Follows, Instance, Vocabulary } from '../model.ts';
+import { lastSeen } from '../../contracts/kube-events.ts';
+import { createdAt, deletionBeganAt, isReady, lastActiveAt, unreadySince } from '../../contracts/pods.ts';
+import type { Part, Picture } from '../../contracts/snapshot.ts';
+import type { Database, DatabaseFacts, Follows, Instance } from '../../diagnosis/database.ts';
+import { latest, MINUTE } from '../../text/time.ts';
 import { findInstances, instancePods, isLeader, roleOf, rolesChangedAt } from './instances.ts';
-import { complaintsOf, lastStepAt, ownEvents } from './steps.ts';
-
-type Snapshot = SnapshotOf<'zalando'>;
-
-const resource = { group: 'acid.zalan.do', version: 'v1', plural: 'postgresqls', kind: 'postgresql' };
+import { POSTGRESQLS, type ZalandoSnapshot } from './schemas.ts';
+import { lastStepAt, ownEvents, warningsOf } from './steps.ts';
 
 /** The operator's default `pod_terminate_grace_period`. */
 const SHUTDOWN_ALLOWANCE = 5 * MINUTE;
 /** The operator makes the StatefulSet, and that its first pod and claim, within this time of the resource. */
 const FIRST_MOMENTS = 10 * MINUTE;
 
-export const zalando: Adapter = {
-  title: "Zalando's postgres-operator",
-  resource,
-  parts: ['statefulSets', 'revisions'],
-  holdsConditions: false,
-  hasNormalNews: true,
-  labelling: ({ zalando: settings }) => ({
-    name: settings.clusterNameLabel,
-    required: settings.clusterLabels,
-    renamed: { 'spilo-role': settings.podRoleLabel },
-    operator: settings.operatorLabels
-      ? [settings.operatorLabels]
-      : [{ 'app.kubernetes.io/name': 'postgres-operator' }, { name: 'postgres-operator' }],
-  }),
-  instructions: (picture: Picture<'zalando'>) => String(picture.resource.spec.numberOfInstances),
-  phaseOf: (picture: Picture<'zalando'>) =>
-    [
-      picture.resource.status.PostgresClusterStatus,
-      ...instancePods(picture)
-        .flatMap((pod) => roleOf(pod) ?? [])
-        .sort(),
-    ].join(),
-  seemsDown: ({ pods }) => pods.length > 0 && !pods.some((pod) => isLeader(pod) && isReady(pod)),
-  showsNone,
-  model,
-};
-
-const vocabulary: Vocabulary = {
-  fields: {
-    volumeSize: 'spec.volume.size',
-    user: 'spec.spiloRunAsUser and spec.spiloFSGroup',
-    placement: 'spec.nodeAffinity and spec.tolerations',
-    pullSecrets: "the pull secrets of the pods' ServiceAccount",
-    podMetadata: 'spec.podAnnotations',
-  },
-  reclone: (instance) =>
-    `exec -it ${instance} -c postgres -- patronictl reinit ${instance.replace(/-\d+$/, '')} ${instance}`,
-  operatorLog: 'kubectl -n default logs deployment/postgres-operator --tail=200',
-};
-
-function model(snapshot: Snapshot): Database {
-  const { metadata, spec, status } = snapshot.resource;
+export function model(snapshot: ZalandoSnapshot): DatabaseFacts {
+  const { spec, status } = snapshot.resource;
   const phase = status.PostgresClusterStatus || undefined;
   const [statefulSet] = snapshot.statefulSets;
   // The operator's configuration can hold the number above or below what the spec asks for.
@@ -72,14 +27,6 @@ function model(snapshot: Snapshot): Database {
   const isLeaderless = pods.length > 0 && !serving && instances.some(({ pod }) => isReady(pod));
 
   return {
-    snapshot,
-    now: instant(snapshot.observedAt),
-    namespace: metadata.namespace,
-    name: metadata.name,
-    ref: { kind: resource.kind, name: metadata.name },
-    resourceType: typeOf(resource),
-    container: 'postgres',
-    vocabulary,
     statefulSet,
     isStandby: Boolean(spec.standby),
     origin: spec.clone?.timestamp || spec.standby ? 'restore' : spec.clone?.cluster ? 'clone' : 'create',
@@ -87,21 +34,14 @@ function model(snapshot: Snapshot): Database {
     instances,
     hasServed,
     serving,
-    deleting: isBeingDeleted(snapshot),
+
     pause: spec.numberOfInstances === 0 && wanted === 0 ? 'Hibernated' : undefined,
     activity: !hasServed ? 'Bootstrapping' : isLeaderless ? 'Switchover' : undefined,
     leaderlessSince: isLeaderless
       ? Math.max(movedAt, rolesChangedAt(snapshot), lastSwitchover(snapshot))
       : undefined,
     certificates: [],
-    complaints: complaintsOf(snapshot),
-    edited: {
-      at:
-        metadata.generation === 1
-          ? createdAt(snapshot.resource)
-          : instant(snapshot.resource.editedAt) || undefined,
-      variables: (spec.env ?? []).map(({ name }) => name),
-    },
+    warnings: warningsOf(snapshot),
     shutdownAllowance: SHUTDOWN_ALLOWANCE,
     nodeMaintenance: false,
     progressedAt: movedAt,
@@ -116,7 +56,7 @@ function model(snapshot: Snapshot): Database {
 }
 
 /** A later sync sets `Running` over a database whose creation never finished, so the objects must bear it out. */
-function hasEverRun(snapshot: Snapshot): boolean {
+function hasEverRun(snapshot: ZalandoSnapshot): boolean {
   const { resource: database, claims, unread } = snapshot;
   if (/^(?:Creating|CreateFailed|)$/.test(database.status.PostgresClusterStatus ?? '')) return false;
   const isOriginal = (object: Parameters<typeof createdAt>[0]): boolean =>
@@ -128,19 +68,19 @@ function hasEverRun(snapshot: Snapshot): boolean {
   return claims.some((claim) => claim.status.phase !== 'Pending' || !isOriginal(claim));
 }
 
-function lastSwitchover(snapshot: Snapshot): number {
+function lastSwitchover(snapshot: ZalandoSnapshot): number {
   return Math.max(0, ...ownEvents(snapshot, 'Switchover').map(lastSeen));
 }
 
 /** The status has no message and no time. A Warning Event has both, for an hour. */
-function errorOf(snapshot: Snapshot): Database['operator']['error'] {
+function errorOf(snapshot: ZalandoSnapshot): Database['operator']['error'] {
   const { metadata, status } = snapshot.resource;
   const phase = status.PostgresClusterStatus ?? '';
   if (!/^(?:\w+Failed|Invalid)$/.test(phase)) return undefined;
   const event = ownEvents(snapshot, 'Create', 'Update', 'Sync').find(({ type }) => type === 'Warning');
   return {
     cause: phase === 'Invalid' ? 'InvalidConfiguration' : 'OperatorError',
-    source: `${event ? `Event ${event.reason} on` : 'Status of'} ${resource.kind}/${metadata.name}`,
+    source: `${event ? `Event ${event.reason} on` : 'Status of'} ${POSTGRESQLS.kind}/${metadata.name}`,
     text: event?.message ?? phase,
     follows: followedBy(event?.message),
     since: latest(metadata.creationTimestamp, snapshot.witnessed.phaseChangedAt, event?.firstTimestamp),
@@ -156,7 +96,7 @@ function followedBy(message: string | undefined): Follows | undefined {
 }
 
 function progressedAt(
-  { resource: database, statefulSets, witnessed }: Snapshot,
+  { resource: database, statefulSets, witnessed }: ZalandoSnapshot,
   instances: Instance[],
 ): number {
   const moments = instances.flatMap(({ pod, claims }) => [
@@ -172,7 +112,10 @@ function progressedAt(
   );
 }
 
-function showsNone(part: Part, { resource: database, statefulSets }: Picture<'zalando'>): boolean {
+export function showsNone(
+  part: Part,
+  { resource: database, statefulSets }: Picture<ZalandoSnapshot>,
+): boolean {
   const [statefulSet] = statefulSets;
   if (statefulSet) return part === 'pods' && !statefulSet.status.replicas;
   // The operator sets a status before it creates anything.

@@ -1,8 +1,6 @@
 // CloudNativePG's objects, reduced to the fields that diagnosis reads.
 import * as z from 'zod';
 import {
-  allLabels,
-  ANNOTATIONS,
   condition,
   INSTRUCTIONS,
   name,
@@ -11,8 +9,11 @@ import {
   resources,
   text,
   time,
-} from './fields.ts';
-import { claimSpec, metadata, podAffinity, unreadFields } from './objects.ts';
+} from '../../contracts/fields.ts';
+import { partKind } from '../../contracts/kinds.ts';
+import { claimSpec, metadata, podAffinity } from '../../contracts/objects.ts';
+import { resource, type Snapshot } from '../../contracts/snapshot.ts';
+import { ANNOTATIONS } from './annotations.ts';
 
 const maybeTime = time.or(z.literal('')).nullish();
 
@@ -23,10 +24,8 @@ const storage = z.object({
 });
 export type Storage = z.infer<typeof storage>;
 
-export const cnpgCluster = z.object({
-  metadata: metadata.extend({
-    generation: z.number().nullish(),
-    labels: allLabels.nullish(),
+export const cnpgCluster = resource.extend({
+  metadata: resource.shape.metadata.extend({
     annotations: only(
       'cnpg.io/hibernation',
       'cnpg.io/fencedInstances',
@@ -35,8 +34,7 @@ export const cnpgCluster = z.object({
       ...INSTRUCTIONS,
     ).nullish(),
   }),
-  editedAt: time.nullish(),
-  unreadFields,
+
   spec: z
     .object({
       instances: z.number().default(1),
@@ -98,8 +96,10 @@ export type CnpgCluster = z.infer<typeof cnpgCluster>;
 
 const cluster = z.object({ name });
 
+const scheduled = metadata.extend({ labels: only('cnpg.io/cluster', 'cnpg.io/scheduled-backup').nullish() });
+
 export const backup = z.object({
-  metadata,
+  metadata: scheduled,
   spec: z.object({ cluster, method: text.nullish() }),
   status: z
     .object({
@@ -120,10 +120,21 @@ export const backup = z.object({
 export type Backup = z.infer<typeof backup>;
 
 export const schedule = z.object({
-  metadata,
+  metadata: scheduled,
   spec: z.object({ cluster, method: text.nullish(), suspend: z.boolean().nullish() }),
   status: z
     .object({ lastScheduleTime: maybeTime, nextScheduleTime: maybeTime, error: text.nullish() })
     .prefault({}),
 });
 export type Schedule = z.infer<typeof schedule>;
+
+export type CnpgSnapshot = Omit<Snapshot, 'resource'> & {
+  resource: CnpgCluster;
+  backups: Backup[];
+  schedules: Schedule[];
+};
+
+const GROUP = 'postgresql.cnpg.io';
+export const CLUSTERS = { group: GROUP, version: 'v1', plural: 'clusters', kind: 'Cluster' };
+export const BACKUPS = partKind(GROUP, 'Backup', 'reference');
+export const SCHEDULES = partKind(GROUP, 'ScheduledBackup', 'reference');

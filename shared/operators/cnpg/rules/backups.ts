@@ -1,31 +1,36 @@
-import type { Backup, Schedule } from '../../contracts/cnpg.ts';
-import { recognise } from '../../logs/signatures.ts';
-import type { Database, Report } from '../../operators/model.ts';
-import { methodOf, outcomeOf } from '../../snapshot/backups.ts';
-import { PARTS, typeOf } from '../../snapshot/parts.ts';
-import { createdAt } from '../../snapshot/pods.ts';
-import { DAY, HOUR, instant, timestamp } from '../../text/time.ts';
-import { adviceFor } from '../advice.ts';
-import type { DatabaseRule, Suspicion } from '../suspicion.ts';
-import { describe, kubectl, listBackups, refTo } from '../wording.ts';
-import { isArchiveCause } from './archiving.ts';
+import { CAUSES } from '../../../contracts/causes.ts';
+import { typeOf } from '../../../contracts/kinds.ts';
+import { createdAt } from '../../../contracts/pods.ts';
+import { adviceFor } from '../../../diagnosis/advice.ts';
+import type { Database, Report } from '../../../diagnosis/database.ts';
+import { forDatabase, type DatabaseRule, type Rule, type RuleResult } from '../../../diagnosis/rule.ts';
+import { isArchiveCause } from '../../../diagnosis/rules/archiving.ts';
+import { describe, kubectl, refTo } from '../../../diagnosis/wording.ts';
+import { recognise } from '../../../logs/recognise.ts';
+import { DAY, HOUR, instant, timestamp } from '../../../text/time.ts';
+import { methodOf, outcomeOf } from '../backups.ts';
+import { BACKUPS, SCHEDULES, type Backup, type CnpgSnapshot, type Schedule } from '../schemas.ts';
 
-const BACKUPS = typeOf(PARTS.backups);
+type CnpgDatabase = Database<CnpgSnapshot>;
 
-const WAITING_LIMIT = HOUR;
+const BACKUP_TYPE = typeOf(BACKUPS);
 /** Or three times as long as the last good one took. */
 const RUNNING_LIMIT = 12 * HOUR;
-const SCHEDULE_GRACE = HOUR;
+
 /** A backup that someone tried once and did not repeat becomes advice after this. */
 const ONE_OFF_MEMORY = 7 * DAY;
 
-function having(outcome: ReturnType<typeof outcomeOf>, { snapshot }: Database, method?: string): Backup[] {
+function having(
+  outcome: ReturnType<typeof outcomeOf>,
+  { snapshot }: CnpgDatabase,
+  method?: string,
+): Backup[] {
   return snapshot.backups.filter(
     (backup) => outcomeOf(backup) === outcome && (method ?? methodOf(backup)) === methodOf(backup),
   );
 }
 
-function activeSchedules({ snapshot }: Database): Schedule[] {
+function activeSchedules({ snapshot }: CnpgDatabase): Schedule[] {
   return snapshot.schedules.filter(({ spec }) => !spec.suspend);
 }
 
@@ -38,7 +43,7 @@ function isUnderWay({ status }: Backup): boolean {
 }
 
 /** A later success of another method counts only once the schedules have moved to it. */
-function isOvertaken(backup: Backup, database: Database): boolean {
+function isOvertaken(backup: Backup, database: CnpgDatabase): boolean {
   const scheduled = activeSchedules(database).map(methodOf);
   const later = having('completed', database).filter((good) => createdAt(good) >= createdAt(backup));
   const counts = (method: string): boolean =>
@@ -49,11 +54,11 @@ function isOvertaken(backup: Backup, database: Database): boolean {
     : (database.lastBackup?.succeededAt ?? 0) > startedAt(backup) && !database.lastBackup?.failure;
 }
 
-function standing(outcome: 'failed' | 'unfinished', database: Database): Backup[] {
+function standing(outcome: 'failed' | 'unfinished', database: CnpgDatabase): Backup[] {
   return having(outcome, database).filter((backup) => !isOvertaken(backup, database));
 }
 
-export const backupStuck: DatabaseRule = (database) => {
+const backupStuck: DatabaseRule<CnpgSnapshot> = (database) => {
   const unfinished = standing('unfinished', database);
   // The operator takes one backup at a time, so the others wait for this one.
   const backup = unfinished.find(isUnderWay) ?? unfinished[0];
@@ -62,20 +67,20 @@ export const backupStuck: DatabaseRule = (database) => {
   const usual = last ? instant(last.status.stoppedAt) - startedAt(last) : 0;
   return {
     ...stuck(backup, database),
-    grace: isUnderWay(backup) ? Math.max(RUNNING_LIMIT, 3 * usual) : WAITING_LIMIT,
+    grace: isUnderWay(backup) ? Math.max(RUNNING_LIMIT, 3 * usual) : undefined,
     background: true,
   };
 };
 
 /** For an offline snapshot the operator fences the instance, and lifts the fence only when the backup ends. */
-export const fencedByBackup: DatabaseRule = (database) => {
+const fencedByBackup: DatabaseRule<CnpgSnapshot> = (database) => {
   const backup = having('unfinished', database, 'volumeSnapshot').find(isUnderWay);
   if (!backup || database.pause !== 'Fenced') return undefined;
-  const suspicion = stuck(backup, database);
-  return { ...suspicion, what: `it is fenced, and ${suspicion.what}`, grace: WAITING_LIMIT, routine: true };
+  const result = stuck(backup, database);
+  return { ...result, what: `it is fenced, and ${result.what}`, routine: true };
 };
 
-function stuck(backup: Backup, database: Database): Suspicion {
+function stuck(backup: Backup, database: CnpgDatabase): RuleResult {
   const { metadata, status } = backup;
   return {
     cause: 'BackupStuck',
@@ -90,20 +95,20 @@ function stuck(backup: Backup, database: Database): Suspicion {
     fix: [
       describe(
         database,
-        BACKUPS,
+        BACKUP_TYPE,
         metadata.name,
         'See which pod should be taking it, and whether it still is.',
       ),
       {
         text: 'If nothing works on it any more, delete this Backup so that the next can start. Earlier backups are not touched.',
-        command: kubectl(database, `delete ${BACKUPS} ${metadata.name}`),
+        command: kubectl(database, `delete ${BACKUP_TYPE} ${metadata.name}`),
       },
     ],
     since: Math.max(startedAt(backup), instant(database.snapshot.witnessed.instructedAt)),
   };
 }
 
-function standingFailure(database: Database): { backup?: Backup; report: Report } | undefined {
+function standingFailure(database: CnpgDatabase): { backup?: Backup; report: Report } | undefined {
   const { snapshot, lastBackup } = database;
   const backup = standing('failed', database).findLast(
     (failed) => createdAt(failed) >= createdAt(snapshot.resource),
@@ -119,13 +124,13 @@ function standingFailure(database: Database): { backup?: Backup; report: Report 
   return report && !isOver ? { report } : undefined;
 }
 
-export const backupFailed: DatabaseRule = (database) => {
+const backupFailed: DatabaseRule<CnpgSnapshot> = (database) => {
   const failure = standingFailure(database);
   // A schedule goes on making Backups while the database sleeps.
   if (!failure || !database.hasServed || failure.report.text.includes('hibernated cluster')) return undefined;
   const { backup, report } = failure;
   const { since, ...evidence } = report;
-  const known = [recognise([report.text], 'archive')?.signature].find(isArchiveCause);
+  const known = [recognise([report.text], 'archive', database.logs)?.signature].find(isArchiveCause);
   const isScheduled = activeSchedules(database).some(
     (schedule) => !backup || methodOf(schedule) === methodOf(backup),
   );
@@ -141,22 +146,22 @@ export const backupFailed: DatabaseRule = (database) => {
       ...adviceFor(known, undefined, database),
       {
         text: 'Mend what the error names, then take a new backup. One that completes ends this.',
-        command: listBackups(database),
+        command: database.recipes.listBackups?.(database),
       },
     ],
     since,
-    grace: 0,
+    grace: CAUSES.BackupFailed.grace,
     background: true,
     ...(isOneOff && { until: since + ONE_OFF_MEMORY, advisory: database.now >= since + ONE_OFF_MEMORY }),
   };
 };
 
-export const backupOverdue: DatabaseRule = (database) => {
+const backupOverdue: DatabaseRule<CnpgSnapshot> = (database) => {
   const late = activeSchedules(database).flatMap((schedule) => overdue(schedule, database) ?? []);
   return database.hasServed ? late.sort((a, b) => a.since - b.since)[0] : undefined;
 };
 
-function overdue(schedule: Schedule, database: Database): Suspicion | undefined {
+function overdue(schedule: Schedule, database: CnpgDatabase): RuleResult | undefined {
   const { metadata, status } = schedule;
   const method = methodOf(schedule);
   // A schedule waits for its backup, and whether that takes too long is another rule's question.
@@ -188,13 +193,20 @@ function overdue(schedule: Schedule, database: Database): Suspicion | undefined 
     fix: [
       describe(
         database,
-        typeOf(PARTS.schedules),
+        typeOf(SCHEDULES),
         metadata.name,
         'See why the schedule does not fire, and take a backup by hand meanwhile.',
       ),
     ],
     since: Math.max(dueSince, instant(database.snapshot.witnessed.instructedAt)),
-    grace: SCHEDULE_GRACE,
+
     background: true,
   };
 }
+
+export const backupRules: Rule<CnpgSnapshot>[] = [
+  forDatabase('stuck backup', backupStuck),
+  { ...forDatabase('stuck backup', fencedByBackup), whilePaused: true },
+  forDatabase('failed backup', backupFailed),
+  forDatabase('backup schedule', backupOverdue),
+];

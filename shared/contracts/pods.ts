@@ -60,3 +60,11 @@ export function lastActiveAt(pod: Pod): number {
     ...moments.map(instant),
   );
 }
+
+/** A spec can ask for any number. */
+const MOST_INSTANCES = 1000;
+
+/** From `NAME-0` to `NAME-count`, whichever of 0 and 1 an operator counts from. */
+export function numberedNames(name: string, count: number): string[] {
+  return Array.from({ length: Math.min(count, MOST_INSTANCES) + 1 }, (_, serial) => `${name}-${serial}`);
+}

@@ -1,5 +1,5 @@
-import type { Backup } from '../contracts/cnpg.ts';
-import { createdAt } from './pods.ts';
+import { createdAt } from '../../contracts/pods.ts';
+import type { Backup } from './schemas.ts';
 
 /** A phase that a newer operator may add counts as unfinished, as it does for the operator's own schedules. */
 export function outcomeOf({ status: { phase } }: Backup): 'completed' | 'failed' | 'unfinished' {

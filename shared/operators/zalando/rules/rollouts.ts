@@ -1,32 +1,34 @@
 // Restarts that no change to the spec asked for.
-import type { Evidence } from '../../contracts/diagnosis.ts';
-import type { Revision } from '../../contracts/objects.ts';
-import type { Database } from '../../operators/model.ts';
-import { lastSeen } from '../../snapshot/events.ts';
-import { createdAt } from '../../snapshot/pods.ts';
-import { HOUR, instant, MINUTE } from '../../text/time.ts';
-import { eventsAbout } from '../evidence.ts';
-import type { DatabaseRule, Suspicion } from '../suspicion.ts';
-import { kubectl, quote, readOperatorLog } from '../wording.ts';
+import type { Evidence } from '../../../contracts/diagnosis.ts';
+import { lastSeen } from '../../../contracts/kube-events.ts';
+import type { Revision } from '../../../contracts/objects.ts';
+import { createdAt } from '../../../contracts/pods.ts';
+import type { Database } from '../../../diagnosis/database.ts';
+import { eventsAbout } from '../../../diagnosis/evidence.ts';
+import type { DatabaseRule, RuleResult } from '../../../diagnosis/rule.ts';
+import { kubectl, quote, readOperatorLog } from '../../../diagnosis/wording.ts';
+import { HOUR, instant, MINUTE } from '../../../text/time.ts';
+import type { ZalandoSnapshot } from '../schemas.ts';
 
 /** How long after the last such rollout the finding stands. */
 const MEMORY = 3 * HOUR;
 const ROLLOUTS_THAT_REPEAT = 3;
 const NAMES_SHOWN = 12;
 
-type Sighting = Pick<Suspicion, 'what' | 'evidence' | 'since' | 'advisory'>;
+type ZalandoDatabase = Database<ZalandoSnapshot>;
+type Rollout = Pick<RuleResult, 'what' | 'evidence' | 'since' | 'advisory'>;
 
-export const needlessRollout: DatabaseRule = (database) => {
+export const needlessRollout: DatabaseRule<ZalandoSnapshot> = (database) => {
   const [current, previous] = database.snapshot.revisions.toSorted((a, b) => b.revision - a.revision);
-  const sightings = [
+  const rollouts = [
     current && previous && variablesVanished(current, previous, database),
     current && previous && thereAndBack(current, previous, database),
     repeating(database),
-  ].flatMap((sighting) => (sighting && database.now < sighting.since + MEMORY ? [sighting] : []));
-  const sighting = sightings.find(({ advisory }) => !advisory) ?? sightings[0];
-  if (!sighting || !database.hasServed) return undefined;
+  ].flatMap((rollout) => (rollout && database.now < rollout.since + MEMORY ? [rollout] : []));
+  const rollout = rollouts.find(({ advisory }) => !advisory) ?? rollouts[0];
+  if (!rollout || !database.hasServed) return undefined;
   return {
-    ...sighting,
+    ...rollout,
     cause: 'NeedlessRollout',
     object: { kind: 'StatefulSet', name: database.name },
     fix: [
@@ -39,8 +41,8 @@ export const needlessRollout: DatabaseRule = (database) => {
         command: kubectl(database, `rollout history statefulset/${database.name}`),
       },
     ],
-    grace: 0,
-    until: sighting.since + MEMORY,
+
+    until: rollout.since + MEMORY,
     background: true,
   };
 };
@@ -50,19 +52,21 @@ function becameCurrentAt(revision: Revision): number {
 }
 
 /** Undefined where the resource does not tell. */
-function isEditedSince({ edited, snapshot }: Database, time: number): boolean | undefined {
-  if (snapshot.resource.metadata.generation === 1) return false;
+function isEditedSince({ snapshot: { resource } }: ZalandoDatabase, time: number): boolean | undefined {
+  if (resource.metadata.generation === 1) return false;
   // The operator may take some minutes to act on an edit.
-  return edited?.at === undefined ? undefined : edited.at >= time - 15 * MINUTE;
+  return resource.editedAt ? instant(resource.editedAt) >= time - 15 * MINUTE : undefined;
 }
 
 /** The variables that `lesser` lacks, if that is all that tells the two apart and the spec does not name them. */
-function lacking(lesser: Revision, fuller: Revision, { edited }: Database): Revision['variables'] {
+function lacking(lesser: Revision, fuller: Revision, { snapshot }: ZalandoDatabase): Revision['variables'] {
   const has = ({ variables }: Revision, name: string): boolean =>
     variables.some((variable) => variable.name === name);
   const isSubset = lesser.shape === fuller.shape && lesser.variables.every(({ name }) => has(fuller, name));
   return isSubset
-    ? fuller.variables.filter(({ name }) => !has(lesser, name) && !edited?.variables.includes(name))
+    ? fuller.variables.filter(
+        ({ name }) => !has(lesser, name) && !snapshot.resource.spec.env?.some((given) => given.name === name),
+      )
     : [];
 }
 
@@ -74,7 +78,11 @@ function listed(variables: Revision['variables'], { metadata }: Revision): Evide
   };
 }
 
-function variablesVanished(current: Revision, previous: Revision, database: Database): Sighting | undefined {
+function variablesVanished(
+  current: Revision,
+  previous: Revision,
+  database: ZalandoDatabase,
+): Rollout | undefined {
   const gone = lacking(current, previous, database);
   const since = becameCurrentAt(current);
   const isRunning = database.instances.some(
@@ -97,7 +105,7 @@ function variablesVanished(current: Revision, previous: Revision, database: Data
 }
 
 /** A template that comes back reuses its revision, so the current one is older than the one before it. */
-function thereAndBack(current: Revision, previous: Revision, database: Database): Sighting | undefined {
+function thereAndBack(current: Revision, previous: Revision, database: ZalandoDatabase): Rollout | undefined {
   if (createdAt(current) >= createdAt(previous)) return undefined;
   const gone = lacking(previous, current, database);
   if (isEditedSince(database, becameCurrentAt(previous)) ?? gone.length === 0) return undefined;
@@ -120,13 +128,13 @@ function thereAndBack(current: Revision, previous: Revision, database: Database)
   };
 }
 
-function rollingUpdates(database: Database): Database['snapshot']['events'] {
+function rollingUpdates(database: ZalandoDatabase): ZalandoDatabase['snapshot']['events'] {
   return eventsAbout(database, database.ref.kind, database.snapshot.resource, 'Update').filter(
     ({ message }) => message === 'Performing rolling update',
   );
 }
 
-function repeating(database: Database): Sighting | undefined {
+function repeating(database: ZalandoDatabase): Rollout | undefined {
   const { snapshot, now } = database;
   const made = snapshot.revisions
     .filter(({ revision }) => revision > 1)

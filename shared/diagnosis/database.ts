@@ -1,10 +1,11 @@
 // The one model that rules see, whichever operator runs the database.
-import type { Cause, Evidence, ObjectRef } from '../contracts/diagnosis.ts';
+import type { Cause, FieldNames } from '../contracts/causes.ts';
+import type { Evidence, Fix, ObjectRef } from '../contracts/diagnosis.ts';
+import type { PartKind } from '../contracts/kinds.ts';
 import type { Claim, ClaimSpec, Job, Pod, PodSpec, StatefulSet } from '../contracts/objects.ts';
-import type { Part, Picture, Snapshot } from '../contracts/snapshot.ts';
-import type { ApiResource } from '../snapshot/parts.ts';
-
-export type Purpose = 'create' | 'restore' | 'clone' | 'upgrade';
+import type { Part, Snapshot } from '../contracts/snapshot.ts';
+import type { LogDialect } from '../logs/dialect.ts';
+import type { Purpose } from '../logs/signatures/signature.ts';
 
 /** A Job that prepares an instance's data. */
 export interface Setup {
@@ -23,8 +24,10 @@ export interface Instance {
   isPrimary: boolean;
   /** PostgreSQL is up in its pod, as far as the objects tell. */
   ready: boolean;
-  /** Its pod passes for ready, and Patroni has given it no role since then. */
-  rolelessSince?: number;
+  /** Its pod passes for ready, and has been given no role in the database. */
+  roleless?: { since: number; status: string };
+  /** PostgreSQL is replaying WAL at its start, where the pod's own status does not show that. */
+  replaying?: boolean;
   /** Its own running pod is preparing its data. */
   preparing?: boolean;
   /** Stopped on purpose. */
@@ -37,10 +40,10 @@ export interface Instance {
   /** Those that the operator has never marked as holding a whole copy. */
   unfinishedClaims: Claim[];
   /** What should be created next for this instance and does not exist. */
-  awaited: Awaited[];
+  awaited: MissingObject[];
 }
 
-export type Awaited =
+export type MissingObject =
   | { kind: 'Pod'; name: string; spec: PodSpec }
   | { kind: 'PersistentVolumeClaim'; name: string; spec: ClaimSpec }
   | { kind: 'Job' | 'StatefulSet'; name: string };
@@ -56,8 +59,15 @@ export interface Report extends Evidence {
 /** Whose trouble would account for an error of the operator's. */
 export type Follows = 'primary' | 'any instance';
 
+export interface OperatorFailure extends Report {
+  cause: Cause;
+  follows?: Follows;
+  /** Where the operator's own meaning of the cause is more specific than the general one. */
+  explain?: (database: Database) => { what: string; fix: Fix[] };
+}
+
 /** Trouble that the operator mentions while it calls the database healthy. */
-export interface Complaint extends Report {
+export interface OperatorWarning extends Report {
   cause: Cause;
   what: string;
   advice?: string;
@@ -65,30 +75,53 @@ export interface Complaint extends Report {
   until?: number;
 }
 
-/** What this operator calls things. */
-export interface Vocabulary {
-  /** What the exit codes of its main container mean. */
-  exitCodes?: Partial<Record<number, { cause: Cause; meaning: string }>>;
-  fields: Record<'volumeSize' | 'user' | 'placement' | 'pullSecrets' | 'podMetadata', string>;
-  /** Arguments to kubectl that list the backups. */
-  listBackups?: string;
-  /** Arguments to kubectl that replace a replica's data, where the operator has a command for that. */
-  reclone?: (instance: string) => string;
+/** How things are done under one operator. Advice goes through these, so that it names no other operator's settings. */
+export interface Recipes {
+  fields: FieldNames;
+  growVolume(database: Database): Fix;
+  /** What it takes for an instance that cannot start to get an edited spec. */
+  restartInstance(instance: Instance, database: Database): Fix[];
+  /** The command that replaces a replica's data, where the operator has one. */
+  replaceReplica?(instance: Instance, database: Database): string;
+  /** Has a Job that prepares an instance made anew. `lead` begins the sentence. */
+  retryJob?(instance: Instance, setup: Setup, database: Database, lead: string): Fix;
+  /** Gets the operator going again after it was refused one of this instance's objects. */
+  resumeCreation?(instance: Instance, database: Database): Fix[];
+  renewCertificate?(secret: string, database: Database): Fix;
+  listBackups?(database: Database): string;
   /** Shows the operator's log where it is usually installed. */
   operatorLog: string;
 }
 
-export interface Database {
-  snapshot: Snapshot;
+/** The same for all of an operator's databases. */
+export interface Conventions {
+  /** The container that runs PostgreSQL. */
+  container: string;
+  /** What that container's exit codes mean. */
+  exitCodes?: Partial<Record<number, { cause: Cause; meaning: string }>>;
+  /** Begins the names of sidecars that archive and restore. */
+  pluginPrefix?: string;
+  /** The reasons of the Events in which the operator says that something is missing, and the cause of each. */
+  missingEvents?: Record<string, Cause>;
+  recipes: Recipes;
+  logs: LogDialect;
+}
+
+export interface Database<Own extends Snapshot = Snapshot> extends DatabaseFacts, Conventions {
+  snapshot: Own;
   now: number;
   namespace: string;
   name: string;
   ref: ObjectRef;
   /** The resource type as kubectl takes it. */
   resourceType: string;
-  /** The container that runs PostgreSQL. */
-  container: string;
-  vocabulary: Vocabulary;
+  /** The kinds that its snapshot can hold. */
+  kinds: Record<Part, PartKind>;
+  deleting: boolean;
+}
+
+/** What an operator's objects say of one database. */
+export interface DatabaseFacts {
   /** What creates the pods and claims, where the operator does not do so itself. */
   statefulSet?: StatefulSet;
   /** Its primary follows another database, and takes no writes. */
@@ -99,22 +132,19 @@ export interface Database {
   instances: Instance[];
   hasServed: boolean;
   serving: boolean;
-  deleting: boolean;
   pause?: 'Hibernated' | 'Fenced';
   activity?: Activity;
   /** A switchover or failover that has begun and not ended. */
-  handover?: { isPlanned: boolean; from: string; to?: string; since: number };
+  switchover?: { isPlanned: boolean; from: string; to?: string; since: number };
   /** No pod has been elected primary since then. */
   leaderlessSince?: number;
   /** A change that someone asked for, which should end by itself within `limit`. */
   transition?: { what: string; cause: Cause; evidence: Evidence; since: number; limit: number };
-  complaints: Complaint[];
+  warnings: OperatorWarning[];
   archivingFailure?: Report;
   /** The database's own record of its backups, which outlives their objects. */
   lastBackup?: { failure?: Report; succeededAt?: number };
   certificates: { secret: string; expiresAt: number }[];
-  /** When the spec last changed, if that is known. */
-  edited?: { at?: number; variables: string[] };
   /** How long a clean shutdown may wait for clients, in milliseconds. */
   shutdownAllowance: number;
   nodeMaintenance: boolean;
@@ -126,53 +156,8 @@ export interface Database {
     /** Told to leave this database alone. */
     suspended: boolean;
     /** A failure that the operator itself reports. */
-    error?: Report & { cause: Cause; follows?: Follows };
+    error?: OperatorFailure;
     /** Nothing else promotes a replica. */
     doesFailover: boolean;
   };
-}
-
-export type Labels = Record<string, string>;
-
-interface CommonSettings {
-  enabled: boolean;
-  operatorLabels?: Labels;
-}
-
-export interface OperatorSettings {
-  cnpg: CommonSettings;
-  zalando: CommonSettings & { clusterLabels: Labels; clusterNameLabel: string; podRoleLabel: string };
-}
-
-/** How an operator's objects are told from all others. */
-export interface Labelling {
-  /** The label that names an object's database. */
-  name: string;
-  required: Labels;
-  /** Objects with this label carry the database's name, and are no part of it. */
-  excluded?: string;
-  /** Each usual name of a label, with the name that this site gives it. */
-  renamed?: Labels;
-  /** The operator's own pods and Deployment have one of these sets. */
-  operator: Labels[];
-}
-
-/** All that differs between operators. Each method is given only its own operator's objects. */
-export interface Adapter {
-  title: string;
-  resource: ApiResource;
-  /** What its databases have besides the parts that all have. */
-  parts: Part[];
-  holdsConditions: boolean;
-  /** It tells of trouble in Normal Events on the resource too. */
-  hasNormalNews: boolean;
-  labelling(settings: OperatorSettings): Labelling;
-  /** Changes when someone scales, stops or resumes the database. */
-  instructions(picture: Picture): string;
-  phaseOf(picture: Picture): string;
-  /** A quick guess, by which to choose what to look at first. */
-  seemsDown(picture: Picture): boolean;
-  /** Whether the objects show that a part which was not collected is empty. */
-  showsNone(part: Part, picture: Picture): boolean;
-  model(snapshot: Snapshot): Database;
 }

@@ -1,23 +1,23 @@
 import type { Health } from '../contracts/diagnosis.ts';
-import type { Database } from '../operators/model.ts';
 import { counted, sentence } from '../text/plain.ts';
-import type { Charge } from './suspicion.ts';
+import type { Database } from './database.ts';
+import type { Candidate } from './rule.ts';
 
-export interface Verdict {
+export interface Assessment {
   health: Health;
   summary: string;
-  /** Suspicions whose grace is over, root cause first. */
-  due: Charge[];
+  /** The candidates whose grace period is over, in their order. */
+  due: Candidate[];
 }
 
-export function judge(database: Database, charges: Charge[]): Verdict {
-  const due = charges.filter(({ dueAt }) => dueAt <= database.now);
+export function healthOf(database: Database, candidates: Candidate[]): Assessment {
+  const due = candidates.filter(({ dueAt }) => dueAt <= database.now);
   const [root] = due;
   if (!root || (database.hasServed && database.snapshot.unread.pods))
     return {
       ...withoutFindings(
         database,
-        charges.filter(({ background }) => !background),
+        candidates.filter(({ background }) => !background),
       ),
       due: [],
     };
@@ -30,10 +30,10 @@ export function judge(database: Database, charges: Charge[]): Verdict {
   if (database.serving)
     return { health: 'Degraded', summary: sentence(`${name} is serving, but ${root.what}`), due };
   // A replica's old trouble does not turn the primary's routine restart into an outage.
-  const aboutPrimary = charges.filter(
+  const aboutPrimary = candidates.filter(
     ({ instance, background }) => !background && (instance?.isPrimary ?? true),
   );
-  if (aboutPrimary.length > 0 && !aboutPrimary.some((charge) => due.includes(charge))) {
+  if (aboutPrimary.length > 0 && !aboutPrimary.some((candidate) => due.includes(candidate))) {
     return { health: 'Degraded', summary: sentence(`${name} is between primaries, and ${root.what}`), due };
   }
   const despite = operator.claimsHealthy ? ` although the operator reports "${operator.phase ?? ''}"` : '';
@@ -51,9 +51,9 @@ const activities = {
   Upgrading: 'is being upgraded',
 };
 
-function withoutFindings(database: Database, pending: Charge[]): Omit<Verdict, 'due'> {
+function withoutFindings(database: Database, pending: Candidate[]): Omit<Assessment, 'due'> {
   const { name, instances, wanted, snapshot, activity } = database;
-  const is = (health: Health, predicate: string): Omit<Verdict, 'due'> => ({
+  const is = (health: Health, predicate: string): Omit<Assessment, 'due'> => ({
     health,
     summary: sentence(`${name} ${predicate}`),
   });

@@ -1,15 +1,13 @@
 // From snapshots to the report that `diagnose` prints.
-import type { Diagnosis, Evidence } from '../shared/contracts/diagnosis.ts';
-import type { LogExcerpt, OperatorLog, OperatorName, Snapshot } from '../shared/contracts/snapshot.ts';
-import { diagnose, type DiagnosisSettings } from '../shared/diagnosis/diagnose.ts';
-import type { LogRequest } from '../shared/diagnosis/suspicion.ts';
-import { ownCondition, unsigned } from '../shared/snapshot/conditions.ts';
+import { ownCondition, unsigned } from '../shared/contracts/conditions.ts';
+import type { Diagnosis, Evidence, Finding, Ranking } from '../shared/contracts/diagnosis.ts';
+import type { Snapshot } from '../shared/contracts/snapshot.ts';
+import type { EvidenceReader, Examination } from '../shared/examine.ts';
 
 export interface SnapshotSource {
   observedAt: string;
   snapshots: Snapshot[];
-  readLog(namespace: string, request: LogRequest): Promise<LogExcerpt>;
-  readOperatorLog(snapshot: Snapshot): Promise<OperatorLog>;
+  reader: EvidenceReader;
   /** A command that saves what the input lacks of this database. */
   collect?(snapshot: Snapshot): string | undefined;
   /** Completes "no database …". */
@@ -21,9 +19,10 @@ export interface SnapshotSource {
 }
 
 export interface ClusterReport extends Omit<Diagnosis, 'pending' | 'lastKnown'> {
-  operator: OperatorName;
+  operator: string;
   namespace: string;
   name: string;
+  findings: (Finding & { ranking?: Ranking })[];
 }
 
 export interface Report {
@@ -32,20 +31,15 @@ export interface Report {
   clusters: ClusterReport[];
 }
 
-export async function examine(
-  snapshot: Snapshot,
-  source: SnapshotSource,
-  settings: DiagnosisSettings,
-): Promise<{ report: ClusterReport; pending: Diagnosis['pending'] }> {
-  const { namespace } = snapshot.resource.metadata;
-  const wanted = diagnose(snapshot, settings);
-  const logs = await Promise.all(wanted.logs.map((request) => source.readLog(namespace, request)));
-  const operatorLog = wanted.wantsOperatorLog ? await source.readOperatorLog(snapshot) : undefined;
-  const { diagnosis } = diagnose({ ...snapshot, logs, operatorLog }, settings);
-  const report = reportOf(snapshot, diagnosis);
-  if (operatorLog?.unread ?? logs.some(({ unread }) => unread))
-    report.findings[0]?.evidence.push(...storedVerdict(snapshot));
-  return { report, pending: diagnosis.pending };
+export function examinationReport({ snapshot, diagnosis, rankings }: Examination): ClusterReport {
+  const { operatorLog, logs } = snapshot;
+  const stored = (operatorLog?.unread ?? logs.some(({ unread }) => unread)) ? storedVerdict(snapshot) : [];
+  const findings = diagnosis.findings.map((finding, index) => ({
+    ...finding,
+    evidence: index === 0 ? [...finding.evidence, ...stored] : finding.evidence,
+    ranking: rankings[index],
+  }));
+  return reportOf(snapshot, { ...diagnosis, findings });
 }
 
 export function reportOf(

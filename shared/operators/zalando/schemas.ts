@@ -1,17 +1,10 @@
 // The resource of Zalando's postgres-operator, reduced to the fields that diagnosis reads.
 import * as z from 'zod';
-import { allLabels, INSTRUCTIONS, only, reference, text, time } from './fields.ts';
-import { metadata, unreadFields } from './objects.ts';
+import { reference, text } from '../../contracts/fields.ts';
+import { resource, type Snapshot } from '../../contracts/snapshot.ts';
+import type { PatroniPod } from '../patroni/member.ts';
 
-export const postgresql = z.object({
-  metadata: metadata.extend({
-    generation: z.number().nullish(),
-    labels: allLabels.nullish(),
-    annotations: only(...INSTRUCTIONS).nullish(),
-  }),
-  /** When anyone who owns a part of the spec last wrote, if the object tells. */
-  editedAt: time.nullish(),
-  unreadFields,
+export const postgresql = resource.extend({
   spec: z
     .object({
       numberOfInstances: z.number().default(1),
@@ -26,3 +19,15 @@ export const postgresql = z.object({
     z.object({ PostgresClusterStatus: text.nullish(), conditions: z.null().optional().catch(null) }),
   ),
 });
+
+export type ZalandoSnapshot = Omit<Snapshot, 'resource' | 'pods'> & {
+  resource: z.infer<typeof postgresql>;
+  pods: PatroniPod[];
+};
+
+export const POSTGRESQLS = {
+  group: 'acid.zalan.do',
+  version: 'v1',
+  plural: 'postgresqls',
+  kind: 'postgresql',
+};

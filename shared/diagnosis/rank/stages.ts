@@ -1,0 +1,38 @@
+// What a rule looks at. Of two findings on one instance, or two in one tier, the earlier stage comes first.
+
+/** In the order in which an instance comes to life, since a failed step keeps the later ones from succeeding. */
+const INSTANCE = [
+  'failed Job',
+  'refused pod',
+  'quota',
+  'refusal of the operator',
+  'lost node',
+  'volume provisioning',
+  'scheduling',
+  'container creation',
+  'image pull',
+  'volume mount',
+  'retrying Job',
+  'sidecar',
+  'eviction',
+  'crash',
+  'repeated kills',
+  'unexplained',
+] as const;
+
+const DATABASE = ['lost storage', 'operator error', 'switchover', 'leader election', 'transition'] as const;
+
+/** Trouble that a serving database does not show, the most harmful first. */
+const BACKGROUND = [
+  'operator availability',
+  'operator warning',
+  'archiving',
+  'stuck backup',
+  'failed backup',
+  'backup schedule',
+  'certificates',
+  'rollouts',
+] as const;
+
+export const RULE_STAGES = [...INSTANCE, ...DATABASE, ...BACKGROUND];
+export type Stage = (typeof RULE_STAGES)[number];

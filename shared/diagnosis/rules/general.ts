@@ -1,0 +1,45 @@
+import { forDatabase, forEachInstance, type Rule } from '../rule.ts';
+import { archivingFailing } from './archiving.ts';
+import { certificateExpiring } from './certificates.ts';
+import { crashing, killedAgainAndAgain } from './crashes.ts';
+import { jobFailed, jobKeepsFailing, sidecarHoldsJob } from './jobs.ts';
+import { switchoverStuck, transitionStuck } from './leadership.ts';
+import { evicted, nodeLost } from './nodes.ts';
+import { operatorError, operatorUnavailable, operatorWarns, storageLost } from './operator.ts';
+import {
+  claimUnbound,
+  containerNotCreated,
+  imageNotPulled,
+  unschedulable,
+  volumeNotMounted,
+} from './pending.ts';
+import { operatorRefused, podRefused, quotaTooSmall } from './refused.ts';
+import { unexplained } from './unexplained.ts';
+
+/** The rules for every operator. Their order here means nothing: rank/stages.ts has the one that counts. */
+export const GENERAL_RULES: Rule[] = [
+  forEachInstance('failed Job', jobFailed),
+  forEachInstance('refused pod', podRefused),
+  forEachInstance('quota', quotaTooSmall),
+  forEachInstance('refusal of the operator', operatorRefused),
+  forEachInstance('lost node', nodeLost),
+  forEachInstance('volume provisioning', claimUnbound),
+  forEachInstance('scheduling', unschedulable),
+  forEachInstance('container creation', containerNotCreated),
+  forEachInstance('image pull', imageNotPulled),
+  forEachInstance('volume mount', volumeNotMounted),
+  forEachInstance('retrying Job', jobKeepsFailing),
+  forEachInstance('sidecar', sidecarHoldsJob),
+  forEachInstance('eviction', evicted),
+  forEachInstance('crash', crashing),
+  forEachInstance('repeated kills', killedAgainAndAgain),
+  forEachInstance('unexplained', unexplained),
+  forDatabase('lost storage', storageLost),
+  forDatabase('operator error', operatorError),
+  forDatabase('switchover', switchoverStuck),
+  { ...forDatabase('transition', transitionStuck), whilePaused: true },
+  forDatabase('operator availability', operatorUnavailable),
+  forDatabase('operator warning', operatorWarns),
+  forDatabase('archiving', archivingFailing),
+  forDatabase('certificates', certificateExpiring),
+];
