@@ -1,34 +1,57 @@
+import { readdirSync } from 'node:fs';
 import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
+import { createNodeResolver, importX } from 'eslint-plugin-import-x';
 import globals from 'globals';
 import typescript from 'typescript-eslint';
 
-const pure = ['contracts', 'text', 'snapshot', 'operators', 'logs', 'diagnosis', 'incidents', 'rebuild'];
-const effects = ['kube', 'store', 'bus', 'delivery', 'receivers', 'config', 'aws', 'net'];
+const within = (parent, names) => names.split(' ').map((name) => `${parent}/${name}`);
 
-const folders = (names) => `^(\\.\\./)+(${names.join('|')})/`;
-const forbid = (files, ...patterns) => ({
-  files,
-  rules: {
-    'no-restricted-imports': [
-      'error',
-      {
-        patterns: patterns.map((regex) => ({
-          regex,
-          message: 'Imports run one way: see docs/architecture.md.',
-        })),
-      },
-    ],
-  },
-});
-const aboveShared = folders(['cli', 'infra', 'forwarder', 'functions', 'test']);
+/** Each may import only from those before it. Those in one list may not import from each other. */
+const LAYERS = [
+  ...within(
+    'shared/core',
+    'text model logs diagnosis operators snapshot rebuild incidents diagnose.ts examine.ts',
+  ),
+  ...within('shared/platform', 'net config store bus kube aws secrets'),
+  'shared/notify',
+  ['forwarder', ...within('functions', readdirSync(new URL('functions', import.meta.url)).join(' '))],
+  'runtime',
+  ['cli', 'infra'],
+  'scripts',
+  'test',
+].map((layer) => [layer].flat());
+
+/** Any operator may build on Patroni, and none on another operator. */
+const operators = readdirSync(new URL('shared/core/operators', import.meta.url), { withFileTypes: true })
+  .filter((entry) => entry.isDirectory())
+  .map(({ name }) => `shared/core/operators/${name}`);
+
+const zones = [
+  ...LAYERS.flatMap((layer, index) =>
+    layer.map((target) => ({
+      target,
+      from: LAYERS.slice(index)
+        .flat()
+        .filter((other) => other !== target),
+    })),
+  ),
+  ...operators.map((target) => ({
+    target,
+    from: operators.filter((other) => other !== target && !other.endsWith('/patroni')),
+  })),
+]
+  .filter(({ from }) => from.length > 0)
+  .map((zone) => ({ ...zone, message: 'Imports run one way: see docs/architecture.md.' }));
+
+const SOURCE = '{cli,forwarder,functions,infra,runtime,shared,scripts}/**/*.ts';
 
 export default defineConfig(
   { ignores: ['dist', '.lab', 'cdk.out', 'coverage'] },
   js.configs.recommended,
   { languageOptions: { globals: globals.node } },
   {
-    files: ['{cli,forwarder,functions,infra,shared,scripts}/**/*.ts'],
+    files: [SOURCE],
     extends: [typescript.configs.strictTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {
@@ -46,11 +69,26 @@ export default defineConfig(
     extends: [typescript.configs.recommended],
     languageOptions: { globals: globals.jest },
   },
-  forbid(['cli/**'], folders(['infra', 'test'])),
-  forbid(['infra/**'], folders(['cli', 'test'])),
-  forbid(['forwarder/**'], folders(['cli', 'infra', 'functions', 'test'])),
-  // From a function's folder, the only way out is to shared.
-  forbid(['functions/**'], '^\\.\\./(?!\\.\\./shared/)'),
-  forbid(['shared/**'], aboveShared),
-  forbid([`shared/{${pure.join(',')}}/**`], aboveShared, folders(effects), '^node:(?!util$|crypto$)'),
+  {
+    files: [SOURCE],
+    plugins: { 'import-x': importX },
+    settings: {
+      'import-x/extensions': ['.ts'],
+      'import-x/parsers': { '@typescript-eslint/parser': ['.ts'] },
+      'import-x/resolver-next': [createNodeResolver()],
+    },
+    rules: {
+      'import-x/no-restricted-paths': ['error', { zones, basePath: import.meta.dirname }],
+      'import-x/no-cycle': ['error', { ignoreExternal: true }],
+    },
+  },
+  {
+    files: ['shared/core/**'],
+    rules: {
+      'no-restricted-imports': [
+        'error',
+        { patterns: [{ regex: '^node:(?!util$|crypto$)', message: 'shared/core does no I/O.' }] },
+      ],
+    },
+  },
 );

@@ -1,12 +1,12 @@
 // Follows a rebuild by the Events that the running pgwhy writes, which is all that the two share.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { RawObject } from '../shared/contracts/objects.ts';
-import { STAGES } from '../shared/contracts/rebuild.ts';
-import type { KubeClient } from '../shared/kube/client.ts';
-import { EVENTS } from '../shared/kube/sources.ts';
-import type { CnpgCluster } from '../shared/operators/cnpg/schemas.ts';
-import { messageOf, plain } from '../shared/text/plain.ts';
-import { SECOND } from '../shared/text/time.ts';
+import type { RawObject } from '../shared/core/model/objects.ts';
+import { STAGES } from '../shared/core/model/rebuild.ts';
+import type { KubeClient } from '../shared/platform/kube/client.ts';
+import { EVENTS } from '../shared/platform/kube/sources.ts';
+import type { CnpgCluster } from '../shared/core/operators/cnpg/schemas.ts';
+import { messageOf, plain } from '../shared/core/text/plain.ts';
+import { SECOND } from '../shared/core/text/time.ts';
 
 export interface Patience {
   /** For the first answer. */

@@ -1,16 +1,16 @@
 // The API server as a source of snapshots.
 import { readOperatorLog } from '../forwarder/operator-log.ts';
 import { readOnce, unreadIn, type Reading } from '../forwarder/read.ts';
-import { UserError } from '../shared/contracts/errors.ts';
-import { KubeClient } from '../shared/kube/client.ts';
-import { hasStatus } from '../shared/kube/errors.ts';
-import { loadConnection } from '../shared/kube/kubeconfig.ts';
-import { liveLogs } from '../shared/kube/logs.ts';
-import { isClusterWide } from '../shared/kube/sources.ts';
-import { enabledIn, operatorNamed, type OperatorSettings } from '../shared/operators/operators.ts';
-import { assemble } from '../shared/snapshot/assemble.ts';
-import { messageOf } from '../shared/text/plain.ts';
-import { timestamp } from '../shared/text/time.ts';
+import { UserError } from '../shared/core/model/errors.ts';
+import { KubeClient } from '../shared/platform/kube/client.ts';
+import { hasStatus } from '../shared/platform/kube/errors.ts';
+import { loadConnection } from '../shared/platform/kube/kubeconfig.ts';
+import { liveLogs } from '../shared/platform/kube/logs.ts';
+import { isClusterWide } from '../shared/platform/kube/sources.ts';
+import { enabledIn, operatorNamed, type OperatorSettings } from '../shared/core/operators/operators.ts';
+import { assemble } from '../shared/core/snapshot/assemble.ts';
+import { messageOf } from '../shared/core/text/plain.ts';
+import { timestamp } from '../shared/core/text/time.ts';
 import type { CommonOptions } from './options.ts';
 import type { SnapshotSource } from './report.ts';
 
@@ -29,9 +29,9 @@ export async function liveSource(
 
   const observedAt = timestamp(client.now());
   const snapshots = catalog.databases().flatMap(([key]) => {
-    const found = catalog.picture(key);
-    const unread = found && { ...unreadIn(reading, found.picture.operator), ...found.unread };
-    return found && unread ? [assemble(found.picture, { observedAt, unread, witnessed: {} })] : [];
+    const found = catalog.objectsOf(key);
+    const unread = found && { ...unreadIn(reading, found.objects.operator), ...found.unread };
+    return found && unread ? [assemble(found.objects, { observedAt, unread, witnessed: {} })] : [];
   });
   const worthSaying = failures.filter(
     ({ source, error }) => !hasStatus(error, 404) && !(isClusterWide(source.slot) && hasStatus(error, 403)),

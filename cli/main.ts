@@ -1,6 +1,6 @@
 import { CommanderError } from 'commander';
-import { UserError } from '../shared/contracts/errors.ts';
-import { messageOf } from '../shared/text/plain.ts';
+import { UserError } from '../shared/core/model/errors.ts';
+import { messageOf } from '../shared/core/text/plain.ts';
 import { createProgram } from './program.ts';
 
 /** Exit code 1 is a verdict on a database, so pgwhy's own failures must never use it. */

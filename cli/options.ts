@@ -1,7 +1,8 @@
 import { InvalidArgumentError } from 'commander';
 import type * as z from 'zod';
-import { duration, namespace } from '../shared/config/values.ts';
-import { name, time } from '../shared/contracts/fields.ts';
+import { duration, namespace } from '../shared/platform/config/values.ts';
+import { name, time } from '../shared/core/model/fields.ts';
+import type { Address } from '../runtime/monitoring.ts';
 
 /** The flags that every command takes. */
 export interface CommonOptions {
@@ -10,11 +11,6 @@ export interface CommonOptions {
   context?: string;
   namespace?: string;
   allNamespaces?: boolean;
-}
-
-export interface Address {
-  host: string | undefined;
-  port: number;
 }
 
 function parserFor<Value>(schema: z.ZodType<Value>): (text: string) => Value {

@@ -1,7 +1,7 @@
 // The command line. Each command's code is loaded only when it runs.
 import { Command, InvalidArgumentError, Option } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
-import { plain } from '../shared/text/plain.ts';
+import { plain } from '../shared/core/text/plain.ts';
 import { parseAddress, parseDuration, parseName, parseNamespace, parseSince, parseTime } from './options.ts';
 
 const STATE_DIR = [

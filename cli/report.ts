@@ -1,8 +1,8 @@
 // From snapshots to the report that `diagnose` prints.
-import { ownCondition, unsigned } from '../shared/contracts/conditions.ts';
-import type { Diagnosis, Evidence, Finding, Ranking } from '../shared/contracts/diagnosis.ts';
-import type { Snapshot } from '../shared/contracts/snapshot.ts';
-import type { EvidenceReader, Examination } from '../shared/examine.ts';
+import { ownCondition, unsigned } from '../shared/core/model/conditions.ts';
+import type { Diagnosis, Evidence, Finding, Ranking } from '../shared/core/model/diagnosis.ts';
+import type { Snapshot } from '../shared/core/model/snapshot.ts';
+import type { EvidenceReader, Examination } from '../shared/core/examine.ts';
 
 export interface SnapshotSource {
   observedAt: string;

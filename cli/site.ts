@@ -1,19 +1,11 @@
 // Which site a command is about, and where its state is.
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import type { Config } from '../shared/config/schema.ts';
-import type { Logger } from '../shared/contracts/logger.ts';
-import { UserError } from '../shared/contracts/errors.ts';
-import { stableId } from '../shared/contracts/events.ts';
-import type { Connection } from '../shared/kube/connection.ts';
-import { hasStatus } from '../shared/kube/errors.ts';
-import type { Scope } from '../shared/kube/sources.ts';
-import type { CommonOptions } from './options.ts';
-
-export interface Site {
-  site: string;
-  stateDir: string;
-}
+import type { Config } from '../shared/platform/config/schema.ts';
+import { UserError } from '../shared/core/model/errors.ts';
+import { stableId } from '../shared/core/model/events.ts';
+import type { Connection } from '../shared/platform/kube/connection.ts';
+import type { Site } from '../runtime/state.ts';
 
 /** `connection` is called only if the configuration does not name the site. */
 export function locate(config: Config, stateDir: string | undefined, connection: () => Connection): Site {
@@ -44,50 +36,4 @@ export function awsSite({ site, sites }: Config, command: string): string {
 
 export function awsSites({ site, sites }: Config): string[] {
   return site ? [site] : Object.keys(sites);
-}
-
-function namedIn(options: CommonOptions, config: Config): string[] {
-  return options.allNamespaces
-    ? []
-    : options.namespace
-      ? [options.namespace]
-      : [...new Set(config.namespaces)];
-}
-
-export function namedScopes(options: CommonOptions, config: Config): Scope[] {
-  const named = namedIn(options, config);
-  return named.length > 0 ? named.map((namespace) => ({ namespace })) : [{}];
-}
-
-/**
- * The namespaces to work in, each of which has passed `check`. Told nothing, that is all of them, or else the
- * context's own (`home`) if RBAC allows no more.
- */
-export async function findScopes(
-  options: CommonOptions,
-  config: Config,
-  {
-    home,
-    check,
-    logger,
-  }: { home: string | undefined; check: (scope: Scope) => Promise<unknown>; logger: Logger },
-): Promise<Scope[]> {
-  const scopes = namedScopes(options, config);
-  try {
-    for (const scope of scopes) await check(scope);
-    return scopes;
-  } catch (error) {
-    if (!home || namedIn(options, config).length > 0 || options.allNamespaces || !hasStatus(error, 403))
-      throw error;
-    await check({ namespace: home }).catch((second: unknown) => {
-      // Name what is missing where the rest is allowed.
-      const gotFurther =
-        !hasStatus(second, 403) ||
-        second.access.resource !== error.access.resource ||
-        second.access.verb !== error.access.verb;
-      throw gotFurther ? second : error;
-    });
-    logger.warn(`${error.message}; working in namespace ${home} only`);
-    return [{ namespace: home }];
-  }
 }

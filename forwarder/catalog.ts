@@ -1,14 +1,14 @@
 // Trimmed objects, indexed by the databases that they concern.
-import type { DatabaseRef } from '../shared/contracts/diagnosis.ts';
-import { MalformedError } from '../shared/contracts/errors.ts';
-import { SUBJECTS } from '../shared/contracts/kinds.ts';
-import type { Claim, KubeEvent, Pod, Quota, RawObject } from '../shared/contracts/objects.ts';
-import { hasEnded } from '../shared/contracts/pods.ts';
-import type { Picture, Resource, Unread } from '../shared/contracts/snapshot.ts';
-import type { KnownResource } from '../shared/kube/conditions.ts';
-import { operatorNamed, type OperatorSettings } from '../shared/operators/operators.ts';
-import { kindOf, noObjects } from '../shared/snapshot/parts.ts';
-import { trimPart, trimResource, type Slot, type Trimmed } from '../shared/snapshot/trim.ts';
+import type { DatabaseRef } from '../shared/core/model/diagnosis.ts';
+import { MalformedError } from '../shared/core/model/errors.ts';
+import { SUBJECTS } from '../shared/core/model/kinds.ts';
+import type { Claim, KubeEvent, Pod, Quota, RawObject } from '../shared/core/model/objects.ts';
+import { hasEnded } from '../shared/core/model/pods.ts';
+import type { DatabaseObjects, Resource, Unread } from '../shared/core/model/snapshot.ts';
+import type { KnownResource } from '../shared/platform/kube/conditions.ts';
+import { operatorNamed, type OperatorSettings } from '../shared/core/operators/operators.ts';
+import { kindOf, noObjects } from '../shared/core/snapshot/parts.ts';
+import { trimPart, trimResource, type Slot, type Trimmed } from '../shared/core/snapshot/trim.ts';
 import { EndedPods } from './ended-pods.ts';
 import { EventIndex } from './event-index.ts';
 import { partsOf, Placement, type Group, type Key } from './placement.ts';
@@ -162,7 +162,7 @@ export class Catalog {
   }
 
   /** Undefined if the database is absent or its resource is malformed. */
-  picture(key: Key): { picture: Picture; unread: Unread } | undefined {
+  objectsOf(key: Key): { objects: DatabaseObjects; unread: Unread } | undefined {
     const { operator, namespace } = partsOf(key);
     const entriesIn = (group: Group): Entry[] => [...(this.#groups.get(group) ?? [])];
     const found = noObjects();
@@ -187,7 +187,7 @@ export class Catalog {
     const nodes = new Set(own.flatMap(({ node }) => (node ? `node/${node}` : [])));
     take([`namespace/${namespace}`, `operator/${operator}`, ...nodes].flatMap(entriesIn));
     const events = own.flatMap(({ uid }) => this.#events.about(uid));
-    return { picture: { ...found, operator, resource, events }, unread };
+    return { objects: { ...found, operator, resource, events }, unread };
   }
 
   #isLeftOut(entry: Entry): boolean {

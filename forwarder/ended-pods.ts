@@ -1,6 +1,6 @@
 // Evicted pods stay until they are collected, and can pile up in thousands. Only a few of them say anything.
-import type { Job, Pod } from '../shared/contracts/objects.ts';
-import { createdAt } from '../shared/contracts/pods.ts';
+import type { Job, Pod } from '../shared/core/model/objects.ts';
+import { createdAt } from '../shared/core/model/pods.ts';
 
 /** More than a Job with the default back-off limit leaves. */
 const ENDED_PODS_KEPT = 10;

@@ -1,12 +1,12 @@
 // The watches, and how far what they have delivered can be trusted.
-import type { Logger } from '../shared/contracts/logger.ts';
-import type { Unread } from '../shared/contracts/snapshot.ts';
-import { accessOf } from '../shared/kube/call.ts';
-import type { KubeClient } from '../shared/kube/client.ts';
-import { hasStatus } from '../shared/kube/errors.ts';
-import { isClusterWide, isEssential, serves, type Source } from '../shared/kube/sources.ts';
-import { messageOf } from '../shared/text/plain.ts';
-import { SECOND } from '../shared/text/time.ts';
+import type { Logger } from '../shared/core/model/logger.ts';
+import type { Unread } from '../shared/core/model/snapshot.ts';
+import { accessOf } from '../shared/platform/kube/call.ts';
+import type { KubeClient } from '../shared/platform/kube/client.ts';
+import { hasStatus } from '../shared/platform/kube/errors.ts';
+import { isClusterWide, isEssential, serves, type Source } from '../shared/platform/kube/sources.ts';
+import { messageOf } from '../shared/core/text/plain.ts';
+import { SECOND } from '../shared/core/text/time.ts';
 import type { Catalog } from './catalog.ts';
 import { listAndWatch } from './watch.ts';
 

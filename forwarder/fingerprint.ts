@@ -1,10 +1,10 @@
-import { objectsIn } from '../shared/contracts/snapshot.ts';
-import { isOurs, withoutUsage } from '../shared/contracts/conditions.ts';
-import type { Diagnosis } from '../shared/contracts/diagnosis.ts';
-import { stableId } from '../shared/contracts/events.ts';
-import { gist } from '../shared/contracts/kube-events.ts';
-import type { Snapshot } from '../shared/contracts/snapshot.ts';
-import { partsOfOperator } from '../shared/operators/operators.ts';
+import { objectsIn } from '../shared/core/model/snapshot.ts';
+import { isOurs, withoutUsage } from '../shared/core/model/conditions.ts';
+import type { Diagnosis } from '../shared/core/model/diagnosis.ts';
+import { stableId } from '../shared/core/model/events.ts';
+import { gist } from '../shared/core/model/kube-events.ts';
+import type { Snapshot } from '../shared/core/model/snapshot.ts';
+import { partsOfOperator } from '../shared/core/operators/operators.ts';
 
 /** Clocks, repeats of an Event and our own conditions are not changes. */
 export function fingerprint(snapshot: Snapshot, diagnosis: Diagnosis): string {

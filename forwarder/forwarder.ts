@@ -1,20 +1,20 @@
 // Connects the watches, the index and one tracker per database.
 import { setMaxListeners } from 'node:events';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { isBeingDeleted } from '../shared/contracts/deletion.ts';
-import { pathOf, type DatabaseRef, type Health } from '../shared/contracts/diagnosis.ts';
-import type { Removal } from '../shared/contracts/incident.ts';
-import type { Logger } from '../shared/contracts/logger.ts';
-import type { Picture } from '../shared/contracts/snapshot.ts';
-import type { KubeClient } from '../shared/kube/client.ts';
-import type { KnownResource } from '../shared/kube/conditions.ts';
-import { FairQueue } from '../shared/kube/fair-queue.ts';
-import { sourcesFor, type Scope } from '../shared/kube/sources.ts';
-import { URGENCY, type Urgency } from '../shared/kube/throttle.ts';
-import { operatorNamed } from '../shared/operators/operators.ts';
-import { refOf } from '../shared/snapshot/assemble.ts';
-import { messageOf } from '../shared/text/plain.ts';
-import { HOUR, SECOND } from '../shared/text/time.ts';
+import { isBeingDeleted } from '../shared/core/model/deletion.ts';
+import { pathOf, type DatabaseRef, type Health } from '../shared/core/model/diagnosis.ts';
+import type { Removal } from '../shared/core/model/incident.ts';
+import type { Logger } from '../shared/core/model/logger.ts';
+import type { DatabaseObjects } from '../shared/core/model/snapshot.ts';
+import type { KubeClient } from '../shared/platform/kube/client.ts';
+import type { KnownResource } from '../shared/platform/kube/conditions.ts';
+import { FairQueue } from '../shared/platform/kube/fair-queue.ts';
+import { sourcesFor, type Scope } from '../shared/platform/kube/sources.ts';
+import { URGENCY, type Urgency } from '../shared/platform/kube/throttle.ts';
+import { operatorNamed } from '../shared/core/operators/operators.ts';
+import { refOf } from '../shared/core/snapshot/assemble.ts';
+import { messageOf } from '../shared/core/text/plain.ts';
+import { HOUR, SECOND } from '../shared/core/text/time.ts';
 import { Catalog } from './catalog.ts';
 import { Feeds } from './feeds.ts';
 import { keyOf, partsOf, type Key } from './placement.ts';
@@ -131,10 +131,10 @@ export class Forwarder {
     if (watched.state === 'again' || (watched.state === 'queued' && watched.urgency === 'down')) return;
     const { operator, namespace } = partsOf(key);
     if (watched.state === 'deferred' && !this.#feeds.view(operator, namespace)) return;
-    const picture = isNews ? this.#catalog.picture(key)?.picture : undefined;
-    const urgency = !picture
+    const objects = isNews ? this.#catalog.objectsOf(key)?.objects : undefined;
+    const urgency = !objects
       ? 'later'
-      : operatorNamed(picture.operator).seemsDown(picture)
+      : operatorNamed(objects.operator).seemsDown(objects)
         ? 'down'
         : 'normal';
     if (watched.state === 'queued' && URGENCY[urgency] <= URGENCY[watched.urgency]) return;
@@ -176,15 +176,15 @@ export class Forwarder {
   async #look(key: Key, watched: Watched, release: () => void): Promise<number | undefined> {
     const { client, outlet } = this.options;
     const isCurrent = (): boolean => this.#watched.get(key) === watched && !this.#stop.signal.aborted;
-    const found = this.#catalog.picture(key);
+    const found = this.#catalog.objectsOf(key);
     if (!found || !isCurrent()) return Infinity;
-    const { picture } = found;
-    this.#warnOfUnreadFields(picture, watched);
+    const { objects } = found;
+    this.#warnOfUnreadFields(objects, watched);
 
-    const unread = this.#feeds.view(picture.operator, picture.resource.metadata.namespace);
+    const unread = this.#feeds.view(objects.operator, objects.resource.metadata.namespace);
     watched.blindTo = unread && Object.keys(unread).join();
     // A deletion is never taken back, though the watches may show no sign of it.
-    let left = watched.left === 'deleted' ? watched.left : this.#reasonToLeave(picture);
+    let left = watched.left === 'deleted' ? watched.left : this.#reasonToLeave(objects);
     if (!left) {
       if (!unread) return undefined;
       watched.left = undefined;
@@ -194,7 +194,7 @@ export class Forwarder {
       };
       // A look that waits for logs gives up its place, since a kubelet may never answer.
       left = await watched.tracker.look(
-        picture,
+        objects,
         { ...unread, ...found.unread },
         watched.urgency,
         send,
@@ -202,21 +202,21 @@ export class Forwarder {
       );
       if (!left) return watched.tracker.nextLookAt - client.now();
     }
-    if (watched.left !== left && isCurrent()) await this.#track(outlet.removed(refOf(picture), left));
+    if (watched.left !== left && isCurrent()) await this.#track(outlet.removed(refOf(objects), left));
     Object.assign(watched, { left, tracker: this.#newTracker() });
     return Infinity;
   }
 
-  #warnOfUnreadFields({ resource }: Picture, watched: Watched): void {
+  #warnOfUnreadFields({ resource }: DatabaseObjects, watched: Watched): void {
     const fields = resource.unreadFields?.map(({ path, reason }) => `${path} (${reason})`).join(', ');
     if (fields && fields !== watched.unreadFields)
       this.options.logger.warn(`${pathOf(resource.metadata)}: cannot read ${fields}; diagnosing the rest`);
     watched.unreadFields = fields;
   }
 
-  #reasonToLeave(picture: Picture): Removal | undefined {
-    const { resource, namespaces } = picture;
-    if (isBeingDeleted(picture)) return 'deleted';
+  #reasonToLeave(objects: DatabaseObjects): Removal | undefined {
+    const { resource, namespaces } = objects;
+    if (isBeingDeleted(objects)) return 'deleted';
     const isIgnored = [resource, ...namespaces].some(
       ({ metadata }) => metadata.annotations?.['pgwhy.io/ignore'] === 'true',
     );

@@ -2,13 +2,13 @@
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Logger } from '../shared/contracts/logger.ts';
-import type { RawObject } from '../shared/contracts/objects.ts';
-import type { Target } from '../shared/kube/call.ts';
-import type { KubeClient } from '../shared/kube/client.ts';
-import { hasStatus } from '../shared/kube/errors.ts';
-import { messageOf } from '../shared/text/plain.ts';
-import { instant, SECOND } from '../shared/text/time.ts';
+import type { Logger } from '../shared/core/model/logger.ts';
+import type { RawObject } from '../shared/core/model/objects.ts';
+import type { Target } from '../shared/platform/kube/call.ts';
+import type { KubeClient } from '../shared/platform/kube/client.ts';
+import { hasStatus } from '../shared/platform/kube/errors.ts';
+import { messageOf } from '../shared/core/text/plain.ts';
+import { instant, SECOND } from '../shared/core/text/time.ts';
 
 interface LeaseSpec {
   holderIdentity?: string;

@@ -1,8 +1,8 @@
-import type { LogExcerpt, Picture } from '../shared/contracts/snapshot.ts';
-import type { LogQuery } from '../shared/diagnosis/rule.ts';
-import type { KubeClient } from '../shared/kube/client.ts';
-import { readLog } from '../shared/kube/logs.ts';
-import { MINUTE, SECOND } from '../shared/text/time.ts';
+import type { LogExcerpt, DatabaseObjects } from '../shared/core/model/snapshot.ts';
+import type { LogQuery } from '../shared/core/diagnosis/rule.ts';
+import type { KubeClient } from '../shared/platform/kube/client.ts';
+import { readLog } from '../shared/platform/kube/logs.ts';
+import { MINUTE, SECOND } from '../shared/core/text/time.ts';
 
 interface Kept {
   run: string;
@@ -15,7 +15,11 @@ interface Kept {
 export class LogCache {
   #kept = new Map<string, Kept>();
 
-  async read(client: KubeClient, { resource, pods }: Picture, requests: LogQuery[]): Promise<LogExcerpt[]> {
+  async read(
+    client: KubeClient,
+    { resource, pods }: DatabaseObjects,
+    requests: LogQuery[],
+  ): Promise<LogExcerpt[]> {
     const entries = await Promise.all(
       requests.map(async (request): Promise<[string, Kept]> => {
         const id = `${request.pod}/${request.container}`;

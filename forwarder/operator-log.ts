@@ -1,12 +1,12 @@
 // One read of an operator's log serves all the databases that ask for it at about the same time.
-import type { Pod } from '../shared/contracts/objects.ts';
-import type { OperatorLog, Snapshot } from '../shared/contracts/snapshot.ts';
-import type { KubeClient } from '../shared/kube/client.ts';
-import { fetchTail } from '../shared/kube/logs.ts';
-import { operatorErrors, type OperatorErrors, type OperatorLogFormat } from '../shared/logs/operator.ts';
-import { operatorNamed } from '../shared/operators/operators.ts';
-import { messageOf } from '../shared/text/plain.ts';
-import { SECOND } from '../shared/text/time.ts';
+import type { Pod } from '../shared/core/model/objects.ts';
+import type { OperatorLog, Snapshot } from '../shared/core/model/snapshot.ts';
+import type { KubeClient } from '../shared/platform/kube/client.ts';
+import { fetchTail } from '../shared/platform/kube/logs.ts';
+import { operatorErrors, type OperatorErrors, type OperatorLogFormat } from '../shared/core/logs/operator.ts';
+import { operatorNamed } from '../shared/core/operators/operators.ts';
+import { messageOf } from '../shared/core/text/plain.ts';
+import { SECOND } from '../shared/core/text/time.ts';
 
 const TAIL_LINES = 2000;
 const FRESH_FOR = 5 * SECOND;

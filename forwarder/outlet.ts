@@ -4,8 +4,8 @@ import {
   type BusEvent,
   type Detail,
   type EventType,
-} from '../shared/contracts/events.ts';
-import { timestamp } from '../shared/text/time.ts';
+} from '../shared/core/model/events.ts';
+import { timestamp } from '../shared/core/text/time.ts';
 import type { Outlet } from './forwarder.ts';
 
 export interface EventOutletOptions {

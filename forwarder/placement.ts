@@ -1,15 +1,15 @@
 // Which databases an object concerns.
-import type { RawObject } from '../shared/contracts/objects.ts';
-import type { Labelling, Labels } from '../shared/operators/operator.ts';
+import type { RawObject } from '../shared/core/model/objects.ts';
+import type { Labelling, Labels } from '../shared/core/operators/operator.ts';
 import {
   enabledIn,
   labellingOf,
   operatorNamed,
   partsOfOperator,
   type OperatorSettings,
-} from '../shared/operators/operators.ts';
-import { kindOf } from '../shared/snapshot/parts.ts';
-import type { Slot } from '../shared/snapshot/trim.ts';
+} from '../shared/core/operators/operators.ts';
+import { kindOf } from '../shared/core/snapshot/parts.ts';
+import type { Slot } from '../shared/core/snapshot/trim.ts';
 
 /** `operator/namespace/name`. Objects name their database, and may arrive before it does. */
 export type Key = string;

@@ -1,9 +1,9 @@
-import { orNotInstalled } from '../shared/kube/access.ts';
-import type { Target } from '../shared/kube/call.ts';
-import type { KubeClient } from '../shared/kube/client.ts';
-import { hasStatus } from '../shared/kube/errors.ts';
-import { isEssential, sourcesFor, type Scope } from '../shared/kube/sources.ts';
-import { enabledIn, type OperatorSettings } from '../shared/operators/operators.ts';
+import { orNotInstalled } from '../shared/platform/kube/access.ts';
+import type { Target } from '../shared/platform/kube/call.ts';
+import type { KubeClient } from '../shared/platform/kube/client.ts';
+import { hasStatus } from '../shared/platform/kube/errors.ts';
+import { isEssential, sourcesFor, type Scope } from '../shared/platform/kube/sources.ts';
+import { enabledIn, type OperatorSettings } from '../shared/core/operators/operators.ts';
 
 /**
  * Tries each list and watch that the forwarder cannot do without, and throws the first refusal. Returns the

@@ -1,12 +1,12 @@
 // One look at the API server, without watching.
-import type { Unread } from '../shared/contracts/snapshot.ts';
-import { orNotInstalled } from '../shared/kube/access.ts';
-import type { Target } from '../shared/kube/call.ts';
-import type { KubeClient } from '../shared/kube/client.ts';
-import { sourcesFor, type Scope, type Source } from '../shared/kube/sources.ts';
-import type { OperatorSettings } from '../shared/operators/operators.ts';
-import type { Slot } from '../shared/snapshot/trim.ts';
-import { messageOf } from '../shared/text/plain.ts';
+import type { Unread } from '../shared/core/model/snapshot.ts';
+import { orNotInstalled } from '../shared/platform/kube/access.ts';
+import type { Target } from '../shared/platform/kube/call.ts';
+import type { KubeClient } from '../shared/platform/kube/client.ts';
+import { sourcesFor, type Scope, type Source } from '../shared/platform/kube/sources.ts';
+import type { OperatorSettings } from '../shared/core/operators/operators.ts';
+import type { Slot } from '../shared/core/snapshot/trim.ts';
+import { messageOf } from '../shared/core/text/plain.ts';
 import { Catalog, type CatalogListener } from './catalog.ts';
 import { partsOf } from './placement.ts';
 

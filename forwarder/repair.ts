@@ -1,9 +1,9 @@
 // When to ask again for conditions that do not match what was sent.
-import { changesAnything, ownCondition, planConditions } from '../shared/contracts/conditions.ts';
-import type { Diagnosis } from '../shared/contracts/diagnosis.ts';
-import type { ObservedCondition } from '../shared/contracts/fields.ts';
-import type { Snapshot } from '../shared/contracts/snapshot.ts';
-import { MINUTE, SECOND } from '../shared/text/time.ts';
+import { changesAnything, ownCondition, planConditions } from '../shared/core/model/conditions.ts';
+import type { Diagnosis } from '../shared/core/model/diagnosis.ts';
+import type { ObservedCondition } from '../shared/core/model/fields.ts';
+import type { Snapshot } from '../shared/core/model/snapshot.ts';
+import { MINUTE, SECOND } from '../shared/core/text/time.ts';
 
 /** Bounds a tug of war with something that keeps wiping them. */
 const FIRST_WAIT = SECOND;

@@ -1,10 +1,10 @@
 // Batches events for the bus. While that is unreachable, only the newest event on each subject is held.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { BATCH_SIZE, type Rejection } from '../shared/aws/eventbridge.ts';
-import type { BusEvent } from '../shared/contracts/events.ts';
-import type { Logger } from '../shared/contracts/logger.ts';
-import { messageOf } from '../shared/text/plain.ts';
-import { SECOND } from '../shared/text/time.ts';
+import { BATCH_SIZE, type Rejection } from '../shared/platform/aws/eventbridge.ts';
+import type { BusEvent } from '../shared/core/model/events.ts';
+import type { Logger } from '../shared/core/model/logger.ts';
+import { messageOf } from '../shared/core/text/plain.ts';
+import { SECOND } from '../shared/core/text/time.ts';
 import { HEARTBEAT } from './outlet.ts';
 
 export interface SenderOptions {

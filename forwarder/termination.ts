@@ -1,10 +1,10 @@
 // Whether a database's namespace is being deleted, which takes its pods away before its resource.
-import { KINDS } from '../shared/contracts/kinds.ts';
-import { COMPONENT } from '../shared/contracts/kube-events.ts';
-import type { RawObject } from '../shared/contracts/objects.ts';
-import type { KubeClient } from '../shared/kube/client.ts';
-import { hasStatus } from '../shared/kube/errors.ts';
-import { EVENTS } from '../shared/kube/sources.ts';
+import { KINDS } from '../shared/core/model/kinds.ts';
+import { COMPONENT } from '../shared/core/model/kube-events.ts';
+import type { RawObject } from '../shared/core/model/objects.ts';
+import type { KubeClient } from '../shared/platform/kube/client.ts';
+import { hasStatus } from '../shared/platform/kube/errors.ts';
+import { EVENTS } from '../shared/platform/kube/sources.ts';
 
 /** Asks the API server, in the first way that is allowed. False where it cannot be told, so that no trouble is hidden. */
 export async function isTerminating(

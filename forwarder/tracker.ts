@@ -1,17 +1,23 @@
 // Decides, for one database, what to read, whether to send, and when to look again.
-import { isFailing, type Diagnosis, type Health } from '../shared/contracts/diagnosis.ts';
-import type { OperatorLog, Picture, Resource, Snapshot, Unread } from '../shared/contracts/snapshot.ts';
-import { diagnose, type DiagnosisResult, type DiagnosisSettings } from '../shared/diagnose.ts';
-import { examine, type EvidenceReader } from '../shared/examine.ts';
-import type { IncidentSettings } from '../shared/incidents/machine.ts';
-import type { KubeClient } from '../shared/kube/client.ts';
-import { Unreachable } from '../shared/kube/errors.ts';
-import { isEssential, type Source } from '../shared/kube/sources.ts';
-import type { Urgency } from '../shared/kube/throttle.ts';
-import { databaseOf, operatorNamed, type OperatorSettings } from '../shared/operators/operators.ts';
-import { assemble } from '../shared/snapshot/assemble.ts';
-import { messageOf } from '../shared/text/plain.ts';
-import { HOUR, instant, SECOND, timestamp } from '../shared/text/time.ts';
+import { isFailing, type Diagnosis, type Health } from '../shared/core/model/diagnosis.ts';
+import type {
+  OperatorLog,
+  DatabaseObjects,
+  Resource,
+  Snapshot,
+  Unread,
+} from '../shared/core/model/snapshot.ts';
+import { diagnose, type DiagnosisResult, type DiagnosisSettings } from '../shared/core/diagnose.ts';
+import { examine, type EvidenceReader } from '../shared/core/examine.ts';
+import type { IncidentSettings } from '../shared/core/incidents/machine.ts';
+import type { KubeClient } from '../shared/platform/kube/client.ts';
+import { Unreachable } from '../shared/platform/kube/errors.ts';
+import { isEssential, type Source } from '../shared/platform/kube/sources.ts';
+import type { Urgency } from '../shared/platform/kube/throttle.ts';
+import { databaseOf, operatorNamed, type OperatorSettings } from '../shared/core/operators/operators.ts';
+import { assemble } from '../shared/core/snapshot/assemble.ts';
+import { messageOf } from '../shared/core/text/plain.ts';
+import { HOUR, instant, SECOND, timestamp } from '../shared/core/text/time.ts';
 import { fingerprint } from './fingerprint.ts';
 import { LogCache } from './logs.ts';
 import { readOperatorLog } from './operator-log.ts';
@@ -97,7 +103,7 @@ export class Tracker {
    * again. Returns `deleted`, having sent nothing, if the database's namespace turns out to be terminating.
    */
   async look(
-    picture: Picture,
+    objects: DatabaseObjects,
     unread: Unread,
     urgency: Urgency,
     send: (observation: Observation) => Promise<void>,
@@ -108,15 +114,15 @@ export class Tracker {
     const client = this.client.at(urgency);
     const mustSend = this.#resendAt() <= now;
     const isFirstLook = this.#isFirstLook;
-    if (isFirstLook) this.#meet(picture.resource);
-    this.#witness.noteResource(picture, now);
+    if (isFirstLook) this.#meet(objects.resource);
+    this.#witness.noteResource(objects, now);
 
-    let snapshot = this.#assemble(picture, unread);
+    let snapshot = this.#assemble(objects, unread);
     this.#dependsOnUsage = dependsOnUsage(snapshot);
     let first = this.#diagnose(snapshot);
     const seen = fingerprint(snapshot, first.diagnosis);
     const needsRepair =
-      operatorNamed(picture.operator).holdsConditions && this.#needsRepair(picture.resource, now);
+      operatorNamed(objects.operator).holdsConditions && this.#needsRepair(objects.resource, now);
     if (seen === this.#seen && !isDue && !needsRepair) {
       // Trouble with a node or the operator can start a grace period and change nothing else.
       this.#recheckAt = Math.min(this.#recheckAt, first.recheckAt ?? Infinity);
@@ -131,7 +137,7 @@ export class Tracker {
     const hasConsequences = this.#isTroubled || isFailing(first.diagnosis.health);
     const mustConfirm = first.inferred || (isDue && hasConsequences);
     if (mustConfirm) {
-      const live = await this.#readLive(client, picture, unread);
+      const live = await this.#readLive(client, objects, unread);
       if (!live) {
         this.#notBefore = now + GONE_RECHECK;
         this.#recheckAt = this.#notBefore;
@@ -149,7 +155,7 @@ export class Tracker {
       (isFirstLook && first.diagnosis.health !== 'Healthy' && 'namespaces' in unread);
     this.#hasLostObjects = false;
     const may = { list: !('namespaces' in unread), write: this.settings.expectsConditions };
-    if (mayBeGoing && (await isTerminating(client, picture.resource.metadata.namespace, may)))
+    if (mayBeGoing && (await isTerminating(client, objects.resource.metadata.namespace, may)))
       return 'deleted';
 
     if (first.logs.length > 0 || first.wantsOperatorLog) onWait?.();
@@ -190,8 +196,8 @@ export class Tracker {
     if (!this.#isTroubled) this.#noteMovement();
   }
 
-  #assemble(picture: Picture, unread: Unread): Snapshot {
-    return assemble(picture, {
+  #assemble(objects: DatabaseObjects, unread: Unread): Snapshot {
+    return assemble(objects, {
       observedAt: timestamp(this.client.now()),
       unread,
       witnessed: this.#witness.times,
@@ -217,7 +223,11 @@ export class Tracker {
   }
 
   /** Undefined if the database is gone, which the watch will report. */
-  async #readLive(client: KubeClient, cached: Picture, unread: Unread): Promise<Snapshot | undefined> {
+  async #readLive(
+    client: KubeClient,
+    cached: DatabaseObjects,
+    unread: Unread,
+  ): Promise<Snapshot | undefined> {
     const { namespace, name, uid } = cached.resource.metadata;
     // The index remembers Events that have expired, and the other parts do not race with what a database is made of.
     const wants = ({ slot, operator = cached.operator }: Pick<Source, 'slot' | 'operator'>): boolean =>
@@ -229,9 +239,9 @@ export class Tracker {
       { wants },
     );
     if (failures[0]) throw new Unreachable(messageOf(failures[0].error));
-    const live = catalog.picture(keyOf(cached.operator, namespace, name));
-    if (live?.picture.resource.metadata.uid !== uid) return undefined;
-    const fresh = Object.entries(live.picture).filter(([slot]) => wants({ slot: slot as Source['slot'] }));
+    const live = catalog.objectsOf(keyOf(cached.operator, namespace, name));
+    if (live?.objects.resource.metadata.uid !== uid) return undefined;
+    const fresh = Object.entries(live.objects).filter(([slot]) => wants({ slot: slot as Source['slot'] }));
     return this.#assemble({ ...cached, ...Object.fromEntries(fresh) }, { ...unread, ...live.unread });
   }
 

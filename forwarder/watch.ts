@@ -1,11 +1,11 @@
 // One list-and-watch loop. It ends only when told to.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { RawObject } from '../shared/contracts/objects.ts';
-import { orNotInstalled } from '../shared/kube/access.ts';
-import type { Target } from '../shared/kube/call.ts';
-import type { KubeClient } from '../shared/kube/client.ts';
-import { ApiError, hasStatus } from '../shared/kube/errors.ts';
-import { SECOND } from '../shared/text/time.ts';
+import type { RawObject } from '../shared/core/model/objects.ts';
+import { orNotInstalled } from '../shared/platform/kube/access.ts';
+import type { Target } from '../shared/platform/kube/call.ts';
+import type { KubeClient } from '../shared/platform/kube/client.ts';
+import { ApiError, hasStatus } from '../shared/platform/kube/errors.ts';
+import { SECOND } from '../shared/core/text/time.ts';
 
 export interface WatchListener {
   put(object: RawObject): void;

@@ -1,8 +1,8 @@
 // Dates the changes that leave no timestamp on any object.
-import { isFailing, type Diagnosis } from '../shared/contracts/diagnosis.ts';
-import type { Picture, Snapshot, Unread } from '../shared/contracts/snapshot.ts';
-import { operatorNamed } from '../shared/operators/operators.ts';
-import { timestamp } from '../shared/text/time.ts';
+import { isFailing, type Diagnosis } from '../shared/core/model/diagnosis.ts';
+import type { DatabaseObjects, Snapshot, Unread } from '../shared/core/model/snapshot.ts';
+import { operatorNamed } from '../shared/core/operators/operators.ts';
+import { timestamp } from '../shared/core/text/time.ts';
 
 export class Witness {
   readonly #times: Snapshot['witnessed'] = {};
@@ -17,10 +17,10 @@ export class Witness {
     this.#times.movedAt = timestamp(now);
   }
 
-  noteResource(picture: Picture, now: number): void {
+  noteResource(objects: DatabaseObjects, now: number): void {
     const current = {
-      instructions: operatorNamed(picture.operator).instructions(picture),
-      phase: operatorNamed(picture.operator).phaseOf(picture),
+      instructions: operatorNamed(objects.operator).instructions(objects),
+      phase: operatorNamed(objects.operator).phaseOf(objects),
     };
     const last = this.#last ?? current;
     if (current.instructions !== last.instructions) this.#times.instructedAt = timestamp(now);

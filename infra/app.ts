@@ -1,7 +1,7 @@
 // The app that `cdk` runs in a checkout: cdk deploy -c config=FILE
 import { App, FileSystem, Stack, Validations } from 'aws-cdk-lib';
 import { AwsSolutionsChecks } from 'cdk-nag';
-import { UserError } from '../shared/contracts/errors.ts';
+import { UserError } from '../shared/core/model/errors.ts';
 import { bundleFunctions } from './bundles.ts';
 import { Pgwhy, readConfig } from './pgwhy.ts';
 

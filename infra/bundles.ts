@@ -1,5 +1,5 @@
 import { build, type BuildOptions, type Metafile } from 'esbuild';
-import { subscriptions } from '../shared/bus/subscriptions.ts';
+import { subscriptions } from '../shared/platform/bus/subscriptions.ts';
 
 export const BUNDLING = {
   bundle: true,

@@ -1,7 +1,7 @@
 // Whether a configuration fits CloudFormation's limits, worked out before anything is built.
-import { writersOf, type Config, type SiteConfig } from '../shared/config/schema.ts';
-import { UserError } from '../shared/contracts/errors.ts';
-import { counted } from '../shared/text/plain.ts';
+import { writersOf, type Config, type SiteConfig } from '../shared/platform/config/schema.ts';
+import { UserError } from '../shared/core/model/errors.ts';
+import { counted } from '../shared/core/text/plain.ts';
 
 export const MAX_RESOURCES = 500;
 /** A template has at most 200 outputs: the alarm topic, and a role for each site. */

@@ -1,7 +1,7 @@
 import { aws_cloudwatch as cloudwatch, Duration, Stack } from 'aws-cdk-lib';
 import type { Construct } from 'constructs';
-import type { MetricName } from '../shared/aws/metrics.ts';
-import { auditLogGroupName, METRIC_NAMESPACE } from '../shared/aws/names.ts';
+import type { MetricName } from '../shared/platform/aws/metrics.ts';
+import { auditLogGroupName, METRIC_NAMESPACE } from '../shared/platform/aws/names.ts';
 import type { Deployment } from './deployment.ts';
 import type { Inbox } from './inbox.ts';
 

@@ -1,5 +1,5 @@
 import type { aws_dynamodb as dynamodb, aws_events as events, aws_sns as sns } from 'aws-cdk-lib';
-import type { Config } from '../shared/config/schema.ts';
+import type { Config } from '../shared/platform/config/schema.ts';
 
 /** What the parts of the construct share. */
 export interface Deployment {

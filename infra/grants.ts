@@ -1,8 +1,8 @@
 // Permissions, written out one by one: the constructs' own grants cover far more than is used.
 import { Aws, aws_iam as iam, Stack, Validations } from 'aws-cdk-lib';
 import type { Construct } from 'constructs';
-import { LISTING_INDEX, partitionKey, type Partition } from '../shared/aws/names.ts';
-import { SOURCE_PREFIX, type EventType } from '../shared/contracts/events.ts';
+import { LISTING_INDEX, partitionKey, type Partition } from '../shared/platform/aws/names.ts';
+import { SOURCE_PREFIX, type EventType } from '../shared/core/model/events.ts';
 import type { Deployment } from './deployment.ts';
 
 /** In place of a site's name, for a function that serves them all. */

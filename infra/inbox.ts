@@ -9,9 +9,9 @@ import {
   NestedStack,
 } from 'aws-cdk-lib';
 import { Construct } from 'constructs';
-import { deadLetterQueueName, queueName } from '../shared/aws/names.ts';
-import { subscriptions, type FunctionName } from '../shared/bus/subscriptions.ts';
-import { SOURCE_PREFIX } from '../shared/contracts/events.ts';
+import { deadLetterQueueName, queueName } from '../shared/platform/aws/names.ts';
+import { subscriptions, type FunctionName } from '../shared/platform/bus/subscriptions.ts';
+import { SOURCE_PREFIX } from '../shared/core/model/events.ts';
 import type { Deployment } from './deployment.ts';
 
 export interface InboxProps {

@@ -11,11 +11,11 @@ import {
   Stack,
 } from 'aws-cdk-lib';
 import { Construct } from 'constructs';
-import { busName, LISTING_INDEX, tableName } from '../shared/aws/names.ts';
-import { decode, unreadable } from '../shared/config/files.ts';
-import { parseConfig } from '../shared/config/load.ts';
-import type { Config } from '../shared/config/schema.ts';
-import { UserError } from '../shared/contracts/errors.ts';
+import { busName, LISTING_INDEX, tableName } from '../shared/platform/aws/names.ts';
+import { decode, unreadable } from '../shared/platform/config/files.ts';
+import { parseConfig } from '../shared/platform/config/load.ts';
+import type { Config } from '../shared/platform/config/schema.ts';
+import { UserError } from '../shared/core/model/errors.ts';
 import { MAX_RESOURCES, needsNesting } from './capacity.ts';
 import { dashboard } from './dashboard.ts';
 import { audit } from './functions/audit.ts';

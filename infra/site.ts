@@ -1,7 +1,7 @@
 import { aws_eks as eks, aws_iam as iam, CfnOutput, Stack } from 'aws-cdk-lib';
 import { Construct } from 'constructs';
-import { siteRoleName } from '../shared/aws/names.ts';
-import { writersOf, type SiteConfig } from '../shared/config/schema.ts';
+import { siteRoleName } from '../shared/platform/aws/names.ts';
+import { writersOf, type SiteConfig } from '../shared/platform/config/schema.ts';
 import { usesPodIdentity } from './capacity.ts';
 import type { Deployment } from './deployment.ts';
 import { writer, writerPermissions } from './functions/writers.ts';

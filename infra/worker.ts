@@ -10,8 +10,8 @@ import {
   RemovalPolicy,
 } from 'aws-cdk-lib';
 import type { Construct } from 'constructs';
-import type { MetricName } from '../shared/aws/metrics.ts';
-import { METRIC_NAMESPACE } from '../shared/aws/names.ts';
+import type { MetricName } from '../shared/platform/aws/metrics.ts';
+import { METRIC_NAMESPACE } from '../shared/platform/aws/names.ts';
 import { acknowledge } from './grants.ts';
 import { FUNCTION_TIMEOUT, Inbox, type InboxProps } from './inbox.ts';
 

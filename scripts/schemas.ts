@@ -1,8 +1,8 @@
 // Writes docs/schemas/ and the chart's schemas of the config from the zod contracts. Tests fail when they are out of date.
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { format, resolveConfig } from 'prettier';
-import { chartConfigSchema, configJsonSchema } from '../shared/config/json-schema.ts';
-import { eventSchemas } from '../shared/snapshot/json-schema.ts';
+import { chartConfigSchema, configJsonSchema } from '../shared/platform/config/json-schema.ts';
+import { eventSchemas } from '../shared/core/snapshot/json-schema.ts';
 
 async function write(filepath: string, schema: unknown): Promise<void> {
   await writeFile(

@@ -1,13 +1,13 @@
-import type { Action } from '../../shared/contracts/audit.ts';
-import { pathOf, type DatabaseRef } from '../../shared/contracts/diagnosis.ts';
-import { orNotInstalled } from '../../shared/kube/access.ts';
-import type { KubeClient } from '../../shared/kube/client.ts';
-import { reconcileConditions } from '../../shared/kube/conditions.ts';
-import { hasStatus } from '../../shared/kube/errors.ts';
-import type { Scope } from '../../shared/kube/sources.ts';
-import { cnpg } from '../../shared/operators/cnpg/operator.ts';
-import { messageOf } from '../../shared/text/plain.ts';
-import { timestamp } from '../../shared/text/time.ts';
+import type { Action } from '../../shared/core/model/audit.ts';
+import { pathOf, type DatabaseRef } from '../../shared/core/model/diagnosis.ts';
+import { orNotInstalled } from '../../shared/platform/kube/access.ts';
+import type { KubeClient } from '../../shared/platform/kube/client.ts';
+import { reconcileConditions } from '../../shared/platform/kube/conditions.ts';
+import { hasStatus } from '../../shared/platform/kube/errors.ts';
+import type { Scope } from '../../shared/platform/kube/sources.ts';
+import { cnpg } from '../../shared/core/operators/cnpg/operator.ts';
+import { messageOf } from '../../shared/core/text/plain.ts';
+import { timestamp } from '../../shared/core/text/time.ts';
 
 /** Those that can hold conditions. */
 export async function listDatabases(client: KubeClient, { namespace }: Scope): Promise<DatabaseRef[]> {

@@ -1,15 +1,21 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { LocalBus } from '../../shared/bus/local.ts';
-import type { Config } from '../../shared/config/schema.ts';
-import { UserError } from '../../shared/contracts/errors.ts';
-import { actionEvent, createEvent, stableId } from '../../shared/contracts/events.ts';
-import type { Logger } from '../../shared/contracts/logger.ts';
-import { deliveryKey } from '../../shared/delivery/courier.ts';
-import { forgive } from '../../shared/delivery/status.ts';
-import { openIncident } from '../../shared/incidents/machine.ts';
-import { nextEpoch } from '../../shared/store/meta.ts';
+import type { Site } from '../../runtime/state.ts';
+import { startHost } from '../../runtime/host.ts';
+import { loadReceivers } from '../../runtime/receivers.ts';
+import { openIncident } from '../../shared/core/incidents/machine.ts';
+import { UserError } from '../../shared/core/model/errors.ts';
+import { createEvent, stableId } from '../../shared/core/model/events.ts';
+import type { Logger } from '../../shared/core/model/logger.ts';
+import { counted } from '../../shared/core/text/plain.ts';
+import { SECOND, timestamp } from '../../shared/core/text/time.ts';
+import { deliveryKey } from '../../shared/notify/courier.ts';
+import { forgive } from '../../shared/notify/status.ts';
+import type { LocalBus } from '../../shared/platform/bus/local.ts';
+import { actionEvent } from '../../shared/platform/bus/records.ts';
+import type { Config } from '../../shared/platform/config/schema.ts';
+import { nextEpoch } from '../../shared/platform/store/meta.ts';
 import {
   openForReading,
   openForWriting,
@@ -18,15 +24,10 @@ import {
   statePath,
   unusableState,
   type StateFile,
-} from '../../shared/store/sqlite-file.ts';
-import { sqliteStore } from '../../shared/store/sqlite.ts';
-import type { Store } from '../../shared/store/store.ts';
-import { sqliteWorkLog } from '../../shared/store/work.ts';
-import { counted } from '../../shared/text/plain.ts';
-import { SECOND, timestamp } from '../../shared/text/time.ts';
-import { startHost } from '../host/host.ts';
-import { loadReceivers } from '../host/receivers.ts';
-import type { Site } from '../site.ts';
+} from '../../shared/platform/store/sqlite-file.ts';
+import { sqliteStore } from '../../shared/platform/store/sqlite.ts';
+import type { Store } from '../../shared/platform/store/store.ts';
+import { sqliteWorkLog } from '../../shared/platform/store/work.ts';
 import type { Retirement, Unavailable } from './retirement.ts';
 
 /** Throws while `run` holds the state. */

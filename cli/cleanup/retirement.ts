@@ -1,6 +1,6 @@
-import type { Action } from '../../shared/contracts/audit.ts';
-import type { DatabaseState } from '../../shared/contracts/state.ts';
-import type { Store } from '../../shared/store/store.ts';
+import type { Action } from '../../shared/core/model/audit.ts';
+import type { DatabaseState } from '../../shared/core/model/state.ts';
+import type { Store } from '../../shared/platform/store/store.ts';
 
 /** The part of `cleanup` that needs state, and so differs between the modes. */
 export interface Retirement {

@@ -1,20 +1,21 @@
-import { loadConfig } from '../../shared/config/load.ts';
-import type { Action } from '../../shared/contracts/audit.ts';
-import { pathOf, type DatabaseRef } from '../../shared/contracts/diagnosis.ts';
-import { UserError } from '../../shared/contracts/errors.ts';
-import type { DatabaseState } from '../../shared/contracts/state.ts';
-import { openIncident } from '../../shared/incidents/machine.ts';
-import { KubeClient } from '../../shared/kube/client.ts';
-import { loadConnection } from '../../shared/kube/kubeconfig.ts';
-import type { Scope } from '../../shared/kube/sources.ts';
-import { messageOf } from '../../shared/text/plain.ts';
-import { removeAnnotations } from '../cleanup/annotations.ts';
+import { loadConfig } from '../../shared/platform/config/load.ts';
+import type { Action } from '../../shared/core/model/audit.ts';
+import { pathOf, type DatabaseRef } from '../../shared/core/model/diagnosis.ts';
+import { UserError } from '../../shared/core/model/errors.ts';
+import type { DatabaseState } from '../../shared/core/model/state.ts';
+import { openIncident } from '../../shared/core/incidents/machine.ts';
+import { KubeClient } from '../../shared/platform/kube/client.ts';
+import { loadConnection } from '../../shared/platform/kube/kubeconfig.ts';
+import type { Scope } from '../../shared/platform/kube/sources.ts';
+import { messageOf } from '../../shared/core/text/plain.ts';
+import { removeAnnotations } from '../../runtime/annotations.ts';
 import { listDatabases, removeConditions } from '../cleanup/conditions.ts';
 import { retireEmbedded } from '../cleanup/embedded.ts';
 import type { Retirement, Unavailable } from '../cleanup/retirement.ts';
+import { findScopes, namedScopes } from '../../runtime/scopes.ts';
 import type { CommonOptions } from '../options.ts';
 import { plainLogger } from '../output/logger.ts';
-import { findScopes, isOnAws, locate, namedScopes } from '../site.ts';
+import { isOnAws, locate } from '../site.ts';
 
 interface CleanupOptions extends CommonOptions {
   stateDir?: string;

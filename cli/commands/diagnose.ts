@@ -1,8 +1,8 @@
-import { diagnosisSchema } from '../../shared/config/diagnosis.ts';
-import { isFailing, pathOf } from '../../shared/contracts/diagnosis.ts';
-import { UserError } from '../../shared/contracts/errors.ts';
-import type { Snapshot } from '../../shared/contracts/snapshot.ts';
-import { examine } from '../../shared/examine.ts';
+import { diagnosisSchema } from '../../shared/platform/config/diagnosis.ts';
+import { isFailing, pathOf } from '../../shared/core/model/diagnosis.ts';
+import { UserError } from '../../shared/core/model/errors.ts';
+import type { Snapshot } from '../../shared/core/model/snapshot.ts';
+import { examine } from '../../shared/core/examine.ts';
 import { savedSource } from '../dump/source.ts';
 import type { CommonOptions } from '../options.ts';
 import { painterFor } from '../output/colour.ts';
@@ -23,7 +23,7 @@ export async function diagnoseCommand(options: DiagnoseOptions, name: string | u
   const config =
     options.config === undefined
       ? diagnosisSchema.parse({}, { jitless: true })
-      : await (await import('../../shared/config/load.ts')).loadConfig(options.config);
+      : await (await import('../../shared/platform/config/load.ts')).loadConfig(options.config);
   if (options.at !== undefined && !options.filename)
     throw new UserError('--at works only with -f: a live look is always at the present');
   const source = options.filename

@@ -1,22 +1,24 @@
 import { accessSync, constants, existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { requireReadAccess } from '../../forwarder/preflight.ts';
-import { loadConfig } from '../../shared/config/load.ts';
-import type { Config } from '../../shared/config/schema.ts';
-import { resolveUrl } from '../../shared/config/secrets.ts';
-import { warningsOf } from '../../shared/config/warnings.ts';
-import { KubeClient } from '../../shared/kube/client.ts';
-import { loadConnection } from '../../shared/kube/kubeconfig.ts';
-import type { Scope } from '../../shared/kube/sources.ts';
-import { openForReading, requireSite, statePath } from '../../shared/store/sqlite-file.ts';
-import { sqliteStore } from '../../shared/store/sqlite.ts';
+import type { Site } from '../../runtime/state.ts';
+import { loadConfig } from '../../shared/platform/config/load.ts';
+import type { Config } from '../../shared/platform/config/schema.ts';
+import { resolveUrl } from '../../shared/platform/secrets/resolve.ts';
+import { warningsOf } from '../../shared/platform/config/warnings.ts';
+import { KubeClient } from '../../shared/platform/kube/client.ts';
+import { loadConnection } from '../../shared/platform/kube/kubeconfig.ts';
+import type { Scope } from '../../shared/platform/kube/sources.ts';
+import { openForReading, requireSite, statePath } from '../../shared/platform/store/sqlite-file.ts';
+import { sqliteStore } from '../../shared/platform/store/sqlite.ts';
 import { check, type Check } from '../doctor/check.ts';
 import { checkKubernetes } from '../doctor/kubernetes.ts';
 import { checkDeliveries, checkReceivers } from '../doctor/receivers.ts';
+import { findScopes, namedScopes } from '../../runtime/scopes.ts';
 import type { CommonOptions } from '../options.ts';
 import { painterFor } from '../output/colour.ts';
 import { plainLogger } from '../output/logger.ts';
-import { awsSites, findScopes, isOnAws, locate, namedScopes, type Site } from '../site.ts';
+import { awsSites, isOnAws, locate } from '../site.ts';
 
 interface DoctorOptions extends CommonOptions {
   stateDir?: string;

@@ -1,11 +1,11 @@
-import { loadConfig } from '../../shared/config/load.ts';
-import type { Config } from '../../shared/config/schema.ts';
-import type { AuditRecord } from '../../shared/contracts/audit.ts';
-import { UserError } from '../../shared/contracts/errors.ts';
-import { openForReading } from '../../shared/store/sqlite-file.ts';
-import { sqliteStore } from '../../shared/store/sqlite.ts';
-import type { AuditQuery } from '../../shared/store/store.ts';
-import { messageOf } from '../../shared/text/plain.ts';
+import { loadConfig } from '../../shared/platform/config/load.ts';
+import type { Config } from '../../shared/platform/config/schema.ts';
+import type { AuditRecord } from '../../shared/core/model/audit.ts';
+import { UserError } from '../../shared/core/model/errors.ts';
+import { openForReading } from '../../shared/platform/store/sqlite-file.ts';
+import { sqliteStore } from '../../shared/platform/store/sqlite.ts';
+import type { AuditQuery } from '../../shared/platform/store/store.ts';
+import { messageOf } from '../../shared/core/text/plain.ts';
 import type { CommonOptions } from '../options.ts';
 import { recordAsText } from '../output/audit.ts';
 import { painterFor } from '../output/colour.ts';
@@ -49,13 +49,13 @@ async function fromFile(stateDir: string, query: AuditQuery): Promise<AuditRecor
 }
 
 async function fromAws(config: Config, query: AuditQuery): Promise<AuditRecord[]> {
-  const { audit } = (await import('../host/aws.ts')).deploymentOf(config).store;
+  const { audit } = (await import('../../runtime/aws.ts')).deploymentOf(config).store;
   const records = await Promise.all(awsSites(config).map((site) => audit.query({ ...query, site })));
   return records.flat().sort((a, b) => Date.parse(a.time) - Date.parse(b.time));
 }
 
 async function defaultStateDir(config: Config, options: CommonOptions): Promise<string> {
-  const { loadConnection } = await import('../../shared/kube/kubeconfig.ts');
+  const { loadConnection } = await import('../../shared/platform/kube/kubeconfig.ts');
   try {
     return locate(config, undefined, () => loadConnection(options)).stateDir;
   } catch (error) {

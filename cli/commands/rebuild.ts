@@ -1,30 +1,30 @@
 import { randomBytes } from 'node:crypto';
 import { createInterface } from 'node:readline/promises';
-import { loadConfig } from '../../shared/config/load.ts';
-import type { Config } from '../../shared/config/schema.ts';
-import { UserError } from '../../shared/contracts/errors.ts';
-import { KINDS } from '../../shared/contracts/kinds.ts';
-import type { Request } from '../../shared/contracts/rebuild.ts';
-import { requireAccess, whoAmI } from '../../shared/kube/access.ts';
-import { annotate, unannotate } from '../../shared/kube/annotations.ts';
-import type { Target } from '../../shared/kube/call.ts';
-import { KubeClient } from '../../shared/kube/client.ts';
-import { hasStatus } from '../../shared/kube/errors.ts';
-import { inspect } from '../../shared/kube/inspect.ts';
-import { loadConnection } from '../../shared/kube/kubeconfig.ts';
-import { EVENTS, PODS } from '../../shared/kube/sources.ts';
-import { ANNOTATIONS } from '../../shared/operators/cnpg/annotations.ts';
+import { loadConfig } from '../../shared/platform/config/load.ts';
+import type { Config } from '../../shared/platform/config/schema.ts';
+import { UserError } from '../../shared/core/model/errors.ts';
+import { KINDS } from '../../shared/core/model/kinds.ts';
+import type { Request } from '../../shared/core/model/rebuild.ts';
+import { requireAccess, whoAmI } from '../../shared/platform/kube/access.ts';
+import { annotate, unannotate } from '../../shared/platform/kube/annotations.ts';
+import type { Target } from '../../shared/platform/kube/call.ts';
+import { KubeClient } from '../../shared/platform/kube/client.ts';
+import { hasStatus } from '../../shared/platform/kube/errors.ts';
+import { inspect } from '../../shared/platform/kube/inspect.ts';
+import { loadConnection } from '../../shared/platform/kube/kubeconfig.ts';
+import { EVENTS, PODS } from '../../shared/platform/kube/sources.ts';
+import { ANNOTATIONS } from '../../shared/core/operators/cnpg/annotations.ts';
 import {
   candidatesIn,
   contextOf,
   dataClaimOf,
   type RebuildCandidate,
-} from '../../shared/rebuild/candidate.ts';
-import { PATIENCE, requestOn } from '../../shared/rebuild/consent.ts';
-import { failing, GUARDS, runGuards } from '../../shared/rebuild/guards.ts';
-import { doubtAbout } from '../../shared/rebuild/unique-data.ts';
-import { clip, plain } from '../../shared/text/plain.ts';
-import { formatDuration, timestamp } from '../../shared/text/time.ts';
+} from '../../shared/core/rebuild/candidate.ts';
+import { PATIENCE, requestOn } from '../../shared/core/rebuild/consent.ts';
+import { failing, GUARDS, runGuards } from '../../shared/core/rebuild/guards.ts';
+import { doubtAbout } from '../../shared/core/rebuild/unique-data.ts';
+import { clip, plain } from '../../shared/core/text/plain.ts';
+import { formatDuration, timestamp } from '../../shared/core/text/time.ts';
 import { follow, type Patience } from '../follow.ts';
 import type { CommonOptions } from '../options.ts';
 import { painterFor } from '../output/colour.ts';

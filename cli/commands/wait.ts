@@ -1,11 +1,11 @@
 import { Forwarder, type Outlet } from '../../forwarder/forwarder.ts';
 import { withinRights } from '../../forwarder/preflight.ts';
 import type { TrackerSettings } from '../../forwarder/tracker.ts';
-import { loadConfig } from '../../shared/config/load.ts';
-import { UserError } from '../../shared/contracts/errors.ts';
-import { KubeClient } from '../../shared/kube/client.ts';
-import { loadConnection } from '../../shared/kube/kubeconfig.ts';
-import { DAY, formatDuration, SECOND } from '../../shared/text/time.ts';
+import { loadConfig } from '../../shared/platform/config/load.ts';
+import { UserError } from '../../shared/core/model/errors.ts';
+import { KubeClient } from '../../shared/platform/kube/client.ts';
+import { loadConnection } from '../../shared/platform/kube/kubeconfig.ts';
+import { DAY, formatDuration, SECOND } from '../../shared/core/text/time.ts';
 import type { CommonOptions } from '../options.ts';
 import { painterFor } from '../output/colour.ts';
 import { aimedAt } from '../output/commands.ts';

@@ -1,9 +1,9 @@
-import type { Config } from '../../shared/config/schema.ts';
-import { SITE_KEY } from '../../shared/contracts/state.ts';
-import { openIncident } from '../../shared/incidents/machine.ts';
-import { wholeSeconds } from '../../shared/text/time.ts';
-import { findAgentQueue, hostedBy } from '../host/agent.ts';
-import { deploymentOf } from '../host/aws.ts';
+import type { Config } from '../../shared/platform/config/schema.ts';
+import { SITE_KEY } from '../../shared/core/model/state.ts';
+import { openIncident } from '../../shared/core/incidents/machine.ts';
+import { wholeSeconds } from '../../shared/core/text/time.ts';
+import { findAgentQueue, hostedBy } from '../../runtime/agent.ts';
+import { deploymentOf } from '../../runtime/aws.ts';
 import { plainLogger } from '../output/logger.ts';
 import { check, type Check } from './check.ts';
 import { checkDeliveries } from './receivers.ts';

@@ -1,4 +1,4 @@
-import { messageOf } from '../../shared/text/plain.ts';
+import { messageOf } from '../../shared/core/text/plain.ts';
 
 export interface Check {
   name: string;

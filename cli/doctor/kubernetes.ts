@@ -1,9 +1,9 @@
 import { leaseOf } from '../../forwarder/leadership.ts';
-import type { Config } from '../../shared/config/schema.ts';
-import { orNotInstalled, requireAccess } from '../../shared/kube/access.ts';
-import type { Target } from '../../shared/kube/call.ts';
-import type { KubeClient } from '../../shared/kube/client.ts';
-import { hasStatus, type Access } from '../../shared/kube/errors.ts';
+import type { Config } from '../../shared/platform/config/schema.ts';
+import { orNotInstalled, requireAccess } from '../../shared/platform/kube/access.ts';
+import type { Target } from '../../shared/platform/kube/call.ts';
+import type { KubeClient } from '../../shared/platform/kube/client.ts';
+import { hasStatus, type Access } from '../../shared/platform/kube/errors.ts';
 import {
   EVENTS,
   isClusterWide,
@@ -11,11 +11,11 @@ import {
   PODS,
   sourcesFor,
   type Scope,
-} from '../../shared/kube/sources.ts';
-import { cnpg } from '../../shared/operators/cnpg/operator.ts';
-import { enabledIn, operatorNamed } from '../../shared/operators/operators.ts';
-import type { Slot } from '../../shared/snapshot/trim.ts';
-import { messageOf } from '../../shared/text/plain.ts';
+} from '../../shared/platform/kube/sources.ts';
+import { cnpg } from '../../shared/core/operators/cnpg/operator.ts';
+import { enabledIn, operatorNamed } from '../../shared/core/operators/operators.ts';
+import type { Slot } from '../../shared/core/snapshot/trim.ts';
+import { messageOf } from '../../shared/core/text/plain.ts';
 import { check, type Check } from './check.ts';
 
 type Need = [Access['verb'], Target];

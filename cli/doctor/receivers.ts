@@ -1,14 +1,14 @@
 import { randomUUID } from 'node:crypto';
-import type { Config } from '../../shared/config/schema.ts';
-import type { ReceiverStatus } from '../../shared/contracts/delivery.ts';
-import type { Incident } from '../../shared/contracts/incident.ts';
-import { incidentCard, incidentNews } from '../../shared/delivery/cards.ts';
-import { isStillBroken } from '../../shared/delivery/status.ts';
-import type { Message, Receiver } from '../../shared/receivers/receiver.ts';
-import type { Store } from '../../shared/store/store.ts';
-import { messageOf } from '../../shared/text/plain.ts';
-import { DAY, timestamp, wholeSeconds } from '../../shared/text/time.ts';
-import { loadReceivers } from '../host/receivers.ts';
+import type { Config } from '../../shared/platform/config/schema.ts';
+import type { ReceiverStatus } from '../../shared/core/model/delivery.ts';
+import type { Incident } from '../../shared/core/model/incident.ts';
+import { incidentCard, incidentNews } from '../../shared/notify/cards.ts';
+import { isStillBroken } from '../../shared/notify/status.ts';
+import type { Message, Receiver } from '../../shared/notify/receivers/receiver.ts';
+import type { Store } from '../../shared/platform/store/store.ts';
+import { messageOf } from '../../shared/core/text/plain.ts';
+import { DAY, timestamp, wholeSeconds } from '../../shared/core/text/time.ts';
+import { loadReceivers } from '../../runtime/receivers.ts';
 import { check, type Check } from './check.ts';
 
 function sample(): Incident {

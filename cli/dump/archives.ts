@@ -1,8 +1,8 @@
 // Zips and gzipped files. Nothing is written to disk, and an entry is unpacked only when it is read.
 import { crc32, createGunzip } from 'node:zlib';
 import yauzl, { type Entry, type ZipFile } from 'yauzl';
-import { UserError } from '../../shared/contracts/errors.ts';
-import { messageOf } from '../../shared/text/plain.ts';
+import { UserError } from '../../shared/core/model/errors.ts';
+import { messageOf } from '../../shared/core/text/plain.ts';
 import { drained, isHidden, partsOf, whole, type SavedFile } from './files.ts';
 import type { Budget } from './limits.ts';
 

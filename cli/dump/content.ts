@@ -1,5 +1,5 @@
 // What a file holds, judged by its beginning first and its name second: people's names for files say little.
-import { decode } from '../../shared/config/files.ts';
+import { decode } from '../../shared/platform/config/files.ts';
 import type { SavedFile } from './files.ts';
 
 export type Content =

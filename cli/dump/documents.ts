@@ -1,6 +1,6 @@
 // From the text of a saved file to the Kubernetes objects in it.
-import type { RawObject } from '../../shared/contracts/objects.ts';
-import { clip } from '../../shared/text/plain.ts';
+import type { RawObject } from '../../shared/core/model/objects.ts';
+import { clip } from '../../shared/core/text/plain.ts';
 import { partsOf } from './files.ts';
 import { parseJson } from './json.ts';
 import { LIMITS } from './limits.ts';

@@ -1,8 +1,8 @@
 // The files that `-f` names, whether they are on disk, in a pipe or in an archive.
 import { closeSync, createReadStream, openSync, readdirSync, readSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { unreadable } from '../../shared/config/files.ts';
-import { UserError } from '../../shared/contracts/errors.ts';
+import { unreadable } from '../../shared/platform/config/files.ts';
+import { UserError } from '../../shared/core/model/errors.ts';
 import { LIMITS, tooLarge, type Budget } from './limits.ts';
 
 export interface SavedFile {

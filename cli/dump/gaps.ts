@@ -1,16 +1,16 @@
 // What a dump leaves out, and how to collect it.
-import { typeOf } from '../../shared/contracts/kinds.ts';
-import { isReady } from '../../shared/contracts/pods.ts';
+import { typeOf } from '../../shared/core/model/kinds.ts';
+import { isReady } from '../../shared/core/model/pods.ts';
 import {
   objectsIn,
   type Part,
-  type Picture,
+  type DatabaseObjects,
   type Snapshot,
   type Unread,
-} from '../../shared/contracts/snapshot.ts';
-import { isClusterWide } from '../../shared/kube/sources.ts';
-import { operatorNamed, partsOfOperator } from '../../shared/operators/operators.ts';
-import { kindOf } from '../../shared/snapshot/parts.ts';
+} from '../../shared/core/model/snapshot.ts';
+import { isClusterWide } from '../../shared/platform/kube/sources.ts';
+import { operatorNamed, partsOfOperator } from '../../shared/core/operators/operators.ts';
+import { kindOf } from '../../shared/core/snapshot/parts.ts';
 
 export const NOT_SAVED = 'not in the input';
 
@@ -28,22 +28,22 @@ function partsIn(operator: string): Part[] {
 }
 
 /** A kind that is not in the dump is unknown, unless the database's own counts show that there are none. */
-export function unreadIn(picture: Picture, collected: Set<string>): Unread {
+export function unreadIn(objects: DatabaseObjects, collected: Set<string>): Unread {
   const isThere = (part: Part): boolean => {
-    if (part === 'nodes') return hasAllNodes(picture);
+    if (part === 'nodes') return hasAllNodes(objects);
     const isPerNamespace = part === 'quotas' || part === 'events' || kindOf(part).tie === 'reference';
     return isPerNamespace
-      ? collected.has(`${part}/${picture.resource.metadata.namespace}`)
-      : objectsIn(picture, part).length > 0;
+      ? collected.has(`${part}/${objects.resource.metadata.namespace}`)
+      : objectsIn(objects, part).length > 0;
   };
-  const missing = partsIn(picture.operator).filter(
-    (part) => !isThere(part) && !operatorNamed(picture.operator).showsNone(part, picture),
+  const missing = partsIn(objects.operator).filter(
+    (part) => !isThere(part) && !operatorNamed(objects.operator).showsNone(part, objects),
   );
   return Object.fromEntries(missing.map((part) => [part, `they are ${NOT_SAVED}`]));
 }
 
 /** A node counts as gone only if the dump has those that are known to be there. */
-function hasAllNodes({ nodes, pods }: Picture): boolean {
+function hasAllNodes({ nodes, pods }: DatabaseObjects): boolean {
   const names = new Set(nodes.map(({ metadata }) => metadata.name));
   return names.size > 0 && pods.filter(isReady).every(({ spec }) => names.has(spec.nodeName ?? ''));
 }

@@ -1,8 +1,8 @@
-import type { ApiResource } from '../../shared/contracts/kinds.ts';
-import type { RawObject } from '../../shared/contracts/objects.ts';
-import { OPERATORS } from '../../shared/operators/operators.ts';
-import { kindOf, PARTS } from '../../shared/snapshot/parts.ts';
-import type { Slot } from '../../shared/snapshot/trim.ts';
+import type { ApiResource } from '../../shared/core/model/kinds.ts';
+import type { RawObject } from '../../shared/core/model/objects.ts';
+import { OPERATORS } from '../../shared/core/operators/operators.ts';
+import { kindOf, PARTS } from '../../shared/core/snapshot/parts.ts';
+import type { Slot } from '../../shared/core/snapshot/trim.ts';
 
 const kinds: [Slot, Pick<ApiResource, 'kind' | 'group'>][] = [
   ...OPERATORS.map(({ resource }): [Slot, ApiResource] => ['resource', resource]),

@@ -1,5 +1,5 @@
 // What saved input may cost. docs/commands.md states these.
-import { UserError } from '../../shared/contracts/errors.ts';
+import { UserError } from '../../shared/core/model/errors.ts';
 
 const MiB = 1 << 20;
 

@@ -1,6 +1,6 @@
 // Which saved file is whose log. Only their names and their places can tell.
-import type { RawObject } from '../../shared/contracts/objects.ts';
-import { labellingOf, OPERATORS, operatorSettings } from '../../shared/operators/operators.ts';
+import type { RawObject } from '../../shared/core/model/objects.ts';
+import { labellingOf, OPERATORS, operatorSettings } from '../../shared/core/operators/operators.ts';
 import { partsOf, type SavedFile } from './files.ts';
 
 interface SavedPod extends RawObject {

@@ -1,8 +1,8 @@
 // The text of saved logs, without what `kubectl cnpg report` and kubectl add to it.
-import { decode } from '../../shared/config/files.ts';
-import type { LogExcerpt } from '../../shared/contracts/snapshot.ts';
-import type { LogQuery } from '../../shared/diagnosis/rule.ts';
-import { excerpt, explainsFailure, TAIL_LINES } from '../../shared/logs/excerpt.ts';
+import { decode } from '../../shared/platform/config/files.ts';
+import type { LogExcerpt } from '../../shared/core/model/snapshot.ts';
+import type { LogQuery } from '../../shared/core/diagnosis/rule.ts';
+import { excerpt, explainsFailure, TAIL_LINES } from '../../shared/core/logs/excerpt.ts';
 import type { SavedFile } from './files.ts';
 import { parseJson } from './json.ts';
 import { inMiB, LIMITS } from './limits.ts';

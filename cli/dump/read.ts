@@ -1,7 +1,7 @@
 // Reads what `-f` names, and sorts it into objects and logs.
-import { decode } from '../../shared/config/files.ts';
-import { UserError } from '../../shared/contracts/errors.ts';
-import type { RawObject } from '../../shared/contracts/objects.ts';
+import { decode } from '../../shared/platform/config/files.ts';
+import { UserError } from '../../shared/core/model/errors.ts';
+import type { RawObject } from '../../shared/core/model/objects.ts';
 import { contentOf, LOG_FILE } from './content.ts';
 import { parseObjects } from './documents.ts';
 import { filesAt, whole, type SavedFile } from './files.ts';

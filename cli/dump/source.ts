@@ -1,14 +1,14 @@
 // Saved objects as a source of snapshots.
 import { Catalog } from '../../forwarder/catalog.ts';
-import { pathOf } from '../../shared/contracts/diagnosis.ts';
-import { UserError } from '../../shared/contracts/errors.ts';
-import { standInUid } from '../../shared/contracts/kube-events.ts';
-import type { RawObject } from '../../shared/contracts/objects.ts';
-import type { EvidenceReader } from '../../shared/examine.ts';
-import { operatorErrors, type OperatorErrors } from '../../shared/logs/operator.ts';
-import { operatorNamed, OPERATORS, type OperatorSettings } from '../../shared/operators/operators.ts';
-import { assemble } from '../../shared/snapshot/assemble.ts';
-import { timestamp } from '../../shared/text/time.ts';
+import { pathOf } from '../../shared/core/model/diagnosis.ts';
+import { UserError } from '../../shared/core/model/errors.ts';
+import { standInUid } from '../../shared/core/model/kube-events.ts';
+import type { RawObject } from '../../shared/core/model/objects.ts';
+import type { EvidenceReader } from '../../shared/core/examine.ts';
+import { operatorErrors, type OperatorErrors } from '../../shared/core/logs/operator.ts';
+import { operatorNamed, OPERATORS, type OperatorSettings } from '../../shared/core/operators/operators.ts';
+import { assemble } from '../../shared/core/snapshot/assemble.ts';
+import { timestamp } from '../../shared/core/text/time.ts';
 import type { SnapshotSource } from '../report.ts';
 import { collectAll, collectRest, NOT_SAVED, unreadIn } from './gaps.ts';
 import { asCoreEvent, guessKind, slotsOf } from './kinds.ts';
@@ -45,8 +45,8 @@ export async function savedSource(
     catalog.put(slot, object);
   }
 
-  const pictures = catalog.databases().flatMap(([key]) => catalog.picture(key)?.picture ?? []);
-  if (pictures.length === 0) {
+  const databases = catalog.databases().flatMap(([key]) => catalog.objectsOf(key)?.objects ?? []);
+  if (databases.length === 0) {
     const [first, ...others] = OPERATORS.map(({ resource }) => resource.noun);
     throw new UserError(
       `no ${first ?? ''} in ${paths.join(', ').replace(/^-$/, 'standard input')}, and no ${others.join(' or ')}; save one with: ${collectAll(OPERATORS[0]?.name ?? '', 'NAMESPACE')}`,
@@ -57,8 +57,8 @@ export async function savedSource(
 
   return {
     observedAt,
-    snapshots: pictures.map((picture) =>
-      assemble(picture, { observedAt, unread: unreadIn(picture, collected), witnessed: {} }),
+    snapshots: databases.map((objects) =>
+      assemble(objects, { observedAt, unread: unreadIn(objects, collected), witnessed: {} }),
     ),
     reader: savedReader(saved.logs),
     collect: collectRest,

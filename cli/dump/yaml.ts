@@ -1,6 +1,6 @@
 // js-yaml, not the library that reads the configuration: it is several times faster, which a fleet's dump needs.
 import { CORE_SCHEMA, loadAll, mergeTag, YAMLException } from 'js-yaml';
-import { clip } from '../../shared/text/plain.ts';
+import { clip } from '../../shared/core/text/plain.ts';
 import { LIMITS } from './limits.ts';
 import { linesIn, Malformed } from './malformed.ts';
 

@@ -1,7 +1,7 @@
-import type { AuditRecord } from '../../shared/contracts/audit.ts';
-import { pathOf } from '../../shared/contracts/diagnosis.ts';
-import { plain } from '../../shared/text/plain.ts';
-import { wholeSeconds } from '../../shared/text/time.ts';
+import type { AuditRecord } from '../../shared/core/model/audit.ts';
+import { pathOf } from '../../shared/core/model/diagnosis.ts';
+import { plain } from '../../shared/core/text/plain.ts';
+import { wholeSeconds } from '../../shared/core/text/time.ts';
 import type { Paint } from './colour.ts';
 
 export function recordAsText(

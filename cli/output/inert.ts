@@ -1,5 +1,5 @@
 // Text from a cluster in Markdown. A backslash does not stop a mention or a bare link in a ticket; only code does.
-import { plain } from '../../shared/text/plain.ts';
+import { plain } from '../../shared/core/text/plain.ts';
 
 const ORDINARY = /^[\p{L}\p{N}](?:[\p{L}\p{N}/'=%,-]|\.(?=\d))*$/u;
 /** Ordinary letters that a tracker links all the same: an issue's key, a commit, an address. */

@@ -1,7 +1,7 @@
 import { pino } from 'pino';
-import type { Logger } from '../../shared/contracts/logger.ts';
-import { plain } from '../../shared/text/plain.ts';
-import { MINUTE } from '../../shared/text/time.ts';
+import type { Logger } from '../../shared/core/model/logger.ts';
+import { plain } from '../../shared/core/text/plain.ts';
+import { MINUTE } from '../../shared/core/text/time.ts';
 
 const QUIET_PERIOD = 5 * MINUTE;
 const REMEMBERED = 1000;

@@ -1,5 +1,5 @@
-import { pathOf, type Finding } from '../../shared/contracts/diagnosis.ts';
-import { clip } from '../../shared/text/plain.ts';
+import { pathOf, type Finding } from '../../shared/core/model/diagnosis.ts';
+import { clip } from '../../shared/core/text/plain.ts';
 import type { ClusterReport, Report } from '../report.ts';
 import {
   gist,

@@ -1,5 +1,5 @@
-import { pathOf, type Finding, type Health } from '../../shared/contracts/diagnosis.ts';
-import { clip, plain } from '../../shared/text/plain.ts';
+import { pathOf, type Finding, type Health } from '../../shared/core/model/diagnosis.ts';
+import { clip, plain } from '../../shared/core/text/plain.ts';
 import type { ClusterReport } from '../report.ts';
 import type { Paint, Style } from './colour.ts';
 import {

@@ -1,6 +1,6 @@
-import { createHandler, type Handler } from '../../shared/bus/handler.ts';
-import type { AuditRecord } from '../../shared/contracts/audit.ts';
-import type { AuditTrail } from '../../shared/store/store.ts';
+import { createHandler, type Handler } from '../../shared/platform/bus/handler.ts';
+import type { AuditRecord } from '../../shared/core/model/audit.ts';
+import type { AuditTrail } from '../../shared/platform/store/store.ts';
 import { recordOf } from './record.ts';
 
 /** Appends to the audit trail. `copy` gets each record first, so a crash may repeat a copy but never lose one. */

@@ -1,8 +1,8 @@
 import { CloudWatchLogsClient, PutLogEventsCommand } from '@aws-sdk/client-cloudwatch-logs';
-import { clientSettings } from '../../shared/aws/clients.ts';
-import { fromQueue, runtime } from '../../shared/aws/lambda.ts';
-import { AUDIT_LOG_STREAM, auditLogGroupName } from '../../shared/aws/names.ts';
-import type { AuditRecord } from '../../shared/contracts/audit.ts';
+import { clientSettings } from '../../shared/platform/aws/clients.ts';
+import { fromQueue, runtime } from '../../shared/platform/aws/lambda.ts';
+import { AUDIT_LOG_STREAM, auditLogGroupName } from '../../shared/platform/aws/names.ts';
+import type { AuditRecord } from '../../shared/core/model/audit.ts';
 import { auditHandler } from './handler.ts';
 
 const { config, store, logger } = runtime();

@@ -1,5 +1,5 @@
-import type { EventFor } from '../../shared/bus/subscriptions.ts';
-import { auditRecord, type AuditRecord } from '../../shared/contracts/audit.ts';
+import type { EventFor } from '../../shared/platform/bus/subscriptions.ts';
+import { auditRecord, type AuditRecord } from '../../shared/core/model/audit.ts';
 
 export function recordOf(event: EventFor<'audit'>, site: string): AuditRecord {
   const { id, time } = event.detail;

@@ -1,11 +1,11 @@
 import PQueue from 'p-queue';
-import { commit } from '../../shared/bus/commit.ts';
-import { createHandler, type Handler } from '../../shared/bus/handler.ts';
-import type { Publisher } from '../../shared/bus/subscriptions.ts';
-import { parseOrThrow } from '../../shared/contracts/errors.ts';
-import { refOf } from '../../shared/snapshot/assemble.ts';
-import { snapshotSchema } from '../../shared/snapshot/schema.ts';
-import type { Store } from '../../shared/store/store.ts';
+import { commit } from '../../shared/platform/bus/commit.ts';
+import { createHandler, type Handler } from '../../shared/platform/bus/handler.ts';
+import type { Publisher } from '../../shared/platform/bus/subscriptions.ts';
+import { parseOrThrow } from '../../shared/core/model/errors.ts';
+import { refOf } from '../../shared/core/snapshot/assemble.ts';
+import { snapshotSchema } from '../../shared/core/snapshot/schema.ts';
+import type { Store } from '../../shared/platform/store/store.ts';
 import { afterNote, afterRemoval, afterSnapshot, removalBy, type Settings } from './transitions.ts';
 
 /** Turns what the forwarder saw into a stored diagnosis and the news of it. */

@@ -1,6 +1,6 @@
-import { EventBridgeBus } from '../../shared/aws/eventbridge.ts';
-import { fromQueue, runtime } from '../../shared/aws/lambda.ts';
-import { busName } from '../../shared/aws/names.ts';
+import { EventBridgeBus } from '../../shared/platform/aws/eventbridge.ts';
+import { fromQueue, runtime } from '../../shared/platform/aws/lambda.ts';
+import { busName } from '../../shared/platform/aws/names.ts';
 import { classifyHandler } from './handler.ts';
 
 const { config, store, logger } = runtime();

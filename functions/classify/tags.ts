@@ -1,9 +1,10 @@
-import type { DatabaseRef } from '../../shared/contracts/diagnosis.ts';
-import { actionEvent, createEvent, stableId, type BusEvent } from '../../shared/contracts/events.ts';
-import { time } from '../../shared/contracts/fields.ts';
-import type { Snapshot } from '../../shared/contracts/snapshot.ts';
-import type { Tags } from '../../shared/contracts/state.ts';
-import { clip } from '../../shared/text/plain.ts';
+import type { DatabaseRef } from '../../shared/core/model/diagnosis.ts';
+import { createEvent, stableId, type BusEvent } from '../../shared/core/model/events.ts';
+import { time } from '../../shared/core/model/fields.ts';
+import type { Snapshot } from '../../shared/core/model/snapshot.ts';
+import type { Tags } from '../../shared/core/model/state.ts';
+import { clip } from '../../shared/core/text/plain.ts';
+import { actionEvent } from '../../shared/platform/bus/records.ts';
 
 const SILENCE = 'pgwhy.io/silence-until';
 

@@ -1,6 +1,6 @@
 // From a stored state and a message to the next state. Each returns undefined for a message that came too late.
-import { changesAnything, planConditions, withoutUsage } from '../../shared/contracts/conditions.ts';
-import type { DatabaseRef, Diagnosis } from '../../shared/contracts/diagnosis.ts';
+import { changesAnything, planConditions, withoutUsage } from '../../shared/core/model/conditions.ts';
+import type { DatabaseRef, Diagnosis } from '../../shared/core/model/diagnosis.ts';
 import {
   createEvent,
   isAfter,
@@ -10,23 +10,23 @@ import {
   type EventOf,
   type EventType,
   type Order,
-} from '../../shared/contracts/events.ts';
-import type { Removal } from '../../shared/contracts/incident.ts';
-import type { Snapshot } from '../../shared/contracts/snapshot.ts';
-import type { DatabaseState } from '../../shared/contracts/state.ts';
-import { diagnose, type DiagnosisSettings } from '../../shared/diagnose.ts';
-import { lastKnownIn } from '../../shared/diagnosis/last-known.ts';
+} from '../../shared/core/model/events.ts';
+import type { Removal } from '../../shared/core/model/incident.ts';
+import type { Snapshot } from '../../shared/core/model/snapshot.ts';
+import type { DatabaseState } from '../../shared/core/model/state.ts';
+import { diagnose, type DiagnosisSettings } from '../../shared/core/diagnose.ts';
+import { lastKnownIn } from '../../shared/core/diagnosis/last-known.ts';
 import {
   abandon,
   advance,
   annotate,
   openIncident,
   type IncidentSettings,
-} from '../../shared/incidents/machine.ts';
-import { concernsRemediation } from '../../shared/rebuild/consent.ts';
-import { refOf } from '../../shared/snapshot/assemble.ts';
-import { clip } from '../../shared/text/plain.ts';
-import { instant } from '../../shared/text/time.ts';
+} from '../../shared/core/incidents/machine.ts';
+import { concernsRemediation } from '../../shared/core/rebuild/consent.ts';
+import { refOf } from '../../shared/core/snapshot/assemble.ts';
+import { clip } from '../../shared/core/text/plain.ts';
+import { instant } from '../../shared/core/text/time.ts';
 import { faultySilences, tagsOf } from './tags.ts';
 
 export interface Settings extends DiagnosisSettings {

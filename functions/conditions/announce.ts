@@ -1,10 +1,11 @@
 // Events on a database, for those who read `kubectl describe`.
-import type { EventFor } from '../../shared/bus/subscriptions.ts';
-import type { Action } from '../../shared/contracts/audit.ts';
-import { actionEvent, stableId } from '../../shared/contracts/events.ts';
-import type { DatabaseState } from '../../shared/contracts/state.ts';
-import { hasStatus } from '../../shared/kube/errors.ts';
-import { putEvent, type Note } from '../../shared/kube/events.ts';
+import type { Action } from '../../shared/core/model/audit.ts';
+import { stableId } from '../../shared/core/model/events.ts';
+import type { DatabaseState } from '../../shared/core/model/state.ts';
+import { actionEvent } from '../../shared/platform/bus/records.ts';
+import type { EventFor } from '../../shared/platform/bus/subscriptions.ts';
+import { hasStatus } from '../../shared/platform/kube/errors.ts';
+import { putEvent, type Note } from '../../shared/platform/kube/events.ts';
 import type { Writer } from './write.ts';
 
 /** The Event that this calls for: one for each change of cause, and one for each warning. */

@@ -1,5 +1,5 @@
-import { createHandler, type Handler } from '../../shared/bus/handler.ts';
-import type { Exclusively } from '../../shared/store/lease.ts';
+import { createHandler, type Handler } from '../../shared/platform/bus/handler.ts';
+import type { Exclusively } from '../../shared/platform/store/lease.ts';
 import { announce } from './announce.ts';
 import { writeConditions, type Writer } from './write.ts';
 

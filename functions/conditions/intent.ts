@@ -1,17 +1,18 @@
 // A patch and its audit record cannot be one write, so each patch is stored first, as an intent, and cleared once recorded.
 import { randomUUID } from 'node:crypto';
-import type { Publisher } from '../../shared/bus/subscriptions.ts';
-import type { Action } from '../../shared/contracts/audit.ts';
-import { changesAnything, planConditions } from '../../shared/contracts/conditions.ts';
-import { pathOf } from '../../shared/contracts/diagnosis.ts';
-import { actionEvent, stableId } from '../../shared/contracts/events.ts';
-import type { ObservedCondition } from '../../shared/contracts/fields.ts';
-import type { Logger } from '../../shared/contracts/logger.ts';
-import type { DatabaseState, Intent, Lease } from '../../shared/contracts/state.ts';
-import { openIncident } from '../../shared/incidents/machine.ts';
-import type { KubeClient } from '../../shared/kube/client.ts';
-import { changesOf, type PatchObserver, type Written } from '../../shared/kube/conditions.ts';
-import type { Store, Versioned } from '../../shared/store/store.ts';
+import { openIncident } from '../../shared/core/incidents/machine.ts';
+import type { Action } from '../../shared/core/model/audit.ts';
+import { changesAnything, planConditions } from '../../shared/core/model/conditions.ts';
+import { pathOf } from '../../shared/core/model/diagnosis.ts';
+import { stableId } from '../../shared/core/model/events.ts';
+import type { ObservedCondition } from '../../shared/core/model/fields.ts';
+import type { Logger } from '../../shared/core/model/logger.ts';
+import type { DatabaseState, Intent, Lease } from '../../shared/core/model/state.ts';
+import { actionEvent } from '../../shared/platform/bus/records.ts';
+import type { Publisher } from '../../shared/platform/bus/subscriptions.ts';
+import type { KubeClient } from '../../shared/platform/kube/client.ts';
+import { changesOf, type PatchObserver, type Written } from '../../shared/platform/kube/conditions.ts';
+import type { Store, Versioned } from '../../shared/platform/store/store.ts';
 
 interface Means {
   store: Store;

@@ -1,21 +1,22 @@
-import type { Publisher } from '../../shared/bus/subscriptions.ts';
-import type { Action } from '../../shared/contracts/audit.ts';
-import { pathOf, type DatabaseRef } from '../../shared/contracts/diagnosis.ts';
-import { actionEvent, stableId } from '../../shared/contracts/events.ts';
-import type { Logger } from '../../shared/contracts/logger.ts';
-import type { DatabaseState } from '../../shared/contracts/state.ts';
-import { openIncident } from '../../shared/incidents/machine.ts';
-import type { KubeClient } from '../../shared/kube/client.ts';
+import { openIncident } from '../../shared/core/incidents/machine.ts';
+import type { Action } from '../../shared/core/model/audit.ts';
+import { pathOf, type DatabaseRef } from '../../shared/core/model/diagnosis.ts';
+import { stableId } from '../../shared/core/model/events.ts';
+import type { Logger } from '../../shared/core/model/logger.ts';
+import type { DatabaseState } from '../../shared/core/model/state.ts';
+import { operatorNamed } from '../../shared/core/operators/operators.ts';
+import { messageOf } from '../../shared/core/text/plain.ts';
+import { actionEvent } from '../../shared/platform/bus/records.ts';
+import type { Publisher } from '../../shared/platform/bus/subscriptions.ts';
+import type { KubeClient } from '../../shared/platform/kube/client.ts';
 import {
   changesOf,
   reconcileConditions,
   type KnownResource,
   type Written,
-} from '../../shared/kube/conditions.ts';
-import { ApiError } from '../../shared/kube/errors.ts';
-import { operatorNamed } from '../../shared/operators/operators.ts';
-import type { Store } from '../../shared/store/store.ts';
-import { messageOf } from '../../shared/text/plain.ts';
+} from '../../shared/platform/kube/conditions.ts';
+import { ApiError } from '../../shared/platform/kube/errors.ts';
+import type { Store } from '../../shared/platform/store/store.ts';
 import { IntentLog } from './intent.ts';
 
 export interface Writer {

@@ -1,7 +1,7 @@
 // One of these is deployed for each receiver that is not a tracker.
-import { receiverLambda } from '../../shared/aws/courier.ts';
-import { isTicket } from '../../shared/config/receivers.ts';
-import { createNotifier } from '../../shared/receivers/registry.ts';
+import { receiverLambda } from '../../shared/notify/lambda.ts';
+import { isTicket } from '../../shared/platform/config/receivers.ts';
+import { createNotifier } from '../../shared/notify/receivers/registry.ts';
 import { notifyHandler } from './handler.ts';
 
 export const handler = receiverLambda(notifyHandler, (settings, options) =>

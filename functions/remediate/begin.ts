@@ -1,24 +1,25 @@
 // Decides whether a rebuild begins, and reserves its place under the limits.
-import { actionEvent, stableId } from '../../shared/contracts/events.ts';
+import { stableId } from '../../shared/core/model/events.ts';
 import {
   isActive,
   type News,
   type Rebuild,
   type RebuildLedger,
   type Request,
-} from '../../shared/contracts/rebuild.ts';
+} from '../../shared/core/model/rebuild.ts';
 import {
   candidatesIn,
   dataClaimOf,
   isMendable,
   type RebuildCandidate,
   type RebuildContext,
-} from '../../shared/rebuild/candidate.ts';
-import { isOptedIn, PATIENCE, requestOn, silenceOf } from '../../shared/rebuild/consent.ts';
-import { failing, GUARDS, objections, runGuards, type Check } from '../../shared/rebuild/guards.ts';
-import { LIMITS, worthKeeping } from '../../shared/rebuild/limits.ts';
-import { DISCARD_FLAG } from '../../shared/rebuild/unique-data.ts';
-import { instant } from '../../shared/text/time.ts';
+} from '../../shared/core/rebuild/candidate.ts';
+import { isOptedIn, PATIENCE, requestOn, silenceOf } from '../../shared/core/rebuild/consent.ts';
+import { failing, GUARDS, objections, runGuards, type Check } from '../../shared/core/rebuild/guards.ts';
+import { LIMITS, worthKeeping } from '../../shared/core/rebuild/limits.ts';
+import { DISCARD_FLAG } from '../../shared/core/rebuild/unique-data.ts';
+import { instant } from '../../shared/core/text/time.ts';
+import { actionEvent } from '../../shared/platform/bus/records.ts';
 import { eventsFor, tell, updateLedger, type Visit } from './ledger.ts';
 
 /** Answers each new request, or else acts for a database that has opted in. Returns the rebuild that began. */

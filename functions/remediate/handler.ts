@@ -1,8 +1,9 @@
-import { createHandler, type Handler } from '../../shared/bus/handler.ts';
-import { RetryLater } from '../../shared/contracts/errors.ts';
-import { actionEvent, stableId } from '../../shared/contracts/events.ts';
-import type { Exclusively } from '../../shared/store/lease.ts';
-import { messageOf } from '../../shared/text/plain.ts';
+import { RetryLater } from '../../shared/core/model/errors.ts';
+import { stableId } from '../../shared/core/model/events.ts';
+import { messageOf } from '../../shared/core/text/plain.ts';
+import { createHandler, type Handler } from '../../shared/platform/bus/handler.ts';
+import { actionEvent } from '../../shared/platform/bus/records.ts';
+import type { Exclusively } from '../../shared/platform/store/lease.ts';
 import { flush, type Remediator, type Visit } from './ledger.ts';
 import { pursue, withdraw } from './pursue.ts';
 

@@ -1,10 +1,10 @@
 // One of these is deployed for each site with `access: eks`, unless pgwhy only suggests.
-import { connectToEks } from '../../shared/aws/eks.ts';
-import { EventBridgeBus } from '../../shared/aws/eventbridge.ts';
-import { environment, fromQueue, runtime } from '../../shared/aws/lambda.ts';
-import { busName } from '../../shared/aws/names.ts';
-import { KubeClient } from '../../shared/kube/client.ts';
-import { exclusively } from '../../shared/store/lease.ts';
+import { connectToEks } from '../../shared/platform/aws/eks.ts';
+import { EventBridgeBus } from '../../shared/platform/aws/eventbridge.ts';
+import { environment, fromQueue, runtime } from '../../shared/platform/aws/lambda.ts';
+import { busName } from '../../shared/platform/aws/names.ts';
+import { KubeClient } from '../../shared/platform/kube/client.ts';
+import { exclusively } from '../../shared/platform/store/lease.ts';
 import { remediateHandler } from './handler.ts';
 
 const { config, store, logger } = runtime();

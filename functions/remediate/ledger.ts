@@ -1,16 +1,17 @@
 // A site's rebuilds in the store, and the telling of what became of them.
-import { commit } from '../../shared/bus/commit.ts';
-import type { Publisher } from '../../shared/bus/subscriptions.ts';
-import type { DatabaseRef } from '../../shared/contracts/diagnosis.ts';
-import { actionEvent, noteEvent, stableId, type BusEvent } from '../../shared/contracts/events.ts';
-import type { Logger } from '../../shared/contracts/logger.ts';
-import { STAGES, type News, type RebuildLedger } from '../../shared/contracts/rebuild.ts';
-import { SITE_KEY } from '../../shared/contracts/state.ts';
-import type { KubeClient } from '../../shared/kube/client.ts';
-import { hasStatus } from '../../shared/kube/errors.ts';
-import { putEvent } from '../../shared/kube/events.ts';
-import type { InspectionSettings } from '../../shared/kube/inspect.ts';
-import type { Store } from '../../shared/store/store.ts';
+import type { DatabaseRef } from '../../shared/core/model/diagnosis.ts';
+import { stableId, type BusEvent } from '../../shared/core/model/events.ts';
+import type { Logger } from '../../shared/core/model/logger.ts';
+import { STAGES, type News, type RebuildLedger } from '../../shared/core/model/rebuild.ts';
+import { SITE_KEY } from '../../shared/core/model/state.ts';
+import { commit } from '../../shared/platform/bus/commit.ts';
+import { actionEvent, noteEvent } from '../../shared/platform/bus/records.ts';
+import type { Publisher } from '../../shared/platform/bus/subscriptions.ts';
+import type { KubeClient } from '../../shared/platform/kube/client.ts';
+import { hasStatus } from '../../shared/platform/kube/errors.ts';
+import { putEvent } from '../../shared/platform/kube/events.ts';
+import type { InspectionSettings } from '../../shared/platform/kube/inspect.ts';
+import type { Store } from '../../shared/platform/store/store.ts';
 
 export interface Remediator {
   store: Store;

@@ -1,16 +1,16 @@
 // Takes a database's rebuild one step further. This is the only code that puts the operator's annotation on a pod.
-import { stableId, type BusEvent } from '../../shared/contracts/events.ts';
-import type { Pod } from '../../shared/contracts/objects.ts';
-import { isActive, type Rebuild } from '../../shared/contracts/rebuild.ts';
-import { annotate, listMarked, withdrawFrom } from '../../shared/kube/annotations.ts';
-import { hasStatus } from '../../shared/kube/errors.ts';
-import { inspect, readCluster, type Inspection } from '../../shared/kube/inspect.ts';
-import { PODS } from '../../shared/kube/sources.ts';
-import { ANNOTATIONS } from '../../shared/operators/cnpg/annotations.ts';
-import { contextOf } from '../../shared/rebuild/candidate.ts';
-import { isMarked } from '../../shared/rebuild/consent.ts';
-import { advance, end, written, type Step } from '../../shared/rebuild/progress.ts';
-import { instant, SECOND, timestamp } from '../../shared/text/time.ts';
+import { stableId, type BusEvent } from '../../shared/core/model/events.ts';
+import type { Pod } from '../../shared/core/model/objects.ts';
+import { isActive, type Rebuild } from '../../shared/core/model/rebuild.ts';
+import { annotate, listMarked, withdrawFrom } from '../../shared/platform/kube/annotations.ts';
+import { hasStatus } from '../../shared/platform/kube/errors.ts';
+import { inspect, readCluster, type Inspection } from '../../shared/platform/kube/inspect.ts';
+import { PODS } from '../../shared/platform/kube/sources.ts';
+import { ANNOTATIONS } from '../../shared/core/operators/cnpg/annotations.ts';
+import { contextOf } from '../../shared/core/rebuild/candidate.ts';
+import { isMarked } from '../../shared/core/rebuild/consent.ts';
+import { advance, end, written, type Step } from '../../shared/core/rebuild/progress.ts';
+import { instant, SECOND, timestamp } from '../../shared/core/text/time.ts';
 import { begin } from './begin.ts';
 import { eventsFor, readLedger, tell, updateLedger, type Visit } from './ledger.ts';
 

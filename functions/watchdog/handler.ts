@@ -1,4 +1,4 @@
-import { createHandler, type Handler } from '../../shared/bus/handler.ts';
+import { createHandler, type Handler } from '../../shared/platform/bus/handler.ts';
 import { hear, patrol, type Watchdog } from './patrol.ts';
 
 /** Notices a site that has gone silent or blind, and finishes what other functions left undone. */

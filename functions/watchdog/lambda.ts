@@ -1,8 +1,8 @@
-import { EventBridgeBus } from '../../shared/aws/eventbridge.ts';
-import { fromQueue, runtime } from '../../shared/aws/lambda.ts';
-import { count } from '../../shared/aws/metrics.ts';
-import { busName } from '../../shared/aws/names.ts';
-import type { Incident } from '../../shared/contracts/incident.ts';
+import { EventBridgeBus } from '../../shared/platform/aws/eventbridge.ts';
+import { fromQueue, runtime } from '../../shared/platform/aws/lambda.ts';
+import { count } from '../../shared/platform/aws/metrics.ts';
+import { busName } from '../../shared/platform/aws/names.ts';
+import type { Incident } from '../../shared/core/model/incident.ts';
 import { watchdogHandler } from './handler.ts';
 
 const { config, store, logger } = runtime();

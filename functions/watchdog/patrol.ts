@@ -1,15 +1,15 @@
-import { commit } from '../../shared/bus/commit.ts';
-import { dueRebuilds } from '../../shared/bus/rebuilds.ts';
-import type { Publisher } from '../../shared/bus/subscriptions.ts';
-import { createEvent, isAfter, stableId, type EventOf } from '../../shared/contracts/events.ts';
-import type { Incident } from '../../shared/contracts/incident.ts';
-import { SITE_KEY, type SiteState } from '../../shared/contracts/state.ts';
-import { ringTimers } from '../../shared/delivery/timers.ts';
-import { openIncident } from '../../shared/incidents/machine.ts';
-import { judgeSite, type SiteTiming } from '../../shared/incidents/site.ts';
-import type { Store } from '../../shared/store/store.ts';
-import { sweep } from '../../shared/bus/sweep.ts';
-import { HOUR, instant, timestamp } from '../../shared/text/time.ts';
+import { commit } from '../../shared/platform/bus/commit.ts';
+import { dueRebuilds } from '../../shared/platform/bus/rebuilds.ts';
+import type { Publisher } from '../../shared/platform/bus/subscriptions.ts';
+import { createEvent, isAfter, stableId, type EventOf } from '../../shared/core/model/events.ts';
+import type { Incident } from '../../shared/core/model/incident.ts';
+import { SITE_KEY, type SiteState } from '../../shared/core/model/state.ts';
+import { ringTimers } from '../../shared/notify/timers.ts';
+import { openIncident } from '../../shared/core/incidents/machine.ts';
+import { judgeSite, type SiteTiming } from '../../shared/core/incidents/site.ts';
+import type { Store } from '../../shared/platform/store/store.ts';
+import { sweep } from '../../shared/platform/bus/sweep.ts';
+import { HOUR, instant, timestamp } from '../../shared/core/text/time.ts';
 
 export interface Watchdog {
   store: Store;

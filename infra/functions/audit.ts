@@ -1,7 +1,7 @@
 import { aws_iam as iam, aws_logs as logs, RemovalPolicy, Stack } from 'aws-cdk-lib';
 import type { Construct } from 'constructs';
-import { AUDIT_LOG_STREAM, auditLogGroupName } from '../../shared/aws/names.ts';
-import { DAY } from '../../shared/text/time.ts';
+import { AUDIT_LOG_STREAM, auditLogGroupName } from '../../shared/platform/aws/names.ts';
+import { DAY } from '../../shared/core/text/time.ts';
 import type { Deployment } from '../deployment.ts';
 import { ANY_SITE, useTable } from '../grants.ts';
 import { Worker } from '../worker.ts';

@@ -1,5 +1,5 @@
 import type { Construct } from 'constructs';
-import type { EventType } from '../../shared/contracts/events.ts';
+import type { EventType } from '../../shared/core/model/events.ts';
 import type { Deployment } from '../deployment.ts';
 import { ANY_SITE, publish, useTable } from '../grants.ts';
 import { Worker } from '../worker.ts';

@@ -1,9 +1,9 @@
 import { aws_cloudwatch as cloudwatch, aws_iam as iam, Duration } from 'aws-cdk-lib';
 import type { Construct } from 'constructs';
-import type { MetricName } from '../../shared/aws/metrics.ts';
-import { METRIC_NAMESPACE, RECEIVER_CONCURRENCY } from '../../shared/aws/names.ts';
-import { functionFor, secretsOf } from '../../shared/config/receivers.ts';
-import { UserError } from '../../shared/contracts/errors.ts';
+import type { MetricName } from '../../shared/platform/aws/metrics.ts';
+import { METRIC_NAMESPACE, RECEIVER_CONCURRENCY } from '../../shared/platform/aws/names.ts';
+import { functionFor, secretsOf } from '../../shared/platform/config/receivers.ts';
+import { UserError } from '../../shared/core/model/errors.ts';
 import type { Deployment } from '../deployment.ts';
 import { ANY_SITE, grantSecrets, publish, useTable } from '../grants.ts';
 import { Worker } from '../worker.ts';

@@ -5,7 +5,7 @@ import {
   Duration,
 } from 'aws-cdk-lib';
 import type { Construct } from 'constructs';
-import { SOURCE_PREFIX } from '../../shared/contracts/events.ts';
+import { SOURCE_PREFIX } from '../../shared/core/model/events.ts';
 import type { Deployment } from '../deployment.ts';
 import { ANY_SITE, publish, useListing, useTable } from '../grants.ts';
 import { Worker } from '../worker.ts';

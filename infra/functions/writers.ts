@@ -1,8 +1,8 @@
 // The functions that write to a site's Kubernetes API.
 import { aws_eks as eks, aws_iam as iam, type aws_lambda as lambda, Stack } from 'aws-cdk-lib';
 import type { Construct } from 'constructs';
-import { writerGroup } from '../../shared/aws/names.ts';
-import type { SiteConfig, Writer } from '../../shared/config/schema.ts';
+import { writerGroup } from '../../shared/platform/aws/names.ts';
+import type { SiteConfig, Writer } from '../../shared/platform/config/schema.ts';
 import type { Deployment } from '../deployment.ts';
 import { acknowledge, publish, useTable } from '../grants.ts';
 import { AgentInbox, type Inbox } from '../inbox.ts';

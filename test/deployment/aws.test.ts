@@ -1,18 +1,18 @@
 // The lab → pgwhy forward → moto, set up from the template → the built bundles on Node 24 → the lab, Slack and the audit log.
 import { readFileSync } from 'node:fs';
 import Ajv from 'ajv/dist/2020.js';
-import { signerOf, startTokenWebhook } from '../aws/eks.ts';
-import { ADMIN } from '../aws/moto.ts';
-import { Stack } from '../aws/stack.ts';
-import { Database } from '../lab/database.ts';
-import { startOperator } from '../lab/operator.ts';
-import { ROOT, Service } from '../support/cli.ts';
-import { describeLab, expectOneLine, READ, REBUILD, TOOLS_PATH, WRITE } from '../support/e2e.ts';
-import * as make from '../support/objects.ts';
-import { startProxy } from '../support/proxy.ts';
-import { startJira } from '../services/jira.ts';
-import { startSlack } from '../services/slack.ts';
-import { eventually, sleep, throughout } from '../support/wait.ts';
+import { signerOf, startTokenWebhook } from '../harness/aws/eks.ts';
+import { ADMIN } from '../harness/aws/moto.ts';
+import { Stack } from '../harness/aws/stack.ts';
+import { Database } from '../harness/lab/database.ts';
+import { startOperator } from '../harness/lab/operator.ts';
+import { ROOT, Service } from '../harness/support/cli.ts';
+import { describeLab, expectOneLine, READ, REBUILD, TOOLS_PATH, WRITE } from '../harness/support/e2e.ts';
+import * as make from '../harness/support/objects.ts';
+import { startProxy } from '../harness/support/proxy.ts';
+import { startJira } from '../harness/services/jira.ts';
+import { startSlack } from '../harness/services/slack.ts';
+import { eventually, sleep, throughout } from '../harness/support/wait.ts';
 
 const stack = new Stack();
 const LEASES = {

@@ -3,16 +3,16 @@ import { mkdtempSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { countResources } from '../../infra/capacity.ts';
-import { configSchema } from '../../shared/config/schema.ts';
-import { cfnLint } from '../aws/lint.ts';
-import { reportCrash } from '../aws/site.ts';
-import { Stack } from '../aws/stack.ts';
-import { nestedFile, REGION, resolveResources, synthConstruct } from '../aws/synth.ts';
-import { startFront } from '../services/front.ts';
-import { ROOT } from '../support/cli.ts';
-import { TOOLS_MISSING, TOOLS_PATH } from '../support/e2e.ts';
-import { unless } from '../support/skips.ts';
-import { eventually } from '../support/wait.ts';
+import { configSchema } from '../../shared/platform/config/schema.ts';
+import { cfnLint } from '../harness/aws/lint.ts';
+import { reportCrash } from '../harness/aws/site.ts';
+import { Stack } from '../harness/aws/stack.ts';
+import { nestedFile, REGION, resolveResources, synthConstruct } from '../harness/aws/synth.ts';
+import { startFront } from '../harness/services/front.ts';
+import { ROOT } from '../harness/support/cli.ts';
+import { TOOLS_MISSING, TOOLS_PATH } from '../harness/support/e2e.ts';
+import { unless } from '../harness/support/skips.ts';
+import { eventually } from '../harness/support/wait.ts';
 
 const SLOW = 900_000;
 const many = (count, prefix, make) =>
@@ -24,7 +24,7 @@ const slacks = (count) =>
   many(count, 'team', (index) => ({ type: 'slack', webhookUrl: `aws-secret:hook-${index}` }));
 
 /** A configuration of exactly 500 resources, and the logical IDs that release 0.1.0 gave to those that hold data. */
-const released = JSON.parse(readFileSync(`${ROOT}/test/aws/released-ids.json`, 'utf8'));
+const released = JSON.parse(readFileSync(`${ROOT}/test/harness/aws/released-ids.json`, 'utf8'));
 const dataIds = ({ Resources }) =>
   Object.keys(Resources)
     .filter((id) => /::(Queue|Table|LogGroup)$/.test(Resources[id].Type))

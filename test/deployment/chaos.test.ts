@@ -1,6 +1,6 @@
-import { Arena } from '../chaos/arena.ts';
-import { campaign } from '../chaos/campaign.ts';
-import { describeLab, TOOLS_PATH } from '../support/e2e.ts';
+import { Arena } from '../harness/chaos/arena.ts';
+import { campaign } from '../harness/chaos/campaign.ts';
+import { describeLab, TOOLS_PATH } from '../harness/support/e2e.ts';
 
 describeLab(
   'chaos, on AWS',

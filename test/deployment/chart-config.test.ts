@@ -3,11 +3,11 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { parse, stringify } from 'yaml';
-import * as schemas from '../../shared/config/json-schema.ts';
-import { parseConfig } from '../../shared/config/load.ts';
-import { ROOT } from '../support/cli.ts';
-import { TOOLS_PATH } from '../support/e2e.ts';
-import { CHART, Release } from '../support/helm.ts';
+import * as schemas from '../../shared/platform/config/json-schema.ts';
+import { parseConfig } from '../../shared/platform/config/load.ts';
+import { ROOT } from '../harness/support/cli.ts';
+import { TOOLS_PATH } from '../harness/support/e2e.ts';
+import { CHART, Release } from '../harness/support/helm.ts';
 
 const dir = mkdtempSync(join(tmpdir(), 'pgwhy-chart-'));
 afterAll(() => rmSync(dir, { recursive: true }));

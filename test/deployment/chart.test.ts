@@ -1,13 +1,13 @@
 import { readFileSync } from 'node:fs';
 import { parse } from 'yaml';
-import { apiClient } from '../lab/api.ts';
-import { Database } from '../lab/database.ts';
-import { ROOT } from '../support/cli.ts';
-import { describeLab, READ, REBUILD, WRITE } from '../support/e2e.ts';
-import { asLines, CHART, Release, rightsOf } from '../support/helm.ts';
-import * as make from '../support/objects.ts';
-import { startWebhook } from '../services/slack.ts';
-import { eventually, until } from '../support/wait.ts';
+import { apiClient } from '../harness/lab/api.ts';
+import { Database } from '../harness/lab/database.ts';
+import { ROOT } from '../harness/support/cli.ts';
+import { describeLab, READ, REBUILD, WRITE } from '../harness/support/e2e.ts';
+import { asLines, CHART, Release, rightsOf } from '../harness/support/helm.ts';
+import * as make from '../harness/support/objects.ts';
+import { startWebhook } from '../harness/services/slack.ts';
+import { eventually, until } from '../harness/support/wait.ts';
 
 const READS = asLines(READ);
 const WRITES = asLines(WRITE);

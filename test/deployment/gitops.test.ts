@@ -1,14 +1,14 @@
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Database } from '../lab/database.ts';
-import { ROOT } from '../support/cli.ts';
-import { describeLab } from '../support/e2e.ts';
-import { argo, crossplane, flux, LUA } from '../support/gitops.ts';
-import { Release } from '../support/helm.ts';
-import * as make from '../support/objects.ts';
-import { lookFor, unless } from '../support/skips.ts';
-import { eventually, until } from '../support/wait.ts';
-import { ago, World } from '../support/world.ts';
+import { Database } from '../harness/lab/database.ts';
+import { ROOT } from '../harness/support/cli.ts';
+import { describeLab } from '../harness/support/e2e.ts';
+import { argo, crossplane, flux, LUA } from '../harness/support/gitops.ts';
+import { Release } from '../harness/support/helm.ts';
+import * as make from '../harness/support/objects.ts';
+import { lookFor, unless } from '../harness/support/skips.ts';
+import { eventually, until } from '../harness/support/wait.ts';
+import { ago, World } from '../harness/support/world.ts';
 
 const { path: luaPath, missing } = await lookFor(LUA);
 

@@ -1,6 +1,6 @@
-import { Arena } from '../chaos/arena.ts';
-import { describeLab, TOOLS_PATH } from '../support/e2e.ts';
-import { expectInvalidSilences } from '../support/silence-contract.ts';
+import { Arena } from '../harness/chaos/arena.ts';
+import { describeLab, TOOLS_PATH } from '../harness/support/e2e.ts';
+import { expectInvalidSilences } from '../harness/support/silence-contract.ts';
 
 describeLab(
   'a silence that is not a time, on AWS',

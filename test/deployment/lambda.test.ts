@@ -2,16 +2,16 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { serveQueue } from '../../cli/host/agent.ts';
-import { decryptionOf, KEY, simulate } from '../aws/iam.ts';
-import { LONGEST_CHAIN } from '../aws/lambda.ts';
-import { reportCrash } from '../aws/site.ts';
-import { Stack } from '../aws/stack.ts';
-import { ACCOUNT, REGION } from '../aws/synth.ts';
-import { startFront } from '../services/front.ts';
-import { TOOLS_MISSING, TOOLS_PATH } from '../support/e2e.ts';
-import { unless } from '../support/skips.ts';
-import { eventually, until } from '../support/wait.ts';
+import { serveQueue } from '../../runtime/agent.ts';
+import { decryptionOf, KEY, simulate } from '../harness/aws/iam.ts';
+import { LONGEST_CHAIN } from '../harness/aws/lambda.ts';
+import { reportCrash } from '../harness/aws/site.ts';
+import { Stack } from '../harness/aws/stack.ts';
+import { ACCOUNT, REGION } from '../harness/aws/synth.ts';
+import { startFront } from '../harness/services/front.ts';
+import { TOOLS_MISSING, TOOLS_PATH } from '../harness/support/e2e.ts';
+import { unless } from '../harness/support/skips.ts';
+import { eventually, until } from '../harness/support/wait.ts';
 
 const MINUTE = 60_000;
 const secretArn = (name, account = ACCOUNT) =>

@@ -1,8 +1,8 @@
-import { dynamoStore } from '../../shared/aws/dynamo.ts';
-import { ADMIN } from '../aws/moto.ts';
-import { Stack } from '../aws/stack.ts';
-import { describeLab, TOOLS_PATH } from '../support/e2e.ts';
-import { recordContract } from '../support/record-contract.ts';
+import { dynamoStore } from '../../shared/platform/aws/dynamo.ts';
+import { ADMIN } from '../harness/aws/moto.ts';
+import { Stack } from '../harness/aws/stack.ts';
+import { describeLab, TOOLS_PATH } from '../harness/support/e2e.ts';
+import { recordContract } from '../harness/support/record-contract.ts';
 
 describeLab(
   'the records of conditions, on DynamoDB',

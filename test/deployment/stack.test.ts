@@ -2,15 +2,15 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { dynamoStore } from '../../shared/aws/dynamo.ts';
-import { subscriptions } from '../../shared/bus/subscriptions.ts';
-import { cfnLint } from '../aws/lint.ts';
-import { ADMIN } from '../aws/moto.ts';
-import { Stack } from '../aws/stack.ts';
-import { resolveResources, synth } from '../aws/synth.ts';
-import { TOOLS_MISSING, TOOLS_PATH } from '../support/e2e.ts';
-import { unless } from '../support/skips.ts';
-import { storeContract } from '../support/store-contract.ts';
+import { dynamoStore } from '../../shared/platform/aws/dynamo.ts';
+import { subscriptions } from '../../shared/platform/bus/subscriptions.ts';
+import { cfnLint } from '../harness/aws/lint.ts';
+import { ADMIN } from '../harness/aws/moto.ts';
+import { Stack } from '../harness/aws/stack.ts';
+import { resolveResources, synth } from '../harness/aws/synth.ts';
+import { TOOLS_MISSING, TOOLS_PATH } from '../harness/support/e2e.ts';
+import { unless } from '../harness/support/skips.ts';
+import { storeContract } from '../harness/support/store-contract.ts';
 
 unless(TOOLS_MISSING, describe)('the CDK app', () => {
   const stack = new Stack();

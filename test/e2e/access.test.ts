@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
-import { Database } from '../lab/database.ts';
-import { pgwhy, Service } from '../support/cli.ts';
-import { describeLab, expectOneLine, READ, WRITE } from '../support/e2e.ts';
-import * as make from '../support/objects.ts';
-import { eventually } from '../support/wait.ts';
+import { Database } from '../harness/lab/database.ts';
+import { pgwhy, Service } from '../harness/support/cli.ts';
+import { describeLab, expectOneLine, READ, WRITE } from '../harness/support/e2e.ts';
+import * as make from '../harness/support/objects.ts';
+import { eventually } from '../harness/support/wait.ts';
 
 const without = (rules, ...denied) =>
   rules

@@ -1,6 +1,6 @@
-import { Arena } from '../chaos/arena.ts';
-import { campaign } from '../chaos/campaign.ts';
-import { describeLab } from '../support/e2e.ts';
+import { Arena } from '../harness/chaos/arena.ts';
+import { campaign } from '../harness/chaos/campaign.ts';
+import { describeLab } from '../harness/support/e2e.ts';
 
 describeLab('chaos, embedded', ({ lab, own }) => {
   test('after one outage of each kind, every promise holds', async () => {

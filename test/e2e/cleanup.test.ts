@@ -1,11 +1,11 @@
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { openForWriting, statePath } from '../../shared/store/sqlite-file.ts';
-import { awsEnv } from '../aws/synth.ts';
-import { Database } from '../lab/database.ts';
-import { Service } from '../support/cli.ts';
-import { describeLab } from '../support/e2e.ts';
-import { startProxy } from '../support/proxy.ts';
-import { freePorts } from '../support/wait.ts';
+import { openForWriting, statePath } from '../../shared/platform/store/sqlite-file.ts';
+import { awsEnv } from '../harness/aws/synth.ts';
+import { Database } from '../harness/lab/database.ts';
+import { Service } from '../harness/support/cli.ts';
+import { describeLab } from '../harness/support/e2e.ts';
+import { startProxy } from '../harness/support/proxy.ts';
+import { freePorts } from '../harness/support/wait.ts';
 
 const MARKED = { 'alpha.cnpg.io/unrecoverable': 'true', 'pgwhy.io/rebuild': 'x' };
 const REQUESTED = { 'pgwhy.io/rebuild-request': 'x' };

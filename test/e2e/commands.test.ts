@@ -1,11 +1,11 @@
 import { execFile } from 'node:child_process';
 import { delimiter } from 'node:path';
 import { promisify } from 'node:util';
-import { Database } from '../lab/database.ts';
-import { launch, pgwhy } from '../support/cli.ts';
-import { describeLab, expectOneLine } from '../support/e2e.ts';
-import * as make from '../support/objects.ts';
-import { eventually } from '../support/wait.ts';
+import { Database } from '../harness/lab/database.ts';
+import { launch, pgwhy } from '../harness/support/cli.ts';
+import { describeLab, expectOneLine } from '../harness/support/e2e.ts';
+import * as make from '../harness/support/objects.ts';
+import { eventually } from '../harness/support/wait.ts';
 
 describeLab('the commands, live', ({ lab, watchedNamespace }) => {
   const against = (namespace, ...args) => [...args, '-n', namespace, '--kubeconfig', lab.kubeconfig];

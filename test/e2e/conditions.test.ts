@@ -1,8 +1,8 @@
-import { Database } from '../lab/database.ts';
-import { describeLab } from '../support/e2e.ts';
-import * as make from '../support/objects.ts';
-import { startProxy } from '../support/proxy.ts';
-import { eventually, sleep, throughout } from '../support/wait.ts';
+import { Database } from '../harness/lab/database.ts';
+import { describeLab } from '../harness/support/e2e.ts';
+import * as make from '../harness/support/objects.ts';
+import { startProxy } from '../harness/support/proxy.ts';
+import { eventually, sleep, throughout } from '../harness/support/wait.ts';
 
 const OURS = ['Available', 'Degraded', 'Provisioning', 'Unrecoverable'];
 const foreign = (type, message = '') => ({

@@ -1,13 +1,13 @@
-import { launch, ROOT } from '../support/cli.ts';
-import { LAB_MISSING } from '../support/e2e.ts';
-import { unless } from '../support/skips.ts';
+import { launch, ROOT } from '../harness/support/cli.ts';
+import { LAB_MISSING } from '../harness/support/e2e.ts';
+import { unless } from '../harness/support/skips.ts';
 
 const path = process.env.PGWHY_LAB_PATH;
 
 unless(LAB_MISSING, test)(
   'the demo plays to its end, shows Slack and cleans up',
   async () => {
-    const args = [`${ROOT}/node_modules/tsx/dist/cli.mjs`, `${ROOT}/test/demo/demo.ts`];
+    const args = [`${ROOT}/node_modules/tsx/dist/cli.mjs`, `${ROOT}/test/harness/demo/demo.ts`];
     const { code, stdout, stderr } = await launch(args, { bin: process.execPath, env: { PATH: path } }).ended;
     expect([code, stderr]).toEqual([0, '']);
     expect(stdout).toMatch(/Slack │.*QuotaExceeded.*Slack │.*Resolved.*incident\.closed.*Stopped the lab/s);

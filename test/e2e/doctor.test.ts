@@ -2,12 +2,12 @@ import { createServer } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
 import { connect } from 'node:net';
 import { join } from 'node:path';
-import { awsEnv } from '../aws/synth.ts';
-import { Service } from '../support/cli.ts';
-import { describeLab, READ } from '../support/e2e.ts';
-import { startProxy } from '../support/proxy.ts';
-import { startSlack } from '../services/slack.ts';
-import { eventually, listen, sleep, throughout } from '../support/wait.ts';
+import { awsEnv } from '../harness/aws/synth.ts';
+import { Service } from '../harness/support/cli.ts';
+import { describeLab, READ } from '../harness/support/e2e.ts';
+import { startProxy } from '../harness/support/proxy.ts';
+import { startSlack } from '../harness/services/slack.ts';
+import { eventually, listen, sleep, throughout } from '../harness/support/wait.ts';
 
 describeLab('doctor, the heartbeat and proxies', ({ lab, own, watchedNamespace }) => {
   async function serve(server) {

@@ -2,10 +2,10 @@ import { execFile } from 'node:child_process';
 import { cpSync, existsSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { awsEnv } from '../aws/synth.ts';
-import { Database } from '../lab/database.ts';
-import { pgwhy, ROOT } from '../support/cli.ts';
-import { describeLab } from '../support/e2e.ts';
+import { awsEnv } from '../harness/aws/synth.ts';
+import { Database } from '../harness/lab/database.ts';
+import { pgwhy, ROOT } from '../harness/support/cli.ts';
+import { describeLab } from '../harness/support/e2e.ts';
 
 // What `npm test` puts in the environment would steer the nested npm back to this checkout.
 const env = Object.fromEntries(

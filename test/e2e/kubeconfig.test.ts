@@ -1,10 +1,10 @@
 // kubectl is the oracle: given one kubeconfig, the API server must see the same identity from it and from pgwhy.
 import { chmodSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
-import { KubeClient } from '../../shared/kube/client.ts';
-import { loadConnection } from '../../shared/kube/kubeconfig.ts';
-import { launch, pgwhy } from '../support/cli.ts';
-import { describeLab, expectOneLine, READ } from '../support/e2e.ts';
+import { KubeClient } from '../../shared/platform/kube/client.ts';
+import { loadConnection } from '../../shared/platform/kube/kubeconfig.ts';
+import { launch, pgwhy } from '../harness/support/cli.ts';
+import { describeLab, expectOneLine, READ } from '../harness/support/e2e.ts';
 
 const V1 = 'client.authentication.k8s.io/v1';
 const REVIEWS = { resource: { group: 'authentication.k8s.io', version: 'v1', plural: 'selfsubjectreviews' } };

@@ -1,12 +1,12 @@
 // Deleting a namespace takes its pods away first, and the database's resource only once they have all stopped.
-import { installKinds } from '../lab/crds.ts';
-import { Database } from '../lab/database.ts';
-import { launch } from '../support/cli.ts';
-import { describeLab, READ, WRITE } from '../support/e2e.ts';
-import * as make from '../support/objects.ts';
-import { startProxy } from '../support/proxy.ts';
-import { eventually, until } from '../support/wait.ts';
-import { postgresql, statefulSet } from '../support/zalando.ts';
+import { installKinds } from '../harness/lab/crds.ts';
+import { Database } from '../harness/lab/database.ts';
+import { launch } from '../harness/support/cli.ts';
+import { describeLab, READ, WRITE } from '../harness/support/e2e.ts';
+import * as make from '../harness/support/objects.ts';
+import { startProxy } from '../harness/support/proxy.ts';
+import { eventually, until } from '../harness/support/wait.ts';
+import { postgresql, statefulSet } from '../harness/support/zalando.ts';
 
 const withoutNamespaces = (rules) =>
   rules.map((rule) => ({ ...rule, resources: rule.resources.filter((name) => name !== 'namespaces') }));

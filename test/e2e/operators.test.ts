@@ -1,11 +1,11 @@
 // Both operators on one site. The StatefulSet controller and its revisions are the real ones.
-import { installKinds } from '../lab/crds.ts';
-import { Database } from '../lab/database.ts';
-import { pgwhy } from '../support/cli.ts';
-import { describeLab, READ, WRITE } from '../support/e2e.ts';
-import * as make from '../support/objects.ts';
-import { eventually, sleep, until } from '../support/wait.ts';
-import * as zalando from '../support/zalando.ts';
+import { installKinds } from '../harness/lab/crds.ts';
+import { Database } from '../harness/lab/database.ts';
+import { pgwhy } from '../harness/support/cli.ts';
+import { describeLab, READ, WRITE } from '../harness/support/e2e.ts';
+import * as make from '../harness/support/objects.ts';
+import { eventually, sleep, until } from '../harness/support/wait.ts';
+import * as zalando from '../harness/support/zalando.ts';
 
 describeLab('a site with both operators', ({ lab, watchedNamespace }) => {
   let kubeconfig;

@@ -1,7 +1,7 @@
-import { Database } from '../lab/database.ts';
-import { describeLab } from '../support/e2e.ts';
-import * as make from '../support/objects.ts';
-import { eventually, throughout } from '../support/wait.ts';
+import { Database } from '../harness/lab/database.ts';
+import { describeLab } from '../harness/support/e2e.ts';
+import * as make from '../harness/support/objects.ts';
+import { eventually, throughout } from '../harness/support/wait.ts';
 
 describeLab('an API server that is killed for a minute', ({ lab, watchedNamespace }) => {
   test('opens and resolves nothing, though deadlines pass, and watching resumes by itself', async () => {

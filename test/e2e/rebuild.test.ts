@@ -1,11 +1,11 @@
 import { writeFileSync } from 'node:fs';
-import { Database } from '../lab/database.ts';
-import { startOperator } from '../lab/operator.ts';
-import { pgwhy, Service } from '../support/cli.ts';
-import { describeLab, expectOneLine, READ, REBUILD, WRITE } from '../support/e2e.ts';
-import * as make from '../support/objects.ts';
-import { startProxy } from '../support/proxy.ts';
-import { eventually, throughout, until } from '../support/wait.ts';
+import { Database } from '../harness/lab/database.ts';
+import { startOperator } from '../harness/lab/operator.ts';
+import { pgwhy, Service } from '../harness/support/cli.ts';
+import { describeLab, expectOneLine, READ, REBUILD, WRITE } from '../harness/support/e2e.ts';
+import * as make from '../harness/support/objects.ts';
+import { startProxy } from '../harness/support/proxy.ts';
+import { eventually, throughout, until } from '../harness/support/wait.ts';
 
 const UNRECOVERABLE = 'alpha.cnpg.io/unrecoverable';
 const OPT_IN = { 'pgwhy.io/auto-rebuild': 'true' };

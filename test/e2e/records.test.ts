@@ -1,7 +1,7 @@
-import { openInMemory } from '../../shared/store/sqlite-file.ts';
-import { sqliteStore } from '../../shared/store/sqlite.ts';
-import { describeLab } from '../support/e2e.ts';
-import { recordContract } from '../support/record-contract.ts';
+import { openInMemory } from '../../shared/platform/store/sqlite-file.ts';
+import { sqliteStore } from '../../shared/platform/store/sqlite.ts';
+import { describeLab } from '../harness/support/e2e.ts';
+import { recordContract } from '../harness/support/record-contract.ts';
 
 describeLab(
   'the records of conditions, on SQLite',

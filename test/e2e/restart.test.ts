@@ -1,10 +1,10 @@
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { PGWHY } from '../support/cli.ts';
-import { Database } from '../lab/database.ts';
-import { Service } from '../support/cli.ts';
-import { describeLab, expectOneLine } from '../support/e2e.ts';
-import { startSlack } from '../services/slack.ts';
-import { eventually, throughout } from '../support/wait.ts';
+import { PGWHY } from '../harness/support/cli.ts';
+import { Database } from '../harness/lab/database.ts';
+import { Service } from '../harness/support/cli.ts';
+import { describeLab, expectOneLine } from '../harness/support/e2e.ts';
+import { startSlack } from '../harness/services/slack.ts';
+import { eventually, throughout } from '../harness/support/wait.ts';
 
 describeLab('a pgwhy that is killed and started again', ({ lab, own, watchedNamespace }) => {
   const sent = (service, count) =>

@@ -1,9 +1,9 @@
-import { PAGE_SIZE } from '../../shared/kube/client.ts';
-import { Database } from '../lab/database.ts';
-import { pgwhy, Service } from '../support/cli.ts';
-import { describeLab, expectOneLine } from '../support/e2e.ts';
-import { startProxy } from '../support/proxy.ts';
-import { eventually, throughout } from '../support/wait.ts';
+import { PAGE_SIZE } from '../../shared/platform/kube/client.ts';
+import { Database } from '../harness/lab/database.ts';
+import { pgwhy, Service } from '../harness/support/cli.ts';
+import { describeLab, expectOneLine } from '../harness/support/e2e.ts';
+import { startProxy } from '../harness/support/proxy.ts';
+import { eventually, throughout } from '../harness/support/wait.ts';
 
 const EXPIRED = `${JSON.stringify({ type: 'ERROR', object: { kind: 'Status', code: 410, reason: 'Expired' } })}\n`;
 

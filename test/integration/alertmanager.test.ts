@@ -1,5 +1,5 @@
-import { describeAlertmanager, startAlertmanager } from '../services/alertmanager.ts';
-import { Desk, useServices } from '../support/desk.ts';
+import { describeAlertmanager, startAlertmanager } from '../harness/services/alertmanager.ts';
+import { Desk, useServices } from '../harness/support/desk.ts';
 
 const use = useServices();
 

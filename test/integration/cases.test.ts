@@ -1,14 +1,14 @@
 // Saved dumps with their right diagnosis. The expectations are model-labelled.
 import { readFileSync } from 'node:fs';
-import { pgwhy, ROOT } from '../support/cli.ts';
+import { pgwhy, ROOT } from '../harness/support/cli.ts';
 
-const cases = JSON.parse(readFileSync(`${ROOT}/test/cases/expected.json`, 'utf8'));
+const cases = JSON.parse(readFileSync(`${ROOT}/test/fixtures/cases/expected.json`, 'utf8'));
 
 test.each(Object.entries(cases))('%s', async (name, expected) => {
   const { code, stdout } = await pgwhy([
     'diagnose',
     '-f',
-    `${ROOT}/test/cases/${name}`,
+    `${ROOT}/test/fixtures/cases/${name}`,
     '--at',
     expected.at,
     '-o',

@@ -2,13 +2,13 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'nod
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { parse, stringify } from 'yaml';
-import { openForWriting } from '../../shared/store/sqlite-file.ts';
-import { pgwhy, ROOT } from '../support/cli.ts';
-import { expectOneLine } from '../support/e2e.ts';
-import * as make from '../support/objects.ts';
-import { clusterReport, operatorReport, zip } from '../support/report.ts';
-import { freePorts } from '../support/wait.ts';
-import { ago, World } from '../support/world.ts';
+import { openForWriting } from '../../shared/platform/store/sqlite-file.ts';
+import { pgwhy, ROOT } from '../harness/support/cli.ts';
+import { expectOneLine } from '../harness/support/e2e.ts';
+import * as make from '../harness/support/objects.ts';
+import { clusterReport, operatorReport, zip } from '../harness/support/report.ts';
+import { freePorts } from '../harness/support/wait.ts';
+import { ago, World } from '../harness/support/world.ts';
 
 const dir = mkdtempSync(join(tmpdir(), 'pgwhy-cli-'));
 afterAll(() => rmSync(dir, { recursive: true }));

@@ -1,9 +1,9 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { parseConfig } from '../../shared/config/load.ts';
-import { databaseCause } from '../../shared/contracts/causes.ts';
-import { pgwhy, ROOT } from '../support/cli.ts';
+import { parseConfig } from '../../shared/platform/config/load.ts';
+import { databaseCause } from '../../shared/core/model/causes.ts';
+import { pgwhy, ROOT } from '../harness/support/cli.ts';
 
 const dir = mkdtempSync(join(tmpdir(), 'pgwhy-warnings-'));
 afterAll(() => rmSync(dir, { recursive: true }));

@@ -1,13 +1,13 @@
 // What the receivers end up with when the service, the network or the process fails.
 import { checkDeliveries } from '../../cli/doctor/receivers.ts';
-import { pacer } from '../../shared/receivers/http.ts';
-import { startGithub } from '../services/github.ts';
-import { startJira } from '../services/jira.ts';
-import { startHook, startPagerDuty, startTeams } from '../services/sinks.ts';
-import { startSlack, startWebhook } from '../services/slack.ts';
-import { Desk, useServices } from '../support/desk.ts';
-import { named } from '../support/hosted.ts';
-import { NOW } from '../support/world.ts';
+import { pacer } from '../../shared/notify/receivers/http.ts';
+import { startGithub } from '../harness/services/github.ts';
+import { startJira } from '../harness/services/jira.ts';
+import { startHook, startPagerDuty, startTeams } from '../harness/services/sinks.ts';
+import { startSlack, startWebhook } from '../harness/services/slack.ts';
+import { Desk, useServices } from '../harness/support/desk.ts';
+import { named } from '../harness/support/hosted.ts';
+import { NOW } from '../harness/support/world.ts';
 
 const use = useServices();
 const OPEN = 'crashing@0 crashing@10';

@@ -1,12 +1,12 @@
 // No storm hides an outage.
-import { startGithub } from '../services/github.ts';
-import { startJira } from '../services/jira.ts';
-import { startTeams } from '../services/sinks.ts';
-import { startSlack } from '../services/slack.ts';
-import { Desk, useServices } from '../support/desk.ts';
-import { named, snapshotOf } from '../support/hosted.ts';
-import { iso } from '../support/objects.ts';
-import { NOW } from '../support/world.ts';
+import { startGithub } from '../harness/services/github.ts';
+import { startJira } from '../harness/services/jira.ts';
+import { startTeams } from '../harness/services/sinks.ts';
+import { startSlack } from '../harness/services/slack.ts';
+import { Desk, useServices } from '../harness/support/desk.ts';
+import { named, snapshotOf } from '../harness/support/hosted.ts';
+import { iso } from '../harness/support/objects.ts';
+import { NOW } from '../harness/support/world.ts';
 
 const use = useServices();
 const titles = async (service) =>

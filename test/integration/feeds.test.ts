@@ -1,8 +1,8 @@
 // What the feeds tell the forwarder, against a scripted HTTP server.
 import { createServer } from 'node:http';
 import { Feeds } from '../../forwarder/feeds.ts';
-import { PODS } from '../../shared/kube/sources.ts';
-import { clientFor } from '../support/scripted.ts';
+import { PODS } from '../../shared/platform/kube/sources.ts';
+import { clientFor } from '../harness/support/scripted.ts';
 
 /** Answers with these statuses in turn, and returns the number of the request after which each change was told. */
 async function changesOn(slot, ...statuses) {

@@ -1,10 +1,10 @@
 // What one database's or one namespace's trouble does to the others, against a scripted HTTP server.
 import { createServer } from 'node:http';
 import { Forwarder } from '../../forwarder/forwarder.ts';
-import { configSchema } from '../../shared/config/schema.ts';
-import * as make from '../support/objects.ts';
-import { clientFor } from '../support/scripted.ts';
-import { until } from '../support/wait.ts';
+import { configSchema } from '../../shared/platform/config/schema.ts';
+import * as make from '../harness/support/objects.ts';
+import { clientFor } from '../harness/support/scripted.ts';
+import { until } from '../harness/support/wait.ts';
 
 const LONG_AGO = make.iso(Date.now() - 86_400_000);
 const pluralOf = ({ kind }) => `${kind.toLowerCase()}s`;

@@ -1,12 +1,12 @@
 import { classifyHandler } from '../../functions/classify/handler.ts';
-import { sweep } from '../../shared/bus/sweep.ts';
-import { configSchema } from '../../shared/config/schema.ts';
-import { MalformedError } from '../../shared/contracts/errors.ts';
-import { createEvent } from '../../shared/contracts/events.ts';
-import { refOf } from '../../shared/snapshot/assemble.ts';
-import { Hosted, snapshotOf } from '../support/hosted.ts';
-import * as make from '../support/objects.ts';
-import { ago, NOW, World } from '../support/world.ts';
+import { sweep } from '../../shared/platform/bus/sweep.ts';
+import { configSchema } from '../../shared/platform/config/schema.ts';
+import { MalformedError } from '../../shared/core/model/errors.ts';
+import { createEvent } from '../../shared/core/model/events.ts';
+import { refOf } from '../../shared/core/snapshot/assemble.ts';
+import { Hosted, snapshotOf } from '../harness/support/hosted.ts';
+import * as make from '../harness/support/objects.ts';
+import { ago, NOW, World } from '../harness/support/world.ts';
 
 let hosted;
 beforeEach(() => (hosted = new Hosted().start()));

@@ -1,13 +1,13 @@
 // Text from a cluster stays text in every receiver.
 import MarkdownIt from 'markdown-it';
-import { nodesOf } from '../services/front.ts';
-import { startGithub } from '../services/github.ts';
-import { startJira } from '../services/jira.ts';
-import { startHook, startPagerDuty, startTeams } from '../services/sinks.ts';
-import { startSlack } from '../services/slack.ts';
-import { Desk, useServices } from '../support/desk.ts';
-import * as make from '../support/objects.ts';
-import { ago, NOW, World } from '../support/world.ts';
+import { nodesOf } from '../harness/services/front.ts';
+import { startGithub } from '../harness/services/github.ts';
+import { startJira } from '../harness/services/jira.ts';
+import { startHook, startPagerDuty, startTeams } from '../harness/services/sinks.ts';
+import { startSlack } from '../harness/services/slack.ts';
+import { Desk, useServices } from '../harness/support/desk.ts';
+import * as make from '../harness/support/objects.ts';
+import { ago, NOW, World } from '../harness/support/world.ts';
 
 const use = useServices();
 const HOSTILE =

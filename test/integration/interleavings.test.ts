@@ -1,10 +1,10 @@
 import { build } from 'esbuild';
 import { BUNDLING } from '../../infra/bundles.ts';
-import { launch, ROOT } from '../support/cli.ts';
+import { launch, ROOT } from '../harness/support/cli.ts';
 
 test('in 10,000 interleavings no primary, healthy instance or replacement is annotated, and no annotation is left', async () => {
   // Bundled and in a process of its own, since jest's sandbox makes it several times slower.
-  const entryPoints = [`${ROOT}/test/support/interleavings.ts`];
+  const entryPoints = [`${ROOT}/test/harness/support/interleavings.ts`];
   const [{ text: input }] = (await build({ ...BUNDLING, entryPoints, write: false })).outputFiles;
   const args = ['--input-type=module', '-', '0', '10000'];
   const { stdout, stderr } = await launch(args, { bin: process.execPath, input }).ended;

@@ -8,11 +8,11 @@ import { Budget } from '../../cli/dump/limits.ts';
 import { indexLogs } from '../../cli/dump/log-index.ts';
 import { savedLog, savedOperatorLog } from '../../cli/dump/logs.ts';
 import { readOperatorLog } from '../../forwarder/operator-log.ts';
-import { readLog } from '../../shared/kube/logs.ts';
-import { served } from '../lab/kubelet.ts';
-import { dialect } from '../support/logs.ts';
-import { logLine } from '../support/objects.ts';
-import { clientFor } from '../support/scripted.ts';
+import { readLog } from '../../shared/platform/kube/logs.ts';
+import { served } from '../harness/lab/kubelet.ts';
+import { dialect } from '../harness/support/logs.ts';
+import { logLine } from '../harness/support/objects.ts';
+import { clientFor } from '../harness/support/scripted.ts';
 
 const MB = 1_000_000;
 const REQUEST = { pod: 'pg-1', container: 'postgres', previous: false, dialect };

@@ -1,12 +1,12 @@
 // Teams' limits, and an Alertmanager replica that hangs.
-import { createReceiver } from '../../cli/host/receivers.ts';
+import { createReceiver } from '../../runtime/receivers.ts';
 import { notifyHandler } from '../../functions/notify/handler.ts';
-import { exclusively } from '../../shared/store/lease.ts';
-import { startAlertSink, startTeams } from '../services/sinks.ts';
-import { Desk, useServices } from '../support/desk.ts';
-import { named } from '../support/hosted.ts';
-import { until } from '../support/wait.ts';
-import { NOW } from '../support/world.ts';
+import { exclusively } from '../../shared/platform/store/lease.ts';
+import { startAlertSink, startTeams } from '../harness/services/sinks.ts';
+import { Desk, useServices } from '../harness/support/desk.ts';
+import { named } from '../harness/support/hosted.ts';
+import { until } from '../harness/support/wait.ts';
+import { NOW } from '../harness/support/world.ts';
 
 const use = useServices();
 

@@ -1,6 +1,6 @@
 // A pager must be left on the right side of the end, and wake people only for what it is routed.
-import { startHook, startPagerDuty } from '../services/sinks.ts';
-import { Desk, useServices } from '../support/desk.ts';
+import { startHook, startPagerDuty } from '../harness/services/sinks.ts';
+import { Desk, useServices } from '../harness/support/desk.ts';
 
 const use = useServices();
 const OPEN = 'crashing@0 crashing@10';

@@ -1,12 +1,12 @@
 // Breaks a real PostgreSQL, and gives what it says to the diagnosis.
 import { spawn } from 'node:child_process';
 import * as fs from 'node:fs';
-import { POSTGRES, Sandbox } from '../lab/postgres.ts';
-import * as make from '../support/objects.ts';
-import { lookFor, unless } from '../support/skips.ts';
-import { until } from '../support/wait.ts';
-import { ago, World } from '../support/world.ts';
-import { excerpt } from '../support/logs.ts';
+import { POSTGRES, Sandbox } from '../harness/lab/postgres.ts';
+import * as make from '../harness/support/objects.ts';
+import { lookFor, unless } from '../harness/support/skips.ts';
+import { until } from '../harness/support/wait.ts';
+import { ago, World } from '../harness/support/world.ts';
+import { excerpt } from '../harness/support/logs.ts';
 
 const { PGWHY_POSTGRES_BIN } = process.env;
 const { path, missing } = PGWHY_POSTGRES_BIN ? { path: PGWHY_POSTGRES_BIN } : await lookFor(POSTGRES);

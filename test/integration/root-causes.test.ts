@@ -1,17 +1,17 @@
 // An incident with several root causes: each reaches every receiver that it is routed to.
 import { readFileSync } from 'node:fs';
-import { databaseCause } from '../../shared/contracts/causes.ts';
-import { createEvent } from '../../shared/contracts/events.ts';
-import { advance } from '../../shared/incidents/machine.ts';
-import { refOf } from '../../shared/snapshot/assemble.ts';
-import { startGithub } from '../services/github.ts';
-import { startJira } from '../services/jira.ts';
-import { startAlertSink, startHook, startPagerDuty, startTeams } from '../services/sinks.ts';
-import { startSlack, startWebhook } from '../services/slack.ts';
-import { Desk, useServices } from '../support/desk.ts';
-import { named, snapshotOf, unarchived } from '../support/hosted.ts';
-import { iso } from '../support/objects.ts';
-import { NOW } from '../support/world.ts';
+import { databaseCause } from '../../shared/core/model/causes.ts';
+import { createEvent } from '../../shared/core/model/events.ts';
+import { advance } from '../../shared/core/incidents/machine.ts';
+import { refOf } from '../../shared/core/snapshot/assemble.ts';
+import { startGithub } from '../harness/services/github.ts';
+import { startJira } from '../harness/services/jira.ts';
+import { startAlertSink, startHook, startPagerDuty, startTeams } from '../harness/services/sinks.ts';
+import { startSlack, startWebhook } from '../harness/services/slack.ts';
+import { Desk, useServices } from '../harness/support/desk.ts';
+import { named, snapshotOf, unarchived } from '../harness/support/hosted.ts';
+import { iso } from '../harness/support/objects.ts';
+import { NOW } from '../harness/support/world.ts';
 
 const use = useServices();
 const at = (seconds) => iso(NOW + seconds * 1000);

@@ -14,13 +14,20 @@ import { gzipSync } from 'node:zlib';
 import { parse } from 'yaml';
 import { savedLog, savedOperatorLog } from '../../cli/dump/logs.ts';
 import { readSaved } from '../../cli/dump/read.ts';
-import { UserError } from '../../shared/contracts/errors.ts';
-import { launch, pgwhy, PGWHY, ROOT } from '../support/cli.ts';
-import { expectOneLine } from '../support/e2e.ts';
-import { dialect } from '../support/logs.ts';
-import { asList, asYaml, clusterReport, operatorReport, withPrevious, zip } from '../support/report.ts';
-import { ago, World } from '../support/world.ts';
-import * as make from '../support/objects.ts';
+import { UserError } from '../../shared/core/model/errors.ts';
+import { launch, pgwhy, PGWHY, ROOT } from '../harness/support/cli.ts';
+import { expectOneLine } from '../harness/support/e2e.ts';
+import { dialect } from '../harness/support/logs.ts';
+import {
+  asList,
+  asYaml,
+  clusterReport,
+  operatorReport,
+  withPrevious,
+  zip,
+} from '../harness/support/report.ts';
+import { ago, World } from '../harness/support/world.ts';
+import * as make from '../harness/support/objects.ts';
 
 const dir = mkdtempSync(join(tmpdir(), 'pgwhy-saved-'));
 afterAll(() => rmSync(dir, { recursive: true }));

@@ -4,13 +4,13 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import config from '../../jest.config.js';
-import { ROOT } from '../support/cli.ts';
+import { ROOT } from '../harness/support/cli.ts';
 
 const rootDir = mkdtempSync(join(tmpdir(), 'pgwhy-skips-'));
 afterAll(() => rmSync(rootDir, { recursive: true }));
 writeFileSync(
   join(rootDir, 'some.test.ts'),
-  `import { lookFor, unless } from '${ROOT}/test/support/skips.ts';
+  `import { lookFor, unless } from '${ROOT}/test/harness/support/skips.ts';
   const { missing } = await lookFor({ name: 'absent', programs: ['absent'], debian: 'absent' });
   unless(missing, describe)('a tool', () => test.each([1, 2])('works %d', () => {}));
   test.skip('forgotten', () => {});

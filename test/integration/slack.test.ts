@@ -1,10 +1,10 @@
-import { sweep } from '../../shared/bus/sweep.ts';
-import { forgive } from '../../shared/delivery/status.ts';
-import { Hosted } from '../support/hosted.ts';
-import * as make from '../support/objects.ts';
-import { startSlack, startWebhook } from '../services/slack.ts';
-import { eventually } from '../support/wait.ts';
-import { World } from '../support/world.ts';
+import { sweep } from '../../shared/platform/bus/sweep.ts';
+import { forgive } from '../../shared/notify/status.ts';
+import { Hosted } from '../harness/support/hosted.ts';
+import * as make from '../harness/support/objects.ts';
+import { startSlack, startWebhook } from '../harness/services/slack.ts';
+import { eventually } from '../harness/support/wait.ts';
+import { World } from '../harness/support/world.ts';
 
 let slack, webhook, hosted;
 const hook = { type: 'slack', webhookUrl: 'env:TEST_WEBHOOK' };

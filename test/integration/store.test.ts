@@ -1,6 +1,6 @@
-import { openInMemory } from '../../shared/store/sqlite-file.ts';
-import { prune, sqliteStore } from '../../shared/store/sqlite.ts';
-import { storeContract } from '../support/store-contract.ts';
+import { openInMemory } from '../../shared/platform/store/sqlite-file.ts';
+import { prune, sqliteStore } from '../../shared/platform/store/sqlite.ts';
+import { storeContract } from '../harness/support/store-contract.ts';
 
 const DAY = 86_400_000;
 

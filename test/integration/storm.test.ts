@@ -1,9 +1,9 @@
-import { startGithub } from '../services/github.ts';
-import { startJira } from '../services/jira.ts';
-import { startHook, startPagerDuty, startTeams } from '../services/sinks.ts';
-import { startSlack } from '../services/slack.ts';
-import { Desk, useServices } from '../support/desk.ts';
-import { named, snapshotOf } from '../support/hosted.ts';
+import { startGithub } from '../harness/services/github.ts';
+import { startJira } from '../harness/services/jira.ts';
+import { startHook, startPagerDuty, startTeams } from '../harness/services/sinks.ts';
+import { startSlack } from '../harness/services/slack.ts';
+import { Desk, useServices } from '../harness/support/desk.ts';
+import { named, snapshotOf } from '../harness/support/hosted.ts';
 
 const use = useServices();
 

@@ -1,7 +1,7 @@
 import { createServer } from 'node:http';
 import { Repair } from '../../forwarder/repair.ts';
-import { PODS } from '../../shared/kube/sources.ts';
-import { clientFor } from '../support/scripted.ts';
+import { PODS } from '../../shared/platform/kube/sources.ts';
+import { clientFor } from '../harness/support/scripted.ts';
 
 test('when the rate binds, what keeps pgwhy safe goes first, then databases that are down, and writes before reads', async () => {
   const asked = [];

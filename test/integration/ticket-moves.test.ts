@@ -1,9 +1,9 @@
 // A tracker's address changes while a ticket is open.
-import { startFront, relay } from '../services/front.ts';
-import { startGithub } from '../services/github.ts';
-import { startJira } from '../services/jira.ts';
-import { startSlack } from '../services/slack.ts';
-import { Desk, useServices } from '../support/desk.ts';
+import { startFront, relay } from '../harness/services/front.ts';
+import { startGithub } from '../harness/services/github.ts';
+import { startJira } from '../harness/services/jira.ts';
+import { startSlack } from '../harness/services/slack.ts';
+import { Desk, useServices } from '../harness/support/desk.ts';
 
 const use = useServices();
 const OPEN = 'crashing@0 crashing@10';

@@ -1,7 +1,7 @@
-import { startGithub } from '../services/github.ts';
-import { startJira } from '../services/jira.ts';
-import { startSlack } from '../services/slack.ts';
-import { Desk, useServices } from '../support/desk.ts';
+import { startGithub } from '../harness/services/github.ts';
+import { startJira } from '../harness/services/jira.ts';
+import { startSlack } from '../harness/services/slack.ts';
+import { Desk, useServices } from '../harness/support/desk.ts';
 
 const use = useServices();
 const OPEN = 'crashing@0 crashing@10';

@@ -1,12 +1,12 @@
 // Inputs in, exact messages out, on a fake clock.
-import { noteEvent } from '../../shared/contracts/events.ts';
-import { refOf } from '../../shared/snapshot/assemble.ts';
-import { startHook, startPagerDuty } from '../services/sinks.ts';
-import { startSlack, startWebhook } from '../services/slack.ts';
-import { Desk, useServices } from '../support/desk.ts';
-import { named, snapshotOf } from '../support/hosted.ts';
-import { iso } from '../support/objects.ts';
-import { NOW } from '../support/world.ts';
+import { refOf } from '../../shared/core/snapshot/assemble.ts';
+import { noteEvent } from '../../shared/platform/bus/records.ts';
+import { startHook, startPagerDuty } from '../harness/services/sinks.ts';
+import { startSlack, startWebhook } from '../harness/services/slack.ts';
+import { Desk, useServices } from '../harness/support/desk.ts';
+import { named, snapshotOf } from '../harness/support/hosted.ts';
+import { iso } from '../harness/support/objects.ts';
+import { NOW } from '../harness/support/world.ts';
 
 const use = useServices();
 const OPEN = 'crashing@0 crashing@10';

@@ -3,10 +3,10 @@ import { createServer } from 'node:http';
 import { Catalog } from '../../forwarder/catalog.ts';
 import { fingerprint } from '../../forwarder/fingerprint.ts';
 import { Tracker } from '../../forwarder/tracker.ts';
-import { configSchema } from '../../shared/config/schema.ts';
-import * as make from '../support/objects.ts';
-import { clientFor } from '../support/scripted.ts';
-import { ago, NOW, World } from '../support/world.ts';
+import { configSchema } from '../../shared/platform/config/schema.ts';
+import * as make from '../harness/support/objects.ts';
+import { clientFor } from '../harness/support/scripted.ts';
+import { ago, NOW, World } from '../harness/support/world.ts';
 
 const config = configSchema.parse({});
 

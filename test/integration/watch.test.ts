@@ -1,8 +1,8 @@
 // The ways a watch fails, against a scripted HTTP server.
 import { createServer } from 'node:http';
 import { listAndWatch } from '../../forwarder/watch.ts';
-import { PODS } from '../../shared/kube/sources.ts';
-import { clientFor } from '../support/scripted.ts';
+import { PODS } from '../../shared/platform/kube/sources.ts';
+import { clientFor } from '../harness/support/scripted.ts';
 
 const pod = (uid, resourceVersion?) => ({ metadata: { uid, resourceVersion } });
 const line = (type, object) => `${JSON.stringify({ type, object })}\n`;

@@ -1,8 +1,8 @@
 import { watchdogHandler } from '../../functions/watchdog/handler.ts';
-import { createEvent } from '../../shared/contracts/events.ts';
-import { openInMemory } from '../../shared/store/sqlite-file.ts';
-import { sqliteStore } from '../../shared/store/sqlite.ts';
-import { ago, NOW } from '../support/world.ts';
+import { createEvent } from '../../shared/core/model/events.ts';
+import { openInMemory } from '../../shared/platform/store/sqlite-file.ts';
+import { sqliteStore } from '../../shared/platform/store/sqlite.ts';
+import { ago, NOW } from '../harness/support/world.ts';
 
 const STEPS = {
   beat: (order) => ['site.heartbeat', { order, synced: true }],

@@ -1,8 +1,8 @@
 import { Catalog } from '../../forwarder/catalog.ts';
-import { configSchema } from '../../shared/config/schema.ts';
-import * as make from '../support/objects.ts';
-import { ago, World } from '../support/world.ts';
-import { ZalandoWorld } from '../support/zalando.ts';
+import { configSchema } from '../../shared/platform/config/schema.ts';
+import * as make from '../harness/support/objects.ts';
+import { ago, World } from '../harness/support/world.ts';
+import { ZalandoWorld } from '../harness/support/zalando.ts';
 
 const evicted = (age) => ({ phase: 'Failed', reason: 'Evicted', message: `evicted at ${ago(age)}` });
 
@@ -72,7 +72,7 @@ test('an evicted pod that the snapshot leaves out causes no look, and an instanc
   const slots = { Cluster: 'resource', PersistentVolumeClaim: 'claims', Pod: 'pods', Event: 'events' };
   const [pod, event] = world.objects.splice(-2);
   for (const object of world.objects) catalog.put(slots[object.kind], object);
-  catalog.picture('cnpg/db/pg');
+  catalog.objectsOf('cnpg/db/pg');
 
   changes = 0;
   catalog.put('pods', pod);

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
-import { parseConfig } from '../../shared/config/load.ts';
-import { ROOT } from '../support/cli.ts';
+import { parseConfig } from '../../shared/platform/config/load.ts';
+import { ROOT } from '../harness/support/cli.ts';
 
 const parse = (text) => parseConfig(text, 'pgwhy.yaml');
 

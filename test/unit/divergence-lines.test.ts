@@ -1,7 +1,7 @@
-import { showsDivergence } from '../../shared/logs/divergence.ts';
-import { logLine } from '../support/objects.ts';
-import { WORDINGS } from '../support/wordings.ts';
-import { excerpt, recognise } from '../support/logs.ts';
+import { showsDivergence } from '../../shared/core/logs/divergence.ts';
+import { logLine } from '../harness/support/objects.ts';
+import { WORDINGS } from '../harness/support/wordings.ts';
+import { excerpt, recognise } from '../harness/support/logs.ts';
 
 const server = (severity) => (text) => logLine.postgres(severity, text, { backend_type: 'startup' });
 const rewind = (text) => logLine.program('pg_rewind', text);

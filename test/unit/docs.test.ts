@@ -1,11 +1,11 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { parse } from 'yaml';
-import { configJsonSchema } from '../../shared/config/json-schema.ts';
-import { parseConfig } from '../../shared/config/load.ts';
-import { cause } from '../../shared/contracts/causes.ts';
-import { validator } from '../services/specs.ts';
-import { ROOT } from '../support/cli.ts';
+import { configJsonSchema } from '../../shared/platform/config/json-schema.ts';
+import { parseConfig } from '../../shared/platform/config/load.ts';
+import { cause } from '../../shared/core/model/causes.ts';
+import { validator } from '../harness/services/specs.ts';
+import { ROOT } from '../harness/support/cli.ts';
 
 const read = (path) => readFileSync(join(ROOT, path), 'utf8');
 const pages = [

@@ -1,10 +1,10 @@
-import { configSchema } from '../../shared/config/schema.ts';
-import { candidatesIn, contextOf } from '../../shared/rebuild/candidate.ts';
-import { requestOn, silenceOf } from '../../shared/rebuild/consent.ts';
-import { failing, GUARDS, runGuards } from '../../shared/rebuild/guards.ts';
-import { LIMITS } from '../../shared/rebuild/limits.ts';
-import * as make from '../support/objects.ts';
-import { ago, NOW, World } from '../support/world.ts';
+import { configSchema } from '../../shared/platform/config/schema.ts';
+import { candidatesIn, contextOf } from '../../shared/core/rebuild/candidate.ts';
+import { requestOn, silenceOf } from '../../shared/core/rebuild/consent.ts';
+import { failing, GUARDS, runGuards } from '../../shared/core/rebuild/guards.ts';
+import { LIMITS } from '../../shared/core/rebuild/limits.ts';
+import * as make from '../harness/support/objects.ts';
+import { ago, NOW, World } from '../harness/support/world.ts';
 
 const settings = configSchema.parse({});
 const names = (checks) => failing(checks).map(({ name }) => name);

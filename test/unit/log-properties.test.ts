@@ -1,11 +1,11 @@
 import fc from 'fast-check';
-import { TAIL_LINES } from '../../shared/logs/excerpt.ts';
-import { redact } from '../../shared/text/redact.ts';
-import { waysToTry } from '../support/backtracking.ts';
-import { excerpt, recognise, signatures } from '../support/logs.ts';
-import { logLine } from '../support/objects.ts';
-import { plantings } from '../support/secrets.ts';
-import { WORDINGS } from '../support/wordings.ts';
+import { TAIL_LINES } from '../../shared/core/logs/excerpt.ts';
+import { redact } from '../../shared/core/text/redact.ts';
+import { waysToTry } from '../harness/support/backtracking.ts';
+import { excerpt, recognise, signatures } from '../harness/support/logs.ts';
+import { logLine } from '../harness/support/objects.ts';
+import { plantings } from '../harness/support/secrets.ts';
+import { WORDINGS } from '../harness/support/wordings.ts';
 
 const TIME = '2026-11-02 09:45:00';
 const wordings = fc.constantFrom(...WORDINGS.flatMap(([, , log, lookAlike]) => [log, lookAlike]));

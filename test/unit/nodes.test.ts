@@ -1,5 +1,5 @@
-import * as make from '../support/objects.ts';
-import { ago, World } from '../support/world.ts';
+import * as make from '../harness/support/objects.ts';
+import { ago, World } from '../harness/support/world.ts';
 
 const HTTP_ISSUE = 'Instance Status Extraction Error: HTTP communication issue';
 

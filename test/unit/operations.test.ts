@@ -1,6 +1,6 @@
 // Trouble that a serving database does not show, and changes that must end.
-import * as make from '../support/objects.ts';
-import { ago, NOW, World } from '../support/world.ts';
+import * as make from '../harness/support/objects.ts';
+import { ago, NOW, World } from '../harness/support/world.ts';
 
 const HOUR = 60;
 const DAY = 24 * HOUR;

@@ -1,7 +1,7 @@
 // An operator's error is folded into an instance's trouble only if that accounts for it.
-import * as make from '../support/objects.ts';
-import { ago, World } from '../support/world.ts';
-import { ZalandoWorld } from '../support/zalando.ts';
+import * as make from '../harness/support/objects.ts';
+import { ago, World } from '../harness/support/world.ts';
+import { ZalandoWorld } from '../harness/support/zalando.ts';
 
 function causesWith(world, crashing) {
   world.pods[crashing].status = make.crashLooping({ at: ago(30) });

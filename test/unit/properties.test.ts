@@ -4,16 +4,16 @@ import fc from 'fast-check';
 import { parse } from 'yaml';
 import { slotsOf } from '../../cli/dump/kinds.ts';
 import { Catalog } from '../../forwarder/catalog.ts';
-import { configSchema } from '../../shared/config/schema.ts';
-import { diagnosis as diagnosisSchema } from '../../shared/contracts/diagnosis.ts';
-import { diagnose } from '../../shared/diagnose.ts';
-import { assemble } from '../../shared/snapshot/assemble.ts';
-import { PARTS } from '../../shared/snapshot/parts.ts';
-import { snapshotSchema } from '../../shared/snapshot/schema.ts';
-import { ROOT } from '../support/cli.ts';
+import { configSchema } from '../../shared/platform/config/schema.ts';
+import { diagnosis as diagnosisSchema } from '../../shared/core/model/diagnosis.ts';
+import { diagnose } from '../../shared/core/diagnose.ts';
+import { assemble } from '../../shared/core/snapshot/assemble.ts';
+import { PARTS } from '../../shared/core/snapshot/parts.ts';
+import { snapshotSchema } from '../../shared/core/snapshot/schema.ts';
+import { ROOT } from '../harness/support/cli.ts';
 
 const settings = configSchema.parse({});
-const folder = `${ROOT}/test/cases`;
+const folder = `${ROOT}/test/fixtures/cases`;
 const cases = Object.entries(JSON.parse(readFileSync(`${folder}/expected.json`, 'utf8'))).map(
   ([name, { at }]) => ({
     name,
@@ -34,13 +34,13 @@ function snapshotsOf(objects, observedAt, unread = {}) {
   const catalog = new Catalog(settings.operators);
   for (const object of objects) catalog.put(slotsOf(object)[0], object);
   return catalog.databases().flatMap(([key]) => {
-    const found = catalog.picture(key);
+    const found = catalog.objectsOf(key);
     const observation = {
       observedAt,
       unread: { nodes: 'forbidden', ...unread, ...found?.unread },
       witnessed: {},
     };
-    return found ? [assemble(found.picture, observation)] : [];
+    return found ? [assemble(found.objects, observation)] : [];
   });
 }
 

@@ -1,5 +1,5 @@
-import * as make from '../support/objects.ts';
-import { ago, NOW, World } from '../support/world.ts';
+import * as make from '../harness/support/objects.ts';
+import { ago, NOW, World } from '../harness/support/world.ts';
 
 const unscheduled = (message, age) => ({
   phase: 'Pending',

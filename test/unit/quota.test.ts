@@ -1,7 +1,7 @@
 import fc from 'fast-check';
-import { formatQuantity, parseQuantity } from '../../shared/diagnosis/quota/quantity.ts';
-import * as make from '../support/objects.ts';
-import { ago, World } from '../support/world.ts';
+import { formatQuantity, parseQuantity } from '../../shared/core/diagnosis/quota/quantity.ts';
+import * as make from '../harness/support/objects.ts';
+import { ago, World } from '../harness/support/world.ts';
 
 const cpu = (amount) => ({ resources: { requests: { cpu: amount } } });
 const arithmetic = (world) => world.look().finding?.evidence.map(({ text }) => text);

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
-import { plain } from '../../shared/text/plain.ts';
-import { redact } from '../../shared/text/redact.ts';
-import { nested, plantings, WITH_SPACES, WITHOUT_SPACES } from '../support/secrets.ts';
-import { excerpt, recognise } from '../support/logs.ts';
+import { plain } from '../../shared/core/text/plain.ts';
+import { redact } from '../../shared/core/text/redact.ts';
+import { nested, plantings, WITH_SPACES, WITHOUT_SPACES } from '../harness/support/secrets.ts';
+import { excerpt, recognise } from '../harness/support/logs.ts';
 
 describe('a secret', () => {
   test.each(plantings('hunter2'))(

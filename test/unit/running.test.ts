@@ -1,6 +1,6 @@
 import fc from 'fast-check';
-import * as make from '../support/objects.ts';
-import { ago, NOW, World } from '../support/world.ts';
+import * as make from '../harness/support/objects.ts';
+import { ago, NOW, World } from '../harness/support/world.ts';
 
 const unready = (age, more = {}) =>
   make.running('postgres', ago(age), { ready: false, started: true, ...more });

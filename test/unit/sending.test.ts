@@ -1,14 +1,14 @@
 import { readFileSync } from 'node:fs';
 import { Sender } from '../../forwarder/sender.ts';
-import { configSchema } from '../../shared/config/schema.ts';
-import { diagnose } from '../../shared/diagnose.ts';
-import { proxyFor } from '../../shared/net/proxy.ts';
-import { fit, SNAPSHOT_BYTES } from '../../shared/snapshot/fit.ts';
-import { eventSchemas } from '../../shared/snapshot/json-schema.ts';
-import { ROOT } from '../support/cli.ts';
-import { eventually } from '../support/wait.ts';
-import { ago, World } from '../support/world.ts';
-import * as make from '../support/objects.ts';
+import { configSchema } from '../../shared/platform/config/schema.ts';
+import { diagnose } from '../../shared/core/diagnose.ts';
+import { proxyFor } from '../../shared/platform/net/proxy.ts';
+import { fit, SNAPSHOT_BYTES } from '../../shared/core/snapshot/fit.ts';
+import { eventSchemas } from '../../shared/core/snapshot/json-schema.ts';
+import { ROOT } from '../harness/support/cli.ts';
+import { eventually } from '../harness/support/wait.ts';
+import { ago, World } from '../harness/support/world.ts';
+import * as make from '../harness/support/objects.ts';
 
 const verdictOn = (snapshot) => diagnose(snapshot, configSchema.parse({})).diagnosis;
 const size = (snapshot) => Buffer.byteLength(JSON.stringify(snapshot));

@@ -1,6 +1,6 @@
-import { excerpt, recognise, signatures } from '../support/logs.ts';
-import { logLine } from '../support/objects.ts';
-import { WORDINGS } from '../support/wordings.ts';
+import { excerpt, recognise, signatures } from '../harness/support/logs.ts';
+import { logLine } from '../harness/support/objects.ts';
+import { WORDINGS } from '../harness/support/wordings.ts';
 
 const read = (log, during = 'run') => recognise(excerpt([log].flat().join('\n')), during);
 const causeOf = (log, during?) => read(log, during)?.signature.cause;

@@ -1,12 +1,12 @@
 import fc from 'fast-check';
-import { planConditions } from '../../shared/contracts/conditions.ts';
-import { snapshotSchema } from '../../shared/snapshot/schema.ts';
-import { plain } from '../../shared/text/plain.ts';
-import { redact } from '../../shared/text/redact.ts';
-import { formatDuration } from '../../shared/text/time.ts';
-import { excerpt, recognise } from '../support/logs.ts';
-import { logLine } from '../support/objects.ts';
-import { World } from '../support/world.ts';
+import { planConditions } from '../../shared/core/model/conditions.ts';
+import { snapshotSchema } from '../../shared/core/snapshot/schema.ts';
+import { plain } from '../../shared/core/text/plain.ts';
+import { redact } from '../../shared/core/text/redact.ts';
+import { formatDuration } from '../../shared/core/text/time.ts';
+import { excerpt, recognise } from '../harness/support/logs.ts';
+import { logLine } from '../harness/support/objects.ts';
+import { World } from '../harness/support/world.ts';
 
 const SECRETS = [
   'COPY failed for table "u": ERROR: invalid value "hunter2" for "YYYY"',

@@ -1,7 +1,7 @@
 // Steps that are under way, which must be told from those that hang.
-import * as make from '../support/objects.ts';
-import { ago, NOW, World } from '../support/world.ts';
-import { ZalandoWorld } from '../support/zalando.ts';
+import * as make from '../harness/support/objects.ts';
+import { ago, NOW, World } from '../harness/support/world.ts';
+import { ZalandoWorld } from '../harness/support/zalando.ts';
 
 describe('a setup Job that has run for hours', () => {
   const RETRY = JSON.stringify({ level: 'info', msg: 'DB not available, will retry', err: 'timeout' });

@@ -1,9 +1,9 @@
 // After a failover to timeline 2, which volumes may be given up.
-import { configSchema } from '../../shared/config/schema.ts';
-import { candidatesIn, contextOf } from '../../shared/rebuild/candidate.ts';
-import { failing, GUARDS, runGuards } from '../../shared/rebuild/guards.ts';
-import * as make from '../support/objects.ts';
-import { ago, World } from '../support/world.ts';
+import { configSchema } from '../../shared/platform/config/schema.ts';
+import { candidatesIn, contextOf } from '../../shared/core/rebuild/candidate.ts';
+import { failing, GUARDS, runGuards } from '../../shared/core/rebuild/guards.ts';
+import * as make from '../harness/support/objects.ts';
+import { ago, World } from '../harness/support/world.ts';
 
 const { postgres, program, manager } = make.logLine;
 const PROMOTED = 60;

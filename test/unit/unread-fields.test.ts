@@ -1,9 +1,9 @@
 // Values that an API server accepts and pgwhy's schemas do not.
-import { snapshotSchema } from '../../shared/snapshot/schema.ts';
-import { trimResource } from '../../shared/snapshot/trim.ts';
-import { ago, World } from '../support/world.ts';
-import { ZalandoWorld } from '../support/zalando.ts';
-import * as make from '../support/objects.ts';
+import { snapshotSchema } from '../../shared/core/snapshot/schema.ts';
+import { trimResource } from '../../shared/core/snapshot/trim.ts';
+import { ago, World } from '../harness/support/world.ts';
+import { ZalandoWorld } from '../harness/support/zalando.ts';
+import * as make from '../harness/support/objects.ts';
 
 const TERM = 'spec.affinity.additionalPodAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution.0';
 const ODD = {

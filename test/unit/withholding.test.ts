@@ -3,13 +3,13 @@ import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { savedSource } from '../../cli/dump/source.ts';
 import { afterSnapshot } from '../../functions/classify/transitions.ts';
-import { configSchema } from '../../shared/config/schema.ts';
-import { databaseState } from '../../shared/contracts/state.ts';
-import { examine } from '../../shared/examine.ts';
-import { PARTS } from '../../shared/snapshot/parts.ts';
-import { ROOT } from '../support/cli.ts';
-import { ago, NOW, World } from '../support/world.ts';
-import * as make from '../support/objects.ts';
+import { configSchema } from '../../shared/platform/config/schema.ts';
+import { databaseState } from '../../shared/core/model/state.ts';
+import { examine } from '../../shared/core/examine.ts';
+import { PARTS } from '../../shared/core/snapshot/parts.ts';
+import { ROOT } from '../harness/support/cli.ts';
+import { ago, NOW, World } from '../harness/support/world.ts';
+import * as make from '../harness/support/objects.ts';
 
 const settings = configSchema.parse({ incidents: { settle: 0, resolveAfter: 0 } });
 const EVIDENCE = [...PARTS, 'logs', 'operatorLog'];
@@ -81,11 +81,15 @@ function overdue() {
 }
 
 async function saved(name, at) {
-  const source = await savedSource([`${ROOT}/test/cases/${name}`], Date.parse(at), settings.operators);
+  const source = await savedSource(
+    [`${ROOT}/test/fixtures/cases/${name}`],
+    Date.parse(at),
+    settings.operators,
+  );
   return [name, (await examine(source.snapshots[0], source.reader, settings)).snapshot];
 }
 
-const expected = JSON.parse(readFileSync(`${ROOT}/test/cases/expected.json`, 'utf8'));
+const expected = JSON.parse(readFileSync(`${ROOT}/test/fixtures/cases/expected.json`, 'utf8'));
 const built = { failedBackup, damaged, lostNode, withoutOperator, refusedToOperator, overdue };
 const cases = [
   ...(await Promise.all(Object.entries(expected).map(([name, { at }]) => saved(name, at)))),

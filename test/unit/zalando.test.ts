@@ -1,6 +1,6 @@
-import * as make from '../support/objects.ts';
-import { ago, NOW } from '../support/world.ts';
-import { FROM_SECRET, ZalandoWorld } from '../support/zalando.ts';
+import * as make from '../harness/support/objects.ts';
+import { ago, NOW } from '../harness/support/world.ts';
+import { FROM_SECRET, ZalandoWorld } from '../harness/support/zalando.ts';
 
 const HOUR = 3_600_000;
 const OLD = 60 * 24 * 30;

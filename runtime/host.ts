@@ -1,0 +1,184 @@
+// Runs the functions in this process, on SQLite.
+import { auditHandler } from '../functions/audit/handler.ts';
+import { classifyHandler } from '../functions/classify/handler.ts';
+import { noteFor } from '../functions/conditions/announce.ts';
+import { conditionsHandler } from '../functions/conditions/handler.ts';
+import type { Writer } from '../functions/conditions/write.ts';
+import { notifyHandler } from '../functions/notify/handler.ts';
+import { remediateHandler } from '../functions/remediate/handler.ts';
+import { ticketsHandler } from '../functions/tickets/handler.ts';
+import type { AuditRecord } from '../shared/core/model/audit.ts';
+import { pathOf } from '../shared/core/model/diagnosis.ts';
+import type { BusEvent } from '../shared/core/model/events.ts';
+import type { Logger } from '../shared/core/model/logger.ts';
+import { timestamp } from '../shared/core/text/time.ts';
+import type { Courier } from '../shared/notify/courier.ts';
+import type { Receiver } from '../shared/notify/receivers/receiver.ts';
+import { ringTimers } from '../shared/notify/timers.ts';
+import type { Handler } from '../shared/platform/bus/handler.ts';
+import { LocalBus, type BusObserver, type Consumer } from '../shared/platform/bus/local.ts';
+import { dueRebuilds } from '../shared/platform/bus/rebuilds.ts';
+import { actionEvent } from '../shared/platform/bus/records.ts';
+import { isSubscribed } from '../shared/platform/bus/subscriptions.ts';
+import type { Config } from '../shared/platform/config/schema.ts';
+import type { KubeClient } from '../shared/platform/kube/client.ts';
+import { exclusively } from '../shared/platform/store/lease.ts';
+import type { StateFile } from '../shared/platform/store/sqlite-file.ts';
+import { sqliteStore } from '../shared/platform/store/sqlite.ts';
+import type { Store } from '../shared/platform/store/store.ts';
+import { sqliteWorkLog } from '../shared/platform/store/work.ts';
+import { muted } from './receivers.ts';
+
+export interface HostOptions {
+  site: string;
+  config: Config;
+  file: StateFile;
+  /** Absent when nothing is to be written to Kubernetes. */
+  kube?: KubeClient;
+  resourceOf?: Writer['resourceOf'];
+  receivers: Map<string, Receiver>;
+  logger: Logger;
+  dryRun: boolean;
+  onRecord: (record: AuditRecord) => void;
+  onOutcome?: (consumer: string, outcome: 'done' | 'retried' | 'dead') => void;
+  onDelivery?: (receiver: string, outcome: string) => void;
+  /** The receivers' clock. */
+  now?: () => number;
+  /** The state can no longer be written. */
+  onBroken: (error: unknown) => void;
+}
+
+export interface Host {
+  store: Store;
+  bus: LocalBus;
+  /** Called directly, not through the queue: after a restart the forwarder sends everything afresh. */
+  classify: Handler;
+  /** Rings the receivers' timers that are due, or those that will be `by` then. */
+  ring: (by?: number) => Promise<void>;
+  followRebuilds: () => Promise<void>;
+}
+
+const ignore: Handler = () => Promise.resolve();
+
+export function startHost(options: HostOptions): Host {
+  const {
+    site,
+    config,
+    file,
+    kube,
+    receivers,
+    logger,
+    dryRun,
+    onRecord,
+    onDelivery,
+    now = Date.now,
+  } = options;
+  const store = sqliteStore(file.sqlite);
+  const bus: LocalBus = new LocalBus(
+    sqliteWorkLog(file.sqlite),
+    observer(options, (events) => bus.publish(events)),
+  );
+
+  const classify = classifyHandler({ store, bus }, config);
+  // It runs in every mode, so that an annotation from before a change of mode is withdrawn.
+  const remediate = kube
+    ? remediateHandler({ store, bus, kube, settings: config, logger, dryRun }, exclusively())
+    : ignore;
+  const writing = (part: 'conditions' | 'events'): Handler =>
+    kube && config.conditions.enabled
+      ? conditionsHandler(
+          { store, bus, kube, logger, dryRun, resourceOf: options.resourceOf },
+          exclusively(),
+          part,
+        )
+      : ignore;
+  const consumers: Consumer[] = [
+    { id: 'audit', subscription: 'audit', handler: auditHandler(store.audit, onRecord) },
+    {
+      id: 'conditions',
+      subscription: 'conditions',
+      handler: writing('conditions'),
+      keyOf: databaseKey,
+      concurrency: 16,
+      isUrgent: ({ detail }) => 'health' in detail && detail.health === 'Down',
+    },
+    {
+      id: 'events',
+      subscription: 'conditions',
+      handler: writing('events'),
+      wants: (event) => isSubscribed('conditions', event) && noteFor(event) !== undefined,
+      keyOf: databaseKey,
+      concurrency: 4,
+    },
+    { id: 'remediate', subscription: 'remediate', handler: remediate, keyOf: databaseKey, concurrency: 4 },
+    ...[...receivers].map(([name, real]) => {
+      const receiver = dryRun ? muted(real) : real;
+      const onOutcome = (outcome: string): void => onDelivery?.(name, outcome);
+      return consumerFor({ store, bus, config, logger, name, receiver, dryRun, now, onOutcome });
+    }),
+    {
+      id: 'classify',
+      subscription: 'classify',
+      handler: classify,
+      wants: (event) => event['detail-type'] === 'incident.noted',
+      keyOf: databaseKey,
+    },
+  ];
+  bus.start(consumers);
+  const ring = (by?: number): Promise<void> =>
+    ringTimers({ store, bus }, site, { receivers: [...receivers.keys()], now: now(), by });
+  async function followRebuilds(): Promise<void> {
+    const due = await dueRebuilds(store, site, timestamp(now()));
+    // While a database's look waits for a retry, more of them would only pile up.
+    await bus.publish(due.filter((event) => !bus.isBusyWith('remediate', databaseKey(event))));
+  }
+  return { store, bus, classify, ring, followRebuilds };
+}
+
+function consumerFor(courier: Courier): Consumer {
+  const { name, receiver } = courier;
+  const [subscription, createHandler] =
+    receiver.kind === 'ticket'
+      ? (['tickets', ticketsHandler] as const)
+      : (['notify', notifyHandler] as const);
+  return {
+    id: `${subscription}:${name}`,
+    subscription,
+    handler: createHandler(courier, exclusively()),
+    wants: ({ detail }) => !('receiver' in detail) || (detail.receiver ?? name) === name,
+    keyOf: databaseKey,
+  };
+}
+
+/** By name, so that the end of a deleted database's incident also comes before its successor's. */
+function databaseKey({ detail }: BusEvent): string {
+  if ('subject' in detail)
+    return detail.subject.database ? pathOf(detail.subject.database) : detail.subject.id;
+  const database =
+    'incident' in detail ? detail.incident.database : 'database' in detail ? detail.database : undefined;
+  return database ? pathOf(database) : '';
+}
+
+function observer(
+  { site, logger, onOutcome, onBroken }: HostOptions,
+  publish: (events: BusEvent[]) => Promise<void>,
+): BusObserver {
+  return {
+    handled: (consumer) => onOutcome?.(consumer, 'done'),
+    failed(consumer, reason) {
+      onOutcome?.(consumer, 'retried');
+      logger.warn(`${consumer}: ${reason}; trying again`);
+    },
+    buried({ consumer, event }, why) {
+      onOutcome?.(consumer, 'dead');
+      const reason = `gave up on ${event['detail-type']}: ${why}`;
+      logger.error(`${consumer}: ${reason}`);
+      // A record that cannot be written is not helped by another.
+      if (event['detail-type'] === 'action.recorded') return;
+      publish([
+        actionEvent(site, { actor: consumer, action: 'event.abandon', outcome: 'failed', reason }),
+      ]).catch(onBroken);
+    },
+    broken: onBroken,
+  };
+}

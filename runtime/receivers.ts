@@ -1,0 +1,38 @@
+import { isTicket, type ReceiverConfig } from '../shared/platform/config/receivers.ts';
+import type { Config } from '../shared/platform/config/schema.ts';
+import { UserError } from '../shared/core/model/errors.ts';
+import type { Receiver, ReceiverOptions } from '../shared/notify/receivers/receiver.ts';
+import { createNotifier } from '../shared/notify/receivers/registry.ts';
+import { createTicketer } from '../shared/notify/receivers/tickets/registry.ts';
+import { messageOf } from '../shared/core/text/plain.ts';
+
+const FROM_ENVIRONMENT: Record<string, ReceiverConfig> = {
+  slack: { type: 'slack', webhookUrl: 'env:SLACK_WEBHOOK_URL' },
+};
+
+export function createReceiver(
+  settings: ReceiverConfig,
+  options: ReceiverOptions = { senders: 1 },
+): Receiver {
+  return isTicket(settings) ? createTicketer(settings, options) : createNotifier(settings, options);
+}
+
+/** The configured receivers by name. A dry run sends nothing, so it needs none of their secrets. */
+export async function loadReceivers(config: Config, dryRun: boolean): Promise<Map<string, Receiver>> {
+  const hasNone = Object.keys(config.receivers).length === 0;
+  const configured = hasNone && process.env.SLACK_WEBHOOK_URL ? FROM_ENVIRONMENT : config.receivers;
+  const receivers = new Map(
+    Object.entries(configured).map(([name, settings]) => [name, createReceiver(settings)]),
+  );
+  for (const [name, receiver] of dryRun ? [] : receivers) {
+    await receiver.check().catch((error: unknown) => {
+      throw new UserError(`receiver ${name}: ${messageOf(error)}`);
+    });
+  }
+  return receivers;
+}
+
+/** For a dry run: it hears what the real one would, and calls nothing. */
+export function muted({ kind }: Receiver): Receiver {
+  return { kind, check: () => Promise.resolve(), open: () => Promise.resolve({}) };
+}

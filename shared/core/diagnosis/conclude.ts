@@ -1,0 +1,117 @@
+// From ranked candidates to findings, health and conditions, and what could be read to say more.
+import type { Diagnosis, Finding, Fix, LastKnown, Ranking } from '../model/diagnosis.ts';
+import { sentence } from '../text/plain.ts';
+import { MINUTE } from '../text/time.ts';
+import { conditionsFor, type ConditionSettings } from './conditions.ts';
+import type { Database } from './database.ts';
+import { unreadFieldsOf } from './evidence.ts';
+import { healthOf } from './health.ts';
+import { lastKnownOf } from './last-known.ts';
+import { rankingOf } from './rank/rank.ts';
+import type { Candidate, LogQuery, LogRequest } from './rule.ts';
+import { DEFAULT_GRACE } from './run-rules.ts';
+
+export interface Conclusion {
+  diagnosis: Diagnosis;
+  /** One for each finding. */
+  rankings: Ranking[];
+  /** Logs that could make the diagnosis more specific. */
+  logs: LogQuery[];
+  wantsOperatorLog: boolean;
+  /** To be given to the next diagnosis of this database. */
+  lastKnown: LastKnown[];
+  /** A finding rests on absence or arithmetic, and should be confirmed by a live read. */
+  inferred: boolean;
+  /** When the diagnosis may change although no object does. */
+  recheckAt?: number;
+}
+
+/** How often to look again at a failure, since running logs and long attempts change no object. */
+const FAILING_RECHECK = 5 * MINUTE;
+
+/** Advice that is worked out on top of a diagnosis, in place of a candidate's own. */
+export interface Suggestion {
+  candidate: Candidate;
+  fix: Fix[];
+  /** When time alone may change it. */
+  times: number[];
+}
+
+/** `candidates` are ranked. */
+export function conclude(
+  database: Database,
+  candidates: Candidate[],
+  suggestions: Suggestion[],
+  settings: ConditionSettings,
+): Conclusion {
+  const assessment = healthOf(
+    database,
+    candidates.filter(({ advisory }) => !advisory),
+  );
+  const { health, summary, due } = assessment;
+  const pending = candidates.filter(({ dueAt }) => dueAt > database.now);
+
+  const advice = candidates.filter(({ advisory, dueAt }) => advisory && dueAt <= database.now);
+  const reported = [...due, ...advice];
+  const findings = reported.map(({ cause, object, what, evidence, fix, advisory }, index): Finding => ({
+    cause,
+    severity: advisory ? 'info' : health === 'Down' ? 'critical' : 'warning',
+    object,
+    summary: index === 0 && !advisory ? summary : sentence(what),
+    evidence: index === 0 ? [...evidence, ...unreadFieldsOf(database)] : evidence,
+    fix: suggestions.find(({ candidate }) => candidate === reported[index])?.fix ?? fix,
+  }));
+  const logs = candidates.flatMap((candidate) =>
+    (candidate.logs ?? []).filter((log) => logWantedAt(candidate, log) <= database.now),
+  );
+  const wantsOperatorLog = candidates.some(({ operatorLogAt = Infinity }) => operatorLogAt <= database.now);
+  const mayLogMore =
+    wantsOperatorLog ||
+    logs.some(({ live }) => live) ||
+    due.some((candidate) => candidate.logs?.length && !candidate.terminal);
+  const rechecks = [
+    ...candidates.flatMap((candidate) => [
+      candidate.dueAt,
+      candidate.until ?? 0,
+      candidate.operatorLogAt ?? 0,
+      ...(candidate.logs ?? []).map((log) => logWantedAt(candidate, log)),
+    ]),
+    ...suggestions.flatMap(({ times }) => times),
+    mayLogMore ? database.now + FAILING_RECHECK : 0,
+  ].filter((time) => time > database.now);
+  return {
+    diagnosis: {
+      health,
+      summary,
+      findings,
+      conditions: conditionsFor(database, assessment, settings),
+      pending: [
+        ...new Set(
+          pending.flatMap(({ cause, routine, background }) => (routine || background ? [] : [cause])),
+        ),
+      ],
+    },
+    rankings: reported.map(rankingOf),
+    // A snapshot holds one excerpt for each container.
+    logs: logs
+      .filter(
+        (log, index) =>
+          logs.findIndex(({ pod, container }) => pod === log.pod && container === log.container) === index,
+      )
+      .map((log) => ({ ...log, dialect: database.logs })),
+    wantsOperatorLog,
+    lastKnown: lastKnownOf(
+      candidates.filter((candidate) => candidate.recalled ?? due.includes(candidate)),
+      database,
+    ),
+    inferred: due.some(({ inferred }) => inferred),
+
+    recheckAt: rechecks.length > 0 ? Math.min(...rechecks) : undefined,
+  };
+}
+
+/** A log can change the cause, and with it the grace period, so it is read before a long one ends. */
+function logWantedAt({ since, dueAt, background }: Candidate, { live }: LogRequest): number {
+  if (background) return dueAt;
+  return live ? Math.min(dueAt, since + DEFAULT_GRACE) : 0;
+}

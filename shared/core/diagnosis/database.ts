@@ -1,0 +1,163 @@
+// The one model that rules see, whichever operator runs the database.
+import type { Cause, FieldNames } from '../model/causes.ts';
+import type { Evidence, Fix, ObjectRef } from '../model/diagnosis.ts';
+import type { PartKind } from '../model/kinds.ts';
+import type { Claim, ClaimSpec, Job, Pod, PodSpec, StatefulSet } from '../model/objects.ts';
+import type { Part, Snapshot } from '../model/snapshot.ts';
+import type { LogDialect } from '../logs/dialect.ts';
+import type { Purpose } from '../logs/signatures/signature.ts';
+
+/** A Job that prepares an instance's data. */
+export interface Setup {
+  job: Job;
+  purpose: Purpose;
+  state: 'unfinished' | 'failed' | 'complete';
+  /** The container that does the work. */
+  container: string;
+  /** One pod per attempt, oldest first. */
+  attempts: Pod[];
+}
+
+export interface Instance {
+  name: string;
+  /** The primary, or the one that is to be the first primary. */
+  isPrimary: boolean;
+  /** PostgreSQL is up in its pod, as far as the objects tell. */
+  ready: boolean;
+  /** Its pod passes for ready, and has been given no role in the database. */
+  roleless?: { since: number; status: string };
+  /** PostgreSQL is replaying WAL at its start, where the pod's own status does not show that. */
+  replaying?: boolean;
+  /** Its own running pod is preparing its data. */
+  preparing?: boolean;
+  /** Stopped on purpose. */
+  fenced: boolean;
+  /** Its data is still to be prepared. */
+  isNew: boolean;
+  pod?: Pod;
+  setup?: Setup;
+  claims: Claim[];
+  /** Those that the operator has never marked as holding a whole copy. */
+  unfinishedClaims: Claim[];
+  /** What should be created next for this instance and does not exist. */
+  awaited: MissingObject[];
+}
+
+export type MissingObject =
+  | { kind: 'Pod'; name: string; spec: PodSpec }
+  | { kind: 'PersistentVolumeClaim'; name: string; spec: ClaimSpec }
+  | { kind: 'Job' | 'StatefulSet'; name: string };
+
+/** An expected change, named as the `Available` condition names it. */
+export type Activity = 'Bootstrapping' | 'Switchover' | 'Restarting' | 'Upgrading';
+
+/** Something that the operator says, and since when. */
+export interface Report extends Evidence {
+  since: number;
+}
+
+/** Whose trouble would account for an error of the operator's. */
+export type Follows = 'primary' | 'any instance';
+
+export interface OperatorFailure extends Report {
+  cause: Cause;
+  follows?: Follows;
+  /** Where the operator's own meaning of the cause is more specific than the general one. */
+  explain?: (database: Database) => { what: string; fix: Fix[] };
+}
+
+/** Trouble that the operator mentions while it calls the database healthy. */
+export interface OperatorWarning extends Report {
+  cause: Cause;
+  what: string;
+  advice?: string;
+  /** When it ages out. */
+  until?: number;
+}
+
+/** How things are done under one operator. Advice goes through these, so that it names no other operator's settings. */
+export interface Recipes {
+  fields: FieldNames;
+  growVolume(database: Database): Fix;
+  /** What it takes for an instance that cannot start to get an edited spec. */
+  restartInstance(instance: Instance, database: Database): Fix[];
+  /** The command that replaces a replica's data, where the operator has one. */
+  replaceReplica?(instance: Instance, database: Database): string;
+  /** Has a Job that prepares an instance made anew. `lead` begins the sentence. */
+  retryJob?(instance: Instance, setup: Setup, database: Database, lead: string): Fix;
+  /** Gets the operator going again after it was refused one of this instance's objects. */
+  resumeCreation?(instance: Instance, database: Database): Fix[];
+  renewCertificate?(secret: string, database: Database): Fix;
+  listBackups?(database: Database): string;
+  /** Shows the operator's log where it is usually installed. */
+  operatorLog: string;
+}
+
+/** The same for all of an operator's databases. */
+export interface Conventions {
+  /** The container that runs PostgreSQL. */
+  container: string;
+  /** What that container's exit codes mean. */
+  exitCodes?: Partial<Record<number, { cause: Cause; meaning: string }>>;
+  /** Begins the names of sidecars that archive and restore. */
+  pluginPrefix?: string;
+  /** The reasons of the Events in which the operator says that something is missing, and the cause of each. */
+  missingEvents?: Record<string, Cause>;
+  recipes: Recipes;
+  logs: LogDialect;
+}
+
+export interface Database<Own extends Snapshot = Snapshot> extends DatabaseFacts, Conventions {
+  snapshot: Own;
+  now: number;
+  namespace: string;
+  name: string;
+  ref: ObjectRef;
+  /** The resource type as kubectl takes it. */
+  resourceType: string;
+  /** The kinds that its snapshot can hold. */
+  kinds: Record<Part, PartKind>;
+  deleting: boolean;
+}
+
+/** What an operator's objects say of one database. */
+export interface DatabaseFacts {
+  /** What creates the pods and claims, where the operator does not do so itself. */
+  statefulSet?: StatefulSet;
+  /** Its primary follows another database, and takes no writes. */
+  isStandby: boolean;
+  /** How the first instance gets its data. */
+  origin: Purpose;
+  wanted: number;
+  instances: Instance[];
+  hasServed: boolean;
+  serving: boolean;
+  pause?: 'Hibernated' | 'Fenced';
+  activity?: Activity;
+  /** A switchover or failover that has begun and not ended. */
+  switchover?: { isPlanned: boolean; from: string; to?: string; since: number };
+  /** No pod has been elected primary since then. */
+  leaderlessSince?: number;
+  /** A change that someone asked for, which should end by itself within `limit`. */
+  transition?: { what: string; cause: Cause; evidence: Evidence; since: number; limit: number };
+  warnings: OperatorWarning[];
+  archivingFailure?: Report;
+  /** The database's own record of its backups, which outlives their objects. */
+  lastBackup?: { failure?: Report; succeededAt?: number };
+  certificates: { secret: string; expiresAt: number }[];
+  /** How long a clean shutdown may wait for clients, in milliseconds. */
+  shutdownAllowance: number;
+  nodeMaintenance: boolean;
+  /** When anything last moved forward. */
+  progressedAt: number;
+  operator: {
+    phase?: string;
+    claimsHealthy: boolean;
+    /** Told to leave this database alone. */
+    suspended: boolean;
+    /** A failure that the operator itself reports. */
+    error?: OperatorFailure;
+    /** Nothing else promotes a replica. */
+    doesFailover: boolean;
+  };
+}

@@ -1,0 +1,222 @@
+// A finding stands for as long as the evidence that it rests on cannot be read, unless other evidence shows it over.
+import { CAUSES, type Cause } from '../model/causes.ts';
+import type { Diagnosis, LastKnown } from '../model/diagnosis.ts';
+import type { Part, Snapshot } from '../model/snapshot.ts';
+import { lastCopies } from './conditions.ts';
+import type { Database, Instance } from './database.ts';
+import { startingPod } from './evidence.ts';
+import { rank } from './rank/rank.ts';
+import { RULE_STAGES } from './rank/stages.ts';
+import type { Candidate } from './rule.ts';
+
+/** A part of a snapshot, or `logs`, `operatorLog` or `fields`. */
+type Source = string;
+
+const INSTANCE_PARTS: Part[] = ['pods', 'jobs', 'claims', 'statefulSets'];
+
+/** These tell of one attempt to start a pod, and say nothing of the next. */
+const OF_ONE_ATTEMPT: Source[] = ['events', 'quotas', 'operatorLog'];
+
+export function lastKnownOf(due: Candidate[], database: Database): LastKnown[] {
+  const last = lastCopies(database, due);
+  return due.map((candidate) => {
+    if (candidate.recalled) return candidate.recalled;
+    const {
+      instance,
+      stage,
+      cause,
+      object,
+      what,
+      evidence,
+      fix,
+      since,
+      until,
+      provisioning,
+      terminal,
+      background,
+      explains,
+    } = candidate;
+    const place = {
+      instance: instance?.name,
+      attempt: instance && attemptOf(instance),
+      wasLastCopy: last.includes(candidate),
+    };
+    return {
+      stage,
+      cause,
+      object,
+      what,
+      evidence,
+      fix,
+      since,
+      until,
+      provisioning,
+      terminal,
+      background,
+      explains,
+      ...place,
+    };
+  });
+}
+
+/** Format 1 may hold a diagnosis without `lastKnown`. Its findings and conditions tell nearly the same. */
+export function lastKnownIn(diagnosis: Diagnosis | undefined, observedAt: number): LastKnown[] {
+  if (!diagnosis) return [];
+  const { lastKnown, findings, conditions } = diagnosis;
+  const says = (type: string, status: string, cause: Cause): boolean =>
+    conditions.some((each) => each.type.endsWith(type) && each.status === status && each.reason === cause);
+  return (
+    lastKnown ??
+    findings
+      .filter(({ severity }) => severity !== 'info')
+      .map(({ cause, object, summary, evidence, fix }) => ({
+        cause,
+        object,
+        what: summary.replace(
+          /^\S+ (?:is serving, but|(?:is down|cannot start|needs attention)[^:]*:) |\.$/g,
+          '',
+        ),
+        evidence,
+        fix,
+        since: observedAt,
+        instance: /^(?:Pod|Job|PersistentVolumeClaim)$/.test(object.kind)
+          ? /^.*-\d+(?=-|$)/.exec(object.name)?.[0]
+          : undefined,
+        provisioning: says('Provisioning', 'False', cause),
+        terminal: cause === 'DataDirectoryDamaged' ? 'data' : undefined,
+        wasLastCopy: says('Unrecoverable', 'True', cause),
+        background:
+          /Backup$/.test(object.kind) ||
+          evidence.some(({ source }) => source.includes('ContinuousArchiving')),
+      }))
+  );
+}
+
+/** The candidates, with each earlier finding in place of what the lack of its evidence has made of it. */
+export function withLastKnown(
+  candidates: Candidate[],
+  earlier: LastKnown[],
+  database: Database,
+): Candidate[] {
+  if (database.deleting || database.pause) return candidates;
+  const merged = earlier.reduce((all, known) => recall(known, all, database), candidates);
+  return merged === candidates ? candidates : rank(merged, database);
+}
+
+function recall(known: LastKnown, candidates: Candidate[], database: Database): Candidate[] {
+  const instance = database.instances.find(({ name }) => name === known.instance);
+  const rival = candidates.find((candidate) => isSameTrouble(candidate, known));
+  const unread = sourcesOf(known, database).filter((source) => isUnread(source, rival, database.snapshot));
+  if (unread.length === 0 || isOver(known, instance, unread, rival, database)) return candidates;
+
+  const isBetter =
+    rival &&
+    rival.dueAt <= database.now &&
+    !rival.advisory &&
+    (rival.cause === known.cause
+      ? rival.evidence[0]?.source === known.evidence[0]?.source
+      : !isVaguer(rival, known));
+  if (isBetter)
+    return candidates.map((candidate) =>
+      candidate === rival ? { ...rival, wasLastCopy: known.wasLastCopy } : candidate,
+    );
+
+  const hasFailedForGood = rival?.terminal === 'job' && known.terminal !== 'job';
+  const recalled: Candidate = {
+    ...known,
+    ...(hasFailedForGood && { what: rival.what, terminal: 'job' }),
+    instance,
+    stage: RULE_STAGES.find((stage) => stage === known.stage) ?? rival?.stage ?? 'unexplained',
+    dueAt: 0,
+    logs: rival?.logs,
+    operatorLogAt: rival?.operatorLogAt,
+    recalled: known,
+  };
+  return rival
+    ? candidates.map((candidate) => (candidate === rival ? recalled : candidate))
+    : [...candidates, recalled];
+}
+
+function isVaguer({ cause }: Candidate, known: LastKnown): boolean {
+  return CAUSES[cause].isFallback ?? known.explains?.includes(cause) ?? false;
+}
+
+/** An instance has one finding. The database as a whole can have several. */
+function isSameTrouble(candidate: Candidate, known: LastKnown): boolean {
+  if (known.instance !== undefined || candidate.instance) return candidate.instance?.name === known.instance;
+  if (Boolean(candidate.background) !== Boolean(known.background)) return false;
+  if (candidate.cause === known.cause) return true;
+  const isQuoted = known.evidence.some(({ source }) => source === candidate.evidence[0]?.source);
+  return isVaguer(candidate, known) && (isQuoted || !known.background);
+}
+
+function sourcesOf({ cause, object, evidence, background }: LastKnown, { kinds }: Database): Source[] {
+  const partsOfKind = (name: string | undefined): Part[] =>
+    Object.entries(kinds).flatMap(([part, { kind, tie }]) =>
+      kind === name && tie !== 'operator' ? part : [],
+    );
+  const quoted = evidence.flatMap(({ source }): Source[] => {
+    if (source.startsWith('Log of ')) return ['logs'];
+    if (source.startsWith("The operator's log")) return ['operatorLog'];
+    return source.startsWith('Event ') ? ['events'] : partsOfKind(/(\w+)\//.exec(source)?.[1]);
+  });
+  const own = background ? [] : INSTANCE_PARTS;
+  return [
+    ...new Set<Source>([
+      ...quoted,
+      ...partsOfKind(object.kind),
+      ...(CAUSES[cause].restsOn ?? []),
+      ...own,
+      'fields',
+    ]),
+  ];
+}
+
+/** A log is missed only while there is trouble that it would be read for. */
+function isUnread(source: Source, rival: Candidate | undefined, snapshot: Snapshot): boolean {
+  switch (source) {
+    case 'logs':
+      return (rival?.logs ?? []).some(
+        ({ pod, container }) =>
+          !snapshot.logs.some((log) => log.pod === pod && log.container === container && !log.unread),
+      );
+    case 'operatorLog':
+      return (
+        rival?.operatorLogAt !== undefined && Boolean(!snapshot.operatorLog || snapshot.operatorLog.unread)
+      );
+    case 'fields':
+      return snapshot.resource.unreadFields?.some(({ path }) => path.startsWith('status')) ?? false;
+    default:
+      return snapshot.unread[source] !== undefined;
+  }
+}
+
+function isOver(
+  known: LastKnown,
+  instance: Instance | undefined,
+  unread: Source[],
+  rival: Candidate | undefined,
+  { now, snapshot, lastBackup, instances, serving, wanted }: Database,
+): boolean {
+  if (now >= (known.until ?? Infinity)) return true;
+  if (known.background)
+    return (
+      known.object.kind.endsWith('Backup') &&
+      !lastBackup?.failure &&
+      (lastBackup?.succeededAt ?? 0) > known.since
+    );
+  if (snapshot.unread.pods) return false;
+  if (!instance) return !rival && serving && instances.filter(({ ready }) => ready).length >= wanted;
+  const hasMovedOn = known.attempt !== undefined && known.attempt !== attemptOf(instance);
+  return (
+    instance.ready ||
+    instance.fenced ||
+    (hasMovedOn && unread.every((source) => OF_ONE_ATTEMPT.includes(source)))
+  );
+}
+
+/** Changes when the instance gets a pod, and when that gets a node or starts. */
+function attemptOf(instance: Instance): string {
+  const pod = instance.pod ?? startingPod(instance);
+  return pod ? [pod.metadata.uid, pod.spec.nodeName, pod.status.phase].join() : '';
+}

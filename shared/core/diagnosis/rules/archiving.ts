@@ -1,0 +1,47 @@
+import { CAUSES, type Cause } from '../../model/causes.ts';
+import { containersOf } from '../../model/pods.ts';
+import { recognise } from '../../logs/recognise.ts';
+import { MINUTE } from '../../text/time.ts';
+import { adviceFor } from '../advice.ts';
+import { currentLogOf, explainLogs, isPlugin } from '../evidence.ts';
+import type { DatabaseRule } from '../rule.ts';
+import { readLog } from '../wording.ts';
+
+/** Those that say why the archive cannot be written. A full disk is what comes of that. */
+export function isArchiveCause(known: { cause: Cause } | undefined): boolean {
+  return Boolean(known && CAUSES[known.cause].stopsArchiving);
+}
+
+export const archivingFailing: DatabaseRule = (database) => {
+  const { archivingFailure: failure, instances } = database;
+  if (!failure || !database.hasServed) return undefined;
+  const { since, ...reported } = failure;
+  const primary = instances.find(({ isPrimary }) => isPrimary);
+  const pod = primary?.pod;
+  const requests = pod
+    ? containersOf(pod)
+        .filter((container) => isPlugin(container, database) || container.name === database.container)
+        .map((container) => currentLogOf(pod, container, since - MINUTE))
+    : [];
+  const fromLog = explainLogs(database, requests, 'archive');
+  const fromCondition = recognise([reported.text], 'archive', database.logs)?.signature;
+  const known = [fromCondition, fromLog.known].find(isArchiveCause);
+  return {
+    cause: known?.cause ?? 'ArchivingFailing',
+    object: database.ref,
+    what: `WAL archiving fails${known ? `: ${primary?.name ?? 'the primary'} ${known.meaning}` : ''}`,
+    // A running log's last line changes too often to lead.
+    evidence: [reported, ...fromLog.evidence, ...(known ? [] : fromLog.gaps)],
+    fix: [
+      ...adviceFor(known, primary, database),
+      {
+        text: 'Until archiving works, WAL fills the disk and nothing newer can be restored. Never delete WAL files by hand.',
+        ...(requests[0] && { command: readLog(database, requests[0]).command }),
+      },
+    ],
+    since,
+    grace: CAUSES.ArchivingFailing.grace,
+    background: true,
+    logs: requests,
+  };
+};

@@ -1,0 +1,163 @@
+import type { Cause } from '../../model/causes.ts';
+import type { Pod } from '../../model/objects.ts';
+import { conditionOf, containersOf, createdAt, lastActiveAt } from '../../model/pods.ts';
+import type { Purpose } from '../../logs/signatures/signature.ts';
+import { counted } from '../../text/plain.ts';
+import { instant, MINUTE } from '../../text/time.ts';
+import { adviceFor, afterEditing } from '../advice.ts';
+import type { Database, Instance, Setup } from '../database.ts';
+import { explainExit, logOf, startingPod } from '../evidence.ts';
+import type { InstanceRule, RuleResult } from '../rule.ts';
+import { editDatabase, kubectl, readLog, refTo, subject } from '../wording.ts';
+
+const DEFAULT_BACKOFF_LIMIT = 6;
+/** One or two failed attempts are common, and the next often succeeds. */
+const FAILURES_THAT_COUNT = 3;
+
+export const jobFailed: InstanceRule = (instance, database) => {
+  const { setup } = instance;
+  if (setup?.state !== 'failed') return undefined;
+  const { name } = setup.job.metadata;
+  const condition = conditionOf(setup.job, 'Failed') ?? conditionOf(setup.job, 'FailureTarget');
+  const failure = lastFailure(instance, setup, database, `Job ${name} has failed for good`, {
+    source: `Condition Failed of Job/${name}`,
+    text: [condition?.reason, condition?.message].filter(Boolean).join(': '),
+  });
+  return {
+    ...failure,
+    fix: [
+      ...failure.fix,
+      ...(setup.purpose === 'upgrade'
+        ? [
+            editDatabase(
+              database,
+              'To roll the upgrade back, return to the previous image. Delete no volume.',
+            ),
+          ]
+        : [
+            database.recipes.retryJob?.(
+              instance,
+              setup,
+              database,
+              'The operator does nothing more while this Job is there. Once the cause is mended',
+            ) ?? [],
+          ].flat()),
+    ],
+    since: instant(condition?.lastTransitionTime),
+    grace: 0,
+    terminal: 'job',
+  };
+};
+
+export const jobKeepsFailing: InstanceRule = (instance, database) => {
+  const { setup } = instance;
+  if (setup?.state !== 'unfinished') return undefined;
+  const { job, attempts } = setup;
+  const failed = attempts.filter(({ status }) => status.phase === 'Failed');
+  const failures = Math.max(job.status.failed ?? 0, failed.length);
+  if (failures < FAILURES_THAT_COUNT || outlastsFailures(startingPod(instance), failed, database.now))
+    return undefined;
+  return {
+    ...lastFailure(
+      instance,
+      setup,
+      database,
+      `Job ${job.metadata.name} keeps failing and is still retrying`,
+      {
+        source: `Status of Job/${job.metadata.name}`,
+        text: `${failures} of ${counted((job.spec.backoffLimit ?? DEFAULT_BACKOFF_LIMIT) + 1, 'attempt')} failed`,
+      },
+    ),
+    since: failed[0] ? lastActiveAt(failed[0]) : createdAt(job),
+  };
+};
+
+/** An attempt that runs well past the point where the others failed has probably got over their trouble. */
+function outlastsFailures(current: Pod | undefined, failed: Pod[], now: number): boolean {
+  if (current?.status.phase !== 'Running') return false;
+  const longest = Math.max(0, ...failed.map((pod) => lastActiveAt(pod) - createdAt(pod)));
+  return now - lastActiveAt(current) > longest + 2 * MINUTE;
+}
+
+const causeByPurpose: Partial<Record<Purpose, Cause>> = { restore: 'RestoreFailed', clone: 'CloneFailed' };
+
+function lastFailure(
+  instance: Instance,
+  setup: Setup,
+  database: Database,
+  headline: string,
+  jobStatus: RuleResult['evidence'][number],
+): Omit<RuleResult, 'since'> {
+  const common = { object: refTo('Job', setup.job), provisioning: true };
+  const pod = setup.attempts.findLast(({ status }) => status.phase === 'Failed');
+  const crashed = (pod ? containersOf(pod) : []).filter(({ state }) => state?.terminated?.exitCode);
+  const container = crashed.find(({ name }) => name === setup.container) ?? crashed[0];
+  const exit = container?.state?.terminated;
+  if (!pod || !container || !exit) {
+    const podStatus = pod?.status.message
+      ? [{ source: `Status of Pod/${pod.metadata.name}`, text: pod.status.message }]
+      : [];
+    const command = kubectl(database, `logs job/${setup.job.metadata.name} -c ${setup.container}`);
+    return {
+      ...common,
+      cause: 'JobFailed',
+      what: headline,
+      evidence: [...podStatus, jobStatus],
+      fix: [{ text: "Read the Job's log, if any of its pods is left.", command }],
+      logs: pod && [
+        {
+          pod: pod.metadata.name,
+          container: setup.container,
+          previous: false,
+          run: pod.metadata.uid,
+          live: false,
+        },
+      ],
+    };
+  }
+
+  const log = logOf(pod, container);
+  const { known, evidence, gaps, logs } = explainExit(database, { pod, container, exit }, setup.purpose);
+  // The log shows that the restore or the copy itself failed, even when no signature knows the words.
+  const fromPurpose =
+    container.name === setup.container && evidence.length > 1 ? causeByPurpose[setup.purpose] : undefined;
+  const cause = known?.cause ?? fromPurpose ?? 'JobFailed';
+  return {
+    ...common,
+    cause,
+    what: known ? `${subject(instance, database)} ${known.meaning}. ${headline}` : headline,
+    evidence: [...evidence, jobStatus, ...gaps],
+    fix: [...adviceFor(known ?? { cause }, instance, database), readLog(database, log)],
+    logs,
+  };
+}
+
+/** The work is done, but an injected container keeps the pod, and so the Job, from finishing. */
+export const sidecarHoldsJob: InstanceRule = (instance, database) => {
+  const { setup } = instance;
+  const pod = instance.pod ? undefined : startingPod(instance);
+  const containers = pod?.status.containerStatuses ?? [];
+  const done = containers.find(({ name }) => name === setup?.container)?.state?.terminated;
+  const sidecar = containers.find(({ state }) => state?.running);
+  if (!setup || !pod || !done || !sidecar) return undefined;
+  return {
+    cause: 'SidecarBlocksJob',
+    object: refTo('Job', setup.job),
+    what: `container ${sidecar.name} keeps Job ${setup.job.metadata.name} from finishing`,
+    evidence: [
+      {
+        source: `Status of Pod/${pod.metadata.name}`,
+        text: `${setup.container} exited with code ${done.exitCode}; ${sidecar.name} is still running`,
+      },
+    ],
+    fix: [
+      editDatabase(
+        database,
+        `Inject ${sidecar.name} as a native sidecar, or turn injection off in ${database.recipes.fields.podMetadata}.`,
+      ),
+      ...afterEditing(instance, database),
+    ],
+    since: instant(done.finishedAt),
+    provisioning: true,
+  };
+};

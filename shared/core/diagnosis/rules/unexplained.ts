@@ -1,0 +1,152 @@
+// For instances that are not ready when no other rule knows why.
+import { CAUSES } from '../../model/causes.ts';
+import type { Pod } from '../../model/objects.ts';
+import { containersOf, lastActiveAt, unreadySince } from '../../model/pods.ts';
+import { DAY, HOUR, instant, MINUTE, timestamp } from '../../text/time.ts';
+import { adviceFor } from '../advice.ts';
+import type { Database, Instance, Setup } from '../database.ts';
+import { currentLogOf, explainLogs, isPlugin, startingPod, warningsAbout } from '../evidence.ts';
+import type { InstanceRule, RuleResult } from '../rule.ts';
+import { describe, kubectl, operatorSays, readLog, refTo } from '../wording.ts';
+import { podMissing, stalled, START_ALLOWANCE } from './stalled.ts';
+
+/** A replica, or a first start after a restore, may have much WAL to replay before it answers. */
+const REPLAY_LIMIT = 15 * MINUTE;
+/** A failing copy may be retried for ever, so it cannot go wholly without a limit. */
+const COPY_LIMIT = 7 * DAY;
+/** pg_upgrade links files rather than copying them, and nothing serves while it runs. */
+const UPGRADE_ALLOWANCE = HOUR;
+
+/** Most Jobs that make an instance are over by then, and their logs need not be read. */
+const SETUP_UNWATCHED = 10 * MINUTE;
+export const unexplained: InstanceRule = (instance, database) => {
+  const { pod, setup } = instance;
+  if (instance.ready || database.snapshot.unread.pods) return undefined;
+  const starting = startingPod(instance);
+  if (setup && !pod && starting?.status.phase === 'Running')
+    return setup.purpose === 'upgrade'
+      ? upgradeRunsOn(setup, starting, database)
+      : setupHangs(instance, starting, database);
+  if (instance.preparing && pod?.status.phase === 'Pending') return setupHangs(instance, pod, database);
+  if (pod && (pod.status.phase !== 'Pending' || (database.hasServed && !instance.isNew)))
+    return notReady(instance, pod, database);
+  if (!starting && instance.awaited.length === 0 && setup?.state !== 'unfinished') return undefined;
+  // A major upgrade stops every instance for as long as its Job takes.
+  if (
+    !setup &&
+    database.instances.some((other) => other.setup?.purpose === 'upgrade' && other.setup.state !== 'complete')
+  )
+    return undefined;
+  return instance.isNew || setup?.state === 'unfinished' || !database.hasServed
+    ? stalled(instance, database)
+    : podMissing(instance, database);
+};
+
+/** A restore or a copy may rightly take hours, so only its log can show that it waits for something in vain. */
+function setupHangs(instance: Instance, pod: Pod, database: Database): RuleResult | undefined {
+  const since = lastActiveAt(pod) + SETUP_UNWATCHED;
+  const requests = containersOf(pod)
+    .filter(
+      (container) =>
+        container.state?.running &&
+        (!instance.setup || container.name === instance.setup.container || isPlugin(container, database)),
+    )
+    .map((container) => currentLogOf(pod, container, database.now - SETUP_UNWATCHED));
+  if (requests.length === 0) return undefined;
+  const step = instance.setup?.purpose ?? (database.hasServed ? 'clone' : database.origin);
+  const { evidence, logs, ...explanation } = explainLogs(database, requests, step);
+  const known =
+    explanation.known && CAUSES[explanation.known.cause].isRetried ? explanation.known : undefined;
+  return {
+    cause: known?.cause ?? 'ProvisioningStalled',
+    object: refTo('Pod', pod),
+    what: `${pod.metadata.name} is still running${known ? `, and ${known.meaning}` : ''}`,
+    evidence: known
+      ? evidence
+      : [
+          {
+            source: `Status of Pod/${pod.metadata.name}`,
+            text: `running since ${timestamp(lastActiveAt(pod))}`,
+          },
+        ],
+    fix: [
+      ...adviceFor(known, instance, database),
+      ...requests.slice(0, 1).map((log) => readLog(database, log)),
+    ],
+    since,
+    stepLimit: known ? undefined : COPY_LIMIT,
+    routine: !known,
+    provisioning: true,
+    logs,
+  };
+}
+
+function upgradeRunsOn({ job, container }: Setup, pod: Pod, database: Database): RuleResult {
+  const { name } = job.metadata;
+  return {
+    cause: 'ProvisioningStalled',
+    object: refTo('Job', job),
+    what: `its major upgrade does not finish: Job ${name} is still running`,
+    evidence: operatorSays(database),
+    fix: [
+      {
+        text: 'See how far pg_upgrade has come. Delete neither the Job nor a volume while it runs.',
+        command: kubectl(database, `logs job/${name} -c ${container}`),
+      },
+    ],
+    since: lastActiveAt(pod),
+    allowance: UPGRADE_ALLOWANCE,
+    routine: true,
+  };
+}
+
+function notReady(instance: Instance, pod: Pod, database: Database): RuleResult | undefined {
+  const { name, preparing, roleless } = instance;
+  const container = containersOf(pod).find((each) => each.name === database.container && each.state?.running);
+  const isStopping = Boolean(pod.metadata.deletionTimestamp);
+  const since = roleless?.since ?? unreadySince(pod);
+  const log = container && !isStopping ? currentLogOf(pod, container, since - MINUTE) : undefined;
+  const steps = preparing ? [database.hasServed ? ('clone' as const) : database.origin] : [];
+  const explanation = explainLogs(database, log ? [log] : [], ...steps, 'run');
+  const { evidence, gaps, logs } = explanation;
+  // Whether there is a leader is read from the labels. A log may be behind them.
+  const known = explanation.known?.cause === 'NoLeader' ? undefined : explanation.known;
+  if (!known && roleless && database.leaderlessSince !== undefined && !preparing) return undefined;
+
+  const isReplaying =
+    (container?.started === false || instance.replaying) &&
+    (!instance.isPrimary || database.activity === 'Bootstrapping');
+  const patience = preparing ? COPY_LIMIT : isReplaying ? REPLAY_LIMIT : undefined;
+  const refusal = containersOf(pod).find(({ state }) => state?.waiting?.reason?.endsWith('Error'))?.state
+    ?.waiting?.message;
+  const status = {
+    source: `Status of Pod/${name}`,
+    text:
+      roleless?.status ??
+      `${isStopping ? 'terminating' : (pod.status.phase ?? 'Pending')} and not ready${refusal ? `: ${refusal}` : ''}`,
+  };
+  return {
+    cause: known?.cause ?? 'InstancesNotReady',
+    object: refTo('Pod', pod),
+    what: `${name} ${known?.meaning ?? (isStopping ? 'does not finish stopping' : 'is not ready')}`,
+    // An unrecognised line of a running container changes too often to lead.
+    evidence: known ? [...evidence, status] : [status, ...warningsAbout(pod, database), ...evidence, ...gaps],
+    fix: [
+      ...adviceFor(known, instance, database),
+      log ? readLog(database, log) : describe(database, 'pod', name, 'See what the pod is waiting for.'),
+    ],
+    since: Math.max(since, instant(database.snapshot.witnessed.instructedAt)),
+    stepLimit: known ? undefined : patience,
+    allowance: allowanceFor(pod, database),
+    routine: preparing && !known,
+    provisioning: !database.hasServed,
+    logs,
+  };
+}
+
+function allowanceFor(pod: Pod, database: Database): number {
+  const isRestarting = database.activity === 'Restarting' || database.activity === 'Upgrading';
+  if (pod.metadata.deletionTimestamp) return database.shutdownAllowance;
+  if (pod.status.phase === 'Pending' && pod.spec.nodeName) return START_ALLOWANCE;
+  return isRestarting ? database.shutdownAllowance : 0;
+}

@@ -1,0 +1,42 @@
+// Runs the rules, and works out when each result is due.
+import { CAUSES, type Cause } from '../model/causes.ts';
+import { instant, MINUTE } from '../text/time.ts';
+import type { Database } from './database.ts';
+import type { Candidate, Rule, RuleResult } from './rule.ts';
+
+/** Milliseconds, by cause. */
+export type Grace = Partial<Record<Cause | 'default', number>>;
+
+export const DEFAULT_GRACE = 2 * MINUTE;
+
+/** Each new pod starts a new grace period, but only this far into an outage: one that keeps being replaced is down. */
+const RENEWAL_LIMIT = 5 * MINUTE;
+
+export function runRules(rules: Rule[], database: Database, grace: Grace): Candidate[] {
+  if (database.deleting) return [];
+  const { unservedSince } = database.snapshot.witnessed;
+  const latestStart =
+    unservedSince && database.hasServed && !database.serving && !database.pause
+      ? instant(unservedSince) + RENEWAL_LIMIT
+      : Infinity;
+  return rules
+    .filter(({ whilePaused }) => whilePaused ?? !database.pause)
+    .flatMap((rule) =>
+      rule.run(database).map((result) => {
+        const isAside = result.instance?.isPrimary === false || result.background;
+        const since = isAside ? result.since : Math.min(result.since, latestStart);
+        return { ...result, stage: rule.stage, since, dueAt: dueAt({ ...result, since }, grace) };
+      }),
+    );
+}
+
+/** What is definite is due at once, whatever the configuration and however the clocks differ. */
+function dueAt(
+  { cause, since, grace = CAUSES[cause].grace, allowance = 0, stepLimit = 0 }: RuleResult,
+  configured: Grace,
+): number {
+  if (grace === 0) return 0;
+  return (
+    since + allowance + Math.max(stepLimit, configured[cause] ?? grace ?? configured.default ?? DEFAULT_GRACE)
+  );
+}

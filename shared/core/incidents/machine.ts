@@ -1,0 +1,205 @@
+// The incident state machine. It is pure, and only an observation moves it: a timer alone opens and closes nothing.
+import { CAUSES, type Cause } from '../model/causes.ts';
+import { withoutUsage } from '../model/conditions.ts';
+import { isFailing, type DatabaseRef, type Diagnosis, type Finding } from '../model/diagnosis.ts';
+import { stableId } from '../model/events.ts';
+import {
+  causesOf,
+  findingsOf,
+  type Ending,
+  type Incident,
+  type IncidentState,
+  type Note,
+  type Removal,
+} from '../model/incident.ts';
+import { instant } from '../text/time.ts';
+
+export interface IncidentSettings {
+  settle: number;
+  resolveAfter: number;
+  reopenWithin: number;
+  flapping: { threshold: number; window: number };
+}
+
+export interface Observed {
+  site: string;
+  database: DatabaseRef;
+  diagnosis: Diagnosis;
+  /** Some of the database's objects could not be read. */
+  partial: boolean;
+  at: string;
+  /** Since when the forwarder has seen it so. */
+  steadySince?: string;
+}
+
+export interface Step {
+  state: IncidentState;
+  news?: {
+    type: 'incident.opened' | 'incident.changed' | 'incident.closed' | 'incident.ongoing';
+    incident: Incident;
+  };
+}
+
+export function openIncident({ incident }: IncidentState): Incident | undefined {
+  return incident?.ending ? undefined : incident;
+}
+
+/** The incidents, with no clock running. */
+export function remembered({ incident, previous, seen, returns }: IncidentState): IncidentState {
+  return { incident, previous, seen, returns };
+}
+
+function earliest(known: string | undefined, { steadySince, at }: Observed): string {
+  const seen = steadySince ?? at;
+  return known && instant(known) < instant(seen) ? known : seen;
+}
+
+export function advance(state: IncidentState, observed: Observed, settings: IncidentSettings): Step {
+  const { diagnosis } = observed;
+  const [finding] = diagnosis.findings;
+  if (finding && isFailing(diagnosis.health)) return whileFailing(state, finding, observed, settings);
+
+  const incident = openIncident(state);
+  // Neither clock runs through a spell in which nothing is certain.
+  if (!incident || !isClear(observed, incident)) return { state: remembered(state) };
+  const clearSince = earliest(state.clearSince, observed);
+  if (instant(observed.at) - instant(clearSince) < settings.resolveAfter)
+    return { state: { ...state, clearSince } };
+  return close(state, incident, {
+    as: diagnosis.health === 'Paused' ? 'paused' : 'recovered',
+    at: clearSince,
+    summary: diagnosis.summary,
+  });
+}
+
+/** The database is gone or out of sight, which is not the same as mended. */
+export function abandon(state: IncidentState, as: Removal, at: string): Step {
+  const incident = openIncident(state);
+  // Receivers are waiting to see whether its recovery lasts, and there will be nothing more to see.
+  if (!incident && state.incident?.flapping)
+    return revise(state, 'incident.ongoing', { ...state.incident, flapping: undefined });
+  if (!incident) return { state: remembered(state) };
+  const summary = `${incident.database?.name ?? 'It'} ${as === 'deleted' ? 'was deleted' : 'is no longer watched'}.`;
+  return close(state, incident, { as, at, summary });
+}
+
+const MOST_NOTES = 20;
+
+/** What was begun during an incident may end just after it, so one that has only just closed takes notes too. */
+export function annotate(state: IncidentState, note: Note, { reopenWithin }: IncidentSettings): Step {
+  const { incident } = state;
+  if (!incident || incident.notes?.some(({ id }) => id === note.id)) return { state };
+  if (incident.ending && instant(note.time) - instant(incident.ending.at) > reopenWithin) return { state };
+  const notes = [...(incident.notes ?? []), note].slice(-MOST_NOTES);
+  const step = revise(state, 'incident.ongoing', { ...incident, notes });
+  return { ...step, state: { ...state, incident: step.state.incident } };
+}
+
+function revise(state: IncidentState, type: NonNullable<Step['news']>['type'], changed: Incident): Step {
+  const incident = { ...changed, revision: changed.revision + 1 };
+  return { state: { ...remembered(state), incident }, news: { type, incident } };
+}
+
+/** Advice alerts nobody, and the same cause on several pods is one cause. */
+function otherRootCauses({ findings }: Diagnosis): Finding[] | undefined {
+  const others = findings
+    .filter(({ cause }, index) => findings.findIndex((each) => each.cause === cause) === index)
+    .slice(1)
+    .filter(({ severity }) => severity !== 'info');
+  return others.length > 0 ? others : undefined;
+}
+
+type Trouble = Pick<Incident, 'health' | 'finding' | 'otherFindings'>;
+
+function headlinesOf(trouble: Trouble): string[] {
+  return causesOf(trouble).map((cause) => `${trouble.health}/${cause}`);
+}
+
+/** A sole cause that gives way to another is usually the same trouble better explained, so it is not kept. */
+function formerCauses(last: Incident, now: Trouble): Cause[] | undefined {
+  const former = [...(last.formerCauses ?? []), ...(last.otherFindings ? causesOf(last) : [])].filter(
+    (cause) => !causesOf(now).includes(cause),
+  );
+  return former.length > 0 ? former : undefined;
+}
+
+function whileFailing(
+  state: IncidentState,
+  finding: Finding,
+  observed: Observed,
+  settings: IncidentSettings,
+): Step {
+  const { site, database, diagnosis, at } = observed;
+  const now = { health: diagnosis.health, finding, otherFindings: otherRootCauses(diagnosis) };
+  const headlines = headlinesOf(now);
+  const last = state.incident;
+
+  /** A run of new causes is someone clearing one obstacle after another. Only going back counts as flapping. */
+  function carryOn(isReturn: boolean): { next: IncidentState; flapping?: true } {
+    const { threshold, window } = settings.flapping;
+    const returns = [...(state.returns ?? []), ...(isReturn ? [at] : [])]
+      .filter((time) => instant(at) - instant(time) < window)
+      .slice(-threshold);
+    const isFlapping = returns.length >= (last?.flapping ? 1 : threshold);
+    const seen = [...new Set([...(state.seen ?? []), ...headlines])];
+    return { next: { ...remembered(state), seen, returns }, flapping: isFlapping || undefined };
+  }
+
+  if (last && !last.ending) {
+    const added = headlines.filter((each) => !headlinesOf(last).includes(each));
+    const { next, flapping } = carryOn(added.length > 0 && added.every((each) => state.seen?.includes(each)));
+    const differs = (textOf: (each: Finding) => string): boolean =>
+      withoutUsage(findingsOf(last).map(textOf).join('\n')) !==
+      withoutUsage(findingsOf(now).map(textOf).join('\n'));
+    const hasMoved = headlinesOf(last).join() !== headlines.join();
+    const isReworded = withoutUsage(last.finding.summary) !== withoutUsage(finding.summary);
+    if (hasMoved || isReworded || flapping !== last.flapping) {
+      const hasWorsened = finding.severity === 'critical' && last.finding.severity !== 'critical';
+      const history = {
+        formerCauses: formerCauses(last, now),
+        worsenedAt: hasWorsened ? at : last.worsenedAt,
+      };
+      return revise(next, 'incident.changed', { ...last, ...now, ...history, flapping });
+    }
+    // Words and advice must not go stale in a message, though a change to them is no news.
+    return differs(({ summary, fix }) => summary + JSON.stringify(fix))
+      ? revise(next, 'incident.ongoing', { ...last, ...now })
+      : { state: next };
+  }
+
+  const failingSince = earliest(state.failingSince, observed);
+  if (instant(at) - instant(failingSince) < settings.settle)
+    return { state: { ...remembered(state), failingSince } };
+  if (
+    last?.ending?.as === 'recovered' &&
+    instant(failingSince) - instant(last.ending.at) < settings.reopenWithin
+  ) {
+    const { next, flapping } = carryOn(true);
+    const relapse = { openedAt: at, relapses: (last.relapses ?? 0) + 1, flapping, ending: undefined };
+    const afresh = { formerCauses: undefined, worsenedAt: undefined };
+    return revise(next, 'incident.opened', { ...last, ...now, ...relapse, ...afresh });
+  }
+  const id = stableId(site, database.uid, failingSince, last?.id ?? '');
+  const incident = { id, database, revision: 1, startedAt: failingSince, openedAt: at, ...now };
+  return {
+    state: { incident, previous: last, seen: headlines },
+    news: { type: 'incident.opened', incident },
+  };
+}
+
+/** A database that is merely in a fresh grace period, say after someone deleted its pod, is not mended. */
+function isClear({ diagnosis, partial }: Observed, incident: Incident): boolean {
+  const { health, pending } = diagnosis;
+  if (health === 'Healthy' || health === 'Paused') return true;
+  return (
+    health === 'Progressing' &&
+    !partial &&
+    pending.length === 0 &&
+    causesOf(incident).every((cause) => CAUSES[cause].endsOnceScheduled)
+  );
+}
+
+export function close(state: IncidentState, open: Incident, ending: Ending): Step {
+  const flapping = ending.as === 'recovered' ? open.flapping : undefined;
+  return revise(state, 'incident.closed', { ...open, ending, flapping });
+}

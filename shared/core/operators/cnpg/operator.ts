@@ -1,0 +1,100 @@
+// CloudNativePG: https://cloudnative-pg.io
+import { isReady, numberedNames } from '../../model/pods.ts';
+import type { Snapshot } from '../../model/snapshot.ts';
+import { dialectOf } from '../../logs/signatures.ts';
+import type { Operator } from '../operator.ts';
+import { ANNOTATIONS } from './annotations.ts';
+import { tellingBackups } from './backups.ts';
+import { instructions } from './intent.ts';
+import { managerLogs } from './logs.ts';
+import { model, showsNone } from './model.ts';
+import { cnpgRecipes } from './recipes.ts';
+import { backupRules } from './rules/backups.ts';
+import { backup, BACKUPS, CLUSTERS, cnpgCluster, schedule, SCHEDULES, type CnpgSnapshot } from './schemas.ts';
+
+export const cnpg: Operator<CnpgSnapshot> = {
+  name: 'cnpg',
+  title: 'CloudNativePG',
+  resource: {
+    ...CLUSTERS,
+    noun: 'CloudNativePG Cluster',
+    schema: cnpgCluster,
+    looksLike: (has) => has('instances') && has('storage'),
+  },
+  parts: ['jobs'],
+  ownParts: {
+    backups: {
+      ...BACKUPS,
+      schema: backup,
+      // A Pooler and a Database name their cluster in the same way.
+      looksLike: (has) => has('cluster') && !['schedule', 'pgbouncer', 'name'].some(has),
+      select: tellingBackups,
+    },
+    schedules: { ...SCHEDULES, schema: schedule, looksLike: (has) => has('cluster') && has('schedule') },
+  },
+  keys: {
+    labels: ['cnpg.io/cluster', 'cnpg.io/instanceRole', 'cnpg.io/podRole', 'cnpg.io/jobRole', 'role'],
+    podAnnotations: [ANNOTATIONS.operatorVersion, ANNOTATIONS.unrecoverable, ANNOTATIONS.marker],
+    claimAnnotations: ['cnpg.io/pvcStatus', ANNOTATIONS.request],
+  },
+  holdsConditions: true,
+  reportsInNormalEvents: false,
+  ownLog: {
+    podName: /^(?:cnpg-controller-manager|(?:.*-)?cloudnative-pg)(?:-|$)/,
+    // Its other controllers log a Backup's or a Pooler's name in the same fields.
+    databaseIn: ({ controllerKind = 'Cluster', namespace = '', name = '' }) =>
+      controllerKind === 'Cluster' ? `${namespace}/${name}` : undefined,
+  },
+  conventions: {
+    container: 'postgres',
+    exitCodes: {
+      4: { cause: 'DiskFull', meaning: 'has no disk space left for WAL' },
+      5: { cause: 'PluginUnavailable', meaning: 'lacks the sidecar of its WAL archive plugin' },
+    },
+    pluginPrefix: 'plugin-',
+    missingEvents: {
+      SecretNotFound: 'MissingReference',
+      ServiceAccountNotFound: 'MissingReference',
+      ErrorNoBackup: 'RestoreFailed',
+    },
+    recipes: cnpgRecipes,
+    logs: dialectOf(managerLogs),
+  },
+  rules: backupRules,
+  labelling: ({ operatorLabels }) => ({
+    name: 'cnpg.io/cluster',
+    required: {},
+    excluded: 'cnpg.io/poolerName',
+    operator: [operatorLabels ?? { 'app.kubernetes.io/name': 'cloudnative-pg' }],
+  }),
+  instructions: ({ resource }) => instructions(resource),
+  phaseOf: ({ resource }) => resource.status.phase ?? '',
+  instanceNames: ({ metadata, spec, status }, claims) => [
+    ...claims.map((claim) => claim.metadata.name),
+    ...[status.currentPrimary, status.targetPrimary, ...(status.instanceNames ?? [])].flatMap(
+      (name) => name ?? [],
+    ),
+    ...numberedNames(metadata.name, spec.instances),
+  ],
+  seemsDown: ({ resource: { status }, pods }) =>
+    Boolean(status.currentPrimary) &&
+    !isReady(pods.find(({ metadata }) => metadata.name === status.currentPrimary)),
+  showsNone,
+  shrink: ({ spec, status, ...rest }) => ({
+    ...rest,
+    spec: { instances: spec.instances },
+    status: {
+      ...status,
+      conditions: status.conditions?.slice(0, 8),
+      instancesStatus: null,
+      instancesReportedState: null,
+      instanceNames: null,
+      certificates: null,
+    },
+  }),
+  model,
+};
+
+export function isCnpg(snapshot: Snapshot): snapshot is CnpgSnapshot {
+  return snapshot.operator === cnpg.name;
+}

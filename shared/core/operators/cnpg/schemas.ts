@@ -1,0 +1,131 @@
+// CloudNativePG's objects, reduced to the fields that diagnosis reads.
+import * as z from 'zod';
+import { condition, INSTRUCTIONS, name, only, reference, resources, text, time } from '../../model/fields.ts';
+import { partKind } from '../../model/kinds.ts';
+import { claimSpec, metadata, podAffinity } from '../../model/objects.ts';
+import { resource, type Snapshot } from '../../model/snapshot.ts';
+import { ANNOTATIONS } from './annotations.ts';
+
+const maybeTime = time.or(z.literal('')).nullish();
+
+const storage = z.object({
+  size: z.union([text, z.number().transform(String)]).nullish(),
+  storageClass: reference.nullish(),
+  pvcTemplate: claimSpec.nullish(),
+});
+export type Storage = z.infer<typeof storage>;
+
+export const cnpgCluster = resource.extend({
+  metadata: resource.shape.metadata.extend({
+    annotations: only(
+      'cnpg.io/hibernation',
+      'cnpg.io/fencedInstances',
+      'cnpg.io/reconciliationLoop',
+      ANNOTATIONS.optIn,
+      ...INSTRUCTIONS,
+    ).nullish(),
+  }),
+
+  spec: z
+    .object({
+      instances: z.number().default(1),
+      resources: resources.nullish(),
+      priorityClassName: reference.nullish(),
+      smartShutdownTimeout: z.number().nullish(),
+      storage: storage.nullish(),
+      walStorage: storage.nullish(),
+      tablespaces: z.array(z.object({ name: reference, storage })).nullish(),
+      affinity: z
+        .object({
+          additionalPodAffinity: podAffinity.nullish(),
+          additionalPodAntiAffinity: podAffinity.nullish(),
+        })
+        .nullish(),
+      bootstrap: z
+        .object({ recovery: z.object({}).nullish(), pg_basebackup: z.object({}).nullish() })
+        .nullish(),
+      replica: z
+        .object({ enabled: z.boolean().nullish(), primary: reference.nullish(), self: reference.nullish() })
+        .nullish(),
+      minSyncReplicas: z.number().nullish(),
+      postgresql: z
+        .object({
+          synchronous: z.object({ number: z.number().nullish(), dataDurability: text.nullish() }).nullish(),
+        })
+        .nullish(),
+      stopDelay: z.number().nullish(),
+      nodeMaintenanceWindow: z.object({ inProgress: z.boolean().nullish() }).nullish(),
+    })
+    .prefault({}),
+  status: z
+    .object({
+      phase: text.nullish(),
+      phaseReason: text.nullish(),
+      currentPrimary: name.or(z.literal('')).nullish(),
+      currentPrimaryTimestamp: maybeTime,
+      currentPrimaryFailingSinceTimestamp: maybeTime,
+      targetPrimary: name.or(z.literal('')).nullish(),
+      targetPrimaryTimestamp: maybeTime,
+      instances: z.number().nullish(),
+      instanceNames: z.array(name).nullish(),
+      readyInstances: z.number().nullish(),
+      instancesStatus: z.record(name, z.array(name).nullable()).nullish(),
+      instancesReportedState: z
+        .record(name, z.object({ isPrimary: z.boolean().nullish(), timeLineID: z.number().nullish() }))
+        .nullish(),
+      timelineID: z.number().nullish(),
+      jobCount: z.number().nullish(),
+      pvcCount: z.number().nullish(),
+      certificates: z.object({ expirations: z.record(name, text).nullish() }).nullish(),
+      lastSuccessfulBackup: text.nullish(),
+      switchReplicaClusterStatus: z.object({ inProgress: z.boolean().nullish() }).nullish(),
+      conditions: z.array(condition).nullish(),
+    })
+    .prefault({}),
+});
+export type CnpgCluster = z.infer<typeof cnpgCluster>;
+
+const cluster = z.object({ name });
+
+const scheduled = metadata.extend({ labels: only('cnpg.io/cluster', 'cnpg.io/scheduled-backup').nullish() });
+
+export const backup = z.object({
+  metadata: scheduled,
+  spec: z.object({ cluster, method: text.nullish() }),
+  status: z
+    .object({
+      phase: text.nullish(),
+      error: text.nullish(),
+      commandError: z
+        .string()
+        // A command's output ends with its reason.
+        .overwrite((output) => output.trim().split('\n').at(-1) ?? '')
+        .pipe(text)
+        .nullish(),
+      startedAt: maybeTime,
+      stoppedAt: maybeTime,
+      instanceID: z.object({ podName: name.nullish() }).nullish(),
+    })
+    .prefault({}),
+});
+export type Backup = z.infer<typeof backup>;
+
+export const schedule = z.object({
+  metadata: scheduled,
+  spec: z.object({ cluster, method: text.nullish(), suspend: z.boolean().nullish() }),
+  status: z
+    .object({ lastScheduleTime: maybeTime, nextScheduleTime: maybeTime, error: text.nullish() })
+    .prefault({}),
+});
+export type Schedule = z.infer<typeof schedule>;
+
+export type CnpgSnapshot = Omit<Snapshot, 'resource'> & {
+  resource: CnpgCluster;
+  backups: Backup[];
+  schedules: Schedule[];
+};
+
+const GROUP = 'postgresql.cnpg.io';
+export const CLUSTERS = { group: GROUP, version: 'v1', plural: 'clusters', kind: 'Cluster' };
+export const BACKUPS = partKind(GROUP, 'Backup', 'reference');
+export const SCHEDULES = partKind(GROUP, 'ScheduledBackup', 'reference');

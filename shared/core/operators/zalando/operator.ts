@@ -1,0 +1,65 @@
+// Zalando's postgres-operator, which runs Patroni in its Spilo image: https://github.com/zalando/postgres-operator
+import type * as z from 'zod';
+import { labelName, labelSelector } from '../../model/fields.ts';
+import { isReady, numberedNames } from '../../model/pods.ts';
+import { forDatabase } from '../../diagnosis/rule.ts';
+import { dialectOf } from '../../logs/signatures.ts';
+import type { Operator, OperatorConfig } from '../operator.ts';
+import { patroniLogs } from '../patroni/logs.ts';
+import { memberStatus } from '../patroni/member.ts';
+import { patroniRules } from '../patroni/rules.ts';
+import { instancePods, isLeader, ROLE_LABEL, roleOf } from './instances.ts';
+import { spiloLogs } from './logs.ts';
+import { model, showsNone } from './model.ts';
+import { zalandoRecipes } from './recipes.ts';
+import { needlessRollout } from './rules/rollouts.ts';
+import { postgresql, POSTGRESQLS, type ZalandoSnapshot } from './schemas.ts';
+
+const config = {
+  clusterLabels: labelSelector.default({ application: 'spilo' }),
+  clusterNameLabel: labelName.default('cluster-name'),
+  podRoleLabel: labelName.default(ROLE_LABEL),
+};
+
+export const zalando: Operator<ZalandoSnapshot, OperatorConfig & z.infer<z.ZodObject<typeof config>>> = {
+  name: 'zalando',
+  title: "Zalando's postgres-operator",
+  resource: {
+    ...POSTGRESQLS,
+    noun: 'Zalando postgresql',
+    schema: postgresql,
+    looksLike: (has) => has('numberOfInstances'),
+  },
+  parts: ['statefulSets', 'revisions'],
+  keys: { labels: [ROLE_LABEL] },
+  podStatus: memberStatus,
+  config,
+  holdsConditions: false,
+  reportsInNormalEvents: true,
+  ownLog: { podName: /^(?:.*-)?postgres-operator(?:-|$)/, databaseIn: (fields) => fields['cluster-name'] },
+  conventions: { container: 'postgres', recipes: zalandoRecipes, logs: dialectOf(patroniLogs, spiloLogs) },
+  rules: [...patroniRules, forDatabase('rollouts', needlessRollout)],
+  labelling: ({ clusterNameLabel, clusterLabels, podRoleLabel, operatorLabels }) => ({
+    name: clusterNameLabel,
+    required: clusterLabels,
+    renamed: { [ROLE_LABEL]: podRoleLabel },
+    operator: operatorLabels
+      ? [operatorLabels]
+      : [{ 'app.kubernetes.io/name': 'postgres-operator' }, { name: 'postgres-operator' }],
+  }),
+  instructions: ({ resource }) => String(resource.spec.numberOfInstances),
+  phaseOf: (objects) =>
+    [
+      objects.resource.status.PostgresClusterStatus,
+      ...instancePods(objects)
+        .flatMap((pod) => roleOf(pod) ?? [])
+        .sort(),
+    ].join(),
+  instanceNames: ({ metadata, spec }, claims) => [
+    ...claims.map((claim) => claim.metadata.name.replace(/^pgdata-/, '')),
+    ...numberedNames(metadata.name, spec.numberOfInstances),
+  ],
+  seemsDown: ({ pods }) => pods.length > 0 && !pods.some((pod) => isLeader(pod) && isReady(pod)),
+  showsNone,
+  model,
+};

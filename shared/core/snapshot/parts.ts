@@ -1,0 +1,22 @@
+// Every part of a snapshot.
+import { KINDS, type PartKind } from '../model/kinds.ts';
+import type { Part, Parts } from '../model/snapshot.ts';
+import { OPERATORS } from '../operators/operators.ts';
+
+/** Kubernetes' kinds, and those of every operator. */
+const ALL: Record<Part, PartKind> = {
+  ...KINDS,
+  ...Object.fromEntries(OPERATORS.flatMap(({ ownParts = {} }) => Object.entries(ownParts))),
+};
+
+export const PARTS: Part[] = Object.keys(ALL);
+
+export function kindOf(part: Part): PartKind {
+  const kind = ALL[part];
+  if (!kind) throw new Error(`a snapshot has no ${part}`);
+  return kind;
+}
+
+export function noObjects(): Parts & Record<Part, unknown[]> {
+  return Object.fromEntries(PARTS.map((part) => [part, []])) as unknown as Parts & Record<Part, unknown[]>;
+}

@@ -1,0 +1,210 @@
+// The words of every receiver. Each puts them into its own markup.
+import type { Cause } from '../core/model/causes.ts';
+import type { Member, Occasion } from '../core/model/delivery.ts';
+import { pathOf, type Finding, type Health } from '../core/model/diagnosis.ts';
+import { causesOf, type Ending, type Incident } from '../core/model/incident.ts';
+import type { Card, Explanation, Group, Link, Message } from './receivers/receiver.ts';
+import { counted, plain } from '../core/text/plain.ts';
+import { formatDuration, instant, timestamp, wholeSeconds } from '../core/text/time.ts';
+
+const ENDINGS: Record<Ending['as'], string> = {
+  recovered: 'has recovered',
+  paused: 'was stopped on purpose',
+  deleted: 'was deleted',
+  unwatched: 'is no longer watched',
+};
+
+const IMPACTS: Partial<Record<Health, string>> = {
+  Down: 'no primary serves',
+  Blocked: 'it has never served',
+  Degraded: 'it serves, with a problem',
+  Unknown: 'its databases are not watched',
+};
+
+const nameOf = (site: string, { database }: Incident): string =>
+  database ? pathOf(database) : `Site ${site}`;
+
+/** `wording` has %s for the database's state. */
+function headline(site: string, incident: Incident, wording = '%s'): string {
+  const state = incident.database ? incident.health.toLowerCase() : 'out of sight';
+  return `${nameOf(site, incident)} is ${wording.replace('%s', state)}: ${causesOf(incident).join(', ')}`;
+}
+
+function explanation({ cause, summary, evidence, fix }: Finding): Explanation {
+  return {
+    cause,
+    summary: plain(summary),
+    evidence: evidence.map(({ source, text }) => ({ source: plain(source), text: plain(text) })),
+    fix: fix.map(({ text, command }) => ({ text: plain(text), command: command && plain(command) })),
+  };
+}
+
+function outcome(incident: Incident, ending: Ending): string {
+  const { startedAt, otherFindings, relapses } = incident;
+  const [causes, is, was] = [
+    causesOf(incident).join(', '),
+    ...(otherFindings ? ['are', 'were'] : ['is', 'was']),
+  ];
+  const lasted = formatDuration(instant(ending.at) - instant(startedAt));
+  return ending.as === 'recovered'
+    ? `${causes} ${is} over after ${lasted}${relapses ? ` and ${counted(relapses, 'relapse')}` : ''}. ${plain(ending.summary)}`
+    : `${causes} had lasted ${lasted} and ${was} not seen to be mended.`;
+}
+
+export function incidentCard(site: string, incident: Incident, links: Link[]): Card {
+  const { id, database, health, finding, otherFindings, formerCauses, ending, flapping, startedAt } =
+    incident;
+  const { summary, evidence, fix } = explanation(finding);
+  const impact = `${health}${IMPACTS[health] ? `, ${IMPACTS[health]}` : ''} (${finding.severity})`;
+  return {
+    site,
+    id,
+    title: ending
+      ? `${ending.as === 'recovered' ? 'Resolved' : 'Closed'}: ${nameOf(site, incident)} ${ENDINGS[ending.as]}`
+      : headline(site, incident, flapping ? 'flapping' : '%s'),
+    summary: ending ? `${outcome(incident, ending)} It was: ${summary}` : summary,
+    severity: finding.severity,
+    ending: ending?.as,
+    facts: [
+      { label: 'Site', value: plain(site) },
+      ...(database ? [{ label: 'Database', value: pathOf(database) }] : []),
+      { label: ending ? 'Impact was' : 'Impact', value: impact },
+      { label: 'Cause', value: causesOf(incident).join(', ') },
+      ...(formerCauses ? [{ label: 'No longer a cause', value: formerCauses.join(', ') }] : []),
+      { label: 'Since', value: wholeSeconds(startedAt) },
+      { label: 'Incident', value: id },
+    ],
+    evidence,
+    fix,
+    others: otherFindings?.map(explanation),
+    links,
+    groups: [],
+    incident,
+  };
+}
+
+/** Where a sole cause gives way to another, the title says it all. */
+function changeOfCauses(incident: Incident, known: Cause[]): string {
+  const causes = causesOf(incident);
+  if (known.length === 0 || (known.length === 1 && causes.length === 1)) return '';
+  const listed = (label: string, some: Cause[]): string =>
+    some.length > 0 ? `${label}: ${some.join(', ')}. ` : '';
+  const [added, ended] = [
+    causes.filter((each) => !known.includes(each)),
+    known.filter((each) => !causes.includes(each)),
+  ];
+  return listed('New cause', added) + listed('No longer a cause', ended);
+}
+
+/** `known` has the causes that the receiver was last told of. */
+export function incidentNews(
+  card: Card,
+  incident: Incident,
+  occasion: Occasion,
+  now: number,
+  known: Cause[] = [],
+): Message['news'] {
+  const { site, title, summary } = card;
+  if (incident.ending) return { title, text: outcome(incident, incident.ending) };
+  if (occasion === 'reminded') {
+    const lasted = formatDuration(now - instant(incident.startedAt));
+    return {
+      title: incident.flapping ? title : headline(site, incident, 'still %s'),
+      text: `It began ${lasted} ago. ${summary}`,
+    };
+  }
+  if (incident.flapping && occasion !== 'changed')
+    return { title, text: `Only a new cause, or a recovery that lasts, will be told. ${summary}` };
+  if (occasion === 'reopened') return { title: headline(site, incident, '%s again'), text: summary };
+  return { title: headline(site, incident), text: changeOfCauses(incident, known) + summary };
+}
+
+export function causesOfMember({ cause, otherCauses = [] }: Member): Cause[] {
+  return [cause, ...otherCauses];
+}
+
+function groupBy(members: Member[], keysOf: (member: Member) => string[]): Group[] {
+  const groups = new Map<string, Group['databases']>();
+  for (const member of members) {
+    for (const key of keysOf(member)) {
+      const databases = groups.get(key) ?? [];
+      groups.set(key, databases);
+      databases.push(member.database);
+    }
+  }
+  const byPath = new Intl.Collator('en', { numeric: true });
+  return [...groups]
+    .sort(([a, many], [b, others]) => others.length - many.length || byPath.compare(a, b))
+    .map(([key, databases]) => ({
+      heading: `${key} (${databases.length})`,
+      databases: databases.sort(
+        (a, b) => byPath.compare(a.namespace, b.namespace) || byPath.compare(a.name, b.name),
+      ),
+    }));
+}
+
+const CLOSED_AS: Record<Ending['as'], string> = {
+  recovered: 'Recovered',
+  paused: 'Stopped on purpose',
+  deleted: 'Deleted',
+  unwatched: 'No longer watched',
+};
+
+/** One database's finding, which stands for all in a digest that have its cause. */
+export interface Example {
+  database: Member['database'];
+  finding: Finding;
+}
+
+export function digestCard(
+  site: string,
+  id: string,
+  members: Member[],
+  examples: Example[],
+  links: Link[],
+): Card {
+  const [open, closed] = [members.filter(({ ended }) => !ended), members.filter(({ ended }) => ended)];
+  const failing = groupBy(open, (member) =>
+    member.escalated ? ['Went down, and told separately'] : causesOfMember(member),
+  );
+  const over = groupBy(closed, ({ ended }) => [CLOSED_AS[ended?.as ?? 'recovered']]);
+  const down = open.filter(({ severity }) => severity === 'critical');
+  const since = members.reduce((first, { joinedAt }) => Math.min(first, joinedAt), Infinity);
+  const until = closed.reduce((last, { ended }) => Math.max(last, instant(ended?.at)), since);
+  const unmended = closed.find(({ ended }) => ended?.as !== 'recovered')?.ended?.as;
+  const ending = open.length > 0 ? undefined : (unmended ?? 'recovered');
+  const listed = (groups: Group[]): string => groups.map(({ heading }) => heading).join(', ');
+  const total = counted(members.length, 'database');
+  return {
+    site,
+    id,
+    title: ending
+      ? `${unmended ? 'Closed' : 'Resolved'}: the storm of ${total} is over`
+      : `Storm: ${closed.length > 0 ? `${open.length} of ${total}` : counted(open.length, 'more database')} failing`,
+    summary: ending
+      ? `It lasted ${formatDuration(until - since)}. ${listed(over)}.`
+      : `Many failed together, so these share one digest: ${listed(failing)}.`,
+    severity: down.some(({ escalated }) => !escalated) ? 'critical' : 'warning',
+    ending,
+    facts: [
+      { label: 'Site', value: plain(site) },
+      ...(ending
+        ? []
+        : [
+            {
+              label: 'Impact',
+              value: `${down.length} down, ${open.length - down.length} blocked or degraded`,
+            },
+          ]),
+      { label: 'Since', value: wholeSeconds(timestamp(since)) },
+      { label: 'Digest', value: id },
+    ],
+    evidence: [],
+    fix: ending ? [] : [{ text: 'See the evidence and the fix for each.', command: 'pgwhy diagnose -A' }],
+    others: examples.map(({ database, finding }) =>
+      explanation({ ...finding, summary: `For example, in ${pathOf(database)}: ${finding.summary}` }),
+    ),
+    links,
+    groups: [...failing, ...over],
+  };
+}

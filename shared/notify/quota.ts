@@ -1,0 +1,41 @@
+// A service's limit on messages over minutes. The count is stored, so that it holds across processes and restarts.
+import { NotSent } from './receivers/receiver.ts';
+import type { Errand } from './courier.ts';
+import { updateStatus } from './status.ts';
+
+/** On AWS the sites share a receiver. No site can have this name. */
+const ALL_SITES = '(all)';
+/** The part of a quota that only an outage may use, so that it does not wait behind warnings. */
+const RESERVE = 0.2;
+
+/** Sends, or else returns when there will be room. A timer then waits, since a queue would give up at last. */
+export async function withinQuota(
+  errand: Errand,
+  mayUseReserve: boolean,
+  send: () => Promise<void>,
+): Promise<number | undefined> {
+  const { quota } = errand.receiver;
+  if (!quota) return send().then(() => undefined);
+  const shared = { ...errand, site: ALL_SITES };
+  const most = Math.floor(quota.messages * (mayUseReserve ? 1 : 1 - RESERVE));
+  const now = errand.now();
+
+  let roomAt: number | undefined;
+  await updateStatus(shared, (status) => {
+    const sentAt = (status.sentAt ?? []).filter((time) => now - time < quota.window);
+    const blocking = sentAt.at(-most);
+    roomAt = blocking === undefined ? undefined : blocking + quota.window;
+    return roomAt ? status : { ...status, sentAt: [...sentAt, now].sort((a, b) => a - b) };
+  });
+  if (roomAt) return roomAt;
+
+  await send().catch(async (error: unknown) => {
+    if (error instanceof NotSent)
+      await updateStatus(shared, ({ sentAt = [], ...status }) => ({
+        ...status,
+        sentAt: sentAt.filter((_, index) => index !== sentAt.indexOf(now)),
+      }));
+    throw error;
+  });
+  return undefined;
+}

@@ -1,0 +1,81 @@
+// What a ticket says, before it is put into a tracker's markup.
+import { stableId } from '../../../core/model/events.ts';
+import { clip } from '../../../core/text/plain.ts';
+import { fitCauses, sizeOf } from '../causes.ts';
+import type { Card, Message } from '../receiver.ts';
+import { roster } from '../roster.ts';
+
+/** Headings, labels and URLs are pgwhy's own or from the configuration. Any `text` may come from a cluster. */
+export type Block =
+  | { type: 'heading'; label: string }
+  | { type: 'prose'; text: string }
+  | { type: 'code'; text: string }
+  | { type: 'facts'; facts: Card['facts'] }
+  | { type: 'link'; label: string; url: string };
+
+/** Well within Jira's 32,767 characters, which is the smaller limit. */
+const CAUSES_BUDGET = 20_000;
+
+export function titleOf({ title, site }: Card): string {
+  return clip(`${title} (${site})`, 250);
+}
+
+function evidenceAndFix({ evidence, fix }: Pick<Card, 'evidence' | 'fix'>): Block[] {
+  const quoted = evidence.slice(0, 4).map(({ source, text }) => `${clip(source, 300)}:\n${clip(text, 1100)}`);
+  const steps = fix
+    .slice(0, 4)
+    .flatMap(({ text, command }): Block[] => [
+      { type: 'prose', text: clip(text, 1000) },
+      ...(command ? [{ type: 'code', text: clip(command, 1100) } as const] : []),
+    ]);
+  const under = (label: string, blocks: Block[]): Block[] =>
+    blocks.length > 0 ? [{ type: 'heading', label }, ...blocks] : [];
+  return [
+    ...under(
+      'Evidence',
+      quoted.map((text) => ({ type: 'code', text })),
+    ),
+    ...under('Fix', steps),
+  ];
+}
+
+function details(card: Card): Block[] {
+  return [
+    ...evidenceAndFix(card),
+    ...(card.others ?? []).flatMap((other): Block[] => [
+      { type: 'heading', label: other.cause },
+      { type: 'prose', text: clip(other.summary, 1500) },
+      ...evidenceAndFix(other),
+    ]),
+  ];
+}
+
+const fitted = (card: Card): Card => fitCauses(card, card.incident ? CAUSES_BUDGET : CAUSES_BUDGET / 2);
+
+export function descriptionOf(whole: Card, rosterBudget: number): Block[] {
+  const card = fitted(whole);
+  const pointers = card.links.flatMap(({ label, url, text }) => (url ? [] : { label, value: text }));
+  return [
+    { type: 'prose', text: clip(card.summary, 1500) },
+    { type: 'facts', facts: [...card.facts, ...pointers] },
+    ...details(card),
+    ...roster(card, rosterBudget - sizeOf(card.others)).flatMap(({ heading, lines }): Block[] => [
+      { type: 'heading', label: heading },
+      { type: 'code', text: lines.join('\n') },
+    ]),
+    ...card.links.flatMap(({ label, url }) => (url ? ({ type: 'link', label, url } as const) : [])),
+  ];
+}
+
+export function commentOf({ card, news, occasion }: Message): Block[] {
+  const hasDetails = occasion === 'changed' || occasion === 'reopened';
+  return [
+    { type: 'prose', text: clip(`${news.title}. ${news.text}`, 2000) },
+    ...(hasDetails ? details(fitted(card)) : []),
+  ];
+}
+
+/** Written into a ticket, it shows later whether a person has edited it. Trackers tidy white space. */
+export function checksum(title: string, text: string): string {
+  return stableId(`${title}${text}`.replace(/\s+/g, '')).slice(0, 8);
+}

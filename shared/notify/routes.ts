@@ -1,0 +1,136 @@
+// Who hears of an incident, and who has asked not to for now.
+import type { Matcher, Route } from '../platform/config/routes.ts';
+import type { Config } from '../platform/config/schema.ts';
+import type { Cause } from '../core/model/causes.ts';
+import { time } from '../core/model/fields.ts';
+import { findingsOf, type Incident } from '../core/model/incident.ts';
+import type { Tags } from '../core/model/state.ts';
+import { instant } from '../core/text/time.ts';
+
+export interface Case {
+  site: string;
+  incident: Incident;
+  tags: Tags | undefined;
+}
+
+/** Undefined where it cannot be known. */
+type Truth = boolean | undefined;
+
+const all = (truths: Truth[]): Truth =>
+  truths.includes(false) ? false : !truths.includes(undefined) || undefined;
+
+function fits(patterns: string[], value: string): boolean {
+  const literal = (text: string): string => text.replace(/[^\w\s]/g, '\\$&');
+  return patterns.some((pattern) =>
+    new RegExp(`^${pattern.split('*').map(literal).join('.*')}$`).test(value),
+  );
+}
+
+function matches(matcher: Matcher, { site, incident, tags }: Case): Truth {
+  const { database, health, finding } = incident;
+  const is = (patterns: string[] | undefined, value: string | undefined): Truth =>
+    !patterns || (value === undefined ? undefined : fits(patterns, value));
+  const has = (wanted: Matcher['labels'] = {}, labels: Record<string, string> | undefined): Truth[] =>
+    Object.entries(wanted).map(
+      ([key, patterns]) => labels && Object.hasOwn(labels, key) && is(patterns, labels[key]),
+    );
+  return all([
+    is(matcher.site, site),
+    is(matcher.namespace, database?.namespace),
+    is(matcher.name, database?.name),
+    is(matcher.health, health),
+    is(matcher.cause, finding.cause),
+    is(matcher.severity, finding.severity),
+    ...has(matcher.labels, tags?.labels),
+    ...has(matcher.namespaceLabels, tags?.namespace?.labels),
+  ]);
+}
+
+function selects({ match, exclude = [] }: Pick<Route, 'match' | 'exclude'>, subject: Case): Truth {
+  const spared = exclude
+    .map((each) => matches(each, subject))
+    .map((truth) => (truth === undefined ? truth : !truth));
+  return all([matches(match, subject), ...spared]);
+}
+
+/**
+ * A route that turns on labels which could not be read applies, so that no alert is lost. A site's own incident has no
+ * namespace or labels: it goes to such routes only if no other takes it.
+ */
+function routesFor({ routes }: Config, subject: Case): Route[] {
+  const possible = routes.filter((route) => selects(route, subject) !== false);
+  if (subject.incident.database) return possible;
+  const certain = possible.filter(({ match }) => matches(match, subject));
+  return certain.length > 0 ? certain : possible;
+}
+
+/** Routes and silences take each root cause as if it were the only one, so that none hides another. */
+function byCause(subject: Case): Case[] {
+  return findingsOf(subject.incident).map((finding) => ({
+    ...subject,
+    incident: { ...subject.incident, finding },
+  }));
+}
+
+export function isRouted(config: Config, subject: Case): boolean {
+  return byCause(subject).some((each) => routesFor(config, each).length > 0);
+}
+
+export interface Audience {
+  isWanted: boolean;
+  /** Set while every cause that the receiver would hear of is silenced. */
+  silence?: { until: number; by: string };
+  /** The causes that are news to it. */
+  causes: Cause[];
+  /** When the silence of one of the causes next ends. */
+  changesAt: number;
+}
+
+export function audienceOf(config: Config, receiver: string, subject: Case, now: number): Audience {
+  const all = byCause(subject).map((each) => ({
+    cause: each.incident.finding.cause,
+    ...audienceOfCause(config, receiver, each, now),
+  }));
+  const isWanted = all.some((each) => each.isWanted);
+  // A conversation that has begun goes on, though no route leads to it any more.
+  const relevant = all.filter((each) => each.isWanted === isWanted);
+  const causes = relevant.filter(({ silence }) => !silence).map(({ cause }) => cause);
+  const [first] = relevant.flatMap(({ silence }) => silence ?? []).sort((a, b) => a.until - b.until);
+  return {
+    isWanted,
+    silence: causes.length > 0 ? undefined : first,
+    causes,
+    changesAt: first?.until ?? Infinity,
+  };
+}
+
+function audienceOfCause(
+  config: Config,
+  receiver: string,
+  subject: Case,
+  now: number,
+): Pick<Audience, 'isWanted' | 'silence'> {
+  const routes = routesFor(config, subject).filter(({ to }) => to.includes(receiver));
+  const byDefault =
+    config.receivers[receiver]?.type !== 'pagerduty' || subject.incident.finding.severity === 'critical';
+
+  const { tags } = subject;
+  const annotated = [
+    { until: tags?.silencedUntil, by: "the database's annotation" },
+    { until: tags?.namespace?.silencedUntil, by: "the namespace's annotation" },
+  ].filter(
+    ({ until }) => time.safeParse(until).success && !routes.some((route) => route.ignoreSilenceAnnotation),
+  );
+  const configured = config.silences
+    .filter(
+      (each) =>
+        (each.receivers?.includes(receiver) ?? true) && instant(each.from) <= now && selects(each, subject),
+    )
+    .map(({ until, reason }) => ({ until, by: `the configuration${reason ? ` (${reason})` : ''}` }));
+  const [silence] = [...annotated, ...configured]
+    .map(({ until, by }) => ({ until: until ? instant(until) : Infinity, by }))
+    .filter(({ until }) => until > now)
+    .sort((a, b) => b.until - a.until);
+
+  return { isWanted: config.routes.length > 0 ? routes.length > 0 : byDefault, silence };
+}

@@ -1,0 +1,111 @@
+// What a receiver's failures mean for its other conversations, and who is told of them.
+import type { ReceiverStatus } from '../core/model/delivery.ts';
+import { RetryLater } from '../core/model/errors.ts';
+import { stableId } from '../core/model/events.ts';
+import { Overloaded } from './receivers/http.ts';
+import { RateLimited, Refused } from './receivers/receiver.ts';
+import type { Store } from '../platform/store/store.ts';
+import { messageOf } from '../core/text/plain.ts';
+import { DAY, HOUR, instant, MINUTE, SECOND } from '../core/text/time.ts';
+import { record, type Errand, type Ledger } from './courier.ts';
+
+const LONGEST_RETRY = 5 * MINUTE;
+/** Longer than the time between two patrols. */
+const TURN = 2 * MINUTE;
+
+export async function updateStatus(
+  { store: { receivers }, site, name }: Errand,
+  change: (status: ReceiverStatus) => ReceiverStatus | Promise<ReceiverStatus>,
+): Promise<ReceiverStatus> {
+  for (;;) {
+    const { value, version } = (await receivers.get(site, name)) ?? { value: { notBefore: 0 }, version: 0 };
+    const next = await change(value);
+    if (next === value || (await receivers.put(site, name, next, version))) return next;
+  }
+}
+
+/** Whether something is still waiting for a person to mend the receiver. */
+export function isStillBroken(status: ReceiverStatus | undefined, now: number): boolean {
+  return now < (status?.broken?.retryAt ?? -Infinity) + LONGEST_RETRY;
+}
+
+/** Fails while the service has asked for a pause. Returns the time before which a broken one gets no new conversation. */
+export async function awaitTurn({ store, site, name, now }: Errand): Promise<number> {
+  const { notBefore = 0, broken } = (await store.receivers.get(site, name))?.value ?? {};
+  if (notBefore > now()) throw new RetryLater(`${name} has asked for a pause`, notBefore - now());
+  return broken?.retryAt ?? 0;
+}
+
+/** After a restart the configuration may be another, so a broken receiver is tried at once. */
+export async function forgive({ receivers }: Store, site: string, name: string): Promise<void> {
+  const { value, version = 0 } = (await receivers.get(site, name)) ?? {};
+  if (value?.broken && value.broken.retryAt > Date.now())
+    await receivers.put(site, name, { ...value, broken: { ...value.broken, retryAt: Date.now() } }, version);
+}
+
+export async function noteSuccess(errand: Errand): Promise<void> {
+  await updateStatus(errand, async (status) => {
+    if (!status.broken) return status;
+    const reason = `${errand.name} takes messages again`;
+    errand.logger.info(reason);
+    await record(
+      errand,
+      { action: 'receiver.mended', outcome: 'done', reason },
+      stableId(reason, status.broken.since),
+    );
+    return { ...status, broken: undefined };
+  });
+}
+
+/** Returns when to try again after a refusal. What may pass is thrown, for the queue to retry. */
+export async function afterFailure(errand: Errand, ledger: Ledger, error: unknown): Promise<number> {
+  const { name, now, logger, onOutcome } = errand;
+  const reason = messageOf(error);
+  if (error instanceof RetryLater) throw error;
+  if (error instanceof RateLimited || error instanceof Overloaded) {
+    await updateStatus(errand, (status) => ({
+      ...status,
+      notBefore: Math.max(status.notBefore, now() + error.retryAfter),
+    }));
+    throw new RetryLater(reason, error.retryAfter);
+  }
+  const failed = { action: 'message.send', outcome: 'failed', reason: `to ${name}: ${reason}` } as const;
+  if (!(error instanceof Refused)) {
+    onOutcome?.('failed');
+    await record(errand, failed);
+    throw error;
+  }
+
+  onOutcome?.('refused');
+  if (error.scope === 'conversation') {
+    if (ledger.value.rejected !== reason) {
+      logger.error(`receiver ${name} will not take a message of ${errand.subject.id}: ${reason}`);
+      await record(errand, failed);
+      await updateStatus(errand, (status) => ({ ...status, rejected: { reason, since: now() } }));
+    }
+    await ledger.save({ held: true, rejected: reason });
+    const { ending } = ledger.value.incident ?? {};
+    return ending && now() - instant(ending.at) > DAY ? Infinity : now() + HOUR / 4;
+  }
+
+  await ledger.save({ held: true });
+  const { broken } = await updateStatus(errand, async (status) => {
+    const since = status.broken?.since ?? now();
+    if (status.broken?.reason !== reason) {
+      const report = `${name} needs a person: ${reason}. What is still open will be delivered once that is mended.`;
+      logger.error(`receiver ${report}`);
+      const once = stableId(report, Math.floor(since / MINUTE));
+      await record(errand, { action: 'receiver.broken', outcome: 'failed', reason: report }, once);
+    }
+    const wait = Math.min(Math.max((now() - since) / 2, 10 * SECOND), LONGEST_RETRY);
+    // What an old conversation is refused, a new one may not be, so those get their turn first.
+    const { retryAt = Infinity } = status.broken ?? {};
+    const isTheirTurn = ledger.value.told && retryAt <= now() && now() < retryAt + TURN;
+    return {
+      ...status,
+      broken: { reason, since, retryAt: isTheirTurn ? retryAt : now() + Math.round(wait) },
+    };
+  });
+  const { retryAt = now() } = broken ?? {};
+  return retryAt > now() ? retryAt : retryAt + TURN;
+}

@@ -1,0 +1,79 @@
+// When a conversation needs another look though nothing has happened: a reminder, the end of a silence, a retry.
+import type { Publisher } from '../platform/bus/subscriptions.ts';
+import type { Subject, Timer } from '../core/model/delivery.ts';
+import { createEvent, stableId, type BusEvent } from '../core/model/events.ts';
+import type { Store, Versioned } from '../platform/store/store.ts';
+import { MINUTE, timestamp } from '../core/text/time.ts';
+import { deliveryKey, type Errand } from './courier.ts';
+
+/** A timer that was rung and not answered rings again. */
+const RING_AGAIN = 5 * MINUTE;
+
+export function dueEvent(
+  site: string,
+  subject: Subject,
+  receiver: string | undefined,
+  now: number,
+): BusEvent {
+  const head = { site, time: timestamp(now), id: stableId(subject.id, receiver ?? '', now) };
+  return createEvent('delivery.due', head, { receiver, subject });
+}
+
+export function readTimer({ store, site, subject, name }: Errand): Promise<Versioned<Timer> | undefined> {
+  return store.timers.get(site, deliveryKey(subject.id, name));
+}
+
+async function write(
+  errand: Errand,
+  read: Versioned<Timer> | undefined,
+  dueAt: number | undefined,
+): Promise<boolean> {
+  const { store, site, subject, name, now, later } = errand;
+  const timer = { receiver: name, subject, dueAt };
+  if (!(await store.timers.put(site, deliveryKey(subject.id, name), timer, read?.version ?? 0))) return false;
+  // If this fails, the sweep still comes.
+  if (dueAt !== undefined && dueAt !== read?.value.dueAt && dueAt - now() <= MINUTE)
+    await later?.(dueEvent(site, subject, name, dueAt), dueAt - now()).catch(() => undefined);
+  return true;
+}
+
+/** Makes sure of a look that begins after this call, and by `dueAt`. It always writes, so that `reset` notices. */
+export async function wake(errand: Errand, dueAt: number): Promise<void> {
+  let read = await readTimer(errand);
+  while (!(await write(errand, read, Math.min(dueAt, read?.value.dueAt ?? Infinity)))) {
+    read = await readTimer(errand);
+    if ((read?.value.dueAt ?? Infinity) <= dueAt) return;
+  }
+}
+
+/** Sets the timer after a look, unless it was woken since `read`. Infinity stops it. */
+export async function reset(
+  errand: Errand,
+  read: Versioned<Timer> | undefined,
+  dueAt: number,
+): Promise<void> {
+  if (dueAt === (read?.value.dueAt ?? Infinity)) return;
+  const isFinite = Number.isFinite(dueAt);
+  if (!(await write(errand, read, isFinite ? dueAt : undefined)) && isFinite) await wake(errand, dueAt);
+}
+
+const BATCH = 10;
+
+/** Publishes the timers that are due `by`. */
+export async function ringTimers(
+  { store: { timers }, bus }: { store: Store; bus: Publisher },
+  site: string,
+  { receivers, now, by = now }: { receivers: string[]; now: number; by?: number },
+): Promise<void> {
+  async function claim({ receiver, subject }: Timer): Promise<BusEvent[]> {
+    const key = deliveryKey(subject.id, receiver);
+    const read = await timers.get(site, key);
+    if (!read || (read.value.dueAt ?? Infinity) > by) return [];
+    const dueAt = receivers.includes(receiver) ? now + RING_AGAIN : undefined;
+    const isClaimed = await timers.put(site, key, { ...read.value, dueAt }, read.version);
+    return isClaimed && dueAt ? [dueEvent(site, subject, receiver, now)] : [];
+  }
+  const due: Timer[] = [];
+  for await (const timer of timers.needingAttention(site, by)) due.push(timer);
+  while (due.length > 0) await bus.publish((await Promise.all(due.splice(0, BATCH).map(claim))).flat());
+}

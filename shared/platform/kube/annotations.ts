@@ -1,0 +1,83 @@
+// Changes to annotations, each of which fails if the object is no longer the one that was read.
+import type { RawObject } from '../../core/model/objects.ts';
+import { ANNOTATIONS } from '../../core/operators/cnpg/annotations.ts';
+import type { Target } from './call.ts';
+import type { KubeClient } from './client.ts';
+import { hasStatus } from './errors.ts';
+import { PODS } from './sources.ts';
+
+const pathTo = (key: string): string => `/metadata/annotations/${key.replaceAll('/', '~1')}`;
+/** The object is gone, or a precondition does not hold. */
+const CHANGED = [404, 409, 422];
+
+async function patch(
+  client: KubeClient,
+  target: Target,
+  expected: object,
+  operations: object[],
+): Promise<boolean> {
+  const tests = Object.entries(expected).map(([field, value]: [string, unknown]) => ({
+    op: 'test',
+    path: `/metadata/${field}`,
+    value,
+  }));
+  try {
+    await client.jsonPatch(target, [...tests, ...operations]);
+    return true;
+  } catch (error) {
+    if (hasStatus(error, ...CHANGED)) return false;
+    throw error;
+  }
+}
+
+/** False if it has changed. Every object of the operator's has annotations to add to. */
+export function annotate(
+  client: KubeClient,
+  target: Target,
+  expected: { uid: string; resourceVersion?: string },
+  annotations: Record<string, string>,
+): Promise<boolean> {
+  return patch(
+    client,
+    target,
+    expected,
+    Object.entries(annotations).map(([key, value]) => ({ op: 'add', path: pathTo(key), value })),
+  );
+}
+
+/** Removes these keys, if they still have the values in `object`. */
+export function unannotate(
+  client: KubeClient,
+  resource: Target['resource'],
+  { metadata = {} }: RawObject,
+  keys: string[],
+): Promise<boolean> {
+  const { namespace, name, uid, annotations = {} } = metadata;
+  const operations = keys
+    .filter((key) => annotations[key] !== undefined)
+    .flatMap((key) => [
+      { op: 'test', path: pathTo(key), value: annotations[key] },
+      { op: 'remove', path: pathTo(key) },
+    ]);
+  return patch(client, { resource, namespace, name }, { uid }, operations);
+}
+
+/** Those of one database, or of all. */
+export async function listMarked(
+  client: KubeClient,
+  resource: Target['resource'],
+  key: string,
+  { namespace, name }: { namespace?: string; name?: string },
+): Promise<RawObject[]> {
+  const marked: RawObject[] = [];
+  const labelSelector = name ? `cnpg.io/cluster=${name}` : 'cnpg.io/cluster';
+  await client.list({ resource, namespace, query: { labelSelector } }, ({ metadata }) => {
+    if (metadata?.annotations?.[key] !== undefined) marked.push({ metadata });
+  });
+  return marked;
+}
+
+/** Takes back what pgwhy asked of the operator. An annotation without our marker is someone else's. */
+export function withdrawFrom(client: KubeClient, pod: RawObject): Promise<boolean> {
+  return unannotate(client, PODS, pod, [ANNOTATIONS.marker, ANNOTATIONS.unrecoverable]);
+}

@@ -1,0 +1,56 @@
+// The limits on requests to the API server, and who goes first when they bind.
+import { SECOND } from '../../core/text/time.ts';
+import { FairQueue } from './fair-queue.ts';
+
+export const DEFAULT_RATE = 200;
+
+/** `vital` keeps pgwhy itself safe, `down` is for a database that does not serve, and `later` is what nobody waits for. */
+export const URGENCY = { later: 0, normal: 2, down: 4, vital: 6 } as const;
+export type Urgency = keyof typeof URGENCY;
+
+/** Whom a request is for. */
+export interface Origin {
+  urgency: Urgency;
+  namespace?: string;
+  /** Of the pod whose log is read. */
+  node?: string;
+}
+
+/** A kubelet that has not answered by then may never do so. */
+const SLOW_LOG = SECOND / 5;
+
+export class Throttle {
+  readonly #requests: FairQueue;
+  readonly #logs: FairQueue;
+
+  constructor(perSecond: number) {
+    this.#requests = new FairQueue({ perSecond, concurrency: 16, perNamespace: 12 });
+    this.#logs = new FairQueue({ perSecond: perSecond / 2, concurrency: 8 });
+  }
+
+  /** A write is what someone is waiting for. */
+  request<Result>(origin: Origin, isWrite: boolean, send: () => Promise<Result>): Promise<Result> {
+    const { urgency } = origin;
+    // What is vital must not wait behind its namespace's other requests.
+    const namespace = urgency === 'vital' ? undefined : origin.namespace;
+    return this.#requests.add({ priority: URGENCY[urgency] + Number(isWrite), namespace }, send);
+  }
+
+  /**
+   * A log comes through the API server from a kubelet. Its read counts against the rate of requests but holds none of
+   * their places, and a slow one gives up its place among the logs too.
+   */
+  async log<Result>({ urgency, namespace, node }: Origin, read: () => Promise<Result>): Promise<Result> {
+    return this.#logs.add({ priority: URGENCY[urgency], namespace, node }, async (release) => {
+      // One priority for all keeps them in the order that the queue of logs chose.
+      await this.#requests.add({ priority: URGENCY.down }, () => Promise.resolve());
+      const timer = setTimeout(release, SLOW_LOG);
+      return read().finally(() => clearTimeout(timer));
+    });
+  }
+
+  /** Drops the log reads that have not begun, which would keep the process from ending. */
+  close(): void {
+    this.#logs.clear();
+  }
+}

@@ -1,0 +1,124 @@
+/* eslint-disable @typescript-eslint/require-await -- SQLite is synchronous, but the Store interface is not */
+import { auditRecord } from '../../core/model/audit.ts';
+import { instant } from '../../core/text/time.ts';
+import type { Sqlite } from './sqlite-file.ts';
+import type { AuditTrail, Store, Table } from './store.ts';
+import { KEEP_FINISHED, openTables, type TableKind } from './tables.ts';
+
+export function sqliteStore(sqlite: Sqlite): Store {
+  const tables = openTables((name, kind) => table(sqlite, name, kind));
+  return {
+    ...tables,
+    deliveries: flushed(sqlite, tables.deliveries),
+    rebuilds: flushed(sqlite, tables.rebuilds),
+    audit: auditTrail(sqlite),
+  };
+}
+
+/** Other state is read again from the cluster after a power cut; what pgwhy did cannot be. */
+function flushed<Value>(sqlite: Sqlite, inner: Table<Value>): Table<Value> {
+  return {
+    ...inner,
+    put(...args) {
+      sqlite.exec('PRAGMA synchronous = FULL');
+      const written = inner.put(...args);
+      sqlite.exec('PRAGMA synchronous = NORMAL');
+      return written;
+    },
+  };
+}
+
+const PAGE = 200;
+
+function table<Value>(
+  sqlite: Sqlite,
+  kind: string,
+  { schema, isFinished, needsAttention, dueAt }: TableKind<Value>,
+): Table<Value> {
+  const select = sqlite.prepare('SELECT version, value FROM items WHERE kind = ? AND site = ? AND key = ?');
+  const page = sqlite.prepare(
+    `SELECT key, value FROM items WHERE kind = ? AND site = ? AND key > ? AND key < ? ORDER BY key LIMIT ${PAGE}`,
+  );
+  // The column holds the time from which attention is needed, or 0.
+  const listed = sqlite.prepare(
+    `SELECT key, value FROM items INDEXED BY items_needing_attention
+     WHERE kind = ? AND site = ? AND key > ? AND needs_attention > 0 AND needs_attention <= ? ORDER BY key LIMIT ${PAGE}`,
+  );
+  const insert = sqlite.prepare(
+    'INSERT OR IGNORE INTO items (value, needs_attention, expires_at, kind, site, key, version) VALUES (?, ?, ?, ?, ?, ?, 1)',
+  );
+  const update = sqlite.prepare(
+    'UPDATE items SET value = ?, needs_attention = ?, expires_at = ?, version = version + 1 WHERE kind = ? AND site = ? AND key = ? AND version = ?',
+  );
+  const decode = (json: string): Value => schema.parse(JSON.parse(json));
+
+  async function* values(
+    query: typeof page,
+    site: string,
+    from: string,
+    limit: string | number,
+  ): AsyncIterable<Value> {
+    for (let after: string | undefined = from; after !== undefined;) {
+      const rows = query.all([kind, site, after, limit]) as { key: string; value: string }[];
+      for (const row of rows) yield decode(row.value);
+      after = rows.at(-1)?.key;
+    }
+  }
+  return {
+    async get(site, key) {
+      const row = select.get([kind, site, key]) as { version: number; value: string } | undefined;
+      return row && { version: row.version, value: decode(row.value) };
+    },
+    async put(site, key, value, version) {
+      const expiresAt = isFinished(value) ? Date.now() + KEEP_FINISHED : null;
+      const attention = needsAttention(value) ? (dueAt?.(value) ?? 1) : 0;
+      const row = [JSON.stringify(value), attention, expiresAt, kind, site, key];
+      return (version === 0 ? insert.run(row) : update.run([...row, version])).changes === 1;
+    },
+    all: (site, prefix = '') => values(page, site, prefix, `${prefix}\u{10FFFF}`),
+    needingAttention: (site, by = Number.MAX_SAFE_INTEGER) => values(listed, site, '', by),
+  };
+}
+
+function auditTrail(sqlite: Sqlite): AuditTrail {
+  const find = sqlite.prepare('SELECT 1 FROM audit WHERE site = ? AND id = ?');
+  const insert = sqlite.prepare(
+    'INSERT OR IGNORE INTO audit (site, id, time, namespace, name, record) VALUES (?, ?, ?, ?, ?, ?)',
+  );
+  const select = sqlite.prepare(
+    `SELECT record FROM audit
+     WHERE (?1 IS NULL OR site = ?1) AND (?2 IS NULL OR namespace = ?2) AND (?3 IS NULL OR name = ?3) AND time >= ?4
+       AND (?5 IS NULL OR ?5 IN (record ->> 'incidentId', record ->> 'digestId'))
+     ORDER BY time, sequence`,
+  );
+  return {
+    has: async (site, id) => find.get([site, id]) !== undefined,
+    async append(record) {
+      const { site, id, time, database } = record;
+      return (
+        insert.run([
+          site,
+          id,
+          instant(time),
+          database?.namespace ?? null,
+          database?.name ?? null,
+          JSON.stringify(record),
+        ]).changes === 1
+      );
+    },
+    async query({ site, namespace, name, id, since = 0 }) {
+      const rows = select.all([site ?? null, namespace ?? null, name ?? null, since, id ?? null]) as {
+        record: string;
+      }[];
+      return rows.map(({ record }) => auditRecord.parse(JSON.parse(record)));
+    },
+  };
+}
+
+export function prune(sqlite: Sqlite, now: number, auditRetention: number): void {
+  sqlite.prepare('DELETE FROM audit WHERE time < ?').run([now - auditRetention]);
+  sqlite.prepare('DELETE FROM items WHERE expires_at < ?').run([now]);
+  sqlite
+    .prepare('DELETE FROM work WHERE queued_at < ? AND dead_because IS NOT NULL')
+    .run([now - KEEP_FINISHED]);
+}

@@ -1,0 +1,58 @@
+import type { AuditRecord } from '../../core/model/audit.ts';
+import type { Delivery, Member, ReceiverStatus, Storm, Timer } from '../../core/model/delivery.ts';
+import type { RebuildLedger } from '../../core/model/rebuild.ts';
+import type { DatabaseState, Lease, SiteState } from '../../core/model/state.ts';
+
+export interface Versioned<Value> {
+  value: Value;
+  version: number;
+}
+
+/** Values by site and key, written only if nobody else has written since they were read. */
+export interface Table<Value> {
+  get(site: string, key: string): Promise<Versioned<Value> | undefined>;
+  /** `version` is the one that was read, or 0 if there was none. False means that another write came first. */
+  put(site: string, key: string, value: Value, version: number): Promise<boolean>;
+  all(site: string, keyPrefix?: string): AsyncIterable<Value>;
+  /** It may lag the newest writes. In a table with due times, `by` leaves out what is due later. */
+  needingAttention(site: string, by?: number): AsyncIterable<Value>;
+}
+
+export interface AuditQuery {
+  /** A state file has one site, and needs no telling. */
+  site?: string;
+  namespace?: string;
+  name?: string;
+  /** Of an incident or a digest. */
+  id?: string;
+  since?: number;
+}
+
+export interface AuditTrail {
+  has(site: string, id: string): Promise<boolean>;
+  /** False if a record with this id is already there. */
+  append(record: AuditRecord): Promise<boolean>;
+  /** Oldest first. */
+  query(query: AuditQuery): Promise<AuditRecord[]>;
+}
+
+export interface Store {
+  /** By the database's UID. */
+  databases: Table<DatabaseState>;
+  /** By incident or digest, and receiver. */
+  deliveries: Table<Delivery>;
+  /** Likewise. */
+  timers: Table<Timer>;
+  /** By digest, receiver and incident. */
+  members: Table<Member>;
+  /** By receiver. */
+  storms: Table<Storm>;
+  /** By receiver. */
+  receivers: Table<ReceiverStatus>;
+  sites: Table<SiteState>;
+  /** One for each site. */
+  rebuilds: Table<RebuildLedger>;
+  /** By target. Intents to write conditions are here too. */
+  leases: Table<Lease>;
+  audit: AuditTrail;
+}

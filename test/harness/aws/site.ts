@@ -1,0 +1,13 @@
+import { eventOutlet } from '../../../forwarder/outlet.ts';
+import { snapshotOf } from '../support/hosted.ts';
+
+/** Opens an incident as a site's forwarder would, with no cluster behind it. It needs `incidents.settle: 0`. */
+export async function reportCrash(stack, site) {
+  const { events } = stack.clients(`pgwhy-site-${site}`);
+  const send = ({ source: Source, 'detail-type': DetailType, detail }) =>
+    events.putEvents({
+      Entries: [{ EventBusName: 'pgwhy', Source, DetailType, Detail: JSON.stringify(detail) }],
+    });
+  const outlet = eventOutlet({ site, epoch: 1, namespaces: [], now: Date.now, send });
+  await outlet.observed({ snapshot: snapshotOf('crashing', 0) });
+}

@@ -1,0 +1,62 @@
+// `npm run bench [-- PART…]`: measures pgwhy beside its baselines, and prints the table of docs/performance.md.
+import { cpus } from 'node:os';
+import { CONTROL_PLANE, DEPLOYMENT_TOOLS, findTools } from '../lab/binaries.js';
+import { KINDS } from '../../../shared/core/model/kinds.ts';
+import { Lab } from '../lab/lab.ts';
+import { evicted, quota } from './churn.ts';
+import { scale, startUp, unrelated } from './footprint.ts';
+import { command, lambdas } from './loading.ts';
+import { latency, storm } from './reaction.ts';
+import { Rig } from './rig.ts';
+
+const PARTS = ['command', 'lambdas', 'evicted', 'quota', 'latency', 'storm', 'scale', 'unrelated'];
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : PARTS;
+if (chosen.some((part) => !KINDS.includes(part))) throw new Error(`the parts are ${KINDS.join(', ')}`);
+const wants = (...parts) => parts.some((part) => chosen.includes(part));
+
+const shown = (value, unit) => (value === undefined ? '' : `${Number(value.toPrecision(3))} ${unit}`.trim());
+const row = (...cells) => console.log(`| ${cells.join(' | ')} |`);
+const verdict = (isMet) => (isMet ? 'met' : '**missed**');
+const report = {
+  ratio: (title, unit, own, baseline, most) =>
+    row(
+      title,
+      shown(own, unit),
+      shown(baseline, unit),
+      `${(own / baseline).toFixed(2)}×`,
+      `≤ ${Number(most.toFixed(2))}×`,
+      verdict(own / baseline <= most),
+    ),
+  under: (title, unit, own, most, baseline?) =>
+    row(title, shown(own, unit), shown(baseline, unit), '', `≤ ${shown(most, unit)}`, verdict(own <= most)),
+};
+
+console.log(`${cpus().length} cores of ${cpus()[0].model}, Node ${process.version}\n`);
+row('Measure', 'pgwhy', 'Baseline', 'Ratio', 'Target', '');
+row(...Array(6).fill('-'));
+if (wants('command')) await command(report);
+if (wants('lambdas')) await lambdas(report, await findTools(DEPLOYMENT_TOOLS));
+
+const rig = new Rig();
+const abort = () => rig.stop().then(() => process.exit(1));
+process.once('SIGINT', abort);
+setTimeout(abort, 45 * 60_000).unref();
+try {
+  if (wants('evicted', 'quota', 'latency', 'storm', 'scale', 'unrelated'))
+    await rig.start(new Lab(await findTools(CONTROL_PLANE)));
+  if (wants('evicted')) await evicted(rig, report);
+  if (wants('quota')) await quota(rig, report);
+  if (wants('latency', 'storm', 'scale', 'unrelated')) {
+    await rig.fleet.growTo(500);
+    const small = wants('scale') && (await startUp(rig));
+    await rig.fleet.growTo(1000);
+    if (wants('latency')) await latency(rig, report);
+    if (wants('storm')) await storm(rig, report);
+    if (wants('scale', 'unrelated')) await rig.fleet.restore().then(() => rig.fleet.growTo(5000));
+    if (wants('scale')) await scale(rig, report, small);
+    if (wants('unrelated')) await unrelated(rig, report);
+    console.log(`\nA pod is ${rig.fleet.podBytes} bytes.`);
+  }
+} finally {
+  await rig.stop();
+}

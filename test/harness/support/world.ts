@@ -1,0 +1,172 @@
+// Builds one database's objects at a fixed time, and diagnoses them the way the forwarder does.
+import { slotsOf } from '../../../cli/dump/kinds.ts';
+import { Catalog } from '../../../forwarder/catalog.ts';
+import { configSchema } from '../../../shared/platform/config/schema.ts';
+import { diagnose } from '../../../shared/core/diagnose.ts';
+import { excerpt } from '../../../shared/core/logs/excerpt.ts';
+import { operatorErrors } from '../../../shared/core/logs/operator.ts';
+import { operatorNamed } from '../../../shared/core/operators/operators.ts';
+import { assemble } from '../../../shared/core/snapshot/assemble.ts';
+import * as make from './objects.ts';
+
+export const NOW = Date.parse('2026-11-02T10:00:00Z');
+/** The time this many minutes before now. */
+export const ago = (minutes) => make.iso(NOW - minutes * 60_000);
+
+export class World {
+  objects = [];
+  logs = {};
+  #serial = 0;
+
+  constructor(spec = {}, age = 30) {
+    this.age = age;
+    this.cluster = this.add(make.cluster('db', 'pg', spec), {});
+  }
+
+  /** The first claim is bound and the bootstrap Job has no pod yet. */
+  static bootstrapping({ role = 'initdb', age, ...spec } = {}) {
+    const world = new World(spec, age);
+    world.cluster.status = { phase: 'Setting up primary', targetPrimary: 'pg-1' };
+    world.claim = world.add(make.claim(world.cluster, 'pg-1'), { phase: 'Bound' });
+    world.job = world.add(make.job(world.cluster, 'pg-1', role), {});
+    return world;
+  }
+
+  static serving({ running, ...spec } = {}) {
+    const world = new World(spec, 60 * 24);
+    world.cluster.status = { phase: make.HEALTHY, currentPrimary: 'pg-1', targetPrimary: 'pg-1' };
+    world.pods = Array.from({ length: running ?? world.cluster.spec.instances }, (_, index) => {
+      const name = `pg-${index + 1}`;
+      world.add(make.claim(world.cluster, name, 'ready'), { phase: 'Bound' });
+      return world.add(
+        make.instancePod(world.cluster, name, index ? 'replica' : 'primary'),
+        make.running('postgres', ago(world.age)),
+      );
+    });
+    return world;
+  }
+
+  add(object, status?, age = this.age) {
+    const added = structuredClone({ ...object, status });
+    Object.assign(added.metadata, { uid: `uid-${++this.#serial}`, creationTimestamp: ago(age) });
+    this.objects.push(added);
+    return added;
+  }
+
+  remove(...objects) {
+    this.objects = this.objects.filter((object) => !objects.includes(object));
+  }
+
+  /** A pod of the Job. */
+  attempt(status, age = this.age, job = this.job) {
+    const { metadata, spec } = job.spec.template;
+    const name = `${job.metadata.name}-a${this.#serial}`;
+    return this.add(
+      {
+        kind: 'Pod',
+        metadata: { ...metadata, name, namespace: 'db', ownerReferences: make.ownedBy(job) },
+        spec,
+      },
+      status,
+      age,
+    );
+  }
+
+  failJob(log, job = this.job) {
+    const [{ name }] = job.spec.template.spec.containers;
+    const pod = this.attempt(make.ended(name, 1, ago(1)), 2, job);
+    if (log !== undefined) this.logs[pod.metadata.name] = log;
+    job.status = {
+      failed: 7,
+      conditions: [
+        { type: 'Failed', status: 'True', reason: 'BackoffLimitExceeded', lastTransitionTime: ago(0) },
+      ],
+    };
+    return this;
+  }
+
+  event({ kind, metadata: { name, uid } }, reason, message, age = 1) {
+    const event = {
+      kind: 'Event',
+      metadata: { namespace: 'db' },
+      involvedObject: { kind, name, uid },
+      type: 'Warning',
+      reason,
+      message,
+    };
+    return this.add({ ...event, lastTimestamp: ago(age) }, undefined, age);
+  }
+
+  refuse(message, age?) {
+    return this.event(
+      this.job,
+      'FailedCreate',
+      `Error creating: pods "pg-1-initdb-x7k2p" is forbidden: ${message}`,
+      age,
+    );
+  }
+
+  quota(hard, used = {}, spec = {}) {
+    const zero = Object.fromEntries(Object.keys(hard).map((resource) => [resource, '0']));
+    const quota = {
+      kind: 'ResourceQuota',
+      metadata: { namespace: 'db', name: 'team-quota' },
+      spec: { hard, ...spec },
+    };
+    return this.add(quota, { hard, used: { ...zero, ...used } });
+  }
+
+  snapshot({ unread = {}, witnessed = {}, at = NOW, config = {} } = {}) {
+    const catalog = new Catalog(configSchema.parse(config).operators, {
+      rejected(error) {
+        throw error;
+      },
+    });
+    for (const object of this.objects) {
+      const [slot] = object.metadata.namespace === 'operators' ? slotsOf(object).slice(-1) : slotsOf(object);
+      catalog.put(slot, object);
+    }
+    const [key] = catalog.databases().find(([, uid]) => uid === this.cluster.metadata.uid);
+    // Most tests give pods no node.
+    const blind = this.objects.some(({ kind }) => kind === 'Node') ? {} : { nodes: 'forbidden' };
+    unread = { ...blind, ...unread };
+    return assemble(catalog.objectsOf(key).objects, { observedAt: make.iso(at), unread, witnessed });
+  }
+
+  /** With the logs that the diagnosis asks for. */
+  observe({ config = {}, ...observation } = {}) {
+    const snapshot = this.snapshot({ ...observation, config });
+    const wanted = diagnose(snapshot, configSchema.parse(config));
+    const logs = wanted.logs.map(({ pod, container, dialect }) => {
+      const log = this.logs[`${pod}/${container}`] ?? this.logs[pod];
+      return {
+        pod,
+        container,
+        ...(log === undefined ? { lines: [], unread: 'forbidden' } : { lines: excerpt(log, dialect) }),
+      };
+    });
+    const operatorLog =
+      wanted.wantsOperatorLog && this.operatorLog
+        ? {
+            lines:
+              operatorErrors(this.operatorLog, operatorNamed(snapshot.operator).ownLog).get('db/pg') ?? [],
+          }
+        : undefined;
+    return { ...snapshot, logs, operatorLog };
+  }
+
+  /** The diagnosis, with `verdict` as `Health/Cause` and each condition as `Status/Reason`. */
+  look(options = {}) {
+    const { diagnosis, ...rest } = diagnose(this.observe(options), configSchema.parse(options.config ?? {}));
+    const [finding] = diagnosis.findings;
+    return {
+      ...diagnosis,
+      ...rest,
+      ...Object.fromEntries(
+        diagnosis.conditions.map(({ type, status, reason }) => [type, `${status}/${reason}`]),
+      ),
+      finding,
+      verdict: finding ? `${diagnosis.health}/${finding.cause}` : diagnosis.health,
+    };
+  }
+}
