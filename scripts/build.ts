@@ -1,16 +1,19 @@
 import { readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { build } from 'esbuild';
 import { BUNDLING, bundleFunctions } from '../infra/bundles.ts';
-import { bundleCommand } from './command.ts';
 
 await rm('dist', { recursive: true, force: true });
 
 const common = { ...BUNDLING, outdir: 'dist', target: 'node20.19' };
 const [cli, construct, functions] = await Promise.all([
-  bundleCommand(common),
+  // Each command loads only its own chunks.
+  build({ ...common, entryPoints: ['cli/main.ts'], splitting: true, external: ['libsql'] }),
   build({ ...common, entryPoints: { cdk: 'infra/index.ts' }, external: ['aws-cdk-lib', 'constructs'] }),
   bundleFunctions('dist/lambda'),
 ]);
+
+// Installations link to this path.
+await writeFile('dist/pgwhy.cjs', "#!/usr/bin/env node\nimport('./main.js');\n", { mode: 0o755 });
 
 async function licenceOf(folder: string): Promise<string> {
   const file = (await readdir(folder)).find((name) => /^licen[sc]e/i.test(name));
@@ -22,7 +25,7 @@ async function licenceOf(folder: string): Promise<string> {
 }
 
 const bundled = new Set(
-  Object.keys({ ...cli.inputs, ...construct.metafile.inputs, ...functions.inputs }).flatMap(
+  Object.keys({ ...cli.metafile.inputs, ...construct.metafile.inputs, ...functions.inputs }).flatMap(
     (path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? [],
   ),
 );
