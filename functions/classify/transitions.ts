@@ -90,7 +90,7 @@ export function afterSnapshot(
   if (JSON.stringify(tags) !== JSON.stringify(state?.tags)) {
     const incident = openIncident(incidents);
     if (incident && !news) outbox.push(event('incident.ongoing', { incident }));
-    outbox.push(...faultySilences(site, database, tags));
+    outbox.push(...faultySilences(site, database, tags, state?.tags));
   }
   return {
     database,
