@@ -2,12 +2,12 @@
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { parse, stringify } from 'yaml';
 import * as schemas from '../../shared/platform/config/json-schema.ts';
 import { parseConfig } from '../../shared/platform/config/load.ts';
 import { ROOT } from '../harness/support/cli.ts';
 import { TOOLS_PATH } from '../harness/support/e2e.ts';
 import { CHART, Release } from '../harness/support/helm.ts';
+import { parse, stringify } from '../harness/support/yaml.ts';
 
 const dir = mkdtempSync(join(tmpdir(), 'pgwhy-chart-'));
 afterAll(() => rmSync(dir, { recursive: true }));

@@ -1,5 +1,4 @@
 import { readFileSync } from 'node:fs';
-import { parse } from 'yaml';
 import { apiClient } from '../harness/lab/api.ts';
 import { Database } from '../harness/lab/database.ts';
 import { ROOT } from '../harness/support/cli.ts';
@@ -8,6 +7,7 @@ import { asLines, CHART, Release, rightsOf } from '../harness/support/helm.ts';
 import * as make from '../harness/support/objects.ts';
 import { startWebhook } from '../harness/services/slack.ts';
 import { eventually, until } from '../harness/support/wait.ts';
+import { parse } from '../harness/support/yaml.ts';
 
 const READS = asLines(READ);
 const WRITES = asLines(WRITE);

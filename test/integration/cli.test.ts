@@ -1,7 +1,7 @@
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { parse, stringify } from 'yaml';
+import { YAML11_SCHEMA } from 'js-yaml';
 import { openForWriting } from '../../shared/platform/store/sqlite-file.ts';
 import { pgwhy, ROOT } from '../harness/support/cli.ts';
 import { expectOneLine } from '../harness/support/e2e.ts';
@@ -9,6 +9,7 @@ import * as make from '../harness/support/objects.ts';
 import { clusterReport, operatorReport, zip } from '../harness/support/report.ts';
 import { freePorts } from '../harness/support/wait.ts';
 import { ago, World } from '../harness/support/world.ts';
+import { parse, stringify } from '../harness/support/yaml.ts';
 
 const dir = mkdtempSync(join(tmpdir(), 'pgwhy-cli-'));
 afterAll(() => rmSync(dir, { recursive: true }));
@@ -58,9 +59,9 @@ describe('diagnose from files', () => {
       'evidence',
       'fix',
     ]);
-    expect(parse((await pgwhy(['diagnose', '-f', QUOTA, '-oyaml'])).stdout, { version: '1.1' })).toEqual(
-      json,
-    );
+    expect(
+      parse((await pgwhy(['diagnose', '-f', QUOTA, '-oyaml'])).stdout, { schema: YAML11_SCHEMA }),
+    ).toEqual(json);
   });
 
   test.each([

@@ -3,7 +3,6 @@ import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, wr
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import fc from 'fast-check';
-import { parse } from 'yaml';
 import { savedSource } from '../../cli/dump/source.ts';
 import { configSchema } from '../../shared/platform/config/schema.ts';
 import { examine } from '../../shared/core/examine.ts';
@@ -12,6 +11,7 @@ import { pgwhy, ROOT } from '../harness/support/cli.ts';
 import { logLine, waiting } from '../harness/support/objects.ts';
 import { plantings } from '../harness/support/secrets.ts';
 import { ago, World } from '../harness/support/world.ts';
+import { parse } from '../harness/support/yaml.ts';
 
 const settings = configSchema.parse({});
 const CASES = `${ROOT}/test/fixtures/cases`;

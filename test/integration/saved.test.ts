@@ -11,7 +11,6 @@ import {
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
-import { parse } from 'yaml';
 import { savedLog, savedOperatorLog } from '../../cli/dump/logs.ts';
 import { readSaved } from '../../cli/dump/read.ts';
 import { UserError } from '../../shared/core/model/errors.ts';
@@ -28,6 +27,7 @@ import {
 } from '../harness/support/report.ts';
 import { ago, World } from '../harness/support/world.ts';
 import * as make from '../harness/support/objects.ts';
+import { parse } from '../harness/support/yaml.ts';
 
 const dir = mkdtempSync(join(tmpdir(), 'pgwhy-saved-'));
 afterAll(() => rmSync(dir, { recursive: true }));

@@ -1,11 +1,11 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { parse } from 'yaml';
 import { configJsonSchema } from '../../shared/platform/config/json-schema.ts';
 import { parseConfig } from '../../shared/platform/config/load.ts';
 import { cause } from '../../shared/core/model/causes.ts';
 import { validator } from '../harness/services/specs.ts';
 import { ROOT } from '../harness/support/cli.ts';
+import { parse } from '../harness/support/yaml.ts';
 
 const read = (path) => readFileSync(join(ROOT, path), 'utf8');
 const pages = [

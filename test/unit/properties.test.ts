@@ -1,7 +1,6 @@
 // What holds for any input. The saved cases are the raw material, and the seed is fixed.
 import { readdirSync, readFileSync } from 'node:fs';
 import fc from 'fast-check';
-import { parse } from 'yaml';
 import { slotsOf } from '../../cli/dump/kinds.ts';
 import { Catalog } from '../../forwarder/catalog.ts';
 import { configSchema } from '../../shared/platform/config/schema.ts';
@@ -11,6 +10,7 @@ import { assemble } from '../../shared/core/snapshot/assemble.ts';
 import { PARTS } from '../../shared/core/snapshot/parts.ts';
 import { snapshotSchema } from '../../shared/core/snapshot/schema.ts';
 import { ROOT } from '../harness/support/cli.ts';
+import { parse } from '../harness/support/yaml.ts';
 
 const settings = configSchema.parse({});
 const folder = `${ROOT}/test/fixtures/cases`;

@@ -1,9 +1,9 @@
 // The operators' other kinds: upstream's own definition where it is at hand, or else an open schema.
 import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { parse } from 'yaml';
 import { eventually } from '../support/wait.ts';
 import { UPSTREAM_CRD } from './upstream.js';
+import { parse } from '../support/yaml.ts';
 
 const KINDS = {
   Backup: ['postgresql.cnpg.io', 'cnpg-1.30.0-backups.yaml'],

@@ -1,9 +1,9 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { parse } from 'yaml';
 import { eventually, until } from '../support/wait.ts';
 import { ControlPlane } from './control-plane.ts';
 import { startKubelet } from './kubelet.ts';
 import { UPSTREAM_CRD } from './upstream.js';
+import { parse } from '../support/yaml.ts';
 
 const RBAC = 'rbac.authorization.k8s.io';
 

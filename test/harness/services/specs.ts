@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import Ajv from 'ajv';
 import Ajv4 from 'ajv-draft-04';
 import addFormats from 'ajv-formats';
-import { parse } from 'yaml';
+import { parse } from '../support/yaml.ts';
 
 export function spec(path) {
   const content = readFileSync(new URL(`../../fixtures/specs/${path}`, import.meta.url), 'utf8');

@@ -1,14 +1,12 @@
 // What every suite on the lab shares.
 import { readFileSync } from 'node:fs';
-import { parseAllDocuments } from 'yaml';
 import { Lab } from '../lab/lab.ts';
 import { ROOT, Service } from './cli.ts';
 import { unless } from './skips.ts';
 import { startWebhook } from '../services/slack.ts';
+import { parseAll } from './yaml.ts';
 
-const roles = parseAllDocuments(readFileSync(`${ROOT}/examples/rbac.yaml`, 'utf8')).map((document) =>
-  document.toJS(),
-);
+const roles = parseAll(readFileSync(`${ROOT}/examples/rbac.yaml`, 'utf8'));
 const rulesOf = (name) =>
   roles.find(({ kind, metadata }) => kind === 'ClusterRole' && metadata.name === name).rules;
 

@@ -2,8 +2,8 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { celEnv, isCelError, parse as parseCel, plan } from '@bufbuild/cel';
-import { parse } from 'yaml';
 import { ROOT } from './cli.ts';
+import { parse } from './yaml.ts';
 
 /** Argo CD's interpreter implements Lua 5.1. */
 export const LUA = {

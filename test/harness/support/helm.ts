@@ -1,10 +1,10 @@
 // Installs the chart on the lab, and does for its pods what a kubelet would.
 import { mkdirSync, mkdtempSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { parseAllDocuments } from 'yaml';
 import { launch, ROOT } from './cli.ts';
 import { TOOLS_PATH } from './e2e.ts';
 import { freePorts, until } from './wait.ts';
+import { parseAll } from './yaml.ts';
 
 export const CHART = join(ROOT, 'infra', 'chart');
 
@@ -42,7 +42,7 @@ export class Release {
   /** The objects, hooks included, without installing them. */
   async render(values, ...flags) {
     const text = await this.#withValues(['template', ...flags], values);
-    return parseAllDocuments(text).flatMap((document) => document.toJS() ?? []);
+    return parseAll(text).flatMap((document) => document ?? []);
   }
 
   async #withValues(command, values) {

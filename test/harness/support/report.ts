@@ -1,6 +1,6 @@
 // Lays out objects and logs as `kubectl cnpg report` does.
 import { Zip, ZipDeflate } from 'fflate';
-import { stringify } from 'yaml';
+import { stringify } from './yaml.ts';
 
 /** Streamed, as Go writes one: an entry's sizes come after its data. */
 export function zip(files) {
@@ -16,8 +16,7 @@ export function zip(files) {
 }
 
 /** kubectl and the plugin write keys in alphabetical order. */
-export const asYaml = (value) =>
-  stringify(value, { sortMapEntries: true, indentSeq: false, aliasDuplicateObjects: false });
+export const asYaml = (value) => stringify(value, { sortKeys: true, seqNoIndent: true });
 
 export const asList = (items) => ({
   apiVersion: 'v1',
