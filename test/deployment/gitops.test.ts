@@ -36,10 +36,11 @@ const fenced = () =>
   });
 
 /** What pgwhy really writes for a world. */
-const written = (world, prefix = '', observation = {}) =>
-  world
-    .look({ config: { conditions: { prefix, stalled: true } }, ...observation })
-    .conditions.map((condition) => ({ ...condition, observedGeneration: 1 }));
+const written = async (world, prefix = '', observation = {}) => {
+  const config = { conditions: { prefix, stalled: true } };
+  const { conditions } = await world.look({ config, ...observation });
+  return conditions.map((condition) => ({ ...condition, observedGeneration: 1 }));
+};
 
 /** The world's Cluster, with the operator's conditions and these. */
 function clusterOf({ cluster }, ours, generation = 1) {
@@ -63,28 +64,34 @@ const worlds = {
 };
 const dead = worlds['dead under a healthy phase'];
 const inPhase = (phase) => changed(World.serving(), ({ cluster }) => (cluster.status.phase = phase));
-const judged = (name, prefix) => clusterOf(worlds[name], written(worlds[name], prefix));
+const judged = async (name, prefix) => clusterOf(worlds[name], await written(worlds[name], prefix));
 const bare = { ...World.serving().cluster, metadata: { generation: 1 } };
 
 const table = [
-  ...['', 'pgwhy.io/'].flatMap((prefix) =>
-    [
-      ['healthy', 'Healthy', 'Current', true],
-      ['bootstrapping', 'Progressing', 'InProgress', false],
-      ['blocked by a failed Job', 'Degraded', 'Failed', false],
-      ['dead under a healthy phase', 'Degraded', 'Failed', false],
-      ['serving with a broken replica', 'Degraded', 'Current', true],
-      ['hibernated', 'Suspended', 'Current', false],
-      ['fenced', 'Suspended', 'Current', false],
-    ].map(([name, ...verdicts]) => [`${name}, prefix "${prefix}"`, judged(name, prefix), ...verdicts]),
-  ),
+  ...(await Promise.all(
+    ['', 'pgwhy.io/'].flatMap((prefix) =>
+      [
+        ['healthy', 'Healthy', 'Current', true],
+        ['bootstrapping', 'Progressing', 'InProgress', false],
+        ['blocked by a failed Job', 'Degraded', 'Failed', false],
+        ['dead under a healthy phase', 'Degraded', 'Failed', false],
+        ['serving with a broken replica', 'Degraded', 'Current', true],
+        ['hibernated', 'Suspended', 'Current', false],
+        ['fenced', 'Suspended', 'Current', false],
+      ].map(async ([name, ...verdicts]) => [
+        `${name}, prefix "${prefix}"`,
+        await judged(name, prefix),
+        ...verdicts,
+      ]),
+    ),
+  )),
   ['an empty status', { ...bare, status: {} }, 'Progressing', 'InProgress', false],
   ['no pgwhy', clusterOf(worlds.healthy, []), 'Healthy', 'Current', true],
   [
     'pgwhy cannot tell',
     clusterOf(
       dead,
-      written(
+      await written(
         changed(crashed(), (world) => world.remove(...world.pods)),
         '',
         { unread: { pods: 'forbidden' } },
@@ -94,26 +101,41 @@ const table = [
     'Current',
     true,
   ],
-  ['a complaint about an older spec', clusterOf(dead, written(dead), 2), 'Progressing', 'InProgress', false],
+  [
+    'a complaint about an older spec',
+    clusterOf(dead, await written(dead), 2),
+    'Progressing',
+    'InProgress',
+    false,
+  ],
   [
     'praise of an older spec',
-    clusterOf(worlds.healthy, written(worlds.healthy), 2),
+    clusterOf(worlds.healthy, await written(worlds.healthy), 2),
     'Healthy',
     'Current',
     true,
   ],
-  ['hibernated since pgwhy stopped', clusterOf(hibernated(), written(dead)), 'Suspended', 'Current', false],
-  ['waking up', clusterOf(worlds.healthy, written(hibernated())), 'Progressing', 'InProgress', false],
+  [
+    'hibernated since pgwhy stopped',
+    clusterOf(hibernated(), await written(dead)),
+    'Suspended',
+    'Current',
+    false,
+  ],
+  ['waking up', clusterOf(worlds.healthy, await written(hibernated())), 'Progressing', 'InProgress', false],
   [
     'unrecoverable since pgwhy stopped',
-    clusterOf(inPhase('Cluster is unrecoverable and needs manual intervention'), written(worlds.healthy)),
+    clusterOf(
+      inPhase('Cluster is unrecoverable and needs manual intervention'),
+      await written(worlds.healthy),
+    ),
     'Degraded',
     'InProgress',
     false,
   ],
   [
     'a phase from a newer operator',
-    clusterOf(inPhase('Pondering'), written(worlds.healthy)),
+    clusterOf(inPhase('Pondering'), await written(worlds.healthy)),
     'Progressing',
     'InProgress',
     false,
@@ -128,17 +150,22 @@ const table = [
 ];
 
 /** Each world's Cluster alone, and with every set of conditions that a stopped pgwhy could have left on it. */
-const leftBehind = [...Object.values(worlds), inPhase('Not enough disk space')].flatMap((world) =>
-  Object.values(worlds).flatMap((earlier) =>
-    [1, 2].map((generation) => [clusterOf(world, []), clusterOf(world, written(earlier), generation)]),
+const leftBehind = await Promise.all(
+  [...Object.values(worlds), inPhase('Not enough disk space')].flatMap((world) =>
+    Object.values(worlds).flatMap((earlier) =>
+      [1, 2].map(async (generation) => [
+        clusterOf(world, []),
+        clusterOf(world, await written(earlier), generation),
+      ]),
+    ),
   ),
 );
 
 unless(missing, describe)('Argo CD', () => {
   test.each(table)('%s', (_, cluster, expected) => expect(argo(luaPath, [cluster])[0].status).toBe(expected));
 
-  test("shows pgwhy's message, and waits for a Cluster that has no status", () => {
-    expect(argo(luaPath, [clusterOf(dead, written(dead)), { ...bare, status: undefined }])).toEqual([
+  test("shows pgwhy's message, and waits for a Cluster that has no status", async () => {
+    expect(argo(luaPath, [clusterOf(dead, await written(dead)), { ...bare, status: undefined }])).toEqual([
       { status: 'Degraded', message: expect.stringContaining('pg-1 keeps crashing') },
       { status: 'Progressing', message: '' },
     ]);

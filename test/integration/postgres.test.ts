@@ -55,10 +55,10 @@ const unreadyReplica = (log) =>
   onPod(1, make.running('postgres', ago(30), { ready: false, started: true }), log);
 const failedJob = (role) => (log) => World.bootstrapping({ role }).failJob(log);
 
-function expectDiagnosis(output, place, verdict, quote) {
+async function expectDiagnosis(output, place, verdict, quote) {
   for (const [format, write] of Object.entries(FORMATS)) {
     const log = write(output) + (format === 'cnpg' && place !== unreadyReplica ? `\n${EXITED}` : '');
-    const result = place(log).look();
+    const result = await place(log).look();
     // The log is part of the comparison so that a failure shows it.
     expect({ format, log, verdict: result.verdict, quote: result.finding.evidence[0].text }).toEqual({
       format,
@@ -157,7 +157,7 @@ unless(missing, describe)('a real PostgreSQL', () => {
   ])('with %s', async (_, damage, cause, quote) => {
     const server = box.server();
     damage(server);
-    expectDiagnosis(await server.fail(), crashingPrimary, `Down/${cause}`, quote);
+    await expectDiagnosis(await server.fail(), crashingPrimary, `Down/${cause}`, quote);
   });
 
   const linuxOnly = process.platform === 'linux' ? undefined : 'this is not Linux';
@@ -168,7 +168,7 @@ unless(missing, describe)('a real PostgreSQL', () => {
     // Before version 14, nothing in the log tells the two apart.
     const cause = box.version < 14 ? 'OutOfMemory' : known;
     const server = box.server().set('shared_buffers = 4GB', `huge_pages = ${hugePages}`);
-    expectDiagnosis(
+    await expectDiagnosis(
       await server.fail('-v 1000000'),
       crashingPrimary,
       `Down/${cause}`,
@@ -190,7 +190,7 @@ unless(missing, describe)('a real PostgreSQL', () => {
     process.kill(Number(pid), 'SIGKILL');
     const output = await server.death();
     expect(output.plain).toContain('hunter2');
-    expectDiagnosis(output, crashingPrimary, 'Down/OutOfMemory', /signal 9/);
+    await expectDiagnosis(output, crashingPrimary, 'Down/OutOfMemory', /signal 9/);
   });
 
   test('on a diverged timeline, which pg_rewind cannot mend either', async () => {
@@ -208,7 +208,7 @@ unless(missing, describe)('a real PostgreSQL', () => {
     const history = (server) => walFiles(server)[0].replace(/\w+$/, '00000002.history');
     box.must('cp', history(promoted), history(follower));
     const forked = /not a child of this server's history|does not contain minimum recovery point/;
-    expectDiagnosis(await follower.fail(), crashingReplica, 'Degraded/TimelineDiverged', forked);
+    await expectDiagnosis(await follower.fail(), crashingReplica, 'Degraded/TimelineDiverged', forked);
 
     const rewind = said(
       'pg_rewind',
@@ -216,7 +216,7 @@ unless(missing, describe)('a real PostgreSQL', () => {
       old.data,
       `--source-server=host=${promoted.home} password=hunter2`,
     );
-    expectDiagnosis(rewind, unreadyReplica, 'Degraded/TimelineDiverged', /pg_rewind: (error|fatal)/);
+    await expectDiagnosis(rewind, unreadyReplica, 'Degraded/TimelineDiverged', /pg_rewind: (error|fatal)/);
   });
 
   test('whose primary has removed the WAL that it needs', async () => {
@@ -226,7 +226,7 @@ unless(missing, describe)('a real PostgreSQL', () => {
     for (const table of ['a', 'b', 'c'])
       primary.sql(`CREATE TABLE ${table} ()`, `SELECT ${next}()`, 'CHECKPOINT');
     await logged(replica.launch(), 'has already been removed');
-    expectDiagnosis(
+    await expectDiagnosis(
       replica.output(),
       unreadyReplica,
       'Degraded/WALUnavailable',
@@ -240,7 +240,7 @@ unless(missing, describe)('a real PostgreSQL', () => {
 
   test('with a lower limit than its primary', async () => {
     const replica = box.server(await box.server().start()).set('max_connections = 10');
-    expectDiagnosis(
+    await expectDiagnosis(
       await replica.fail(),
       crashingReplica,
       'Degraded/InvalidConfiguration',
@@ -252,7 +252,7 @@ unless(missing, describe)('a real PostgreSQL', () => {
     const restored = box.server(await box.server().start());
     fs.renameSync(restored.path('standby.signal'), restored.path('recovery.signal'));
     restored.set("restore_command = 'false'", "recovery_target_name = 'never'");
-    expectDiagnosis(
+    await expectDiagnosis(
       await restored.fail(),
       failedJob('full-recovery'),
       'Blocked/RestoreFailed',
@@ -260,15 +260,15 @@ unless(missing, describe)('a real PostgreSQL', () => {
     );
   });
 
-  test('whose tools fail', () => {
+  test('whose tools fail', async () => {
     const locale = said('initdb', '-D', 'new', '--locale=xx_YY');
-    expectDiagnosis(locale, failedJob('initdb'), 'Blocked/InvalidConfiguration', /xx_YY/);
+    await expectDiagnosis(locale, failedJob('initdb'), 'Blocked/InvalidConfiguration', /xx_YY/);
     box.must('mkdir', '-m', '500', 'closed');
     const closed = said('initdb', '-D', 'closed/pgdata', '--no-locale');
-    expectDiagnosis(closed, failedJob('initdb'), 'Blocked/VolumePermissionDenied', /Permission denied/);
+    await expectDiagnosis(closed, failedJob('initdb'), 'Blocked/VolumePermissionDenied', /Permission denied/);
     const copy = said('pg_basebackup', '-h', box.root, '-D', 'copy');
-    expectDiagnosis(copy, failedJob('pgbasebackup'), 'Blocked/CloneFailed', /pg_basebackup: .*connect/);
-    expectDiagnosis(
+    await expectDiagnosis(copy, failedJob('pgbasebackup'), 'Blocked/CloneFailed', /pg_basebackup: .*connect/);
+    await expectDiagnosis(
       said('pg_controldata', 'closed'),
       crashingPrimary,
       'Down/DataDirectoryDamaged',

@@ -122,7 +122,7 @@ describe('names that look like secrets', () => {
 
   test.each(LOOK_ALIKES)(
     'a volume named %s whose Secret is missing keeps its cause and its quote',
-    (name) => {
+    async (name) => {
       const message = `MountVolume.SetUp failed for volume "${name}" : secret "${name}" not found`;
       const world = World.bootstrapping();
       world.event(
@@ -130,7 +130,7 @@ describe('names that look like secrets', () => {
         'FailedMount',
         message,
       );
-      expect(world.look().finding).toMatchObject({
+      expect((await world.look()).finding).toMatchObject({
         cause: 'MissingReference',
         evidence: [{ text: message }],
       });

@@ -11,14 +11,17 @@ import { ago, NOW, World } from '../harness/support/world.ts';
 const config = configSchema.parse({});
 
 /** A primary that has lost its control file, on a Cluster whose conditions say so. */
-function damaged() {
+async function damaged() {
   const world = World.serving();
   world.pods[0].status = make.crashLooping({ at: ago(10) });
   world.logs['pg-1'] = make.LOST_CONTROL_FILE;
   world.cluster.metadata.generation = 2;
-  world.cluster.status.conditions = world
-    .look()
-    .conditions.map((condition) => ({ ...condition, observedGeneration: 2, lastTransitionTime: ago(9) }));
+  const { conditions } = await world.look();
+  world.cluster.status.conditions = conditions.map((condition) => ({
+    ...condition,
+    observedGeneration: 2,
+    lastTransitionTime: ago(9),
+  }));
   return world;
 }
 
@@ -45,27 +48,28 @@ const forbidden = (response) => response.writeHead(403).end('{}');
 
 describe('while a log cannot be read', () => {
   test('conditions with a more specific cause are left alone', async () => {
-    expect(await sendsOf(damaged(), forbidden)).toBe(1);
+    expect(await sendsOf(await damaged(), forbidden)).toBe(1);
   });
 
   test.each([
     ['missing', (conditions) => conditions.pop()],
     ['of an old generation', (conditions) => (conditions[0].observedGeneration = 1)],
   ])('a condition that is %s is asked for again', async (_, spoil) => {
-    const world = damaged();
+    const world = await damaged();
     spoil(world.cluster.status.conditions);
     expect(await sendsOf(world, forbidden)).toBe(2);
   });
 });
 
 test('with all the evidence at hand, conditions with another cause are asked for again', async () => {
-  expect(await sendsOf(damaged(), (response) => response.end(make.NO_BACKUP))).toBe(2);
+  expect(await sendsOf(await damaged(), (response) => response.end(make.NO_BACKUP))).toBe(2);
 });
 
-test("an operator's log that becomes readable is a change, though it says nothing", () => {
-  const world = damaged();
-  const withLog = (operatorLog) => fingerprint({ ...world.snapshot(), operatorLog }, world.look());
-  expect(withLog({ lines: [] })).not.toBe(withLog({ lines: [], unread: 'forbidden' }));
+test("an operator's log that becomes readable is a change, though it says nothing", async () => {
+  const world = await damaged();
+  const withLog = async (operatorLog) =>
+    fingerprint({ ...world.snapshot(), operatorLog }, await world.look());
+  expect(await withLog({ lines: [] })).not.toBe(await withLog({ lines: [], unread: 'forbidden' }));
 });
 
 test('the deletion of a database that cannot be read at all is reported', () => {

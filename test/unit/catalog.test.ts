@@ -25,12 +25,12 @@ describe.each([
     expect([many.pods.length, many.events.length]).toEqual([few.pods.length, few.events.length]);
   });
 
-  test("do not crowd out an instance's own pod, or its Event", () => {
+  test("do not crowd out an instance's own pod, or its Event", async () => {
     const world = litter(serving(), 300);
     const [primary] = world.pods;
     primary.status = evicted(30);
     const event = world.event(primary, 'Evicted', 'The node was low on disk.');
-    expect(world.look()).toMatchObject({
+    expect(await world.look()).toMatchObject({
       verdict: 'Down/Evicted',
       finding: { object: { name: primary.metadata.name } },
     });
@@ -38,14 +38,14 @@ describe.each([
   });
 });
 
-test("of a Job's many failed attempts, the first and the last stay, and the last explains the failure", () => {
+test("of a Job's many failed attempts, the first and the last stay, and the last explains the failure", async () => {
   const world = World.bootstrapping({ role: 'full-recovery', age: 400 });
   const [first] = Array.from({ length: 300 }, (_, index) => world.attempt(evicted(3), 399 - index));
   world.failJob(make.NO_BACKUP);
   const { pods } = world.snapshot();
   expect(pods.length).toBeLessThanOrEqual(20);
   expect(pods.map(({ metadata }) => metadata.name)).toContain(first.metadata.name);
-  expect(world.look().finding.evidence[0].text).toContain('no target backup found');
+  expect((await world.look()).finding.evidence[0].text).toContain('no target backup found');
 });
 
 test("a quota's usage is told apart from its other changes", () => {

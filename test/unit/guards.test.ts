@@ -82,9 +82,9 @@ function damaged(change?) {
   return world;
 }
 
-function objectors(change, pod = 'pg-2') {
+async function objectors(change, pod = 'pg-2') {
   const world = damaged(change);
-  const candidates = candidatesIn(contextOf(world.observe({ unread: world.unread }), settings));
+  const candidates = candidatesIn(contextOf(await world.observe({ unread: world.unread }), settings));
   return names(
     runGuards(GUARDS, {
       ...candidates.find(({ instance }) => instance.name === pod),
@@ -114,8 +114,8 @@ test.each([
   ],
   ['an operator that is newer than the pods', (it) => (it.version('1.27.0'), it.operator('1.29.0'))],
   ['a fence that was lifted', (it) => it.annotate({ 'cnpg.io/fencedInstances': '[]' })],
-])('a replica may be rebuilt with %s', (_, change) => {
-  expect(objectors(change)).toEqual([]);
+])('a replica may be rebuilt with %s', async (_, change) => {
+  expect(await objectors(change)).toEqual([]);
 });
 
 /** Each of these is stopped by its guard alone, so it would go ahead without it. */
@@ -252,8 +252,8 @@ const STOPPED = {
 };
 
 describe.each(Object.entries(STOPPED))('the guard %s alone objects when', (guard, cases) => {
-  test.each(Object.entries(cases))('%s', (_, change) => {
-    expect(objectors(change)).toEqual([guard]);
+  test.each(Object.entries(cases))('%s', async (_, change) => {
+    expect(await objectors(change)).toEqual([guard]);
   });
 });
 
@@ -273,8 +273,8 @@ test.each([
     'pg-2',
     'operator',
   ],
-])('%s is refused', (_, change, pod, guard) => {
-  expect(objectors(change, pod)).toContain(guard);
+])('%s is refused', async (_, change, pod, guard) => {
+  expect(await objectors(change, pod)).toContain(guard);
 });
 
 const wanted = {
@@ -357,26 +357,26 @@ test.each([
 });
 
 describe('the finding', () => {
-  test('says that a rebuild is safe, with a command that checks again', () => {
-    expect(damaged().look().finding.fix[1]).toEqual({
+  test('says that a rebuild is safe, with a command that checks again', async () => {
+    expect((await damaged().look()).finding.fix[1]).toEqual({
       text: 'A rebuild would mend pg-2 and is safe now: the operator deletes its volumes and copies it from pg-1.',
       command:
         'pgwhy -n db rebuild pg-2 --dry-run && kubectl -n db annotate pod pg-2 alpha.cnpg.io/unrecoverable=true',
     });
     const config = { remediation: { mode: 'request' } };
-    expect(damaged().look({ config }).finding.fix[1].command).toBe('pgwhy -n db rebuild pg-2');
+    expect((await damaged().look({ config })).finding.fix[1].command).toBe('pgwhy -n db rebuild pg-2');
   });
 
-  test('says what stands in the way, and is looked at again when time removes that', () => {
-    const { finding, recheckAt } = damaged(STOPPED.lasted['it broke nine minutes ago']).look();
+  test('says what stands in the way, and is looked at again when time removes that', async () => {
+    const { finding, recheckAt } = await damaged(STOPPED.lasted['it broke nine minutes ago']).look();
     expect(finding.fix[1]).toEqual({
       text: 'A rebuild of pg-2 is held back: the trouble has not yet lasted 10m.',
     });
     expect(recheckAt).toBe(NOW + 60_000);
   });
 
-  test('does not advise a copy that would fail the same way', () => {
-    const { fix } = damaged((it) => it.log(FORKED(4))).look().finding;
+  test('does not advise a copy that would fail the same way', async () => {
+    const { fix } = (await damaged((it) => it.log(FORKED(4))).look()).finding;
     expect(fix[0].text).toContain('asks for timeline 4 and the primary is on 3');
     expect(JSON.stringify(fix)).not.toContain('fresh copy');
   });

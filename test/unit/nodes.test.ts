@@ -38,31 +38,31 @@ describe('a lost node', () => {
     [0, 10, 'Down/NodeLost'],
     [1, 10, 'Degraded/NodeLost'],
     [1, 1, 'Progressing'],
-  ])('under instance %d for %d minutes is %s', (index, age, verdict) => {
-    expect(loseNode(onNodes(), index, age).look().verdict).toBe(verdict);
+  ])('under instance %d for %d minutes is %s', async (index, age, verdict) => {
+    expect((await loseNode(onNodes(), index, age).look()).verdict).toBe(verdict);
   });
 
-  test('shows on the pod for those who may not read nodes', () => {
+  test('shows on the pod for those who may not read nodes', async () => {
     const world = loseNode(onNodes(), 1, 10);
     world.remove(...world.nodes);
-    expect(world.look().verdict).toBe('Degraded/InstancesNotReady');
+    expect((await world.look()).verdict).toBe('Degraded/InstancesNotReady');
     world.event(world.pods[1], 'NodeNotReady', 'Node is not ready', 10);
-    expect(world.look().verdict).toBe('Degraded/NodeLost');
+    expect((await world.look()).verdict).toBe('Degraded/NodeLost');
   });
 
-  test('is not blamed for a crash after it came back', () => {
+  test('is not blamed for a crash after it came back', async () => {
     const world = onNodes();
     world.event(world.pods[1], 'NodeNotReady', 'Node is not ready', 5);
     world.pods[1].status = make.crashLooping({ at: ago(5) });
-    expect(world.look().verdict).toBe('Degraded/CrashLoop');
+    expect((await world.look()).verdict).toBe('Degraded/CrashLoop');
     world.remove(...world.nodes);
-    expect(world.look().verdict).toBe('Degraded/CrashLoop');
+    expect((await world.look()).verdict).toBe('Degraded/CrashLoop');
   });
 
   test.each([
     ['rancher.io/local-path', 'Degraded/NodeLost'],
     ['ebs.csi.aws.com', 'Degraded/Unschedulable'],
-  ])('that a volume from %s was made for gives %s', (provisioner, verdict) => {
+  ])('that a volume from %s was made for gives %s', async (provisioner, verdict) => {
     const world = makePending(
       onNodes(),
       1,
@@ -78,19 +78,21 @@ describe('a lost node', () => {
         'volume.kubernetes.io/storage-provisioner': provisioner,
       },
     );
-    expect(world.look().verdict).toBe(verdict);
-    expect(world.look({ unread: { nodes: 'forbidden' } }).verdict).toBe('Degraded/Unschedulable');
+    expect((await world.look()).verdict).toBe(verdict);
+    expect((await world.look({ unread: { nodes: 'forbidden' } })).verdict).toBe('Degraded/Unschedulable');
   });
 });
 
 describe('an eviction', () => {
-  test.each([0, 1])('of instance %d comes before the HTTP communication issue', (index) => {
+  test.each([0, 1])('of instance %d comes before the HTTP communication issue', async (index) => {
     const world = onNodes();
     world.cluster.status.phase = HTTP_ISSUE;
-    expect(world.look().finding.cause).toBe('NetworkBlocked');
+    expect((await world.look()).finding.cause).toBe('NetworkBlocked');
     const message = 'The node was low on resource: ephemeral-storage.';
     world.pods[index].status = { ...make.ended('postgres', 137, ago(10)), reason: 'Evicted', message };
-    expect(world.look().findings).toMatchObject([{ cause: 'Evicted', evidence: [{ text: message }] }]);
+    expect((await world.look()).findings).toMatchObject([
+      { cause: 'Evicted', evidence: [{ text: message }] },
+    ]);
   });
 });
 
@@ -98,7 +100,7 @@ describe('a routine drain', () => {
   const CORDONED =
     "0/2 nodes are available: 1 node(s) were unschedulable, 1 node(s) didn't match pod anti-affinity rules.";
 
-  test('raises nothing while the replica stops', () => {
+  test('raises nothing while the replica stops', async () => {
     const world = onNodes();
     Object.assign(world.pods[1].metadata, { deletionTimestamp: ago(-27), deletionGracePeriodSeconds: 1800 });
     world.pods[1].status.conditions.push({
@@ -106,7 +108,7 @@ describe('a routine drain', () => {
       status: 'True',
       reason: 'EvictionByEvictionAPI',
     });
-    expect(world.look().verdict).toBe('Progressing');
+    expect((await world.look()).verdict).toBe('Progressing');
   });
 
   test.each([
@@ -116,16 +118,16 @@ describe('a routine drain', () => {
     [180, true, 'Degraded/Unschedulable'],
   ])(
     'a replica that has waited %d minutes, in a maintenance window: %s, is %s',
-    (age, inProgress, verdict) => {
+    async (age, inProgress, verdict) => {
       const world = makePending(onNodes(), 1, CORDONED, age);
       world.cluster.spec.nodeMaintenanceWindow = { inProgress };
-      expect(world.look().verdict).toBe(verdict);
+      expect((await world.look()).verdict).toBe(verdict);
     },
   );
 
-  test('nor while a cordoned node reboots', () => {
+  test('nor while a cordoned node reboots', async () => {
     const world = loseNode(onNodes(), 1, 10);
     world.nodes[1].spec.unschedulable = true;
-    expect(world.look().verdict).toBe('Progressing');
+    expect((await world.look()).verdict).toBe('Progressing');
   });
 });

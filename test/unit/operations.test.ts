@@ -46,58 +46,65 @@ function schedule(world, last, spec = {}) {
 }
 
 describe('archiving', () => {
-  test('a failure with no known reason is ArchivingFailing, and says that the log was not read', () => {
-    const { verdict, finding, Available } = archiveFails(serving()).look();
+  test('a failure with no known reason is ArchivingFailing, and says that the log was not read', async () => {
+    const { verdict, finding, Available } = await archiveFails(serving()).look();
     expect([verdict, Available]).toEqual(['Degraded/ArchivingFailing', 'True/PrimaryReady']);
     expect(finding.evidence.at(-1).text).toContain('not read');
   });
 
-  test('the blip of a switchover is nothing, and reads no log', () => {
-    expect(archiveFails(serving(), 1).look()).toMatchObject({ verdict: 'Healthy', pending: [], logs: [] });
+  test('the blip of a switchover is nothing, and reads no log', async () => {
+    expect(await archiveFails(serving(), 1).look()).toMatchObject({
+      verdict: 'Healthy',
+      pending: [],
+      logs: [],
+    });
   });
 
-  test("the reason may be in the plugin's sidecar", () => {
+  test("the reason may be in the plugin's sidecar", async () => {
     const world = archiveFails(serving());
     const [main] = world.pods[0].status.containerStatuses;
     world.pods[0].status.initContainerStatuses = [{ ...main, name: 'plugin-barman-cloud' }];
     Object.assign(world.logs, { 'pg-1/postgres': '', 'pg-1/plugin-barman-cloud': FORBIDDEN });
-    const { verdict, finding } = world.look();
+    const { verdict, finding } = await world.look();
     expect(verdict).toBe('Degraded/ObjectStoreAccessFailed');
     expect(finding.evidence[1].source).toBe('Log of pg-1/plugin-barman-cloud');
   });
 
-  test('an archive that is not empty is never to be emptied', () => {
-    const { verdict, finding } = archiveFails(serving(), HOUR, 'Expected empty archive').look();
+  test('an archive that is not empty is never to be emptied', async () => {
+    const { verdict, finding } = await archiveFails(serving(), HOUR, 'Expected empty archive').look();
     expect(verdict).toBe('Degraded/ArchiveNotEmpty');
     expect(JSON.stringify(finding.fix)).toContain('Leave the existing archive alone');
   });
 
-  test('it comes before the disk that it filled, and not before one that filled first', () => {
+  test('it comes before the disk that it filled, and not before one that filled first', async () => {
     const filled = (age) => {
       const world = archiveFails(serving(), age);
       world.pods[0].status = make.crashLooping({ at: ago(20), exitCode: 4 });
       return world.look();
     };
-    expect(filled(DAY)).toMatchObject({ verdict: 'Down/ArchivingFailing', findings: { length: 1 } });
-    expect(filled(DAY).summary).toContain('no disk space left');
-    expect(JSON.stringify(filled(DAY).finding.fix)).toContain('Enlarge the volume');
-    expect(filled(10).verdict).toBe('Down/DiskFull');
+    expect(await filled(DAY)).toMatchObject({ verdict: 'Down/ArchivingFailing', findings: { length: 1 } });
+    expect((await filled(DAY)).summary).toContain('no disk space left');
+    expect(JSON.stringify((await filled(DAY)).finding.fix)).toContain('Enlarge the volume');
+    expect((await filled(10)).verdict).toBe('Down/DiskFull');
   });
 
-  test('it does not turn a routine restart into an outage, or lead over a crash', () => {
+  test('it does not turn a routine restart into an outage, or lead over a crash', async () => {
     const world = archiveFails(serving());
     world.pods[0].status = make.running('postgres', ago(0), { ready: false });
-    expect(world.look()).toMatchObject({
+    expect(await world.look()).toMatchObject({
       verdict: 'Degraded/ArchivingFailing',
       Available: 'False/Restarting',
     });
     world.pods[0].status = make.crashLooping({ at: ago(1), reason: 'OOMKilled', exitCode: 137 });
-    expect(world.look().findings.map(({ cause }) => cause)).toEqual(['OutOfMemory', 'ArchivingFailing']);
+    expect((await world.look()).findings.map(({ cause }) => cause)).toEqual([
+      'OutOfMemory',
+      'ArchivingFailing',
+    ]);
   });
 
-  test('it explains the backups that fail with it', () => {
+  test('it explains the backups that fail with it', async () => {
     const world = backup(archiveFails(serving()), 'b', 30, { phase: 'failed', error: 'exit status 2' });
-    expect(world.look().findings.map(({ cause }) => cause)).toEqual(['ArchivingFailing']);
+    expect((await world.look()).findings.map(({ cause }) => cause)).toEqual(['ArchivingFailing']);
   });
 });
 
@@ -105,36 +112,36 @@ describe('backups', () => {
   const FAILED = { phase: 'failed', error: 'exit status 2' };
   const DONE = { phase: 'completed' };
 
-  test('a failure stands while the next one runs, and ends when one completes', () => {
+  test('a failure stands while the next one runs, and ends when one completes', async () => {
     const world = backup(serving(), 'b1', 2 * HOUR, FAILED);
-    expect(world.look()).toMatchObject({
+    expect(await world.look()).toMatchObject({
       verdict: 'Degraded/BackupFailed',
       finding: { object: { name: 'b1' } },
     });
-    expect(backup(world, 'b2', 5, { phase: 'running' }).look().verdict).toBe('Degraded/BackupFailed');
+    expect((await backup(world, 'b2', 5, { phase: 'running' }).look()).verdict).toBe('Degraded/BackupFailed');
     world.objects.at(-1).status = DONE;
-    expect(world.look().verdict).toBe('Healthy');
+    expect((await world.look()).verdict).toBe('Healthy');
   });
 
-  test('a good snapshot does not hide a failing backup to the object store', () => {
+  test('a good snapshot does not hide a failing backup to the object store', async () => {
     const world = backup(backup(serving(), 'b1', HOUR, FAILED), 'b2', 5, DONE, { method: 'volumeSnapshot' });
-    expect(world.look().verdict).toBe('Degraded/BackupFailed');
+    expect((await world.look()).verdict).toBe('Degraded/BackupFailed');
   });
 
-  test('a refusal by the store is named as such', () => {
+  test('a refusal by the store is named as such', async () => {
     const world = backup(serving(), 'b', 5, {
       ...FAILED,
       commandError: 'ERROR: Unable to locate credentials\n',
     });
-    expect(world.look().verdict).toBe('Degraded/ObjectStoreAccessFailed');
+    expect((await world.look()).verdict).toBe('Degraded/ObjectStoreAccessFailed');
   });
 
   test.each([
     ['LastBackupFailed', 'Degraded/BackupFailed'],
     ['BackupStarted', 'Healthy'],
-  ])('without the objects, the condition with reason %s gives %s', (reason, verdict) => {
+  ])('without the objects, the condition with reason %s gives %s', async (reason, verdict) => {
     const world = withCondition(serving(), 'LastBackupSucceeded', reason, 'exit status 1', 30);
-    expect(world.look({ unread: { backups: 'forbidden' } }).verdict).toBe(verdict);
+    expect((await world.look({ unread: { backups: 'forbidden' } })).verdict).toBe(verdict);
   });
 
   test.each([
@@ -144,12 +151,12 @@ describe('backups', () => {
     ],
     ['one of an earlier database of this name', (world) => backup(world, 'b', 90 * DAY, FAILED)],
     ["another database's", (world) => backup(world, 'b', 5, FAILED, { cluster: { name: 'other' } })],
-  ])('%s is no failure', (_, arrange) => {
-    expect(arrange(serving()).look().verdict).toBe('Healthy');
+  ])('%s is no failure', async (_, arrange) => {
+    expect((await arrange(serving()).look()).verdict).toBe('Healthy');
   });
 
-  test('an old one-off failure becomes advice', () => {
-    expect(backup(serving(), 'b', 8 * DAY, FAILED).look()).toMatchObject({
+  test('an old one-off failure becomes advice', async () => {
+    expect(await backup(serving(), 'b', 8 * DAY, FAILED).look()).toMatchObject({
       health: 'Healthy',
       finding: { severity: 'info' },
     });
@@ -161,14 +168,14 @@ describe('backups', () => {
     ['pending', 10, 'Healthy'],
     ['pending', 2 * HOUR, 'Degraded/BackupStuck'],
     ['aPhaseOfTomorrow', 10, 'Healthy'],
-  ])('%s for %d minutes is %s', (phase, age, verdict) => {
-    expect(backup(serving(), 'b', age, { phase }).look().verdict).toBe(verdict);
+  ])('%s for %d minutes is %s', async (phase, age, verdict) => {
+    expect((await backup(serving(), 'b', age, { phase }).look()).verdict).toBe(verdict);
   });
 
-  test('a backup may take as long as they usually do, and others may queue behind it', () => {
+  test('a backup may take as long as they usually do, and others may queue behind it', async () => {
     const world = backup(serving(), 'b1', 3 * DAY, { ...DONE, stoppedAt: ago(2 * DAY) });
     backup(backup(world, 'b2', DAY, { phase: 'running' }), 'b3', 5 * HOUR, { phase: 'pending' });
-    expect(schedule(world, DAY + 5 * HOUR).look().verdict).toBe('Healthy');
+    expect((await schedule(world, DAY + 5 * HOUR).look()).verdict).toBe('Healthy');
   });
 
   test.each([
@@ -176,12 +183,12 @@ describe('backups', () => {
     ['a little late', DAY + 10, {}, 'Healthy'],
     ['halted', 3 * DAY, {}, 'Degraded/BackupOverdue'],
     ['suspended', 3 * DAY, { suspend: true }, 'Healthy'],
-  ])('a schedule that is %s', (_, last, spec, verdict) => {
-    expect(schedule(backup(serving(), 'b', last, DONE), last, spec).look().verdict).toBe(verdict);
+  ])('a schedule that is %s', async (_, last, spec, verdict) => {
+    expect((await schedule(backup(serving(), 'b', last, DONE), last, spec).look()).verdict).toBe(verdict);
   });
 
-  test('a schedule that fires and yields nothing is overdue', () => {
-    expect(schedule(backup(serving(), 'b', 5 * DAY, DONE), 5 * HOUR).look().verdict).toBe(
+  test('a schedule that fires and yields nothing is overdue', async () => {
+    expect((await schedule(backup(serving(), 'b', 5 * DAY, DONE), 5 * HOUR).look()).verdict).toBe(
       'Degraded/BackupOverdue',
     );
   });
@@ -199,12 +206,12 @@ test.each([
   ['2026-11-04 12:00:00 +0200 EET', 'Degraded/CertificateExpiring'],
   ['2026-11-01 10:00:00 +0000 UTC', 'Degraded/CertificateExpiring'],
   ['soon', 'Healthy'],
-])('a certificate valid until %s is %s', (time, verdict) => {
+])('a certificate valid until %s is %s', async (time, verdict) => {
   const world = serving();
   world.cluster.status.certificates = {
     expirations: { 'pg-ca': '2030-01-01 00:00:00 +0000 UTC', 'pg-server': time },
   };
-  expect(world.look().verdict).toBe(verdict);
+  expect((await world.look()).verdict).toBe(verdict);
 });
 
 describe('the operator', () => {
@@ -226,28 +233,32 @@ describe('the operator', () => {
     });
   const DENIED = 'admission webhook "policy.example.com" denied the request: no';
 
-  test('its absence explains a database for which nothing is created', () => {
-    const { verdict, findings } = withOperator(new World({}, 5), make.crashLooping({ at: ago(5) })).look();
+  test('its absence explains a database for which nothing is created', async () => {
+    const { verdict, findings } = await withOperator(
+      new World({}, 5),
+      make.crashLooping({ at: ago(5) }),
+    ).look();
     expect(verdict).toBe('Blocked/OperatorUnavailable');
     expect(findings).toHaveLength(1);
     expect(findings[0].fix[0].command).toBe('kubectl -n operators describe pod op-0');
   });
 
-  test('a serving database has lost its failover, once that lasts', () => {
-    expect(withOperator(serving(), make.crashLooping({ at: ago(3) })).look().verdict).toBe('Healthy');
-    expect(withOperator(serving(), make.crashLooping({ at: ago(30) })).look().verdict).toBe(
+  test('a serving database has lost its failover, once that lasts', async () => {
+    expect((await withOperator(serving(), make.crashLooping({ at: ago(3) })).look()).verdict).toBe('Healthy');
+    expect((await withOperator(serving(), make.crashLooping({ at: ago(30) })).look()).verdict).toBe(
       'Degraded/OperatorUnavailable',
     );
   });
 
-  test('one ready pod is enough, and none in sight proves nothing', () => {
+  test('one ready pod is enough, and none in sight proves nothing', async () => {
     expect(
-      withOperator(serving(), make.crashLooping({ at: ago(30) }), make.running('manager')).look().verdict,
+      (await withOperator(serving(), make.crashLooping({ at: ago(30) }), make.running('manager')).look())
+        .verdict,
     ).toBe('Healthy');
-    expect(new World({}, 5).look().verdict).toBe('Blocked/ProvisioningStalled');
+    expect((await new World({}, 5).look()).verdict).toBe('Blocked/ProvisioningStalled');
   });
 
-  test('a Deployment scaled to zero is absent too', () => {
+  test('a Deployment scaled to zero is absent too', async () => {
     const world = new World({}, 5);
     const metadata = {
       namespace: 'operators',
@@ -255,7 +266,7 @@ describe('the operator', () => {
       labels: { 'app.kubernetes.io/name': 'cloudnative-pg' },
     };
     world.add({ kind: 'Deployment', metadata, spec: { replicas: 0 } }, {});
-    expect(world.look().verdict).toBe('Blocked/OperatorUnavailable');
+    expect((await world.look()).verdict).toBe('Blocked/OperatorUnavailable');
   });
 
   test.each([
@@ -263,23 +274,25 @@ describe('the operator', () => {
     ["another database's refusal", error(DENIED, 0, 'other'), 'Progressing'],
     ['a refusal from before the last object was made', error(DENIED, 10), 'Progressing'],
     ['an unknown error, within the grace period', error('boom', 0), 'Progressing'],
-  ])('%s in its log gives %s', (_, log, verdict) => {
+  ])('%s in its log gives %s', async (_, log, verdict) => {
     const world = Object.assign(new World({}, 1), { operatorLog: log });
-    expect(world.look().verdict).toBe(verdict);
+    expect((await world.look()).verdict).toBe(verdict);
   });
 
-  test('an unknown error is quoted when nothing moves, and a conflict is not', () => {
+  test('an unknown error is quoted when nothing moves, and a conflict is not', async () => {
     const world = Object.assign(new World({}, 5), { operatorLog: error('boom password=hunter2', 1) });
-    expect(world.look().verdict).toBe('Blocked/OperatorError');
-    expect(world.look().finding.evidence[0].text).toMatch(/^Reconciler error: boom password=(?!hunter2)/);
+    expect((await world.look()).verdict).toBe('Blocked/OperatorError');
+    expect((await world.look()).finding.evidence[0].text).toMatch(
+      /^Reconciler error: boom password=(?!hunter2)/,
+    );
     world.operatorLog = error('the object has been modified; please apply your changes', 1);
-    expect(world.look().verdict).toBe('Blocked/ProvisioningStalled');
+    expect((await world.look()).verdict).toBe('Blocked/ProvisioningStalled');
   });
 
-  test('its log is not read while things move, or for what a Job controller creates', () => {
-    expect(new World({}, 0).look()).toMatchObject({ wantsOperatorLog: false, recheckAt: NOW + 10_000 });
-    expect(World.bootstrapping().look().wantsOperatorLog).toBe(false);
-    expect(serving().look().wantsOperatorLog).toBe(false);
+  test('its log is not read while things move, or for what a Job controller creates', async () => {
+    expect(await new World({}, 0).look()).toMatchObject({ wantsOperatorLog: false, recheckAt: NOW + 10_000 });
+    expect((await World.bootstrapping().look()).wantsOperatorLog).toBe(false);
+    expect((await serving().look()).wantsOperatorLog).toBe(false);
   });
 });
 
@@ -303,50 +316,51 @@ describe('intentional states', () => {
     ['Applying configuration', HOUR, 'Degraded/OperatorError'],
     ['Promoting to primary cluster', 5, 'Progressing'],
     ['Promoting to primary cluster', HOUR, 'Degraded/FailoverStuck'],
-  ])('"%s" for %d minutes over ready pods is %s', (phase, age, verdict) => {
-    expect(inPhase(phase, age).look().verdict).toBe(verdict);
+  ])('"%s" for %d minutes over ready pods is %s', async (phase, age, verdict) => {
+    expect((await inPhase(phase, age).look()).verdict).toBe(verdict);
   });
 
   test.each([
     [5, 'Paused'],
     [HOUR, 'Degraded/InstancesNotReady'],
-  ])('a hibernation that still has pods after %d minutes is %s', (age, verdict) => {
+  ])('a hibernation that still has pods after %d minutes is %s', async (age, verdict) => {
     const world = withCondition(serving(), 'cnpg.io/hibernation', 'WaitingPodsDeletion', '', age);
     world.pods[0].metadata.deletionTimestamp = ago(age);
-    expect(annotated(world, { 'cnpg.io/hibernation': 'on' }).look().verdict).toBe(verdict);
+    expect((await annotated(world, { 'cnpg.io/hibernation': 'on' }).look()).verdict).toBe(verdict);
   });
 
   test.each([
     [2, 'Paused'],
     [HOUR, 'Down/FailoverStuck'],
-  ])('the fence of a demotion after %d minutes is %s', (age, verdict) => {
+  ])('the fence of a demotion after %d minutes is %s', async (age, verdict) => {
     const world = withCondition(fenced(serving()), 'ReplicaClusterSwitch', 'ReplicaEnabledSetTrue', '', age);
     world.cluster.status.switchReplicaClusterStatus = { inProgress: true };
-    expect(world.look().verdict).toBe(verdict);
+    expect((await world.look()).verdict).toBe(verdict);
   });
 
   test.each([
     [10, 'Paused'],
     [2 * HOUR, 'Down/BackupStuck'],
-  ])('the fence of an offline snapshot after %d minutes is %s', (age, verdict) => {
+  ])('the fence of an offline snapshot after %d minutes is %s', async (age, verdict) => {
     expect(
-      backup(fenced(serving()), 'b', age, { phase: 'running' }, { method: 'volumeSnapshot' }).look().verdict,
+      (await backup(fenced(serving()), 'b', age, { phase: 'running' }, { method: 'volumeSnapshot' }).look())
+        .verdict,
     ).toBe(verdict);
   });
 
-  test("a person's fence has no limit, and hides the archiving that it stops", () => {
-    expect(archiveFails(fenced(serving())).look().verdict).toBe('Paused');
+  test("a person's fence has no limit, and hides the archiving that it stops", async () => {
+    expect((await archiveFails(fenced(serving())).look()).verdict).toBe('Paused');
   });
 
   test.each([
     [20, 'Progressing'],
     [2 * HOUR, 'Down/ProvisioningStalled'],
-  ])('a major upgrade that has run for %d minutes is %s', (age, verdict) => {
+  ])('a major upgrade that has run for %d minutes is %s', async (age, verdict) => {
     const world = inPhase('Upgrading Postgres major version', age);
     world.remove(...world.pods);
     world.job = world.add(make.job(world.cluster, 'pg-1', 'major-upgrade'), { active: 1 }, age);
     world.attempt(make.running('major-upgrade', ago(age)), age);
-    expect(world.look().verdict).toBe(verdict);
+    expect((await world.look()).verdict).toBe(verdict);
   });
 
   test.each([
@@ -354,8 +368,8 @@ describe('intentional states', () => {
     [{ primary: 'far' }, true],
     [{ primary: 'here', self: 'here' }, false],
     [{ enabled: false, primary: 'far' }, false],
-  ])('spec.replica %j serves through its designated primary', (replica, isReplica) => {
-    const { verdict, summary } = serving({ replica }).look();
+  ])('spec.replica %j serves through its designated primary', async (replica, isReplica) => {
+    const { verdict, summary } = await serving({ replica }).look();
     expect([verdict, summary.includes('as a replica cluster')]).toEqual(['Healthy', isReplica]);
   });
 });
@@ -364,17 +378,17 @@ describe('an old Backup', () => {
   const done = { phase: 'completed' };
   test.each(['running', 'walArchivingFailing', 'failed'])(
     'that is %s is history after a later success',
-    (phase) => {
+    async (phase) => {
       const world = schedule(backup(serving(), 'old', 20 * DAY, { phase }), 8 * HOUR);
-      expect(world.look().health).toBe('Degraded');
+      expect((await world.look()).health).toBe('Degraded');
       world.cluster.status.lastSuccessfulBackup = ago(8 * HOUR);
-      expect(world.look().verdict).toBe('Healthy');
+      expect((await world.look()).verdict).toBe('Healthy');
       delete world.cluster.status.lastSuccessfulBackup;
-      expect(backup(world, 'new', 8 * HOUR, done).look().verdict).toBe('Healthy');
+      expect((await backup(world, 'new', 8 * HOUR, done).look()).verdict).toBe('Healthy');
     },
   );
 
-  test('that failed is history once the schedule has moved to another method, which works', () => {
+  test('that failed is history once the schedule has moved to another method, which works', async () => {
     const plugin = { method: 'plugin' };
     const world = backup(
       backup(serving(), 'old', 2 * DAY, { phase: 'failed' }),
@@ -383,19 +397,21 @@ describe('an old Backup', () => {
       done,
       plugin,
     );
-    expect(schedule(world, 8 * HOUR, plugin).look().verdict).toBe('Healthy');
+    expect((await schedule(world, 8 * HOUR, plugin).look()).verdict).toBe('Healthy');
   });
 });
 
-test("a schedule that fires in vain shows in the Cluster's own record, though no Backup was read", () => {
+test("a schedule that fires in vain shows in the Cluster's own record, though no Backup was read", async () => {
   const world = schedule(serving(), 8 * HOUR);
   world.cluster.status.lastSuccessfulBackup = ago(14 * DAY);
-  expect(world.look({ unread: { backups: 'not saved' } }).verdict).toBe('Degraded/BackupOverdue');
+  expect((await world.look({ unread: { backups: 'not saved' } })).verdict).toBe('Degraded/BackupOverdue');
 });
 
 test.each([
   ['Mismatch', 'Degraded/TimelineDiverged'],
   ['NotFound', 'Healthy'],
-])('system IDs that are reported as %s give %s', (reason, verdict) => {
-  expect(withCondition(serving(), 'ConsistentSystemID', reason, 'IDs', HOUR).look().verdict).toBe(verdict);
+])('system IDs that are reported as %s give %s', async (reason, verdict) => {
+  expect((await withCondition(serving(), 'ConsistentSystemID', reason, 'IDs', HOUR).look()).verdict).toBe(
+    verdict,
+  );
 });

@@ -3,12 +3,9 @@ import * as make from '../harness/support/objects.ts';
 import { ago, World } from '../harness/support/world.ts';
 import { ZalandoWorld } from '../harness/support/zalando.ts';
 
-function causesWith(world, crashing) {
+async function causesWith(world, crashing) {
   world.pods[crashing].status = make.crashLooping({ at: ago(30) });
-  return world
-    .look()
-    .findings.map(({ cause }) => cause)
-    .join(' ');
+  return (await world.look()).findings.map(({ cause }) => cause).join(' ');
 }
 
 const [PRIMARY, REPLICA] = [0, 1];
@@ -20,11 +17,14 @@ test.each([
   [CANNOT_CREATE, 'cannot reach pg-2: connection refused', REPLICA, 'CrashLoop'],
   [CANNOT_CREATE, 'cannot reach pg-20: connection refused', REPLICA, 'OperatorError CrashLoop'],
   ['Cluster is unrecoverable and needs manual intervention', '', PRIMARY, 'CrashLoop'],
-])('CloudNativePG: "%s: %s", with instance %d crashing, gives %s', (phase, phaseReason, crashing, causes) => {
-  const world = World.serving({ instances: 2 });
-  Object.assign(world.cluster.status, { phase, phaseReason });
-  expect(causesWith(world, crashing)).toBe(causes);
-});
+])(
+  'CloudNativePG: "%s: %s", with instance %d crashing, gives %s',
+  async (phase, phaseReason, crashing, causes) => {
+    const world = World.serving({ instances: 2 });
+    Object.assign(world.cluster.status, { phase, phaseReason });
+    expect(await causesWith(world, crashing)).toBe(causes);
+  },
+);
 
 test.each([
   [
@@ -41,8 +41,8 @@ test.each([
   ['could not sync roles: could not init db connection', PRIMARY, 'CrashLoop NoLeader'],
   ['could not sync statefulsets: could not recreate pods: pod label wait timeout', REPLICA, 'CrashLoop'],
   [undefined, REPLICA, 'CrashLoop'],
-])('Zalando: "%s", with instance %d crashing, gives %s', (message, crashing, causes) => {
+])('Zalando: "%s", with instance %d crashing, gives %s', async (message, crashing, causes) => {
   const world = new ZalandoWorld({ status: 'SyncFailed' });
   if (message) world.event(world.cluster, 'Sync', `Could not sync cluster: ${message}`, 20);
-  expect(causesWith(world, crashing)).toBe(causes);
+  expect(await causesWith(world, crashing)).toBe(causes);
 });

@@ -34,10 +34,10 @@ describe('a refused pod', () => {
     ['MissingReference', 'error looking up service account db/pg: serviceaccount "pg" not found'],
     ['MissingReference', 'no PriorityClass with name gold was found'],
     ['MissingReference', 'pod rejected: RuntimeClass "gvisor" not found'],
-  ])('is %s at once: %s', (cause, message) => {
+  ])('is %s at once: %s', async (cause, message) => {
     const world = World.bootstrapping({ age: 0 });
     world.refuse(message, 0);
-    expect(world.look()).toMatchObject({
+    expect(await world.look()).toMatchObject({
       verdict: `Blocked/${cause}`,
       Provisioning: `False/${cause}`,
       Unrecoverable: 'False/Recoverable',
@@ -52,17 +52,19 @@ describe('a refused pod', () => {
     ['Internal error occurred: failed calling webhook "a.example.com": EOF', 'AdmissionDenied'],
     ['status unknown for quota: compute, resources: pods', 'QuotaExceeded'],
     ['etcdserver: request timed out', 'ProvisioningStalled'],
-  ])('"%s" may pass, so it is %s only if it lasts', (message, cause) => {
-    const verdicts = [0, 30].map((age) => {
-      const world = World.bootstrapping({ age });
-      world.refuse(message, 0);
-      return world.look();
-    });
+  ])('"%s" may pass, so it is %s only if it lasts', async (message, cause) => {
+    const verdicts = await Promise.all(
+      [0, 30].map((age) => {
+        const world = World.bootstrapping({ age });
+        world.refuse(message, 0);
+        return world.look();
+      }),
+    );
     expect(verdicts).toMatchObject([{ verdict: 'Progressing' }, { verdict: `Blocked/${cause}` }]);
     expect(verdicts[1].finding.evidence[0].text).toBe(message);
   });
 
-  test('the newest refusal counts, whichever recorder wrote it', () => {
+  test('the newest refusal counts, whichever recorder wrote it', async () => {
     const world = World.bootstrapping();
     world.refuse('serviceaccount "pg" not found', 5);
     const newer = world.event(
@@ -72,96 +74,99 @@ describe('a refused pod', () => {
       20,
     );
     Object.assign(newer, { lastTimestamp: null, eventTime: ago(20), series: { lastObservedTime: ago(1) } });
-    expect(world.look().finding).toMatchObject({
+    expect((await world.look()).finding).toMatchObject({
       cause: 'AdmissionDenied',
       evidence: [{ text: 'violates PodSecurity' }],
     });
   });
 
-  test('is no evidence once the Job has had a pod since', () => {
+  test('is no evidence once the Job has had a pod since', async () => {
     const world = World.bootstrapping();
     world.refuse('violates PodSecurity', 5);
     const pod = world.attempt(make.running('initdb', ago(1)), 1);
-    expect(world.look().verdict).toBe('Progressing');
+    expect((await world.look()).verdict).toBe('Progressing');
     pod.status = make.ended('initdb', 1, ago(0));
-    expect(world.look().verdict).toBe('Progressing');
+    expect((await world.look()).verdict).toBe('Progressing');
   });
 
-  test('is evidence again if the retry after a failed pod is refused', () => {
+  test('is evidence again if the retry after a failed pod is refused', async () => {
     const world = World.bootstrapping();
     world.attempt(make.ended('initdb', 1, ago(9)), 10);
     world.refuse('violates PodSecurity', 5);
-    expect(world.look().verdict).toBe('Blocked/AdmissionDenied');
+    expect((await world.look()).verdict).toBe('Blocked/AdmissionDenied');
   });
 
   test.each([true, false])(
     'is no evidence about a Job that replaced the refused one (Event has a UID: %s)',
-    (hasUid) => {
+    async (hasUid) => {
       const world = World.bootstrapping();
       const event = world.refuse('violates PodSecurity', 5);
       if (!hasUid) delete event.involvedObject.uid;
       world.remove(world.job);
       world.add(make.job(world.cluster, 'pg-1', 'initdb'), {}, 1);
-      expect(world.look().verdict).toBe('Progressing');
+      expect((await world.look()).verdict).toBe('Progressing');
     },
   );
 
-  test('is recalled from our own condition, word for word, until the Job is replaced', () => {
+  test('is recalled from our own condition, word for word, until the Job is replaced', async () => {
     const world = World.bootstrapping();
     const event = world.refuse('maximum memory usage per Container is 512Mi, but limit is 1Gi');
-    const { conditions } = world.look();
+    const { conditions } = await world.look();
     world.remove(event);
     world.cluster.status.conditions = conditions.map((condition) => ({
       ...condition,
       lastTransitionTime: ago(29),
     }));
-    expect(world.look().conditions).toEqual(conditions);
+    expect((await world.look()).conditions).toEqual(conditions);
 
     world.job.metadata.creationTimestamp = ago(1);
-    expect(world.look().verdict).toBe('Progressing');
+    expect((await world.look()).verdict).toBe('Progressing');
   });
 });
 
 describe('a pod that does not start', () => {
-  test('is unschedulable after the grace period, which can be set by cause', () => {
+  test('is unschedulable after the grace period, which can be set by cause', async () => {
     const world = World.bootstrapping();
     world.attempt(unscheduled('0/3 nodes are available: 3 Insufficient memory.', 3), 3);
-    expect(world.look().finding).toMatchObject({
+    expect((await world.look()).finding).toMatchObject({
       cause: 'Unschedulable',
       fix: [
         { text: expect.stringContaining('enough free memory') },
         { command: 'kubectl -n db delete job pg-1-initdb' },
       ],
     });
-    expect(world.look({ config: { grace: { Unschedulable: '5m' } } })).toMatchObject({
+    expect(await world.look({ config: { grace: { Unschedulable: '5m' } } })).toMatchObject({
       verdict: 'Progressing',
       pending: ['Unschedulable'],
       recheckAt: NOW + 120_000,
     });
   });
 
-  test("is judged by its own condition, not by the scheduler's first Event", () => {
+  test("is judged by its own condition, not by the scheduler's first Event", async () => {
     const world = World.bootstrapping();
     const pod = world.attempt(unscheduled('1 node(s) had untolerated taint', 10));
     world.event(pod, 'FailedScheduling', 'pod has unbound immediate PersistentVolumeClaims');
-    expect(world.look().finding).toMatchObject({
+    expect((await world.look()).finding).toMatchObject({
       cause: 'Unschedulable',
       evidence: [{ text: '1 node(s) had untolerated taint' }],
     });
     pod.status = make.running('initdb', ago(5));
-    expect(world.look().verdict).toBe('Progressing');
+    expect((await world.look()).verdict).toBe('Progressing');
   });
 
-  test('a replica gets 15 minutes to move off a cordoned node', () => {
+  test('a replica gets 15 minutes to move off a cordoned node', async () => {
     const world = World.serving({ instances: 2 });
-    const verdictAfter = (minutes) => {
+    const verdictAfter = async (minutes) => {
       world.pods[1].status = unscheduled('0/3 nodes are available: 1 node(s) were unschedulable', minutes);
-      return world.look().verdict;
+      return (await world.look()).verdict;
     };
-    expect([verdictAfter(14), verdictAfter(16)]).toEqual(['Progressing', 'Degraded/Unschedulable']);
+    expect([await verdictAfter(14), await verdictAfter(16)]).toEqual([
+      'Progressing',
+      'Degraded/Unschedulable',
+    ]);
   });
 
-  test('a claim that only waits for its first consumer is not blamed for the scheduler', () => {
+  test('a claim that only waits for its first consumer is not blamed for the scheduler', async () => {
     const world = World.bootstrapping();
     world.claim.status.phase = 'Pending';
     world.event(
@@ -170,23 +175,25 @@ describe('a pod that does not start', () => {
       'waiting for first consumer to be created before binding',
     );
     world.attempt(unscheduled('3 Insufficient cpu.', 10));
-    expect(world.look().verdict).toBe('Blocked/Unschedulable');
+    expect((await world.look()).verdict).toBe('Blocked/Unschedulable');
   });
 
-  test('a claim that failed to provision is one finding, and none once it is bound', () => {
+  test('a claim that failed to provision is one finding, and none once it is bound', async () => {
     const world = World.bootstrapping();
     world.claim.status.phase = 'Pending';
     world.event(world.claim, 'ProvisioningFailed', 'rpc error: VolumeLimitExceeded', 10);
     world.event(world.claim, 'ExternalProvisioning', 'Waiting for a volume to be created');
     const pod = world.attempt(unscheduled('pod has unbound immediate PersistentVolumeClaims', 20));
-    expect(world.look().findings).toMatchObject([
+    expect((await world.look()).findings).toMatchObject([
       { cause: 'PVCProvisioningFailed', evidence: [{ text: 'rpc error: VolumeLimitExceeded' }, {}] },
     ]);
-    expect(world.look({ config: { grace: { PVCProvisioningFailed: '1h' } } }).verdict).toBe('Progressing');
+    expect((await world.look({ config: { grace: { PVCProvisioningFailed: '1h' } } })).verdict).toBe(
+      'Progressing',
+    );
 
     world.claim.status.phase = 'Bound';
     pod.status = make.running('initdb', ago(1));
-    expect(world.look().verdict).toBe('Progressing');
+    expect((await world.look()).verdict).toBe('Progressing');
   });
 
   test.each([
@@ -202,67 +209,74 @@ describe('a pod that does not start', () => {
     ],
     ['ContainerCreating', undefined, 4, 'Progressing'],
     ['ContainerCreating', undefined, 30, 'Blocked/ProvisioningStalled'],
-  ])('waiting with %s (%s) for %d minutes is %s', (reason, message, age, verdict) => {
+  ])('waiting with %s (%s) for %d minutes is %s', async (reason, message, age, verdict) => {
     const world = World.bootstrapping();
     world.attempt(make.waiting('initdb', reason, message, ago(age)), age);
-    expect(world.look().verdict).toBe(verdict);
+    expect((await world.look()).verdict).toBe(verdict);
   });
 
   test.each([
     ['MountVolume.SetUp failed for volume "init" : configmap "init-sql" not found', 'MissingReference'],
     ['MountVolume.MountDevice failed for volume "pv-1" : mkfs failed', 'VolumeMountFailed'],
-  ])('"%s" is %s', (message, cause) => {
+  ])('"%s" is %s', async (message, cause) => {
     const world = World.bootstrapping();
     world.event(
       world.attempt(make.waiting('initdb', 'PodInitializing', undefined, ago(30))),
       'FailedMount',
       message,
     );
-    expect(world.look().finding).toMatchObject({ cause, evidence: [{ text: message }] });
+    expect((await world.look()).finding).toMatchObject({ cause, evidence: [{ text: message }] });
   });
 });
 
 describe('a stall', () => {
-  test('is reported when nothing has moved for the grace period and nothing says why', () => {
-    expect(new World({}, 1).look()).toMatchObject({
+  test('is reported when nothing has moved for the grace period and nothing says why', async () => {
+    expect(await new World({}, 1).look()).toMatchObject({
       verdict: 'Progressing',
       Available: 'False/Bootstrapping',
       recheckAt: NOW + 60_000,
     });
-    expect(new World({}, 3).look()).toMatchObject({ verdict: 'Blocked/ProvisioningStalled', inferred: true });
-    expect(World.bootstrapping().look().summary).toBe('pg cannot start: Job pg-1-initdb gets no pod.');
+    expect(await new World({}, 3).look()).toMatchObject({
+      verdict: 'Blocked/ProvisioningStalled',
+      inferred: true,
+    });
+    expect((await World.bootstrapping().look()).summary).toBe(
+      'pg cannot start: Job pg-1-initdb gets no pod.',
+    );
   });
 
-  test('is not a restore that has run for hours', () => {
+  test('is not a restore that has run for hours', async () => {
     const world = World.bootstrapping({ role: 'full-recovery', age: 600 });
     world.attempt(make.running('full-recovery', ago(599)));
-    expect(world.look()).toMatchObject({ verdict: 'Progressing', pending: [] });
+    expect(await world.look()).toMatchObject({ verdict: 'Progressing', pending: [] });
   });
 
-  test('is not an error phase that began a moment ago', () => {
+  test('is not an error phase that began a moment ago', async () => {
     const world = World.bootstrapping({ age: 120 });
     world.attempt(make.running('initdb', ago(119)));
     world.cluster.status.phase =
       'Cluster cannot proceed to reconciliation due to an error while interacting with plugins';
-    expect(world.look({ witnessed: { phaseChangedAt: ago(1) } }).verdict).toBe('Progressing');
-    expect(world.look({ witnessed: { phaseChangedAt: ago(3) } }).verdict).toBe('Blocked/PluginUnavailable');
+    expect((await world.look({ witnessed: { phaseChangedAt: ago(1) } })).verdict).toBe('Progressing');
+    expect((await world.look({ witnessed: { phaseChangedAt: ago(3) } })).verdict).toBe(
+      'Blocked/PluginUnavailable',
+    );
   });
 
-  test('says what could not be read', () => {
-    const { finding } = World.bootstrapping().look({
+  test('says what could not be read', async () => {
+    const { finding } = await World.bootstrapping().look({
       unread: { events: 'missing permission to list events' },
     });
     expect(finding.evidence.at(-1).text).toContain('missing permission to list events');
   });
 
-  test("gives way to the operator's own account of a refusal", () => {
+  test("gives way to the operator's own account of a refusal", async () => {
     const world = new World();
     world.cluster.status = {
       phase: 'Unable to create required cluster objects',
       phaseReason:
         'services "pg-r" is forbidden: exceeded quota: objects, requested: services=1, used: services=2, limited: services=2',
     };
-    expect(world.look().findings).toMatchObject([{ cause: 'QuotaExceeded' }]);
+    expect((await world.look()).findings).toMatchObject([{ cause: 'QuotaExceeded' }]);
   });
 });
 
@@ -277,52 +291,52 @@ describe('a bootstrap Job', () => {
     return world;
   }
 
-  test('that has failed for good is unrecoverable, and quotes the decisive line', () => {
+  test('that has failed for good is unrecoverable, and quotes the decisive line', async () => {
     const log = [
       make.logLine.program('psql', 'ERROR: extension "nope" is not available'),
       make.logLine.manager('Error while bootstrapping', 'exit status 3'),
     ];
-    const { conditions, ...result } = World.bootstrapping().failJob(log.join('\n')).look();
+    const { conditions, ...result } = await World.bootstrapping().failJob(log.join('\n')).look();
     expect(result).toMatchObject({ verdict: 'Blocked/JobFailed', Unrecoverable: 'True/JobFailed' });
     expect(conditions.find(({ type }) => type === 'Unrecoverable').message).toMatch(
       /Job pg-1-initdb has failed for good\. See: kubectl -n db logs pg-1-initdb-\w+ -c initdb\. .*extension "nope" is not available/,
     );
   });
 
-  test('is known by the label on its pod template, as operator 1.23 leaves it', () => {
+  test('is known by the label on its pod template, as operator 1.23 leaves it', async () => {
     const world = World.bootstrapping().failJob('');
     world.job.metadata.labels = { 'cnpg.io/cluster': 'pg' };
-    expect(world.look().Unrecoverable).toBe('True/JobFailed');
+    expect((await world.look()).Unrecoverable).toBe('True/JobFailed');
   });
 
-  test('says why the log is missing', () => {
-    expect(World.bootstrapping().failJob().look().finding.evidence.at(-1).text).toMatch(
+  test('says why the log is missing', async () => {
+    expect((await World.bootstrapping().failJob().look()).finding.evidence.at(-1).text).toMatch(
       /^not read.*forbidden/,
     );
   });
 
-  test('that is still retrying is never unrecoverable, and is blocked only after several failures', () => {
+  test('that is still retrying is never unrecoverable, and is blocked only after several failures', async () => {
     const second = retrying(2);
     second.attempt(make.running('full-recovery', ago(0)), 0);
-    expect(second.look()).toMatchObject({ verdict: 'Progressing', Unrecoverable: 'False/Recoverable' });
-    expect(retrying(4).look()).toMatchObject({
+    expect(await second.look()).toMatchObject({ verdict: 'Progressing', Unrecoverable: 'False/Recoverable' });
+    expect(await retrying(4).look()).toMatchObject({
       verdict: 'Blocked/RestoreFailed',
       Unrecoverable: 'False/Recoverable',
     });
   });
 
-  test('stays blocked while it tries again, until an attempt outlasts the failed ones', () => {
+  test('stays blocked while it tries again, until an attempt outlasts the failed ones', async () => {
     const world = retrying(4);
     world.attempt(make.running('full-recovery', ago(0)), 0);
-    expect(world.look().verdict).toBe('Blocked/RestoreFailed');
-    expect(world.look({ at: NOW + 600_000 }).verdict).toBe('Progressing');
+    expect((await world.look()).verdict).toBe('Blocked/RestoreFailed');
+    expect((await world.look({ at: NOW + 600_000 })).verdict).toBe('Progressing');
   });
 
-  test('a failed join leaves a serving cluster recoverable, even while its primary is down', () => {
+  test('a failed join leaves a serving cluster recoverable, even while its primary is down', async () => {
     const world = World.serving({ instances: 2, running: 1 });
     world.add(make.claim(world.cluster, 'pg-2'), { phase: 'Bound' });
     world.failJob('', world.add(make.job(world.cluster, 'pg-2', 'join')));
-    const serving = world.look();
+    const serving = await world.look();
     expect(serving).toMatchObject({
       verdict: 'Degraded/JobFailed',
       Available: 'True/PrimaryReady',
@@ -333,15 +347,15 @@ describe('a bootstrap Job', () => {
     );
 
     world.pods[0].status = make.crashLooping({ at: ago(1) });
-    const down = world.look();
+    const down = await world.look();
     expect(down).toMatchObject({ verdict: 'Down/CrashLoop', Unrecoverable: 'False/Recoverable' });
     expect(JSON.stringify(down.findings)).not.toContain('delete pvc');
   });
 
-  test("another workload's failed Job that carries the cluster's label is not ours", () => {
+  test("another workload's failed Job that carries the cluster's label is not ours", async () => {
     const world = World.serving();
     const dump = make.job(world.cluster, 'pg-1', 'dump');
     delete dump.metadata.labels['cnpg.io/jobRole'];
-    expect(world.failJob('', world.add(dump)).look().verdict).toBe('Healthy');
+    expect((await world.failJob('', world.add(dump)).look()).verdict).toBe('Healthy');
   });
 });

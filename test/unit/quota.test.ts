@@ -4,8 +4,8 @@ import * as make from '../harness/support/objects.ts';
 import { ago, World } from '../harness/support/world.ts';
 
 const cpu = (amount) => ({ resources: { requests: { cpu: amount } } });
-const arithmetic = (world) => world.look().finding?.evidence.map(({ text }) => text);
-const isOverQuota = (world, options?) => world.look(options).finding?.cause === 'QuotaExceeded';
+const arithmetic = async (world) => (await world.look()).finding?.evidence.map(({ text }) => text);
+const isOverQuota = async (world, options?) => (await world.look(options)).finding?.cause === 'QuotaExceeded';
 
 describe('quantities', () => {
   test.each([
@@ -38,10 +38,10 @@ describe('quantities', () => {
 });
 
 describe('quota arithmetic, with no Event', () => {
-  test('gives the numbers and the smallest raise that would do', () => {
+  test('gives the numbers and the smallest raise that would do', async () => {
     const world = World.bootstrapping(cpu('4'));
     world.quota({ 'requests.cpu': '1' }, { 'requests.cpu': '30m' });
-    expect(world.look()).toMatchObject({
+    expect(await world.look()).toMatchObject({
       summary: 'pg cannot start: it asks for 4 CPUs and quota team-quota has 970m left.',
       Provisioning: 'False/QuotaExceeded',
       inferred: true,
@@ -69,10 +69,10 @@ describe('quota arithmetic, with no Event', () => {
     [{ 'requests.example.com/fpga': '0' }, {}, { limits: { 'example.com/fpga': '1' } }, true],
     [{ pods: '5' }, { pods: '5' }, {}, true],
     [{ 'requests.cpu': '1' }, { 'requests.cpu': '9' }, { requests: { memory: '1Gi' } }, false],
-  ])('hard %j, used %j, asking %j: over is %s', (hard, used, resources, expected) => {
+  ])('hard %j, used %j, asking %j: over is %s', async (hard, used, resources, expected) => {
     const world = World.bootstrapping({ resources });
     world.quota(hard, used);
-    expect(isOverQuota(world)).toBe(expected);
+    expect(await isOverQuota(world)).toBe(expected);
   });
 
   test.each([
@@ -85,14 +85,14 @@ describe('quota arithmetic, with no Event', () => {
       '5',
     ],
     ['but not to those before it', [{ ...cpu('4') }, { ...cpu('1'), restartPolicy: 'Always' }], '4'],
-  ])('%s', (_, initContainers, requested) => {
+  ])('%s', async (_, initContainers, requested) => {
     const world = World.bootstrapping(cpu('2'));
     world.job.spec.template.spec.initContainers = initContainers.map((container, index) => ({
       name: `init${index}`,
       ...container,
     }));
     world.quota({ 'requests.cpu': '1' });
-    expect(arithmetic(world)).toEqual([
+    expect(await arithmetic(world)).toEqual([
       `requested: requests.cpu=${requested}, used: requests.cpu=0, limited: requests.cpu=1`,
     ]);
   });
@@ -111,45 +111,47 @@ describe('quota arithmetic, with no Event', () => {
     [priority('NotIn', ['gold']), false],
     [priority('Exists'), true],
     [priority('DoesNotExist'), false],
-  ])('a quota scoped by %j applies: %s', (scope, expected) => {
+  ])('a quota scoped by %j applies: %s', async (scope, expected) => {
     const world = World.bootstrapping({ priorityClassName: 'gold' });
     world.quota({ pods: '0' }, {}, scope);
-    expect(isOverQuota(world)).toBe(expected);
+    expect(await isOverQuota(world)).toBe(expected);
   });
 
-  test('a pod that exists, or that the Job counts as active, is not charged again', () => {
+  test('a pod that exists, or that the Job counts as active, is not charged again', async () => {
     const world = World.bootstrapping(cpu('4'));
     world.quota({ 'requests.cpu': '4' }, { 'requests.cpu': '4' });
     world.job.status.active = 1;
-    expect(isOverQuota(world)).toBe(false);
+    expect(await isOverQuota(world)).toBe(false);
     world.job.status.active = 0;
     world.attempt(make.running('initdb', ago(20)));
-    expect(world.look().verdict).toBe('Progressing');
+    expect((await world.look()).verdict).toBe('Progressing');
   });
 
-  test('a full quota is no trouble for a database that has all its instances', () => {
+  test('a full quota is no trouble for a database that has all its instances', async () => {
     const world = World.serving({ instances: 3 });
     world.quota(
       { 'requests.cpu': '1', 'requests.storage': '1Gi' },
       { 'requests.cpu': '3', 'requests.storage': '30Gi' },
     );
-    expect(world.look().verdict).toBe('Healthy');
+    expect((await world.look()).verdict).toBe('Healthy');
   });
 
-  test('every claim of the first instance counts, and one that exists only once', () => {
+  test('every claim of the first instance counts, and one that exists only once', async () => {
     const world = new World({
       walStorage: { size: '5Gi' },
       tablespaces: [{ name: 'Cold_data', storage: { size: '1Gi' } }],
     });
     const quota = world.quota({ 'requests.storage': '12Gi' });
-    expect(arithmetic(world)).toEqual([expect.stringContaining('requested: requests.storage=16Gi')]);
+    expect(await arithmetic(world)).toEqual([expect.stringContaining('requested: requests.storage=16Gi')]);
 
     world.add(make.claim(world.cluster, 'pg-1'), { phase: 'Pending' });
     quota.status.used['requests.storage'] = '10Gi';
-    expect(arithmetic(world)).toEqual([
+    expect(await arithmetic(world)).toEqual([
       expect.stringContaining('requested: requests.storage=6Gi, used: requests.storage=10Gi'),
     ]);
-    expect(world.look().finding.fix.at(-1).text).toContain('which has never served, and create it again');
+    expect((await world.look()).finding.fix.at(-1).text).toContain(
+      'which has never served, and create it again',
+    );
   });
 
   test.each([
@@ -157,41 +159,41 @@ describe('quota arithmetic, with no Event', () => {
     ['fast.storageclass.storage.k8s.io/requests.storage', false],
     ['persistentvolumeclaims', true],
     ['count/jobs.batch', true],
-  ])('a quota of nothing on %s blocks a new database: %s', (resource, expected) => {
+  ])('a quota of nothing on %s blocks a new database: %s', async (resource, expected) => {
     const world = new World();
     world.quota({ [resource]: '0' });
-    expect(isOverQuota(world)).toBe(expected);
+    expect(await isOverQuota(world)).toBe(expected);
   });
 
-  test('a rollout that deleted the only pod and cannot replace it is an outage', () => {
+  test('a rollout that deleted the only pod and cannot replace it is an outage', async () => {
     const world = World.serving(cpu('2'));
     world.remove(world.pods[0]);
     world.quota({ 'requests.cpu': '1' });
-    expect(world.look().verdict).toBe('Down/QuotaExceeded');
+    expect((await world.look()).verdict).toBe('Down/QuotaExceeded');
   });
 
-  test('usage that still includes a pod deleted a moment ago is given time to fall', () => {
+  test('usage that still includes a pod deleted a moment ago is given time to fall', async () => {
     const world = World.serving();
     world.remove(world.pods[0]);
     world.quota({ 'requests.cpu': '1' }, { 'requests.cpu': '1' });
-    expect(world.look({ witnessed: { movedAt: ago(0) } }).verdict).toBe('Progressing');
-    expect(world.look({ witnessed: { movedAt: ago(1) } }).verdict).toBe('Down/QuotaExceeded');
+    expect((await world.look({ witnessed: { movedAt: ago(0) } })).verdict).toBe('Progressing');
+    expect((await world.look({ witnessed: { movedAt: ago(1) } })).verdict).toBe('Down/QuotaExceeded');
   });
 
-  test('the next replica is charged only when its turn has come', () => {
+  test('the next replica is charged only when its turn has come', async () => {
     const world = World.serving({ instances: 3, running: 2 });
     world.quota({ 'requests.cpu': '2' }, { 'requests.cpu': '2' });
-    expect(world.look().summary).toBe(
+    expect((await world.look()).summary).toBe(
       'pg is serving, but pg-3 asks for 1 CPU and quota team-quota has none left.',
     );
     world.pods[1].status = make.running('postgres', ago(0), { ready: false });
-    expect(world.look().verdict).toBe('Progressing');
+    expect((await world.look()).verdict).toBe('Progressing');
   });
 
-  test.each(['quotas', 'pods', 'jobs'])('nothing is concluded while the %s are unread', (part) => {
+  test.each(['quotas', 'pods', 'jobs'])('nothing is concluded while the %s are unread', async (part) => {
     const world = World.bootstrapping(cpu('4'));
     world.quota({ 'requests.cpu': '1' });
-    expect(isOverQuota(world, { unread: { [part]: 'disconnected' } })).toBe(false);
+    expect(await isOverQuota(world, { unread: { [part]: 'disconnected' } })).toBe(false);
   });
 });
 
@@ -205,10 +207,10 @@ describe('a quota refusal in an Event', () => {
     return world;
   }
 
-  test('needs no confirmation while the quota is as the Event saw it, and lists every resource', () => {
+  test('needs no confirmation while the quota is as the Event saw it, and lists every resource', async () => {
     const world = refused();
     world.quota({ 'limits.memory': '1Gi', 'requests.cpu': '2' });
-    const { inferred, finding } = world.look();
+    const { inferred, finding } = await world.look();
     expect(inferred).toBe(false);
     expect(finding.fix.map(({ text }) => text)).toEqual([
       expect.stringContaining('at least 2Gi'),
@@ -216,19 +218,19 @@ describe('a quota refusal in an Event', () => {
     ]);
   });
 
-  test('stands until every resource has room, and is confirmed once the quota has moved', () => {
+  test('stands until every resource has room, and is confirmed once the quota has moved', async () => {
     const world = refused();
     const quota = world.quota({ 'limits.memory': '8Gi', 'requests.cpu': '3' });
-    expect(world.look()).toMatchObject({
+    expect(await world.look()).toMatchObject({
       summary: expect.stringContaining('4 CPUs and quota team-quota has 3 left'),
       inferred: true,
     });
     quota.status.hard['requests.cpu'] = '4';
-    expect(world.look().verdict).toBe('Progressing');
+    expect((await world.look()).verdict).toBe('Progressing');
   });
 
-  test('is over when the quota is deleted, but not when it is merely unread', () => {
-    expect(refused().look().verdict).toBe('Progressing');
-    expect(refused().look({ unread: { quotas: 'forbidden' } }).verdict).toBe('Blocked/QuotaExceeded');
+  test('is over when the quota is deleted, but not when it is merely unread', async () => {
+    expect((await refused().look()).verdict).toBe('Progressing');
+    expect((await refused().look({ unread: { quotas: 'forbidden' } })).verdict).toBe('Blocked/QuotaExceeded');
   });
 });

@@ -56,11 +56,11 @@ describe('redaction', () => {
     );
   });
 
-  test('a condition that quotes redacted text still reads back as ours, and as up to date', () => {
+  test('a condition that quotes redacted text still reads back as ours, and as up to date', async () => {
     const world = World.bootstrapping().failJob(
       logLine.program('psql', 'error: failed. Command was: SELECT hunter2'),
     );
-    const { conditions } = world.look();
+    const { conditions } = await world.look();
     expect(JSON.stringify(conditions)).toContain('Command was: [redacted] (pgwhy)');
     world.cluster.status.conditions = conditions;
     expect(planConditions(world.snapshot().resource.status.conditions, conditions, 0)).toEqual({

@@ -28,12 +28,12 @@ describe('a setup Job that has run for hours', () => {
       'Progressing',
     ],
     ['full-recovery', undefined, 'Progressing'],
-  ])('%s, saying %s, is %s', (role, log, verdict) => {
-    expect(running(role, log).verdict).toBe(verdict);
+  ])('%s, saying %s, is %s', async (role, log, verdict) => {
+    expect((await running(role, log)).verdict).toBe(verdict);
   });
 
-  test('has no log read in its first ten minutes', () => {
-    expect(running('initdb', NO_API, 9)).toMatchObject({ verdict: 'Progressing', logs: [] });
+  test('has no log read in its first ten minutes', async () => {
+    expect(await running('initdb', NO_API, 9)).toMatchObject({ verdict: 'Progressing', logs: [] });
   });
 });
 
@@ -49,39 +49,39 @@ describe('a replica that is being moved', () => {
     ['node.kubernetes.io/unschedulable', 'Progressing'],
     ['karpenter.sh/disrupted', 'Progressing'],
     ['dedicated', 'Degraded/Unschedulable'],
-  ])('and kept off a node by the taint %s is %s', (taint, verdict) => {
+  ])('and kept off a node by the taint %s is %s', async (taint, verdict) => {
     const message = `0/1 nodes are available: 1 node(s) had untolerated taint {${taint}: }`;
     const condition = { type: 'PodScheduled', status: 'False', reason: 'Unschedulable', message };
-    expect(pending({ conditions: [{ ...condition, lastTransitionTime: ago(4) }] }).look().verdict).toBe(
-      verdict,
-    );
+    expect(
+      (await pending({ conditions: [{ ...condition, lastTransitionTime: ago(4) }] }).look()).verdict,
+    ).toBe(verdict);
   });
 
-  test('is not blamed for a volume that has since been attached', () => {
+  test('is not blamed for a volume that has since been attached', async () => {
     const world = pending();
     world.pods[2].spec.nodeName = 'node-2';
     world.event(world.pods[2], 'FailedAttachVolume', 'Multi-Attach error for volume "pvc-1"', 3);
-    expect(world.look().verdict).toBe('Degraded/VolumeMountFailed');
+    expect((await world.look()).verdict).toBe('Degraded/VolumeMountFailed');
     world.event(world.pods[2], 'SuccessfulAttachVolume', 'AttachVolume.Attach succeeded', 1).type = 'Normal';
-    expect(world.look().verdict).toBe('Progressing');
+    expect((await world.look()).verdict).toBe('Progressing');
   });
 });
 
-test('a scale-up is timed from the edit', () => {
+test('a scale-up is timed from the edit', async () => {
   const world = World.serving({ instances: 3, running: 2 });
-  expect(world.look().health).toBe('Degraded');
+  expect((await world.look()).health).toBe('Degraded');
   world.cluster.metadata.managedFields = [{ time: ago(1), fieldsV1: { 'f:spec': {} } }];
-  expect(world.look().verdict).toBe('Progressing');
+  expect((await world.look()).verdict).toBe('Progressing');
 });
 
 test.each([
   ['Switchover in progress', 4, undefined],
   ['Switchover in progress', 6, 'FailoverStuck'],
   ['Failing over', 4, 'FailoverStuck'],
-])('"%s" for %i minutes gives %s', (phase, minutes, cause) => {
+])('"%s" for %i minutes gives %s', async (phase, minutes, cause) => {
   const world = World.serving({ instances: 2 });
   Object.assign(world.cluster.status, { phase, targetPrimary: 'pg-2', targetPrimaryTimestamp: ago(minutes) });
-  expect(world.look().finding?.cause).toBe(cause);
+  expect((await world.look()).finding?.cause).toBe(cause);
 });
 
 describe("Zalando's own Events", () => {
@@ -112,8 +112,8 @@ describe("Zalando's own Events", () => {
       [UPGRADE, 'starting major version upgrade', 30],
       true,
     ],
-  ])('excuse %s', (_, roles, event, isFound) => {
-    expect(Boolean(told(roles, event).look().finding)).toBe(isFound);
+  ])('excuse %s', async (_, roles, event, isFound) => {
+    expect(Boolean((await told(roles, event).look()).finding)).toBe(isFound);
   });
 
   const FAILED = 'Switchover from "pg-0" to "pg-1" FAILED: no candidate';
@@ -128,15 +128,18 @@ describe("Zalando's own Events", () => {
         ['Switchover', 'Successfully switched over', 4],
       ],
     ],
-  ])('give %s after %j, and age out', (verdict, events) => {
+  ])('give %s after %j, and age out', async (verdict, events) => {
     const world = told(['master', 'replica'], ...events);
-    expect([world.look().verdict, world.look({ at: NOW + 3_600_000 }).verdict]).toEqual([verdict, 'Healthy']);
+    expect([(await world.look()).verdict, (await world.look({ at: NOW + 3_600_000 })).verdict]).toEqual([
+      verdict,
+      'Healthy',
+    ]);
   });
 });
 
 describe('a short grace period for a cause', () => {
   const grace = { ProvisioningStalled: '30s', InstancesNotReady: '30s', Unschedulable: '30s' };
-  const verdictOf = (world) => world.look({ config: { grace } }).verdict;
+  const verdictOf = async (world) => (await world.look({ config: { grace } })).verdict;
 
   function restoring(minutes) {
     const world = World.bootstrapping({ role: 'full-recovery', age: minutes });
@@ -168,21 +171,24 @@ describe('a short grace period for a cause', () => {
     ['a major upgrade', upgrading, 50, 61, 'Down/ProvisioningStalled'],
     ['WAL replay', replaying, 14, 16, 'Degraded/InstancesNotReady'],
     ['a drain', draining, 14, 16, 'Degraded/Unschedulable'],
-  ])('leaves %s its time', (_, build, within, beyond, verdict) => {
-    expect(verdictOf(build(within))).toBe('Progressing');
-    expect(verdictOf(build(beyond))).toBe(verdict);
+  ])('leaves %s its time', async (_, build, within, beyond, verdict) => {
+    expect(await verdictOf(build(within))).toBe('Progressing');
+    expect(await verdictOf(build(beyond))).toBe(verdict);
   });
 
-  test('still replaces the grace period of a stall', () => {
+  test('still replaces the grace period of a stall', async () => {
     const world = World.bootstrapping({ age: 1 });
-    expect([world.look().verdict, verdictOf(world)]).toEqual(['Progressing', 'Blocked/ProvisioningStalled']);
+    expect([(await world.look()).verdict, await verdictOf(world)]).toEqual([
+      'Progressing',
+      'Blocked/ProvisioningStalled',
+    ]);
   });
 });
 
-test('a database whose namespace is being deleted is not failing', () => {
+test('a database whose namespace is being deleted is not failing', async () => {
   const world = World.serving();
   world.remove(world.pods[0]);
-  expect(world.look().health).toBe('Down');
+  expect((await world.look()).health).toBe('Down');
   world.add({ kind: 'Namespace', metadata: { name: 'db', deletionTimestamp: ago(10) } });
-  expect(world.look()).toMatchObject({ verdict: 'Progressing', summary: 'pg is being deleted.' });
+  expect(await world.look()).toMatchObject({ verdict: 'Progressing', summary: 'pg is being deleted.' });
 });

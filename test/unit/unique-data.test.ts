@@ -38,7 +38,7 @@ const DIVERGED = {
 };
 
 /** Times are minutes ago. By default pg-2 and its claim are a day old, and it was ready until half an hour ago. */
-function objectors(log, { claim, pod, unready = 30, initialized, change, ...waiver } = {}) {
+async function objectors(log, { claim, pod, unready = 30, initialized, change, ...waiver } = {}) {
   const world = World.serving({ instances: 3 });
   const [, replica] = world.pods;
   const { status } = world.cluster;
@@ -55,7 +55,7 @@ function objectors(log, { claim, pod, unready = 30, initialized, change, ...waiv
   if (claim) volume.metadata.creationTimestamp = ago(claim);
   world.logs['pg-2'] = log;
   change?.(status);
-  const [, candidate] = candidatesIn(contextOf(world.observe(), configSchema.parse({})));
+  const [, candidate] = candidatesIn(contextOf(await world.observe(), configSchema.parse({})));
   return failing(runGuards(GUARDS, { ...candidate, ...waiver })).map(({ name }) => name);
 }
 
@@ -79,40 +79,45 @@ const DOUBTFUL = {
 };
 
 describe.each(Object.entries(OTHER_ERRORS))('a replica with %s', (_, log) => {
-  test.each(Object.entries(FOLLOWED))('is rebuilt if %s', (_, history) => {
-    expect(objectors(log, history)).toEqual([]);
+  test.each(Object.entries(FOLLOWED))('is rebuilt if %s', async (_, history) => {
+    expect(await objectors(log, history)).toEqual([]);
   });
 
-  test.each(Object.entries(DOUBTFUL))('is kept if %s, unless a person accepts the loss', (_, history) => {
-    expect(objectors(log, history)).toEqual(['no-unique-data']);
-    expect(objectors(log, { ...history, discardsCommits: true })).toEqual([]);
-  });
+  test.each(Object.entries(DOUBTFUL))(
+    'is kept if %s, unless a person accepts the loss',
+    async (_, history) => {
+      expect(await objectors(log, history)).toEqual(['no-unique-data']);
+      expect(await objectors(log, { ...history, discardsCommits: true })).toEqual([]);
+    },
+  );
 });
 
 describe.each(Object.entries(DIVERGED))('a log that shows %s', (_, line) => {
-  test.each(Object.entries(FOLLOWED))('keeps the volume even if %s', (_, history) => {
-    expect(objectors(line, history)).toEqual(['no-unique-data']);
-    expect(objectors(line, { ...history, discardsCommits: true })).toEqual([]);
+  test.each(Object.entries(FOLLOWED))('keeps the volume even if %s', async (_, history) => {
+    expect(await objectors(line, history)).toEqual(['no-unique-data']);
+    expect(await objectors(line, { ...history, discardsCommits: true })).toEqual([]);
   });
 
-  test.each(Object.entries(OTHER_ERRORS))('keeps the volume before or after %s', (_, other) => {
-    expect(objectors(`${line}\n${other}`)).toEqual(['no-unique-data']);
-    expect(objectors(`${other}\n${line}`)).toEqual(['no-unique-data']);
+  test.each(Object.entries(OTHER_ERRORS))('keeps the volume before or after %s', async (_, other) => {
+    expect(await objectors(`${line}\n${other}`)).toEqual(['no-unique-data']);
+    expect(await objectors(`${other}\n${line}`)).toEqual(['no-unique-data']);
   });
 });
 
-test('nobody can give up a volume that holds another database', () => {
+test('nobody can give up a volume that holds another database', async () => {
   const log = postgres('FATAL', 'database system identifier differs between the primary and standby');
-  expect(objectors(log, { discardsCommits: true })).toEqual(['no-unique-data']);
+  expect(await objectors(log, { discardsCommits: true })).toEqual(['no-unique-data']);
 });
 
-test('accepting the loss waives no other guard', () => {
+test('accepting the loss waives no other guard', async () => {
   const change = (status) => (status.targetPrimary = 'pg-3');
-  expect(objectors(WAL_REMOVED, { unready: 61, change, discardsCommits: true })).toEqual(['no-handover']);
+  expect(await objectors(WAL_REMOVED, { unready: 61, change, discardsCommits: true })).toEqual([
+    'no-handover',
+  ]);
 });
 
-test('a promotion whose time cannot be read stops a rebuild', () => {
+test('a promotion whose time cannot be read stops a rebuild', async () => {
   const change = (status) =>
     Object.assign(status, { timelineID: undefined, currentPrimaryTimestamp: 'noon' });
-  expect(objectors(WAL_REMOVED, { change })).toEqual(['readable']);
+  expect(await objectors(WAL_REMOVED, { change })).toEqual(['readable']);
 });

@@ -20,21 +20,21 @@ const ODD = {
 };
 
 describe.each(Object.entries(ODD))('with an odd %s', (path, change) => {
-  test('a sound database is healthy', () => {
+  test('a sound database is healthy', async () => {
     const world = World.serving();
     change(world.cluster);
-    expect(world.look().verdict).toBe('Healthy');
+    expect((await world.look()).verdict).toBe('Healthy');
   });
 
-  test('a broken one is diagnosed, and the finding names the field', () => {
+  test('a broken one is diagnosed, and the finding names the field', async () => {
     const world = World.serving();
     change(world.cluster);
     world.pods[0].status = make.crashLooping({ at: ago(30) });
     world.logs['pg-1'] = make.LOST_CONTROL_FILE;
-    const { verdict, finding } = world.look();
+    const { verdict, finding } = await world.look();
     expect(verdict).toBe('Down/DataDirectoryDamaged');
     expect(finding.evidence.at(-1).source).toBe(`Field ${path} of Cluster/pg`);
-    const sent = JSON.parse(JSON.stringify(world.observe()));
+    const sent = JSON.parse(JSON.stringify(await world.observe()));
     expect(snapshotSchema.parse(sent)).toEqual(sent);
   });
 });
@@ -43,16 +43,16 @@ test.each([
   ['spec.instances', () => World.serving(), ({ spec }) => (spec.instances = 'three')],
   ['status.conditions', () => World.serving(), ({ status }) => (status.conditions = 'none')],
   ['spec.numberOfInstances', () => new ZalandoWorld(), ({ spec }) => (spec.numberOfInstances = '2')],
-])('without %s, a database is not called healthy', (path, build, change) => {
+])('without %s, a database is not called healthy', async (path, build, change) => {
   const world = build();
   change(world.cluster);
-  expect(world.look()).toMatchObject({ verdict: 'Unknown', summary: expect.stringContaining(path) });
+  expect(await world.look()).toMatchObject({ verdict: 'Unknown', summary: expect.stringContaining(path) });
 });
 
-test('a switchover whose time cannot be read has not been stuck since 1970', () => {
+test('a switchover whose time cannot be read has not been stuck since 1970', async () => {
   const world = World.serving({ instances: 2 });
   Object.assign(world.cluster.status, { targetPrimary: 'pg-2', targetPrimaryTimestamp: 'just now' });
-  expect(world.look({ witnessed: { movedAt: ago(0) } }).verdict).toBe('Progressing');
+  expect((await world.look({ witnessed: { movedAt: ago(0) } })).verdict).toBe('Progressing');
 });
 
 test('only the odd entries of a list are left out, and the object that was given is not changed', () => {

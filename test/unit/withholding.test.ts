@@ -93,12 +93,12 @@ const expected = JSON.parse(readFileSync(`${ROOT}/test/fixtures/cases/expected.j
 const built = { failedBackup, damaged, lostNode, withoutOperator, refusedToOperator, overdue };
 const cases = [
   ...(await Promise.all(Object.entries(expected).map(([name, { at }]) => saved(name, at)))),
-  ...Object.entries(built).map(([name, build]) => [name, build().observe()]),
+  ...(await Promise.all(Object.entries(built).map(async ([name, build]) => [name, await build().observe()]))),
   [
     'a backup that the store refused',
-    failedBackup('An error occurred (AccessDenied) when calling the PutObject operation').observe(),
+    await failedBackup('An error occurred (AccessDenied) when calling the PutObject operation').observe(),
   ],
-  ['a damaged replica', damaged(2).observe()],
+  ['a damaged replica', await damaged(2).observe()],
 ];
 
 /** What a forwarder that has just started sends, if it cannot read this kind. */
@@ -140,10 +140,9 @@ function expectNoLoss(before, now) {
     expect(shown(now)).toEqual(shown(before));
 }
 
-test('the built cases each open an incident', () => {
-  const causes = Object.values(built).map(
-    (build) => after(undefined, build().observe()).incidents.incident?.finding.cause,
-  );
+test('the built cases each open an incident', async () => {
+  const snapshots = await Promise.all(Object.values(built).map((build) => build().observe()));
+  const causes = snapshots.map((snapshot) => after(undefined, snapshot).incidents.incident?.finding.cause);
   expect(causes).toEqual([
     'BackupFailed',
     'DataDirectoryDamaged',
@@ -186,8 +185,8 @@ test('nor is anything lost as one gap follows another, and all is as before once
 test.each([
   ['backups', failedBackup],
   ['logs', damaged],
-])('a state in format 1 loses nothing without %s', (kind, build) => {
-  const snapshot = build().observe();
+])('a state in format 1 loses nothing without %s', async (kind, build) => {
+  const snapshot = await build().observe();
   const before = after(undefined, snapshot);
   delete before.diagnosis.lastKnown;
   const now = after(before, without(kind, snapshot));
@@ -199,10 +198,10 @@ test.each([
 });
 
 describe('what can still be read ends or replaces the finding:', () => {
-  function next(world, kind, change) {
-    const before = after(undefined, world.observe());
+  async function next(world, kind, change) {
+    const before = after(undefined, await world.observe());
     change(world);
-    const { diagnosis, incidents } = after(before, without(kind, world.observe({ at: NOW + MINUTE })));
+    const { diagnosis, incidents } = after(before, without(kind, await world.observe({ at: NOW + MINUTE })));
     return [
       diagnosis.health,
       ...diagnosis.findings.map(({ cause }) => cause),
@@ -210,39 +209,39 @@ describe('what can still be read ends or replaces the finding:', () => {
     ].join(' ');
   }
 
-  test('a damaged instance is ready again', () => {
-    expect(next(damaged(), 'logs', (it) => (it.pods[0].status = make.running('postgres', ago(0))))).toBe(
-      'Healthy recovered',
-    );
+  test('a damaged instance is ready again', async () => {
+    expect(
+      await next(damaged(), 'logs', (it) => (it.pods[0].status = make.running('postgres', ago(0)))),
+    ).toBe('Healthy recovered');
   });
 
-  test('it is now killed for its memory', () => {
+  test('it is now killed for its memory', async () => {
     const killed = make.crashLooping({ at: ago(0), exitCode: 137, reason: 'OOMKilled' });
-    expect(next(damaged(), 'logs', (it) => (it.pods[0].status = killed))).toBe('Down OutOfMemory open');
+    expect(await next(damaged(), 'logs', (it) => (it.pods[0].status = killed))).toBe('Down OutOfMemory open');
   });
 
-  test('another instance crashes in its place', () => {
+  test('another instance crashes in its place', async () => {
     const swap = ({ pods: [primary, replica] }) =>
       ([primary.status, replica.status] = [replica.status, primary.status]);
-    expect(next(damaged(2), 'logs', swap)).toBe('Down CrashLoop open');
+    expect(await next(damaged(2), 'logs', swap)).toBe('Down CrashLoop open');
   });
 
-  test('the Cluster records a later backup', () => {
-    expect(next(failedBackup(), 'backups', (it) => (it.cluster.status.lastSuccessfulBackup = ago(0)))).toBe(
-      'Healthy recovered',
-    );
-  });
-
-  test('new trouble is told beside the backup that cannot be seen', () => {
+  test('the Cluster records a later backup', async () => {
     expect(
-      next(failedBackup(), 'backups', (it) => (it.pods[0].status = make.crashLooping({ at: ago(0) }))),
+      await next(failedBackup(), 'backups', (it) => (it.cluster.status.lastSuccessfulBackup = ago(0))),
+    ).toBe('Healthy recovered');
+  });
+
+  test('new trouble is told beside the backup that cannot be seen', async () => {
+    expect(
+      await next(failedBackup(), 'backups', (it) => (it.pods[0].status = make.crashLooping({ at: ago(0) }))),
     ).toBe('Down CrashLoop BackupFailed open');
   });
 
-  test('a refused Job gets its pod', () => {
+  test('a refused Job gets its pod', async () => {
     const world = World.bootstrapping();
     world.refuse('violates PodSecurity "restricted:latest"');
-    expect(next(world, 'events', (it) => it.attempt(make.running('initdb', ago(0)), 0))).toBe(
+    expect(await next(world, 'events', (it) => it.attempt(make.running('initdb', ago(0)), 0))).toBe(
       'Progressing recovered',
     );
   });

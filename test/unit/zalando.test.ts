@@ -8,8 +8,8 @@ const says = (pod, state, role = 'replica') =>
   (pod.metadata.annotations = { status: JSON.stringify({ state, role }) });
 
 describe('leadership', () => {
-  test.each(['master', 'primary', 'standby_leader'])('a ready pod with role %s serves', (role) => {
-    expect(new ZalandoWorld({ roles: ['replica', role] }).look()).toMatchObject({
+  test.each(['master', 'primary', 'standby_leader'])('a ready pod with role %s serves', async (role) => {
+    expect(await new ZalandoWorld({ roles: ['replica', role] }).look()).toMatchObject({
       verdict: 'Healthy',
       Available: 'True/PrimaryReady',
     });
@@ -17,87 +17,87 @@ describe('leadership', () => {
 
   test.each([[[undefined, undefined]], [['replica', 'replica']]])(
     'ready pods with roles %j are down',
-    (roles) => {
+    async (roles) => {
       const world = new ZalandoWorld({ roles });
       world.logs['pg-0'] = '2026-11-02 09:59:00,101 INFO: waiting for leader to bootstrap';
-      const { verdict, findings, finding } = world.look();
+      const { verdict, findings, finding } = await world.look();
       expect(verdict).toBe('Down/NoLeader');
       expect(findings).toHaveLength(1);
       expect(finding.fix[0].command).toBe('kubectl -n db exec pg-0 -c postgres -- patronictl list');
     },
   );
 
-  test('an election has its grace period, from when the label went', () => {
+  test('an election has its grace period, from when the label went', async () => {
     const world = new ZalandoWorld({ roles: ['replica', 'replica'] });
     const witnessed = { phaseChangedAt: ago(1) };
-    expect(world.look({ witnessed })).toMatchObject({
+    expect(await world.look({ witnessed })).toMatchObject({
       verdict: 'Progressing',
       Available: 'False/Switchover',
     });
-    expect(world.look({ witnessed, at: NOW + 61_000 }).verdict).toBe('Down/NoLeader');
+    expect((await world.look({ witnessed, at: NOW + 61_000 })).verdict).toBe('Down/NoLeader');
   });
 
-  test('a dump saved in the middle of a switchover raises nothing', () => {
+  test('a dump saved in the middle of a switchover raises nothing', async () => {
     const world = new ZalandoWorld({ roles: ['replica', 'replica'] });
     world.event(world.cluster, 'Switchover', 'Switching over from "pg-0" to "pg-1"', 0).type = 'Normal';
-    expect(world.look().verdict).toBe('Progressing');
+    expect((await world.look()).verdict).toBe('Progressing');
   });
 
-  test('what keeps PostgreSQL from starting comes before the lack of a leader', () => {
+  test('what keeps PostgreSQL from starting comes before the lack of a leader', async () => {
     const world = new ZalandoWorld({ roles: [undefined], numberOfInstances: 1 });
     world.logs['pg-0'] = 'FATAL:  could not write lock file "postmaster.pid": No space left on device';
-    const { verdict, finding } = world.look();
+    const { verdict, finding } = await world.look();
     expect(verdict).toBe('Down/DiskFull');
     expect(JSON.stringify(finding.fix)).toContain('spec.volume.size');
   });
 
-  test('labels may have other names', () => {
+  test('labels may have other names', async () => {
     const world = new ZalandoWorld();
     for (const { metadata } of world.objects.slice(1)) {
       const role = metadata.labels['spilo-role'];
       metadata.labels = { app: 'db', version: 'pg', ...(role && { 'pg-role': role }) };
     }
     const zalando = { clusterLabels: { app: 'db' }, clusterNameLabel: 'version', podRoleLabel: 'pg-role' };
-    expect(world.look({ config: { operators: { zalando } } }).verdict).toBe('Healthy');
+    expect((await world.look({ config: { operators: { zalando } } })).verdict).toBe('Healthy');
   });
 
-  test("a role label that pgwhy was not told of raises no alarm: Patroni's annotation says the same", () => {
+  test("a role label that pgwhy was not told of raises no alarm: Patroni's annotation says the same", async () => {
     const world = new ZalandoWorld({ roles: [undefined, undefined] });
     says(world.pods[0], 'running', 'primary');
     says(world.pods[1], 'running');
-    expect(world.look().verdict).toBe('Healthy');
+    expect((await world.look()).verdict).toBe('Healthy');
   });
 
-  test('a pooler that carries the role label is no leader', () => {
+  test('a pooler that carries the role label is no leader', async () => {
     const world = new ZalandoWorld({ roles: ['replica', 'replica', 'master'] });
     world.pods[2].metadata.name = 'pg-pooler-7d9f-abcde';
-    expect(world.look().verdict).toBe('Down/NoLeader');
+    expect((await world.look()).verdict).toBe('Down/NoLeader');
   });
 });
 
 describe('replicas', () => {
-  test('a ready pod without a role is not serving, and its log says why', () => {
+  test('a ready pod without a role is not serving, and its log says why', async () => {
     const world = new ZalandoWorld({ roles: ['master', undefined] });
-    expect(world.look().verdict).toBe('Degraded/InstancesNotReady');
+    expect((await world.look()).verdict).toBe('Degraded/InstancesNotReady');
     world.logs['pg-1'] = "FATAL:  requested timeline 4 is not a child of this server's history";
-    const { verdict, finding } = world.look();
+    const { verdict, finding } = await world.look();
     expect(verdict).toBe('Degraded/TimelineDiverged');
     expect(finding.fix.map(({ command }) => command)).toContain(
       'kubectl -n db exec -it pg-1 -c postgres -- patronictl reinit pg pg-1',
     );
   });
 
-  test('a copy may take hours, unless its log shows that it fails', () => {
+  test('a copy may take hours, unless its log shows that it fails', async () => {
     const world = new ZalandoWorld({ roles: ['master'] });
     says(world.instance(1, undefined, 600), 'creating replica');
-    expect(world.look()).toMatchObject({ verdict: 'Progressing', pending: [] });
+    expect(await world.look()).toMatchObject({ verdict: 'Progressing', pending: [] });
     world.logs['pg-1'] =
       'pg_basebackup: error: could not read COPY data: server closed the connection unexpectedly';
-    expect(world.look().verdict).toBe('Degraded/CloneFailed');
+    expect((await world.look()).verdict).toBe('Degraded/CloneFailed');
   });
 
-  test('scaled to zero is paused', () => {
-    expect(new ZalandoWorld({ roles: [], numberOfInstances: 0 }).look()).toMatchObject({
+  test('scaled to zero is paused', async () => {
+    expect(await new ZalandoWorld({ roles: [], numberOfInstances: 0 }).look()).toMatchObject({
       verdict: 'Paused',
       summary: 'pg is scaled to zero.',
     });
@@ -121,44 +121,44 @@ describe('creation', () => {
       'MissingReference',
     ],
     ['failed quota: team-quota: must specify limits.memory for: postgres', 'QuotaExceeded'],
-  ])('a refusal of the StatefulSet shows at once: %s', (message, cause) => {
+  ])('a refusal of the StatefulSet shows at once: %s', async (message, cause) => {
     const world = creating();
     refuse(world, message);
-    expect(world.look()).toMatchObject({
+    expect(await world.look()).toMatchObject({
       verdict: `Blocked/${cause}`,
       finding: { object: { kind: 'StatefulSet' }, evidence: [{ text: message }] },
     });
   });
 
-  test('a refusal is history once the pod exists', () => {
+  test('a refusal is history once the pod exists', async () => {
     const world = new ZalandoWorld();
     refuse(world, 'violates PodSecurity "restricted:latest"', 5);
-    expect(world.look().verdict).toBe('Healthy');
+    expect((await world.look()).verdict).toBe('Healthy');
   });
 
-  test('quota arithmetic needs no Event, and never advises annotating the resource', () => {
+  test('quota arithmetic needs no Event, and never advises annotating the resource', async () => {
     const world = creating();
     world.quota({ 'requests.storage': '500Mi' });
-    const { verdict, finding } = world.look();
+    const { verdict, finding } = await world.look();
     expect(verdict).toBe('Blocked/QuotaExceeded');
     expect(JSON.stringify(finding.fix)).not.toContain('annotate');
   });
 
   test.each(['Running', 'CreateFailed', 'SyncFailed'])(
     'a first pod that never started is Blocked under %s',
-    (status) => {
+    async (status) => {
       const world = new ZalandoWorld({ roles: [undefined], status, age: 60 });
       world.pods[0].status = make.waiting('postgres', 'ErrImagePull', 'not found', ago(60));
-      expect(world.look().findings.map(({ cause }) => cause)).toEqual(['ImagePullFailed']);
-      expect(world.look().health).toBe('Blocked');
+      expect((await world.look()).findings.map(({ cause }) => cause)).toEqual(['ImagePullFailed']);
+      expect((await world.look()).health).toBe('Blocked');
     },
   );
 
-  test('the same on a pod that replaced one that served is Down', () => {
+  test('the same on a pod that replaced one that served is Down', async () => {
     const world = new ZalandoWorld({ roles: [undefined] });
     world.pods[0].metadata.creationTimestamp = ago(10);
     world.pods[0].status = make.waiting('postgres', 'ErrImagePull', 'not found', ago(10));
-    expect(world.look().verdict).toBe('Down/ImagePullFailed');
+    expect((await world.look()).verdict).toBe('Down/ImagePullFailed');
   });
 
   test.each([
@@ -169,15 +169,15 @@ describe('creation', () => {
       'MissingReference',
     ],
     ['Invalid', 'name must match {TEAM}-{NAME} format', 'InvalidConfiguration'],
-  ])('%s with "%s" is %s, until the status is good again', (status, message, cause) => {
+  ])('%s with "%s" is %s, until the status is good again', async (status, message, cause) => {
     const world = new ZalandoWorld({ status });
     world.event(world.cluster, 'Sync', message, 10);
-    expect(world.look()).toMatchObject({
+    expect(await world.look()).toMatchObject({
       verdict: `Degraded/${cause}`,
       finding: { evidence: [{ text: message }] },
     });
     world.cluster.status.PostgresClusterStatus = 'Running';
-    expect(world.look().verdict).toBe('Healthy');
+    expect((await world.look()).verdict).toBe('Healthy');
   });
 });
 
@@ -197,47 +197,47 @@ describe('needless rollouts', () => {
     return world;
   }
 
-  test('A, B, A names the variables and no value, and ages out', () => {
+  test('A, B, A names the variables and no value, and ages out', async () => {
     const world = thereAndBack([]);
     world.objects.at(-2).data.spec.template.spec.containers[0].env.push({ name: 'TOKEN', value: 'hunter2' });
-    const { verdict, finding, recheckAt } = world.look();
+    const { verdict, finding, recheckAt } = await world.look();
     expect(verdict).toBe('Degraded/NeedlessRollout');
     expect(finding.evidence[0].text).toBe('lacks AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY, TOKEN');
     expect(JSON.stringify(world.snapshot())).not.toContain('hunter2');
-    expect(world.look({ at: recheckAt }).verdict).toBe('Healthy');
+    expect((await world.look({ at: recheckAt })).verdict).toBe('Healthy');
     expect(recheckAt).toBeLessThan(NOW + 3 * HOUR);
   });
 
-  test('an image that someone changed and changed back is not needless', () => {
+  test('an image that someone changed and changed back is not needless', async () => {
     const world = thereAndBack(FROM_SECRET, 'spilo:broken');
-    expect(world.look().verdict).toBe('Degraded/NeedlessRollout');
+    expect((await world.look()).verdict).toBe('Degraded/NeedlessRollout');
     world.cluster.metadata.generation = 3;
-    expect(world.look().verdict).toBe('Healthy');
+    expect((await world.look()).verdict).toBe('Healthy');
   });
 
-  test('nor are variables that someone took out of the spec and put back', () => {
+  test('nor are variables that someone took out of the spec and put back', async () => {
     const world = thereAndBack([]);
     world.cluster.metadata.generation = 3;
-    expect(world.look().verdict).toBe('Degraded/NeedlessRollout');
+    expect((await world.look()).verdict).toBe('Degraded/NeedlessRollout');
     world.cluster.metadata.managedFields = [{ time: ago(10), fieldsV1: { 'f:spec': {} } }];
-    expect(world.look().verdict).toBe('Healthy');
+    expect((await world.look()).verdict).toBe('Healthy');
     world.cluster.metadata.managedFields = [];
     world.cluster.spec.env = FROM_SECRET;
-    expect(world.look().verdict).toBe('Healthy');
+    expect((await world.look()).verdict).toBe('Healthy');
   });
 
-  test("a Secret's variables that vanish are reported as soon as a running pod lacks them", () => {
+  test("a Secret's variables that vanish are reported as soon as a running pod lacks them", async () => {
     const world = changed(FROM_SECRET, []);
     world.runRevision('pg-a');
-    expect(world.look().verdict).toBe('Healthy');
+    expect((await world.look()).verdict).toBe('Healthy');
     world.runRevision('pg-b');
-    expect(world.look().verdict).toBe('Degraded/NeedlessRollout');
+    expect((await world.look()).verdict).toBe('Degraded/NeedlessRollout');
   });
 
-  test('one key taken out of the Secret is advice, and alerts nobody', () => {
+  test('one key taken out of the Secret is advice, and alerts nobody', async () => {
     const world = changed(FROM_SECRET, FROM_SECRET.slice(1));
     world.runRevision('pg-b');
-    expect(world.look()).toMatchObject({ health: 'Healthy', finding: { severity: 'info' } });
+    expect(await world.look()).toMatchObject({ health: 'Healthy', finding: { severity: 'info' } });
   });
 
   test.each([
@@ -245,11 +245,11 @@ describe('needless rollouts', () => {
     [2, 30, 1, 'Healthy'],
     [4, OLD, 1, 'Healthy'],
     [4, 90, 5, 'Healthy'],
-  ])('%d rollouts in %d minutes at generation %d: %s', (count, minutes, generation, verdict) => {
+  ])('%d rollouts in %d minutes at generation %d: %s', async (count, minutes, generation, verdict) => {
     const world = new ZalandoWorld();
     world.cluster.metadata.generation = generation;
     const event = world.event(world.cluster, 'Update', 'Performing rolling update');
     Object.assign(event, { type: 'Normal', count, firstTimestamp: ago(minutes) });
-    expect(world.look().verdict).toBe(verdict);
+    expect((await world.look()).verdict).toBe(verdict);
   });
 });

@@ -2,7 +2,7 @@
 import { slotsOf } from '../../../cli/dump/kinds.ts';
 import { Catalog } from '../../../forwarder/catalog.ts';
 import { configSchema } from '../../../shared/platform/config/schema.ts';
-import { diagnose } from '../../../shared/core/diagnose.ts';
+import { examine } from '../../../shared/core/examine.ts';
 import { excerpt } from '../../../shared/core/logs/excerpt.ts';
 import { operatorErrors } from '../../../shared/core/logs/operator.ts';
 import { operatorNamed } from '../../../shared/core/operators/operators.ts';
@@ -12,6 +12,9 @@ import * as make from './objects.ts';
 export const NOW = Date.parse('2026-11-02T10:00:00Z');
 /** The time this many minutes before now. */
 export const ago = (minutes) => make.iso(NOW - minutes * 60_000);
+
+const DEFAULTS = configSchema.parse({});
+const settingsOf = (config) => (config ? configSchema.parse(config) : DEFAULTS);
 
 export class World {
   objects = [];
@@ -116,8 +119,8 @@ export class World {
     return this.add(quota, { hard, used: { ...zero, ...used } });
   }
 
-  snapshot({ unread = {}, witnessed = {}, at = NOW, config = {} } = {}) {
-    const catalog = new Catalog(configSchema.parse(config).operators, {
+  snapshot({ unread = {}, witnessed = {}, at = NOW, config = undefined } = {}) {
+    const catalog = new Catalog(settingsOf(config).operators, {
       rejected(error) {
         throw error;
       },
@@ -133,31 +136,37 @@ export class World {
     return assemble(catalog.objectsOf(key).objects, { observedAt: make.iso(at), unread, witnessed });
   }
 
-  /** With the logs that the diagnosis asks for. */
-  observe({ config = {}, ...observation } = {}) {
-    const snapshot = this.snapshot({ ...observation, config });
-    const wanted = diagnose(snapshot, configSchema.parse(config));
-    const logs = wanted.logs.map(({ pod, container, dialect }) => {
-      const log = this.logs[`${pod}/${container}`] ?? this.logs[pod];
-      return {
-        pod,
-        container,
-        ...(log === undefined ? { lines: [], unread: 'forbidden' } : { lines: excerpt(log, dialect) }),
-      };
+  /** A log that the test did not give is forbidden. */
+  #reader() {
+    const logs = async (queries) =>
+      queries.map(({ pod, container, dialect }) => {
+        const log = this.logs[`${pod}/${container}`] ?? this.logs[pod];
+        return {
+          pod,
+          container,
+          ...(log === undefined ? { lines: [], unread: 'forbidden' } : { lines: excerpt(log, dialect) }),
+        };
+      });
+    const operatorLog = async ({ operator }) => ({
+      lines: operatorErrors(this.operatorLog, operatorNamed(operator).ownLog).get('db/pg') ?? [],
     });
-    const operatorLog =
-      wanted.wantsOperatorLog && this.operatorLog
-        ? {
-            lines:
-              operatorErrors(this.operatorLog, operatorNamed(snapshot.operator).ownLog).get('db/pg') ?? [],
-          }
-        : undefined;
-    return { ...snapshot, logs, operatorLog };
+    return this.operatorLog ? { logs, operatorLog } : { logs };
+  }
+
+  #examine(options = {}) {
+    return examine(this.snapshot(options), this.#reader(), settingsOf(options.config));
+  }
+
+  /** The snapshot, with the logs that the diagnosis asks for. */
+  async observe(options?) {
+    return (await this.#examine(options)).snapshot;
   }
 
   /** The diagnosis, with `verdict` as `Health/Cause` and each condition as `Status/Reason`. */
-  look(options = {}) {
-    const { diagnosis, ...rest } = diagnose(this.observe(options), configSchema.parse(options.config ?? {}));
+  async look(options?) {
+    const { diagnosis, ...rest } = await this.#examine(options);
+    // Tests compare whole results of worlds whose snapshots differ.
+    delete rest.snapshot;
     const [finding] = diagnosis.findings;
     return {
       ...diagnosis,
