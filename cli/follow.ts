@@ -8,13 +8,13 @@ import type { CnpgCluster } from '../shared/core/operators/cnpg/schemas.ts';
 import { messageOf, plain } from '../shared/core/text/plain.ts';
 import { SECOND } from '../shared/core/text/time.ts';
 
-export interface Patience {
+export interface FollowTimeouts {
   /** For the first answer. */
   pickup: number;
   timeout: number;
 }
 
-type Told = RawObject & { reason?: string; message?: string };
+type RebuildEvent = RawObject & { reason?: string; message?: string };
 
 const UNDONE: (string | undefined)[] = [STAGES.refused.reason, STAGES.failed.reason, STAGES.withdrawn.reason];
 
@@ -22,30 +22,30 @@ export async function follow(
   client: KubeClient,
   { metadata: { namespace, name, uid } }: CnpgCluster,
   id: string,
-  { pickup, timeout }: Patience,
+  { pickup, timeout }: FollowTimeouts,
 ): Promise<'done' | 'undone' | 'unanswered' | 'unfinished'> {
   const target = { resource: EVENTS, namespace, query: { fieldSelector: `involvedObject.uid=${uid}` } };
   const shown = new Set<string>();
   const startedAt = Date.now();
   let problem: string | undefined;
   for (;;) {
-    const told: Told[] = [];
+    const events: RebuildEvent[] = [];
     try {
       await client.list(target, (event) => {
-        if (event.metadata?.name?.startsWith(`${name}.${id}-`)) told.push(event);
+        if (event.metadata?.name?.startsWith(`${name}.${id}-`)) events.push(event);
       });
       problem = undefined;
     } catch (error) {
       if (problem !== messageOf(error)) console.error(`pgwhy: ${messageOf(error)}; trying again`);
       problem = messageOf(error);
     }
-    told.sort((a, b) => Number(a.metadata?.resourceVersion) - Number(b.metadata?.resourceVersion));
-    for (const { metadata, message = '' } of told) {
+    events.sort((a, b) => Number(a.metadata?.resourceVersion) - Number(b.metadata?.resourceVersion));
+    for (const { metadata, message = '' } of events) {
       if (!shown.has(metadata?.uid ?? '')) console.log(plain(message));
       shown.add(metadata?.uid ?? '');
     }
-    if (told.some(({ reason }) => reason === STAGES.done.reason)) return 'done';
-    if (told.some(({ reason }) => UNDONE.includes(reason))) return 'undone';
+    if (events.some(({ reason }) => reason === STAGES.done.reason)) return 'done';
+    if (events.some(({ reason }) => UNDONE.includes(reason))) return 'undone';
     const waited = Date.now() - startedAt;
     if (shown.size === 0 && !problem && waited >= pickup) return 'unanswered';
     if ((shown.size > 0 || problem) && waited >= timeout) return 'unfinished';

@@ -56,7 +56,7 @@ export class Catalog {
   /** Kept out of `#groups`, as there can be thousands. */
   readonly #ended = new Map<Group, EndedPods<Entry>>();
   /** The pods and claims that name each node. */
-  readonly #tenants = new Index<Entry>();
+  readonly #byNode = new Index<Entry>();
   readonly #databases = new Map<Key, string>();
   readonly #namespaces = new Index<Key>();
   readonly #events = new EventIndex();
@@ -93,7 +93,7 @@ export class Catalog {
     this.#unindex(entry);
     entry.content = content;
     entry.node = trimmed instanceof MalformedError ? undefined : nodeOf(slot, trimmed);
-    this.#tenants.add(entry.node, entry);
+    this.#byNode.add(entry.node, entry);
     this.#entries.set(uid, entry);
     if (slot === 'pods' && !(trimmed instanceof MalformedError) && hasEnded(trimmed as Pod)) {
       const ended = this.#ended.get(group) ?? new EndedPods<Entry>();
@@ -158,7 +158,7 @@ export class Catalog {
 
   /** The nodes that pods and claims name. */
   namedNodes(): string[] {
-    return [...this.#tenants.keys()];
+    return [...this.#byNode.keys()];
   }
 
   /** Undefined if the database is absent or its resource is malformed. */
@@ -182,7 +182,7 @@ export class Catalog {
     if (!resource) return undefined;
     const ended = this.#ended
       .get(key)
-      ?.telling(operatorNamed(operator).instanceNames(resource, found.claims), found.jobs);
+      ?.relevant(operatorNamed(operator).instanceNames(resource, found.claims), found.jobs);
     own.push(...take(ended ?? []));
     const nodes = new Set(own.flatMap(({ node }) => (node ? `node/${node}` : [])));
     take([`namespace/${namespace}`, `operator/${operator}`, ...nodes].flatMap(entriesIn));
@@ -199,13 +199,13 @@ export class Catalog {
     ended?.delete(entry);
     if (ended?.size === 0) this.#ended.delete(entry.group);
     this.#groups.drop(entry.group, entry);
-    this.#tenants.drop(entry.node, entry);
+    this.#byNode.drop(entry.node, entry);
   }
 
   /** A database that was deleted and created again during a gap shows only as a new UID. */
   #register(key: Key, uid: string): void {
-    const namesake = this.#databases.get(key);
-    if (namesake !== undefined && namesake !== uid) this.remove(namesake);
+    const previousUid = this.#databases.get(key);
+    if (previousUid !== undefined && previousUid !== uid) this.remove(previousUid);
     this.#databases.set(key, uid);
     this.#namespaces.add(partsOf(key).namespace, key);
   }
@@ -232,7 +232,7 @@ export class Catalog {
     const [shared, name = ''] = group.split('/');
     if (shared === 'namespace') return [...(this.#namespaces.get(name) ?? [])];
     if (shared === 'node')
-      return [...new Set([...(this.#tenants.get(name) ?? [])].map((tenant) => tenant.group))];
+      return [...new Set([...(this.#byNode.get(name) ?? [])].map((entry) => entry.group))];
     if (shared === 'operator') return [...this.#databases.keys()].filter((key) => key.startsWith(`${name}/`));
     return [group];
   }

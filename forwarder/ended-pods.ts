@@ -55,16 +55,16 @@ export class EndedPods<Value> {
   }
 
   /** The instances' own pods, each Job's first and last attempts, and a few more: the oldest, since those stay the same. */
-  telling(instanceNames: string[], jobs: Job[]): Value[] {
+  relevant(instanceNames: string[], jobs: Job[]): Value[] {
     const list = (key: string): Ended<Value>[] => this.#lists.get(key) ?? [];
     const attempts = jobs.map(({ metadata }) => list(`job/${metadata.name}`));
     this.#instances = new Set(instanceNames);
-    const telling = [
+    const relevant = [
       ...[...this.#instances].flatMap((name) => list(`name/${name}`)),
       ...attempts.flatMap((all) => [...all.slice(0, 1), ...all.slice(-ENDED_PODS_KEPT)]),
       ...list('all').slice(0, ENDED_PODS_KEPT),
     ];
-    return [...new Set(telling.map(({ value }) => value))];
+    return [...new Set(relevant.map(({ value }) => value))];
   }
 }
 

@@ -10,7 +10,7 @@ const WATCHED_KINDS = new Set([
   ...SUBJECTS.map((part) => kindOf(part).kind),
 ]);
 /** Most strays are about other workloads, but a few are early news of an object that another watch has yet to deliver. */
-const STRAYS_KEPT = 1000;
+const MAX_UNMATCHED = 1000;
 
 interface Subject {
   kind: string;
@@ -27,7 +27,7 @@ export class EventIndex {
   readonly #subjects = new Map<string, string>();
   /** Both by the object that they are about. */
   readonly #events = new Map<string, KubeEvent[]>();
-  readonly #strays = new Map<string, KubeEvent[]>();
+  readonly #unmatched = new Map<string, KubeEvent[]>();
 
   static wants(raw: RawObject): boolean {
     const { involvedObject, source } = raw as Partial<KubeEvent>;
@@ -38,12 +38,13 @@ export class EventIndex {
   add(event: KubeEvent): string | undefined {
     const id = idOf({ ...event.involvedObject, namespace: event.metadata.namespace });
     const uid = this.#uids.get(id);
-    const shelf = uid ? this.#events : this.#strays;
-    const others = (shelf.get(id) ?? []).filter(({ metadata }) => metadata.uid !== event.metadata.uid);
+    const index = uid ? this.#events : this.#unmatched;
+    const others = (index.get(id) ?? []).filter(({ metadata }) => metadata.uid !== event.metadata.uid);
     // Setting anew moves a stray to the young end of the map.
-    shelf.delete(id);
-    shelf.set(id, distinctEvents([event, ...others]));
-    if (this.#strays.size > STRAYS_KEPT) this.#strays.delete(this.#strays.keys().next().value ?? '');
+    index.delete(id);
+    index.set(id, distinctEvents([event, ...others]));
+    if (this.#unmatched.size > MAX_UNMATCHED)
+      this.#unmatched.delete(this.#unmatched.keys().next().value ?? '');
     return uid;
   }
 
@@ -54,12 +55,12 @@ export class EventIndex {
   /** From now on, Events about this object are kept. */
   claim(subject: Subject & { uid: string }): void {
     const id = idOf(subject);
-    const namesake = this.#uids.get(id);
-    if (namesake !== undefined && namesake !== subject.uid) this.release(namesake);
+    const previousUid = this.#uids.get(id);
+    if (previousUid !== undefined && previousUid !== subject.uid) this.release(previousUid);
     this.#uids.set(id, subject.uid);
     this.#subjects.set(subject.uid, id);
-    const early = this.#strays.get(id) ?? [];
-    this.#strays.delete(id);
+    const early = this.#unmatched.get(id) ?? [];
+    this.#unmatched.delete(id);
     for (const event of early) this.add(event);
   }
 

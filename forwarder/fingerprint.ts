@@ -15,13 +15,13 @@ export function fingerprint(snapshot: Snapshot, diagnosis: Diagnosis): string {
     ...resource.status,
     conditions: (resource.status.conditions ?? []).filter((condition) => !isOurs(condition)),
   };
-  const told = events
+  const eventKeys = events
     .map((event) => [event.involvedObject.uid, event.reason, withoutUsage(gist(event))].join())
     .sort();
   // A quota's usage, the nodes and the operator are shared by many, and matter only through the diagnosis.
   const limits = quotas.map((quota) => [quota.metadata.uid, quota.spec, quota.status.hard]);
   return stableId(
-    JSON.stringify([{ ...resource, status }, pods, claims, limits, [...new Set(told)], logs, unread]),
+    JSON.stringify([{ ...resource, status }, pods, claims, limits, [...new Set(eventKeys)], logs, unread]),
     JSON.stringify([own, namespaces, operatorLog?.unread]),
     withoutUsage(JSON.stringify(diagnosis)),
   );

@@ -16,12 +16,12 @@ import { refOf } from '../shared/core/snapshot/assemble.ts';
 import { messageOf } from '../shared/core/text/plain.ts';
 import { HOUR, SECOND } from '../shared/core/text/time.ts';
 import { Catalog } from './catalog.ts';
-import { Feeds } from './feeds.ts';
+import { Watches } from './watches.ts';
 import { keyOf, partsOf, type Key } from './placement.ts';
 import { Tracker, type Observation, type TrackerSettings } from './tracker.ts';
 
 /** Where the forwarder's news goes. Calls are made in the order that the news happened. */
-export interface Outlet {
+export interface SnapshotPublisher {
   observed(observation: Observation): Promise<void>;
   removed(database: DatabaseRef, as: Removal): Promise<void>;
   inventory(uids: string[]): Promise<void>;
@@ -31,7 +31,7 @@ export interface ForwarderOptions {
   client: KubeClient;
   scopes: Scope[];
   settings: TrackerSettings;
-  outlet: Outlet;
+  publisher: SnapshotPublisher;
   logger: Logger;
   /** Whether `pgwhy.io/ignore` takes a database out of sight. */
   honoursIgnore: boolean;
@@ -40,13 +40,13 @@ export interface ForwarderOptions {
 interface Watched {
   tracker: Tracker;
   /** `again` means that something changed during the look in progress. */
-  state: 'idle' | 'queued' | 'looking' | 'again' | 'deferred';
+  state: 'idle' | 'queued' | 'running' | 'again' | 'deferred';
   /** Of its place in the queue. */
   urgency: Urgency;
   timer?: NodeJS.Timeout;
-  left?: Removal;
+  removal?: Removal;
   /** The parts that were unread at the last look. */
-  blindTo?: string;
+  unreadParts?: string;
   /** The warning about the fields of its resource that were unread at the last look. */
   unreadFields?: string;
 }
@@ -55,14 +55,14 @@ const RETRY_DELAY = 2 * SECOND;
 
 export class Forwarder {
   readonly #catalog: Catalog;
-  readonly #feeds: Feeds;
+  readonly #watches: Watches;
   readonly #watched = new Map<Key, Watched>();
-  readonly #looks = new FairQueue({ concurrency: 32, perNamespace: 16 });
+  readonly #queue = new FairQueue({ concurrency: 32, perNamespace: 16 });
   /** The calls to the outlet that are in progress. */
   readonly #sending = new Set<Promise<void>>();
   readonly #stop = new AbortController();
   #inventoryTimer?: NodeJS.Timeout;
-  #owesInventory = false;
+  #isInventoryDue = false;
 
   constructor(private readonly options: ForwarderOptions) {
     const { client, scopes, settings, logger } = options;
@@ -76,12 +76,12 @@ export class Forwarder {
       removed: (key, database) => this.#forget(key, database),
       rejected: (error) => logger.warn(error.message),
     });
-    this.#feeds = new Feeds({
+    this.#watches = new Watches({
       client,
       catalog: this.#catalog,
       sources: sourcesFor(settings.operators, scopes),
       logger,
-      isGuest: scopes.some(({ name }) => name),
+      hasUserRights: scopes.some(({ name }) => name),
       onChange: () => this.#resume(),
       onListed: () => this.#takeInventory(),
     });
@@ -89,13 +89,13 @@ export class Forwarder {
 
   /** Resolves after `stop`, once the outlet has taken what it was given. A look that is still reading sends nothing. */
   async run(): Promise<void> {
-    await this.#feeds.run(this.#stop.signal);
+    await this.#watches.run(this.#stop.signal);
     await Promise.allSettled(this.#sending);
   }
 
   stop(): void {
     this.#stop.abort();
-    this.#looks.clear();
+    this.#queue.clear();
     clearTimeout(this.#inventoryTimer);
     for (const { timer } of this.#watched.values()) clearTimeout(timer);
   }
@@ -111,15 +111,15 @@ export class Forwarder {
   }
 
   isSynced(): boolean {
-    return this.#feeds.isSynced();
+    return this.#watches.isSynced();
   }
 
   /** Why it is not synced, if that is known. */
   problem(): string | undefined {
-    return this.#feeds.problem();
+    return this.#watches.problem();
   }
 
-  #schedule(key: Key, isNews = true): void {
+  #schedule(key: Key, isChange = true): void {
     if (this.#stop.signal.aborted || !this.#catalog.has(key)) return;
     const watched = this.#watched.get(key) ?? {
       tracker: this.#newTracker(),
@@ -127,11 +127,11 @@ export class Forwarder {
       urgency: 'later',
     };
     this.#watched.set(key, watched);
-    if (watched.state === 'looking') watched.state = 'again';
+    if (watched.state === 'running') watched.state = 'again';
     if (watched.state === 'again' || (watched.state === 'queued' && watched.urgency === 'down')) return;
     const { operator, namespace } = partsOf(key);
-    if (watched.state === 'deferred' && !this.#feeds.view(operator, namespace)) return;
-    const objects = isNews ? this.#catalog.objectsOf(key)?.objects : undefined;
+    if (watched.state === 'deferred' && !this.#watches.view(operator, namespace)) return;
+    const objects = isChange ? this.#catalog.objectsOf(key)?.objects : undefined;
     const urgency = !objects
       ? 'later'
       : operatorNamed(objects.operator).seemsDown(objects)
@@ -141,8 +141,8 @@ export class Forwarder {
     Object.assign(watched, { state: 'queued', urgency });
     // A database that goes down while it waits gets a second, earlier place, and its first then counts for nothing.
     const isDue = (): boolean => watched.state === 'queued' && watched.urgency === urgency;
-    void this.#looks.add({ priority: URGENCY[urgency], namespace }, async (release) => {
-      if (isDue()) await this.#attend(key, watched, release);
+    void this.#queue.add({ priority: URGENCY[urgency], namespace }, async (release) => {
+      if (isDue()) await this.#process(key, watched, release);
     });
   }
 
@@ -150,15 +150,15 @@ export class Forwarder {
     return new Tracker(this.options.client, this.options.settings);
   }
 
-  async #attend(key: Key, watched: Watched, release: () => void): Promise<void> {
-    watched.state = 'looking';
+  async #process(key: Key, watched: Watched, release: () => void): Promise<void> {
+    watched.state = 'running';
     // Lets the rest of a burst arrive, and keeps a long queue from starving the sockets.
     await nextTurn();
     clearTimeout(watched.timer);
-    watched.state = 'looking';
+    watched.state = 'running';
     let delay: number | undefined;
     try {
-      delay = await this.#look(key, watched, release);
+      delay = await this.#reconcile(key, watched, release);
     } catch (error) {
       if (!this.#stop.signal.aborted)
         this.options.logger.warn(`${key.slice(key.indexOf('/') + 1)}: ${messageOf(error)}; trying again`);
@@ -173,37 +173,38 @@ export class Forwarder {
   }
 
   /** Returns the time until the next look, or undefined if this one must wait for the watches. */
-  async #look(key: Key, watched: Watched, release: () => void): Promise<number | undefined> {
-    const { client, outlet } = this.options;
+  async #reconcile(key: Key, watched: Watched, release: () => void): Promise<number | undefined> {
+    const { client, publisher } = this.options;
     const isCurrent = (): boolean => this.#watched.get(key) === watched && !this.#stop.signal.aborted;
     const found = this.#catalog.objectsOf(key);
     if (!found || !isCurrent()) return Infinity;
     const { objects } = found;
     this.#warnOfUnreadFields(objects, watched);
 
-    const unread = this.#feeds.view(objects.operator, objects.resource.metadata.namespace);
-    watched.blindTo = unread && Object.keys(unread).join();
+    const unread = this.#watches.view(objects.operator, objects.resource.metadata.namespace);
+    watched.unreadParts = unread && Object.keys(unread).join();
     // A deletion is never taken back, though the watches may show no sign of it.
-    let left = watched.left === 'deleted' ? watched.left : this.#reasonToLeave(objects);
-    if (!left) {
+    let removal = watched.removal === 'deleted' ? watched.removal : this.#removalReason(objects);
+    if (!removal) {
       if (!unread) return undefined;
-      watched.left = undefined;
+      watched.removal = undefined;
       const send = async (observation: Observation): Promise<void> => {
         // Sent after the news of its deletion, a snapshot would revive the database.
-        if (isCurrent()) await this.#track(outlet.observed(observation));
+        if (isCurrent()) await this.#track(publisher.observed(observation));
       };
       // A look that waits for logs gives up its place, since a kubelet may never answer.
-      left = await watched.tracker.look(
+      removal = await watched.tracker.reconcile(
         objects,
         { ...unread, ...found.unread },
         watched.urgency,
         send,
         release,
       );
-      if (!left) return watched.tracker.nextLookAt - client.now();
+      if (!removal) return watched.tracker.nextReconcileAt - client.now();
     }
-    if (watched.left !== left && isCurrent()) await this.#track(outlet.removed(refOf(objects), left));
-    Object.assign(watched, { left, tracker: this.#newTracker() });
+    if (watched.removal !== removal && isCurrent())
+      await this.#track(publisher.removed(refOf(objects), removal));
+    Object.assign(watched, { removal, tracker: this.#newTracker() });
     return Infinity;
   }
 
@@ -214,7 +215,7 @@ export class Forwarder {
     watched.unreadFields = fields;
   }
 
-  #reasonToLeave(objects: DatabaseObjects): Removal | undefined {
+  #removalReason(objects: DatabaseObjects): Removal | undefined {
     const { resource, namespaces } = objects;
     if (isBeingDeleted(objects)) return 'deleted';
     const isIgnored = [resource, ...namespaces].some(
@@ -226,33 +227,36 @@ export class Forwarder {
   #forget(key: Key, database: DatabaseRef): void {
     clearTimeout(this.#watched.get(key)?.timer);
     this.#watched.delete(key);
-    this.#deliver(this.options.outlet.removed(database, 'deleted'));
+    this.#deliver(this.options.publisher.removed(database, 'deleted'));
   }
 
   /** Takes up the looks that waited for the watches, and those for which what can be read has changed. */
   #resume(): void {
-    if (this.#owesInventory) this.#takeInventory();
+    if (this.#isInventoryDue) this.#takeInventory();
     const views = new Map<string, string | undefined>();
     for (const [key] of this.#catalog.databases()) {
       const { operator, namespace } = partsOf(key);
       const place = `${operator}/${namespace}`;
       if (!views.has(place)) {
-        const view = this.#feeds.view(operator, namespace);
+        const view = this.#watches.view(operator, namespace);
         views.set(place, view && Object.keys(view).join());
       }
       const watched = this.#watched.get(key);
       if (watched?.state === 'queued') continue;
-      const blindTo = views.get(place);
-      if (blindTo !== undefined && (watched?.state === 'deferred' || watched?.blindTo !== blindTo))
+      const unreadParts = views.get(place);
+      if (
+        unreadParts !== undefined &&
+        (watched?.state === 'deferred' || watched?.unreadParts !== unreadParts)
+      )
         this.#schedule(key);
     }
   }
 
   #takeInventory(): void {
-    this.#owesInventory = !this.#feeds.knowsDatabases();
-    if (this.#owesInventory) return;
+    this.#isInventoryDue = !this.#watches.knowsDatabases();
+    if (this.#isInventoryDue) return;
     this.#inventoryIn(HOUR);
-    this.#deliver(this.options.outlet.inventory(this.#catalog.databases().map(([, uid]) => uid)));
+    this.#deliver(this.options.publisher.inventory(this.#catalog.databases().map(([, uid]) => uid)));
   }
 
   /** An inventory makes up for any removal or inventory that was lost. */

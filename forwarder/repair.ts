@@ -8,7 +8,7 @@ import { MINUTE, SECOND } from '../shared/core/text/time.ts';
 /** Bounds a tug of war with something that keeps wiping them. */
 const FIRST_WAIT = SECOND;
 /** A writer that is only behind, as in a storm, is not helped by being asked every second. */
-const LONGEST_WAIT = MINUTE;
+const MAX_WAIT = MINUTE;
 
 export class Repair {
   at = Infinity;
@@ -19,7 +19,7 @@ export class Repair {
     if (doMatch) this.#wait = FIRST_WAIT;
     this.at = doMatch ? Infinity : sentAt + this.#wait;
     if (now < this.at) return false;
-    this.#wait = Math.min(2 * this.#wait, LONGEST_WAIT);
+    this.#wait = Math.min(2 * this.#wait, MAX_WAIT);
     this.at = now + this.#wait;
     return true;
   }

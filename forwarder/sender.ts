@@ -5,7 +5,7 @@ import type { BusEvent } from '../shared/core/model/events.ts';
 import type { Logger } from '../shared/core/model/logger.ts';
 import { messageOf } from '../shared/core/text/plain.ts';
 import { SECOND } from '../shared/core/text/time.ts';
-import { HEARTBEAT } from './outlet.ts';
+import { HEARTBEAT } from './publisher.ts';
 
 export interface SenderOptions {
   put: (batch: BusEvent[]) => Promise<Rejection[]>;
@@ -13,9 +13,9 @@ export interface SenderOptions {
   onOutcome: (outcome: 'done' | 'retried' | 'dead') => void;
 }
 
-const LONGEST_BACKOFF = 15 * SECOND;
+const MAX_BACKOFF = 15 * SECOND;
 /** Long enough for a burst to fill a batch, too short to notice. */
-const GATHER = 10;
+const BATCH_DELAY = 10;
 
 export class Sender {
   readonly #unsent = new Map<string, BusEvent>();
@@ -45,12 +45,12 @@ export class Sender {
   }
 
   async #drain(): Promise<void> {
-    await sleep(GATHER);
+    await sleep(BATCH_DELAY);
     while (this.#unsent.size > 0) {
       this.#failures = (await this.#sendBatch()) ? 0 : this.#failures + 1;
       if (this.#failures === 0) continue;
       if (this.#stop.signal.aborted) break;
-      const backoff = Math.min(100 * 2 ** this.#failures, LONGEST_BACKOFF);
+      const backoff = Math.min(100 * 2 ** this.#failures, MAX_BACKOFF);
       await sleep(backoff, undefined, { signal: this.#stop.signal }).catch(() => undefined);
     }
     this.#draining = undefined;

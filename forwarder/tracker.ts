@@ -25,7 +25,7 @@ import { keyOf } from './placement.ts';
 import { readOnce } from './read.ts';
 import { conditionsMatch, lacksEvidence, Repair, reportsTrouble } from './repair.ts';
 import { isTerminating } from './termination.ts';
-import { Witness } from './witness.ts';
+import { History } from './history.ts';
 
 export interface TrackerSettings extends DiagnosisSettings {
   incidents: IncidentSettings;
@@ -49,9 +49,9 @@ const GONE_RECHECK = 10 * SECOND;
 
 export class Tracker {
   readonly #logs = new LogCache();
-  readonly #witness = new Witness();
+  readonly #history = new History();
   #operatorLog?: OperatorLog;
-  #isFirstLook = true;
+  #isFirstReconcile = true;
   /** Of the cached objects at the last look. */
   #seen?: string;
   #sent?: { fingerprint: string; at: number; diagnosis: Diagnosis; lacksEvidence: boolean };
@@ -72,7 +72,7 @@ export class Tracker {
   ) {}
 
   /** By the API server's clock. */
-  get nextLookAt(): number {
+  get nextReconcileAt(): number {
     return Math.max(this.#notBefore, Math.min(this.#dueAt(), this.#repair.at));
   }
 
@@ -95,14 +95,14 @@ export class Tracker {
   }
 
   #noteMovement(): void {
-    this.#witness.noteMovement(this.client.now());
+    this.#history.noteMovement(this.client.now());
   }
 
   /**
    * `send` is called at most once, and `onWait` before logs are waited for. If anything fails, the next look starts
    * again. Returns `deleted`, having sent nothing, if the database's namespace turns out to be terminating.
    */
-  async look(
+  async reconcile(
     objects: DatabaseObjects,
     unread: Unread,
     urgency: Urgency,
@@ -113,9 +113,9 @@ export class Tracker {
     const isDue = this.#dueAt() <= now;
     const client = this.client.at(urgency);
     const mustSend = this.#resendAt() <= now;
-    const isFirstLook = this.#isFirstLook;
-    if (isFirstLook) this.#meet(objects.resource);
-    this.#witness.noteResource(objects, now);
+    const isFirstReconcile = this.#isFirstReconcile;
+    if (isFirstReconcile) this.#initialise(objects.resource);
+    this.#history.noteResource(objects, now);
 
     let snapshot = this.#assemble(objects, unread);
     this.#dependsOnUsage = dependsOnUsage(snapshot);
@@ -152,7 +152,7 @@ export class Tracker {
       mustConfirm ||
       this.#hasLostObjects ||
       snapshot.pods.some(({ metadata }) => metadata.deletionTimestamp) ||
-      (isFirstLook && first.diagnosis.health !== 'Healthy' && 'namespaces' in unread);
+      (isFirstReconcile && first.diagnosis.health !== 'Healthy' && 'namespaces' in unread);
     this.#hasLostObjects = false;
     const may = { list: !('namespaces' in unread), write: this.settings.expectsConditions };
     if (mayBeGoing && (await isTerminating(client, objects.resource.metadata.namespace, may)))
@@ -168,8 +168,8 @@ export class Tracker {
     };
     const { diagnosis, recheckAt, ...examination } = await examine(snapshot, reader, this.settings, first);
     snapshot = examination.snapshot;
-    this.#witness.noteDiagnosis(diagnosis, snapshot.unread, instant(snapshot.observedAt));
-    snapshot.witnessed.steadySince = this.#witness.times.steadySince;
+    this.#history.noteDiagnosis(diagnosis, snapshot.unread, instant(snapshot.observedAt));
+    snapshot.witnessed.steadySince = this.#history.times.steadySince;
 
     const current = fingerprint(snapshot, diagnosis);
     if (current !== this.#sent?.fingerprint || mustSend || needsRepair) {
@@ -189,8 +189,8 @@ export class Tracker {
     return Math.min(...this.#followUps, (this.#sent?.at ?? Infinity) + HOUR);
   }
 
-  #meet({ status }: Resource): void {
-    this.#isFirstLook = false;
+  #initialise({ status }: Resource): void {
+    this.#isFirstReconcile = false;
     this.#isTroubled = reportsTrouble(status.conditions ?? []);
     // Whatever is missing may have gone only a moment ago, unless we have reported it already.
     if (!this.#isTroubled) this.#noteMovement();
@@ -200,7 +200,7 @@ export class Tracker {
     return assemble(objects, {
       observedAt: timestamp(this.client.now()),
       unread,
-      witnessed: this.#witness.times,
+      witnessed: this.#history.times,
     });
   }
 
@@ -212,7 +212,7 @@ export class Tracker {
     const isLifted = isOverQuota(this.#sent?.diagnosis) && !isOverQuota(first.diagnosis);
     if (!isLifted || snapshot.unread.quotas || !first.inferred) return first;
     this.#noteMovement();
-    snapshot.witnessed = this.#witness.times;
+    snapshot.witnessed = this.#history.times;
     return diagnose(snapshot, this.settings);
   }
 

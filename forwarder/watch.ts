@@ -18,10 +18,10 @@ export interface WatchListener {
 }
 
 const FIRST_BACKOFF = SECOND / 4;
-const LONGEST_BACKOFF = 5 * SECOND;
+const MAX_BACKOFF = 5 * SECOND;
 /** For a kind that is not installed or not allowed, which is most often meant to stay so. */
-const LONGEST_WAIT = 30 * SECOND;
-const SETBACKS_THAT_LAST = 20;
+const MAX_WAIT = 30 * SECOND;
+const PERSISTENT_FAILURES = 20;
 
 export async function listAndWatch(
   client: KubeClient,
@@ -30,7 +30,7 @@ export async function listAndWatch(
   signal: AbortSignal,
 ): Promise<void> {
   let version: string | undefined;
-  let setbacks = 0;
+  let failures = 0;
 
   async function list(): Promise<string> {
     listener.listing();
@@ -64,13 +64,13 @@ export async function listAndWatch(
   while (!isStopped()) {
     let openedAt = Infinity;
     let asked: number | undefined;
-    let longest = LONGEST_BACKOFF;
+    let longest = MAX_BACKOFF;
     try {
       version ??= await list();
       openedAt = Date.now();
       await watch(version);
       if (Date.now() - openedAt > SECOND) {
-        setbacks = 0;
+        failures = 0;
         continue;
       }
     } catch (thrown) {
@@ -80,12 +80,12 @@ export async function listAndWatch(
       if (!hasStatus(error, 410)) listener.failed(error);
       else listener.listing();
       asked = error instanceof ApiError ? error.retryAfter : undefined;
-      if (hasStatus(error, 403, 404) && setbacks > SETBACKS_THAT_LAST) longest = LONGEST_WAIT;
-      if (Date.now() - openedAt > LONGEST_BACKOFF) setbacks = 0;
+      if (hasStatus(error, 403, 404) && failures > PERSISTENT_FAILURES) longest = MAX_WAIT;
+      if (Date.now() - openedAt > MAX_BACKOFF) failures = 0;
       // One dropped connection can resume. After more, the server may have another history than the one we knew.
-      if (!hasStatus(error, 429) && (error instanceof ApiError || setbacks > 0)) version = undefined;
+      if (!hasStatus(error, 429) && (error instanceof ApiError || failures > 0)) version = undefined;
     }
-    const backoff = Math.min(FIRST_BACKOFF * 2 ** setbacks++, longest) * (0.5 + Math.random() / 2);
+    const backoff = Math.min(FIRST_BACKOFF * 2 ** failures++, longest) * (0.5 + Math.random() / 2);
     await sleep(asked ?? backoff, undefined, { signal }).catch(() => undefined);
   }
 }

@@ -23,7 +23,7 @@ export interface ConnectOptions {
 }
 
 /** An API server that is starting refuses everyone for a moment. */
-const REFUSAL_PATIENCE = { first: SECOND, later: 15 * SECOND };
+const FORBIDDEN_GRACE = { first: SECOND, later: 15 * SECOND };
 const FIRST_CONTACT = 3 * SECOND;
 
 /** Returns the scopes to watch, or throws an error that names what is missing. */
@@ -56,13 +56,13 @@ export async function connect(
     } catch (error) {
       if (hasStatus(error, 403)) {
         refusedAt ??= Date.now();
-        if (Date.now() - refusedAt >= REFUSAL_PATIENCE[previous ? 'later' : 'first']) throw error;
+        if (Date.now() - refusedAt >= FORBIDDEN_GRACE[previous ? 'later' : 'first']) throw error;
       } else {
-        const mayPass =
+        const isTransient =
           error instanceof Unreachable ||
           (error instanceof ApiError && (error.status >= 500 || error.status === 429));
         // Where pgwhy has run before, silence is an outage and not a wrong address.
-        if (!mayPass || (!previous && Date.now() - startedAt > FIRST_CONTACT)) throw error;
+        if (!isTransient || (!previous && Date.now() - startedAt > FIRST_CONTACT)) throw error;
         if (previous) logger.warn(`${error.message}; trying again`);
       }
       await sleep(SECOND);

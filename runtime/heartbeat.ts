@@ -1,7 +1,7 @@
 // Signs of life, so that something notices when pgwhy stops doing its job.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Forwarder } from '../forwarder/forwarder.ts';
-import type { EventOutlet } from '../forwarder/outlet.ts';
+import type { SiteEventPublisher } from '../forwarder/publisher.ts';
 import type { Config } from '../shared/platform/config/schema.ts';
 import { resolveUrl } from '../shared/platform/secrets/resolve.ts';
 import type { Logger } from '../shared/core/model/logger.ts';
@@ -10,9 +10,9 @@ import { messageOf } from '../shared/core/text/plain.ts';
 import { SECOND } from '../shared/core/text/time.ts';
 
 /** Tells the watchdog how the forwarder is: at each interval, and as soon as it is back in sync. */
-export async function beat(
+export async function sendHeartbeats(
   forwarder: Forwarder,
-  outlet: EventOutlet,
+  publisher: SiteEventPublisher,
   interval: number,
   stop: AbortSignal,
 ): Promise<void> {
@@ -21,7 +21,7 @@ export async function beat(
   while (!stop.aborted) {
     const synced = forwarder.isSynced();
     if (Date.now() >= dueAt || (synced && !wasSynced)) {
-      await outlet.heartbeat({ synced, problem: synced ? undefined : forwarder.problem() });
+      await publisher.heartbeat({ synced, problem: synced ? undefined : forwarder.problem() });
       [dueAt, wasSynced] = [Date.now() + interval, synced];
     }
     await sleep(SECOND, undefined, { signal: stop }).catch(() => undefined);

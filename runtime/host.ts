@@ -12,9 +12,9 @@ import { pathOf } from '../shared/core/model/diagnosis.ts';
 import type { BusEvent } from '../shared/core/model/events.ts';
 import type { Logger } from '../shared/core/model/logger.ts';
 import { timestamp } from '../shared/core/text/time.ts';
-import type { Courier } from '../shared/notify/courier.ts';
+import type { Notifier } from '../shared/notify/notifier.ts';
 import type { Receiver } from '../shared/notify/receivers/receiver.ts';
-import { ringTimers } from '../shared/notify/timers.ts';
+import { fireDueTimers } from '../shared/notify/timers.ts';
 import type { Handler } from '../shared/platform/bus/handler.ts';
 import { LocalBus, type BusObserver, type Consumer } from '../shared/platform/bus/local.ts';
 import { dueRebuilds } from '../shared/platform/bus/rebuilds.ts';
@@ -54,7 +54,7 @@ export interface Host {
   /** Called directly, not through the queue: after a restart the forwarder sends everything afresh. */
   classify: Handler;
   /** Rings the receivers' timers that are due, or those that will be `by` then. */
-  ring: (by?: number) => Promise<void>;
+  fireTimers: (by?: number) => Promise<void>;
   followRebuilds: () => Promise<void>;
 }
 
@@ -125,18 +125,18 @@ export function startHost(options: HostOptions): Host {
     },
   ];
   bus.start(consumers);
-  const ring = (by?: number): Promise<void> =>
-    ringTimers({ store, bus }, site, { receivers: [...receivers.keys()], now: now(), by });
+  const fireTimers = (by?: number): Promise<void> =>
+    fireDueTimers({ store, bus }, site, { receivers: [...receivers.keys()], now: now(), by });
   async function followRebuilds(): Promise<void> {
     const due = await dueRebuilds(store, site, timestamp(now()));
     // While a database's look waits for a retry, more of them would only pile up.
     await bus.publish(due.filter((event) => !bus.isBusyWith('remediate', databaseKey(event))));
   }
-  return { store, bus, classify, ring, followRebuilds };
+  return { store, bus, classify, fireTimers, followRebuilds };
 }
 
-function consumerFor(courier: Courier): Consumer {
-  const { name, receiver } = courier;
+function consumerFor(notifier: Notifier): Consumer {
+  const { name, receiver } = notifier;
   const [subscription, createHandler] =
     receiver.kind === 'ticket'
       ? (['tickets', ticketsHandler] as const)
@@ -144,7 +144,7 @@ function consumerFor(courier: Courier): Consumer {
   return {
     id: `${subscription}:${name}`,
     subscription,
-    handler: createHandler(courier, exclusively()),
+    handler: createHandler(notifier, exclusively()),
     wants: ({ detail }) => !('receiver' in detail) || (detail.receiver ?? name) === name,
     keyOf: databaseKey,
   };
@@ -169,7 +169,7 @@ function observer(
       onOutcome?.(consumer, 'retried');
       logger.warn(`${consumer}: ${reason}; trying again`);
     },
-    buried({ consumer, event }, why) {
+    deadLettered({ consumer, event }, why) {
       onOutcome?.(consumer, 'dead');
       const reason = `gave up on ${event['detail-type']}: ${why}`;
       logger.error(`${consumer}: ${reason}`);

@@ -2,8 +2,8 @@ import { isTicket, type ReceiverConfig } from '../shared/platform/config/receive
 import type { Config } from '../shared/platform/config/schema.ts';
 import { UserError } from '../shared/core/model/errors.ts';
 import type { Receiver, ReceiverOptions } from '../shared/notify/receivers/receiver.ts';
-import { createNotifier } from '../shared/notify/receivers/registry.ts';
-import { createTicketer } from '../shared/notify/receivers/tickets/registry.ts';
+import { createNotifyReceiver } from '../shared/notify/receivers/registry.ts';
+import { createTicketReceiver } from '../shared/notify/receivers/tickets/registry.ts';
 import { messageOf } from '../shared/core/text/plain.ts';
 
 const FROM_ENVIRONMENT: Record<string, ReceiverConfig> = {
@@ -14,7 +14,9 @@ export function createReceiver(
   settings: ReceiverConfig,
   options: ReceiverOptions = { senders: 1 },
 ): Receiver {
-  return isTicket(settings) ? createTicketer(settings, options) : createNotifier(settings, options);
+  return isTicket(settings)
+    ? createTicketReceiver(settings, options)
+    : createNotifyReceiver(settings, options);
 }
 
 /** The configured receivers by name. A dry run sends nothing, so it needs none of their secrets. */

@@ -23,7 +23,7 @@ interface Start {
   giveUp: (error: unknown) => Promise<never>;
 }
 
-export async function takeUp(
+export async function startUp(
   client: KubeClient,
   { site, stateDir }: Site,
   options: ConnectOptions,

@@ -10,8 +10,8 @@ import { createEvent, stableId } from '../../shared/core/model/events.ts';
 import type { Logger } from '../../shared/core/model/logger.ts';
 import { counted } from '../../shared/core/text/plain.ts';
 import { SECOND, timestamp } from '../../shared/core/text/time.ts';
-import { deliveryKey } from '../../shared/notify/courier.ts';
-import { forgive } from '../../shared/notify/status.ts';
+import { deliveryKey } from '../../shared/notify/notifier.ts';
+import { clearRetryDelay } from '../../shared/notify/status.ts';
 import type { LocalBus } from '../../shared/platform/bus/local.ts';
 import { actionEvent } from '../../shared/platform/bus/records.ts';
 import type { Config } from '../../shared/platform/config/schema.ts';
@@ -57,7 +57,7 @@ export function retireEmbedded(
     store: opened.store,
     async finish(actions, states) {
       const receivers = await loadReceivers(config, !states.some(({ incidents }) => openIncident(incidents)));
-      const { store, bus, classify, ring } = startHost({
+      const { store, bus, classify, fireTimers } = startHost({
         site,
         config,
         file,
@@ -67,7 +67,7 @@ export function retireEmbedded(
         onRecord: () => undefined,
         onBroken,
       });
-      for (const name of receivers.keys()) await forgive(store, site, name);
+      for (const name of receivers.keys()) await clearRetryDelay(store, site, name);
       await bus.publish(actions.map((action) => actionEvent(site, action)));
       const epoch = nextEpoch(file.sqlite, Date.now());
       for (const [sequence, { database }] of states.entries()) {
@@ -78,7 +78,7 @@ export function retireEmbedded(
       }
       await drain(bus, file);
       // Nothing will run later, to close a digest or to try a refused message again.
-      await ring(Number.MAX_SAFE_INTEGER);
+      await fireTimers(Number.MAX_SAFE_INTEGER);
       await drain(bus, file);
       await bus.stop();
       const unsent = Math.max(

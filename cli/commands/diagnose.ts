@@ -6,7 +6,7 @@ import { examine } from '../../shared/core/examine.ts';
 import { savedSource } from '../dump/source.ts';
 import type { CommonOptions } from '../options.ts';
 import { painterFor } from '../output/colour.ts';
-import { aimedAt } from '../output/commands.ts';
+import { withKubectlFlags } from '../output/commands.ts';
 import { worstFirst } from '../output/fleet.ts';
 import { reportAsMarkdown } from '../output/markdown.ts';
 import { clusterAsText, fleetAsText } from '../output/text.ts';
@@ -33,7 +33,7 @@ export async function diagnoseCommand(options: DiagnoseOptions, name: string | u
   const snapshots = choose(source, options, name);
   const examined = await Promise.all(snapshots.map((snapshot) => examine(snapshot, source.reader, config)));
   const reports = examined.map(examinationReport);
-  const clusters = reports.map((report) => aimedAt(options, report)).sort(worstFirst);
+  const clusters = reports.map((report) => withKubectlFlags(options, report)).sort(worstFirst);
   const rendered = await render(
     { apiVersion: 'pgwhy/v1', observedAt: source.observedAt, clusters },
     options.output,
@@ -44,14 +44,14 @@ export async function diagnoseCommand(options: DiagnoseOptions, name: string | u
   const unclear = snapshots.find((_, index) => isUnclear(reports[index]));
   const collect = unclear && source.collect?.(unclear);
   // In a dump of something stuck, the newest time is when it got stuck, so no grace period seems to have passed.
-  const suspected =
+  const pendingCauses =
     options.filename && options.at === undefined
       ? [...new Set(examined.flatMap(({ diagnosis }) => diagnosis.pending))]
       : [];
   const notes = [
-    ...(suspected.length > 0
+    ...(pendingCauses.length > 0
       ? [
-          `at ${source.observedAt}, the newest time in the input, it is too early to report ${suspected.join(' or ')}; pass --at with the time that it was saved`,
+          `at ${source.observedAt}, the newest time in the input, it is too early to report ${pendingCauses.join(' or ')}; pass --at with the time that it was saved`,
         ]
       : []),
     ...new Set(source.problems),

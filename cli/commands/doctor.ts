@@ -65,12 +65,12 @@ async function examineAws(config: Config, options: DoctorOptions, checks: Check[
   const { site } = config;
   if (site) {
     const client = new KubeClient(loadConnection(options));
-    const duties = {
+    const required = {
       scopes: namedScopes(options, config),
       writes: config.sites[site]?.access === 'agent',
       forwards: site,
     };
-    checks.push(...(await checkKubernetes(client, config, duties)));
+    checks.push(...(await checkKubernetes(client, config, required)));
     client.close();
   }
   checks.push(...(await (await import('../doctor/aws.ts')).checkAws(config, awsSites(config))));

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Forwarder } from '../../forwarder/forwarder.ts';
 import { Leadership, leaseOf } from '../../forwarder/leadership.ts';
-import { eventOutlet } from '../../forwarder/outlet.ts';
+import { siteEventPublisher } from '../../forwarder/publisher.ts';
 import { Sender } from '../../forwarder/sender.ts';
 import { conditionsHandler } from '../../functions/conditions/handler.ts';
 import { remediateHandler } from '../../functions/remediate/handler.ts';
@@ -20,7 +20,7 @@ import { findAgentQueue, hostedBy, serveQueue } from '../../runtime/agent.ts';
 import { deploymentOf } from '../../runtime/aws.ts';
 import { connect } from '../../runtime/connect.ts';
 import { keepHeapSmall } from '../../runtime/heap.ts';
-import { beat, startPinging } from '../../runtime/heartbeat.ts';
+import { sendHeartbeats, startPinging } from '../../runtime/heartbeat.ts';
 import { Monitoring, type Address } from '../../runtime/monitoring.ts';
 import type { CommonOptions } from '../options.ts';
 import { serviceLogger } from '../output/logger.ts';
@@ -41,12 +41,12 @@ export async function forwardCommand(options: CommonOptions & { listen?: Address
   const monitoring = new Monitoring();
   if (options.listen) await monitoring.listen(options.listen);
 
-  await despiteOutage(() => bus.check());
+  await retryTransient(() => bus.check());
   const writers = hostedBy(config, site);
   const queues = await Promise.all(
     writers.map(async (name) => ({
       name,
-      queue: await despiteOutage(() => findAgentQueue(config, site, name, logger)),
+      queue: await retryTransient(() => findAgentQueue(config, site, name, logger)),
     })),
   );
   // With no state to tell what was watched before, the scope is never narrowed by guessing.
@@ -76,7 +76,7 @@ export async function forwardCommand(options: CommonOptions & { listen?: Address
       logger,
       onOutcome: (outcome) => monitoring.count('forward', outcome),
     });
-    const outlet = eventOutlet({
+    const publisher = siteEventPublisher({
       site,
       epoch,
       namespaces: scopes.flatMap(({ namespace }) => namespace ?? []),
@@ -87,18 +87,18 @@ export async function forwardCommand(options: CommonOptions & { listen?: Address
       },
     });
     const settings = { ...config, expectsConditions: config.conditions.enabled, fit };
-    const forwarder = new Forwarder({ client, scopes, settings, outlet, logger, honoursIgnore: true });
+    const forwarder = new Forwarder({ client, scopes, settings, publisher, logger, honoursIgnore: true });
     term = { forwarder, sender };
     ended.addEventListener('abort', () => forwarder.stop());
 
-    const means = { store, bus, kube: client, settings: config, logger, dryRun: false };
+    const deps = { store, bus, kube: client, settings: config, logger, dryRun: false };
     const handlers = {
-      conditions: conditionsHandler(means, exclusively()),
-      remediate: remediateHandler(means, exclusively(store)),
+      conditions: conditionsHandler(deps, exclusively()),
+      remediate: remediateHandler(deps, exclusively(store)),
     };
     await Promise.all([
       forwarder.run(),
-      beat(forwarder, outlet, config.heartbeat.interval, ended),
+      sendHeartbeats(forwarder, publisher, config.heartbeat.interval, ended),
       ...queues.map(({ name, queue }) => serveQueue(queue, handlers[name], ended)),
     ]);
     await sender.stop();
@@ -127,12 +127,12 @@ export async function forwardCommand(options: CommonOptions & { listen?: Address
 const START_ATTEMPTS = 3;
 
 /** A refusal ends the start at once. An outage gets a few attempts, and then the pod's restarts. */
-async function despiteOutage<Result>(call: () => Promise<Result>): Promise<Result> {
+async function retryTransient<Result>(call: () => Promise<Result>): Promise<Result> {
   for (let attempt = 1; ; attempt++) {
     try {
       return await call();
     } catch (error) {
-      if (!(error instanceof AwsError && error.mayPass) || attempt === START_ATTEMPTS) throw error;
+      if (!(error instanceof AwsError && error.isTransient) || attempt === START_ATTEMPTS) throw error;
       await sleep(attempt * SECOND);
     }
   }

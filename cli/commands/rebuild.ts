@@ -25,11 +25,11 @@ import { failing, GUARDS, runGuards } from '../../shared/core/rebuild/guards.ts'
 import { doubtAbout } from '../../shared/core/rebuild/unique-data.ts';
 import { clip, plain } from '../../shared/core/text/plain.ts';
 import { formatDuration, timestamp } from '../../shared/core/text/time.ts';
-import { follow, type Patience } from '../follow.ts';
+import { follow, type FollowTimeouts } from '../follow.ts';
 import type { CommonOptions } from '../options.ts';
 import { painterFor } from '../output/colour.ts';
 
-interface RebuildOptions extends CommonOptions, Patience {
+interface RebuildOptions extends CommonOptions, FollowTimeouts {
   dryRun?: boolean;
   yes?: boolean;
   discardDivergedCommits?: boolean;
@@ -78,9 +78,9 @@ export async function rebuildCommand(options: RebuildOptions, pod: string): Prom
 
   // A second request would take the first one back.
   const found = requestOn(claim, client.now());
-  const standing = loss && !found?.discardsCommits ? undefined : found;
-  if (standing) console.log(`Following request ${standing.id} of ${plain(standing.by)}, which still stands.`);
-  const request = standing ?? (await record(client, target, claim.metadata.uid, loss ? true : undefined));
+  const existing = loss && !found?.discardsCommits ? undefined : found;
+  if (existing) console.log(`Following request ${existing.id} of ${plain(existing.by)}, which still stands.`);
+  const request = existing ?? (await record(client, target, claim.metadata.uid, loss ? true : undefined));
 
   const outcome = await follow(client, cluster, request.id, options);
   if (outcome === 'done') return 0;

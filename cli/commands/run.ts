@@ -1,11 +1,11 @@
 import { Forwarder } from '../../forwarder/forwarder.ts';
-import { eventOutlet } from '../../forwarder/outlet.ts';
+import { siteEventPublisher } from '../../forwarder/publisher.ts';
 import { sweep } from '../../shared/platform/bus/sweep.ts';
 import { loadConfig } from '../../shared/platform/config/load.ts';
 import { writersOf } from '../../shared/platform/config/schema.ts';
 import { resolveUrl } from '../../shared/platform/secrets/resolve.ts';
 import type { AuditRecord } from '../../shared/core/model/audit.ts';
-import { forgive } from '../../shared/notify/status.ts';
+import { clearRetryDelay } from '../../shared/notify/status.ts';
 import { KubeClient } from '../../shared/platform/kube/client.ts';
 import { loadConnection } from '../../shared/platform/kube/kubeconfig.ts';
 import { nextEpoch, rememberNamespaces } from '../../shared/platform/store/meta.ts';
@@ -17,7 +17,7 @@ import { startPinging } from '../../runtime/heartbeat.ts';
 import { startHost } from '../../runtime/host.ts';
 import { Monitoring, type Address } from '../../runtime/monitoring.ts';
 import { loadReceivers } from '../../runtime/receivers.ts';
-import { takeUp } from '../../runtime/state.ts';
+import { startUp } from '../../runtime/state.ts';
 import type { CommonOptions } from '../options.ts';
 import { recordAsText } from '../output/audit.ts';
 import { painterFor } from '../output/colour.ts';
@@ -46,7 +46,7 @@ export async function runCommand(options: RunOptions): Promise<number> {
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => stop());
   const monitoring = new Monitoring();
   if (options.listen) await monitoring.listen(options.listen);
-  const { scopes, file, giveUp } = await takeUp(
+  const { scopes, file, giveUp } = await startUp(
     client,
     { site, stateDir },
     { options, config, logger, writers },
@@ -75,7 +75,7 @@ export async function runCommand(options: RunOptions): Promise<number> {
 
   const namespaces = scopes.flatMap(({ namespace }) => namespace ?? []);
   rememberNamespaces(file.sqlite, namespaces);
-  const outlet = eventOutlet({
+  const publisher = siteEventPublisher({
     site,
     namespaces,
     epoch: nextEpoch(file.sqlite, client.now()),
@@ -90,7 +90,7 @@ export async function runCommand(options: RunOptions): Promise<number> {
     },
   });
   const settings = { ...config, expectsConditions: writers.includes('conditions') };
-  const forwarder = new Forwarder({ client, scopes, settings, outlet, logger, honoursIgnore: true });
+  const forwarder = new Forwarder({ client, scopes, settings, publisher, logger, honoursIgnore: true });
   watching = forwarder;
   stop = () => forwarder.stop();
   const isSynced = (): boolean => forwarder.isSynced();
@@ -103,11 +103,11 @@ export async function runCommand(options: RunOptions): Promise<number> {
     prune(file.sqlite, Date.now(), config.audit.retention);
     await sweep(host, site, { repeat: true, time: timestamp(Date.now()) });
   };
-  for (const name of receivers.keys()) await forgive(host.store, site, name).catch(onBroken);
+  for (const name of receivers.keys()) await clearRetryDelay(host.store, site, name).catch(onBroken);
   await tidy().catch(onBroken);
-  const every = (period: number, chore: () => Promise<void>): NodeJS.Timeout =>
-    setInterval(() => void chore().catch(onBroken), period);
-  const timers = [every(HOUR, tidy), every(SECOND, host.ring), every(3 * SECOND, host.followRebuilds)];
+  const every = (period: number, job: () => Promise<void>): NodeJS.Timeout =>
+    setInterval(() => void job().catch(onBroken), period);
+  const timers = [every(HOUR, tidy), every(SECOND, host.fireTimers), every(3 * SECOND, host.followRebuilds)];
   if (!failure) {
     const where = namespaces.length > 0 ? namespaces.join(', ') : 'all namespaces';
     logger.info(

@@ -1,4 +1,4 @@
-import { Forwarder, type Outlet } from '../../forwarder/forwarder.ts';
+import { Forwarder, type SnapshotPublisher } from '../../forwarder/forwarder.ts';
 import { withinRights } from '../../forwarder/preflight.ts';
 import type { TrackerSettings } from '../../forwarder/tracker.ts';
 import { loadConfig } from '../../shared/platform/config/load.ts';
@@ -8,7 +8,7 @@ import { loadConnection } from '../../shared/platform/kube/kubeconfig.ts';
 import { DAY, formatDuration, SECOND } from '../../shared/core/text/time.ts';
 import type { CommonOptions } from '../options.ts';
 import { painterFor } from '../output/colour.ts';
-import { aimedAt } from '../output/commands.ts';
+import { withKubectlFlags } from '../output/commands.ts';
 import { plainLogger } from '../output/logger.ts';
 import { clusterAsText } from '../output/text.ts';
 import { reportOf, type ClusterReport } from '../report.ts';
@@ -20,7 +20,7 @@ interface WaitOptions extends CommonOptions {
 
 const EXIT = { reached: 0, failed: 1, timedOut: 3 };
 /** However short the time-out, there is one look, if the API server gives one within this time. */
-const FIRST_LOOK = 10 * SECOND;
+const FIRST_CHECK_TIMEOUT = 10 * SECOND;
 
 export async function waitCommand(options: WaitOptions, name: string): Promise<number> {
   if (options.allNamespaces) throw new UserError('wait needs one namespace; pass -n');
@@ -39,7 +39,7 @@ export async function waitCommand(options: WaitOptions, name: string): Promise<n
     startedAt + options.timeout,
   );
   client.close();
-  if (last) console.log(clusterAsText(aimedAt(options, last), painterFor(process.stdout)));
+  if (last) console.log(clusterAsText(withKubectlFlags(options, last), painterFor(process.stdout)));
   if (code === EXIT.timedOut) {
     console.error(
       `pgwhy: timed out after ${formatDuration(options.timeout)}: ${scope.namespace}/${name} ${last ? `is not ${options.for}` : 'does not exist'}`,
@@ -66,30 +66,30 @@ async function follow(
   const logger = plainLogger();
   let code: number | undefined;
   let last: ClusterReport | undefined;
-  let timer = setTimeout(() => forwarder.stop(), Math.max(deadline - Date.now(), FIRST_LOOK));
-  const hasLooked = (): void => {
+  let timer = setTimeout(() => forwarder.stop(), Math.max(deadline - Date.now(), FIRST_CHECK_TIMEOUT));
+  const onChecked = (): void => {
     clearTimeout(timer);
     timer = setTimeout(() => forwarder.stop(), deadline - Date.now());
   };
 
-  const outlet: Outlet = {
+  const publisher: SnapshotPublisher = {
     observed({ snapshot, diagnosis }) {
       if (code !== undefined) return Promise.resolve();
       const report = reportOf(snapshot, diagnosis);
       code = verdictOn(report, goal);
       if (code === undefined && report.summary !== last?.summary) logger.info(`waiting: ${report.summary}`);
       last = report;
-      if (code === undefined) hasLooked();
+      if (code === undefined) onChecked();
       else forwarder.stop();
       return Promise.resolve();
     },
     removed() {
       if (code === undefined) last = undefined;
-      hasLooked();
+      onChecked();
       return Promise.resolve();
     },
     inventory(uids) {
-      if (uids.length === 0) hasLooked();
+      if (uids.length === 0) onChecked();
       return Promise.resolve();
     },
   };
@@ -98,7 +98,7 @@ async function follow(
     client,
     scopes: [scope],
     settings,
-    outlet,
+    publisher,
     logger,
     honoursIgnore: false,
   });

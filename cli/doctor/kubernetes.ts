@@ -18,9 +18,9 @@ import type { Slot } from '../../shared/core/snapshot/trim.ts';
 import { messageOf } from '../../shared/core/text/plain.ts';
 import { check, type Check } from './check.ts';
 
-type Need = [Access['verb'], Target];
+type Permission = [Access['verb'], Target];
 
-export interface Duties {
+export interface RequiredAccess {
   scopes: Scope[];
   writes: boolean;
   /** The site whose Lease a forwarder takes. */
@@ -30,7 +30,7 @@ export interface Duties {
 export async function checkKubernetes(
   client: KubeClient,
   { conditions, operators, remediation }: Config,
-  { scopes, writes, forwards }: Duties,
+  { scopes, writes, forwards }: RequiredAccess,
 ): Promise<Check[]> {
   const { resource } = cnpg;
   const reachable = await check('API server', async () => {
@@ -45,19 +45,19 @@ export async function checkKubernetes(
   const installed = await installedOperators(client, enabledIn(operators), scopes[0]?.namespace);
   // With none installed yet, the rights for all will be needed.
   const expected = installed.length > 0 ? installed : enabledIn(operators);
-  const watching = (wanted: (slot: Slot) => boolean): Need[] =>
+  const watching = (wanted: (slot: Slot) => boolean): Permission[] =>
     sourcesFor(operators, scopes)
       .filter(({ slot, operator }) => wanted(slot) && (!operator || expected.includes(operator)))
-      .flatMap(({ target }): Need[] => [
+      .flatMap(({ target }): Permission[] => [
         ['list', target],
         ['watch', target],
       ]);
-  const inEachScope = (verb: Access['verb'], target: Target): Need[] =>
+  const inEachScope = (verb: Access['verb'], target: Target): Permission[] =>
     scopes.map(({ namespace }) => [verb, { ...target, namespace }]);
-  const rights = (name: string, needs: Need[], status: Check['status']): Promise<Check> =>
+  const rights = (name: string, permissions: Permission[], status: Check['status']): Promise<Check> =>
     check(
       `RBAC: ${name}`,
-      () => requireAll(client, needs),
+      () => requireAll(client, permissions),
       () => status,
     );
   const lease = forwards && leaseOf(client, forwards);
@@ -135,9 +135,9 @@ async function installedOperators(
   return installed;
 }
 
-async function requireAll(client: KubeClient, needs: Need[]): Promise<string> {
+async function requireAll(client: KubeClient, permissions: Permission[]): Promise<string> {
   const results = await Promise.allSettled(
-    needs.map(([verb, target]) => requireAccess(client, verb, target)),
+    permissions.map(([verb, target]) => requireAccess(client, verb, target)),
   );
   const missing = new Set(
     results.flatMap((result) => (result.status === 'rejected' ? [messageOf(result.reason)] : [])),

@@ -33,13 +33,13 @@ function sample(): Incident {
 
 /** A ticket or an alert is closed again, which tries that too and leaves nobody a chore. */
 async function sendSample(receiver: Receiver, site: string): Promise<string> {
-  const messageFor = (incident: Incident, occasion: Message['occasion'], marker: string): Message => {
+  const messageFor = (incident: Incident, reason: Message['reason'], marker: string): Message => {
     const card = incidentCard(site, incident, []);
     return {
       card,
-      occasion,
+      reason,
       marker,
-      news: incidentNews(card, incident, occasion, Date.now()),
+      news: incidentNews(card, incident, reason, Date.now()),
       isUrgent: false,
     };
   };

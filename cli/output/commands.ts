@@ -2,7 +2,7 @@ import type { CommonOptions } from '../options.ts';
 import type { ClusterReport } from '../report.ts';
 
 /** A pasted fix must reach the cluster that was diagnosed, not the reader's current one. */
-export function aimedAt(options: CommonOptions, report: ClusterReport): ClusterReport {
+export function withKubectlFlags(options: CommonOptions, report: ClusterReport): ClusterReport {
   const aim = (command: string): string =>
     command.replace(/(?<=^|&& )(?:kubectl|pgwhy) /g, (program) => program + kubectlFlags(options));
   const findings = report.findings.map((finding) => ({

@@ -58,7 +58,7 @@ export function hasDetails({ health, findings }: ClusterReport): boolean {
 }
 
 /** The worst of each cause comes first, so that one failure across the fleet does not crowd out the others. */
-export function mostTelling(clusters: ClusterReport[]): ClusterReport[] {
+export function chooseDetailed(clusters: ClusterReport[]): ClusterReport[] {
   const causes = new Set<string>();
   const [firsts, repeats]: [ClusterReport[], ClusterReport[]] = [[], []];
   for (const cluster of clusters.filter(hasDetails)) {

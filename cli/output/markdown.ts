@@ -8,7 +8,7 @@ import {
   isUnrecoverable,
   leftOut,
   listed,
-  mostTelling,
+  chooseDetailed,
   worstFirst,
 } from './fleet.ts';
 import { cell, fenced, inert } from './inert.ts';
@@ -26,7 +26,7 @@ export function reportAsMarkdown({ clusters, observedAt }: Report, isFleet: bool
 function fleetAsMarkdown(clusters: ClusterReport[]): string[] {
   const rows = fitting(listed(clusters), row, TABLE_LENGTH);
   const unlisted = clusters.slice(rows.length);
-  const detailed = fitting(mostTelling(clusters), clusterAsMarkdown, DETAILS_LENGTH).sort(worstFirst);
+  const detailed = fitting(chooseDetailed(clusters), clusterAsMarkdown, DETAILS_LENGTH).sort(worstFirst);
   const head = ['| Database | Health | Cause | Summary |', '| --- | --- | --- | --- |'];
   return [
     `## ${headline(clusters)}`,

@@ -9,7 +9,7 @@ import {
   isUnrecoverable,
   leftOut,
   listed,
-  mostTelling,
+  chooseDetailed,
   rootOf,
   worstFirst,
 } from './fleet.ts';
@@ -32,7 +32,7 @@ const SHORTEST_SUMMARY = 20;
 export function fleetAsText(clusters: ClusterReport[], paint: Paint, width?: number): string {
   const rows = listed(clusters);
   const unlisted = clusters.length - rows.length;
-  const detailed = mostTelling(clusters).sort(worstFirst);
+  const detailed = chooseDetailed(clusters).sort(worstFirst);
   return [
     paint('bold', headline(clusters)),
     ...(rows.length > 0 ? [table(rows, paint, width || Infinity)] : []),

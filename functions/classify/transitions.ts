@@ -105,7 +105,7 @@ export function afterSnapshot(
   };
 }
 
-const LONGEST_NOTE = 700;
+const MAX_NOTE = 700;
 
 export function afterNote(
   state: DatabaseState | undefined,
@@ -114,7 +114,7 @@ export function afterNote(
   settings: Settings,
 ): DatabaseState | undefined {
   if (!state) return undefined;
-  const note = { id: stableId(noteId), time, text: clip(text, LONGEST_NOTE) };
+  const note = { id: stableId(noteId), time, text: clip(text, MAX_NOTE) };
   const { state: incidents, news } = annotate(state.incidents, note, settings.incidents);
   if (!news) return undefined;
   const { type, incident } = news;

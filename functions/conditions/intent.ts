@@ -14,7 +14,7 @@ import type { KubeClient } from '../../shared/platform/kube/client.ts';
 import { changesOf, type PatchObserver, type Written } from '../../shared/platform/kube/conditions.ts';
 import type { Store, Versioned } from '../../shared/platform/store/store.ts';
 
-interface Means {
+interface Dependencies {
   store: Store;
   bus: Publisher;
   kube: KubeClient;
@@ -26,27 +26,27 @@ export class IntentLog implements PatchObserver {
   #stored: Versioned<Lease> = { value: { until: 0 }, version: 0 };
   #isDenied = false;
   /** The intent is an earlier attempt's, whose patch may or may not have been applied. */
-  inDoubt = false;
+  isUnconfirmed = false;
 
   private constructor(
-    private readonly means: Means,
+    private readonly deps: Dependencies,
     private readonly site: string,
     private readonly state: DatabaseState,
   ) {}
 
-  static async open(means: Means, site: string, state: DatabaseState): Promise<IntentLog> {
-    const log = new IntentLog(means, site, state);
+  static async open(deps: Dependencies, site: string, state: DatabaseState): Promise<IntentLog> {
+    const log = new IntentLog(deps, site, state);
     try {
-      log.#stored = (await means.store.leases.get(site, log.#key)) ?? log.#stored;
+      log.#stored = (await deps.store.leases.get(site, log.#key)) ?? log.#stored;
     } catch (error) {
       // An agent may be upgraded before the stack that grants it this key, and must go on writing conditions.
       if ((error as { code?: unknown }).code !== 'AccessDeniedException') throw error;
-      means.logger.warn(
+      deps.logger.warn(
         'this role may not store intents, so a crash can lose an audit record; deploy the stack again',
       );
       log.#isDenied = true;
     }
-    log.inDoubt = log.#intent !== undefined;
+    log.isUnconfirmed = log.#intent !== undefined;
     return log;
   }
 
@@ -60,20 +60,20 @@ export class IntentLog implements PatchObserver {
 
   async afterRead(current: ObservedCondition[]): Promise<void> {
     const intent = this.#intent;
-    if (!intent || !this.inDoubt) return;
+    if (!intent || !this.isUnconfirmed) return;
     if (changesAnything(planConditions(current, intent.conditions, intent.generation))) return;
-    await this.#record(intent, 'done', Math.min(intent.time, this.means.kube.now()));
+    await this.#record(intent, 'done', Math.min(intent.time, this.deps.kube.now()));
   }
 
   async beforePatch(written: Written): Promise<void> {
     const changes = changesOf(written);
-    if (this.#intent?.changes !== changes) await this.#settleDoubt();
+    if (this.#intent?.changes !== changes) await this.#recordUnconfirmed();
     const { diagnosis, generation, incidents } = this.state;
     await this.#save({
       intent: {
         // To repeat a patch that is in doubt is still one write.
         id: this.#intent?.id ?? randomUUID(),
-        time: this.means.kube.now(),
+        time: this.deps.kube.now(),
         incidentId: openIncident(incidents)?.id,
         changes,
         conditions: diagnosis?.conditions ?? [],
@@ -83,22 +83,22 @@ export class IntentLog implements PatchObserver {
   }
 
   async applied(): Promise<void> {
-    if (this.#intent) await this.#record(this.#intent, 'done', this.means.kube.now());
+    if (this.#intent) await this.#record(this.#intent, 'done', this.deps.kube.now());
   }
 
   /** The API server said no to this attempt's patch, which says nothing of an earlier one. */
   async refused(): Promise<void> {
-    if (this.#intent && !this.inDoubt) await this.#save({ intent: undefined });
+    if (this.#intent && !this.isUnconfirmed) await this.#save({ intent: undefined });
   }
 
   /** Nothing is left to write, or nothing to write to. */
   async close(): Promise<void> {
-    await this.#settleDoubt();
+    await this.#recordUnconfirmed();
     await this.refused();
   }
 
-  async #settleDoubt(): Promise<void> {
-    if (this.#intent && this.inDoubt) await this.#record(this.#intent, 'failed', this.means.kube.now());
+  async #recordUnconfirmed(): Promise<void> {
+    if (this.#intent && this.isUnconfirmed) await this.#record(this.#intent, 'failed', this.deps.kube.now());
   }
 
   /** `at` is the API server's time. The trail is read in order of time, which must hold whatever a clock does. */
@@ -107,15 +107,15 @@ export class IntentLog implements PatchObserver {
     const reason = outcome === 'done' ? changes : `not confirmed, and may have been written: ${changes}`;
     const { database } = this.state;
     const action = { database, incidentId, actor: 'conditions', action: 'conditions.write', outcome, reason };
-    await this.means.bus.publish([actionEvent(this.site, action, stableId(id, outcome), recordedAt)]);
+    await this.deps.bus.publish([actionEvent(this.site, action, stableId(id, outcome), recordedAt)]);
     await this.#save({ intent: undefined, recordedAt });
-    this.inDoubt = false;
+    this.isUnconfirmed = false;
   }
 
   async #save(change: Partial<Lease>): Promise<void> {
     const { version } = this.#stored;
     const value = { ...this.#stored.value, ...change };
-    if (!this.#isDenied && !(await this.means.store.leases.put(this.site, this.#key, value, version)))
+    if (!this.#isDenied && !(await this.deps.store.leases.put(this.site, this.#key, value, version)))
       throw new Error(`another invocation is writing the conditions of ${pathOf(this.state.database)}`);
     this.#stored = { value, version: version + 1 };
   }

@@ -56,7 +56,7 @@ export async function writeConditions(writer: Writer, site: string, state: Datab
       { conditions: diagnosis?.conditions ?? [], generation, at: observedAt },
       dryRun,
       // The watch may not show the patch that is in doubt yet.
-      intents?.inDoubt ? undefined : resourceOf?.(database),
+      intents?.isUnconfirmed ? undefined : resourceOf?.(database),
       intents,
     );
   } catch (error) {

@@ -4,7 +4,7 @@ import {
   isActive,
   type News,
   type Rebuild,
-  type RebuildLedger,
+  type SiteRebuilds,
   type Request,
 } from '../../shared/core/model/rebuild.ts';
 import {
@@ -20,31 +20,31 @@ import { LIMITS, worthKeeping } from '../../shared/core/rebuild/limits.ts';
 import { DISCARD_FLAG } from '../../shared/core/rebuild/unique-data.ts';
 import { instant } from '../../shared/core/text/time.ts';
 import { actionEvent } from '../../shared/platform/bus/records.ts';
-import { eventsFor, tell, updateLedger, type Visit } from './ledger.ts';
+import { eventsFor, report, updateRebuilds, type RebuildTask } from './state.ts';
 
 /** Answers each new request, or else acts for a database that has opted in. Returns the rebuild that began. */
 export async function begin(
-  visit: Visit,
-  ledger: RebuildLedger,
+  task: RebuildTask,
+  state: SiteRebuilds,
   context: RebuildContext,
 ): Promise<Rebuild | undefined> {
   const { snapshot, now } = context.database;
-  const answered = new Set([...ledger.rebuilds, ...ledger.refused].map(({ id }) => id));
+  const answered = new Set([...state.rebuilds, ...state.refused].map(({ id }) => id));
   const candidates = candidatesIn(context);
   for (const candidate of candidates) {
     const claim = dataClaimOf(candidate.instance);
     const request = claim && requestOn(claim, now);
-    const begun = request && !answered.has(request.id) && (await consider(visit, candidate, request));
+    const begun = request && !answered.has(request.id) && (await consider(task, candidate, request));
     if (begun) return begun;
   }
-  const isBusy = ledger.rebuilds.some((each) => each.database.uid === visit.database.uid && isActive(each));
+  const isBusy = state.rebuilds.some((each) => each.database.uid === task.database.uid && isActive(each));
   if (isBusy || !isOptedIn(snapshot, context.settings)) return undefined;
   const broken = candidates.find(({ trouble, instance }) => isMendable(trouble) && !instance.isPrimary);
-  return broken && consider(visit, broken);
+  return broken && consider(task, broken);
 }
 
 function intentFor(
-  visit: Visit,
+  task: RebuildTask,
   { instance, trouble, brokenSince, database, cluster }: RebuildCandidate,
   request?: Request,
 ): Rebuild {
@@ -52,7 +52,7 @@ function intentFor(
   const data = dataClaimOf(instance)?.metadata.uid ?? '';
   return {
     id: request?.id ?? stableId(data, now),
-    database: visit.database,
+    database: task.database,
     instance: instance.name,
     claims: [...new Set([data, ...instance.claims.map(({ metadata }) => metadata.uid)])],
     known: snapshot.claims.map(({ metadata }) => metadata.uid),
@@ -83,12 +83,12 @@ function verdictOn({ instance, cause, by, discardsCommits }: Rebuild, checks: Ch
 }
 
 async function consider(
-  visit: Visit,
+  task: RebuildTask,
   candidate: RebuildCandidate,
   request?: Request,
 ): Promise<Rebuild | undefined> {
   const { settings, database } = candidate;
-  const wanted = intentFor(visit, candidate, request);
+  const wanted = intentFor(task, candidate, request);
   const notAllowed =
     settings.mode === 'suggest' ? 'remediation.mode is suggest, so pgwhy only advises' : undefined;
   const guards = [
@@ -104,35 +104,35 @@ async function consider(
   if (!request && isEarly) return undefined;
 
   let verdict = verdictOn(wanted, guards);
-  await updateLedger(visit, (ledger) => {
+  await updateRebuilds(task, (state) => {
     verdict = verdictOn(wanted, [
       ...guards,
-      ...runGuards(LIMITS, { wanted, past: ledger.rebuilds, settings }),
+      ...runGuards(LIMITS, { wanted, past: state.rebuilds, settings }),
     ]);
     const isAccepted = verdict.stage === 'accepted';
-    if (visit.dryRun || (!isAccepted && !request)) return ledger;
-    const refused = ledger.refused.filter(({ until }) => until > database.now);
+    if (task.dryRun || (!isAccepted && !request)) return state;
+    const refused = state.refused.filter(({ until }) => until > database.now);
     return {
-      rebuilds: [...worthKeeping(ledger.rebuilds, database.now, settings), ...(isAccepted ? [wanted] : [])],
+      rebuilds: [...worthKeeping(state.rebuilds, database.now, settings), ...(isAccepted ? [wanted] : [])],
       refused: isAccepted ? refused : [...refused, { id: wanted.id, until: wanted.until }],
-      outbox: [...ledger.outbox, ...eventsFor(visit, wanted.id, [verdict])],
+      outbox: [...state.outbox, ...eventsFor(task, wanted.id, [verdict])],
     };
   });
 
   // What is not stored is decided again at each look, and known for a repeat by its id.
-  const once = request?.id ?? stableId(wanted.claims[0] ?? '', visit.incidentId ?? '');
-  if (visit.dryRun) {
+  const once = request?.id ?? stableId(wanted.claims[0] ?? '', task.incidentId ?? '');
+  if (task.dryRun) {
     const action = {
-      database: visit.database,
+      database: task.database,
       actor: 'remediate',
       action: 'rebuild.accept',
       outcome: 'dry-run',
       reason: verdict.text,
     } as const;
-    await visit.bus.publish([actionEvent(visit.site, action, stableId(once, verdict.text))]);
+    await task.bus.publish([actionEvent(task.site, action, stableId(once, verdict.text))]);
     return undefined;
   }
   if (verdict.stage === 'accepted') return wanted;
-  if (!request) await tell(visit, eventsFor(visit, once, [verdict]));
+  if (!request) await report(task, eventsFor(task, once, [verdict]));
   return undefined;
 }

@@ -4,30 +4,30 @@ import { messageOf } from '../../shared/core/text/plain.ts';
 import { createHandler, type Handler } from '../../shared/platform/bus/handler.ts';
 import { actionEvent } from '../../shared/platform/bus/records.ts';
 import type { Exclusively } from '../../shared/platform/store/lease.ts';
-import { flush, type Remediator, type Visit } from './ledger.ts';
-import { pursue, withdraw } from './pursue.ts';
+import { flush, type Remediator, type RebuildTask } from './state.ts';
+import { reconcileRebuild, withdraw } from './reconcile.ts';
 
 /** Rebuilds a broken replica, if that is wanted and safe. An event only says where to look. */
 export function remediateHandler(remediator: Remediator, exclusively: Exclusively): Handler {
   return createHandler('remediate', async ({ detail: { database } }, site) => {
     if (database.operator !== 'cnpg') return;
-    const visit: Visit = { ...remediator, kube: remediator.kube.at('vital'), site, database };
+    const task: RebuildTask = { ...remediator, kube: remediator.kube.at('vital'), site, database };
     try {
-      const state = (await visit.store.databases.get(site, database.uid))?.value;
-      visit.incidentId = state?.incidents.incident?.id;
-      visit.isUnwatched = state?.removed === 'unwatched';
-      await exclusively(site, `remediate/${database.uid}`, () => pursue(visit));
+      const state = (await task.store.databases.get(site, database.uid))?.value;
+      task.incidentId = state?.incidents.incident?.id;
+      task.isUnwatched = state?.removed === 'unwatched';
+      await exclusively(site, `remediate/${database.uid}`, () => reconcileRebuild(task));
     } catch (error) {
-      if (!(error instanceof RetryLater)) await refuse(visit, messageOf(error));
+      if (!(error instanceof RetryLater)) await refuse(task, messageOf(error));
       throw error;
     }
-    await flush(visit);
+    await flush(task);
   });
 }
 
 /** When anything fails, the guards are not known to hold. */
-async function refuse(visit: Visit, reason: string): Promise<void> {
-  const { site, database, incidentId, bus } = visit;
+async function refuse(task: RebuildTask, reason: string): Promise<void> {
+  const { site, database, incidentId, bus } = task;
   const action = {
     database,
     incidentId,
@@ -36,9 +36,9 @@ async function refuse(visit: Visit, reason: string): Promise<void> {
     outcome: 'failed',
     reason,
   } as const;
-  await withdraw(visit, reason).catch(() => undefined);
+  await withdraw(task, reason).catch(() => undefined);
   await Promise.allSettled([
     bus.publish([actionEvent(site, action, stableId(database.uid, incidentId ?? '', reason))]),
-    flush(visit),
+    flush(task),
   ]);
 }

@@ -1,11 +1,11 @@
 import { createHandler, type Handler } from '../../shared/platform/bus/handler.ts';
-import { hear, patrol, type Watchdog } from './patrol.ts';
+import { recordHeartbeat, checkSite, type Watchdog } from './sites.ts';
 
 /** Notices a site that has gone silent or blind, and finishes what other functions left undone. */
 export function watchdogHandler(watchdog: Watchdog): Handler {
   return createHandler('watchdog', async (event, site) => {
-    if (event['detail-type'] !== 'site.patrol') return hear(watchdog, site, event);
-    const results = await Promise.allSettled(watchdog.sites.map((each) => patrol(watchdog, each)));
+    if (event['detail-type'] !== 'site.patrol') return recordHeartbeat(watchdog, site, event);
+    const results = await Promise.allSettled(watchdog.sites.map((each) => checkSite(watchdog, each)));
     for (const result of results) if (result.status === 'rejected') throw result.reason;
   });
 }

@@ -9,7 +9,7 @@ import { ANY_SITE, grantSecrets, publish, useTable } from '../grants.ts';
 import { Worker } from '../worker.ts';
 
 /** What is left of a queue's 80 characters. */
-const LONGEST_NAME = 46;
+const MAX_NAME = 46;
 
 /** Each receiver has a queue and a function of its own, notify or tickets, so that one that hangs delays no other. */
 export function receivers(scope: Construct, deployment: Deployment): Worker[] {
@@ -18,8 +18,8 @@ export function receivers(scope: Construct, deployment: Deployment): Worker[] {
     const local = secrets.find((secret) => !secret.startsWith('aws-secret:'));
     if (local)
       throw new UserError(`receiver ${receiver}: a Lambda cannot read ${local}; use aws-secret:NAME`);
-    if (receiver.length > LONGEST_NAME)
-      throw new UserError(`receiver ${receiver}: on AWS, a name has at most ${LONGEST_NAME} characters`);
+    if (receiver.length > MAX_NAME)
+      throw new UserError(`receiver ${receiver}: on AWS, a name has at most ${MAX_NAME} characters`);
 
     const name = functionFor(settings);
     const worker = new Worker(scope, `${name === 'notify' ? 'Notify' : 'Tickets'}-${receiver}`, {

@@ -1,6 +1,6 @@
 // The words of every receiver. Each puts them into its own markup.
 import type { Cause } from '../core/model/causes.ts';
-import type { Member, Occasion } from '../core/model/delivery.ts';
+import type { Member, NotifyReason } from '../core/model/delivery.ts';
 import { pathOf, type Finding, type Health } from '../core/model/diagnosis.ts';
 import { causesOf, type Ending, type Incident } from '../core/model/incident.ts';
 import type { Card, Explanation, Group, Link, Message } from './receivers/receiver.ts';
@@ -100,22 +100,22 @@ function changeOfCauses(incident: Incident, known: Cause[]): string {
 export function incidentNews(
   card: Card,
   incident: Incident,
-  occasion: Occasion,
+  reason: NotifyReason,
   now: number,
   known: Cause[] = [],
 ): Message['news'] {
   const { site, title, summary } = card;
   if (incident.ending) return { title, text: outcome(incident, incident.ending) };
-  if (occasion === 'reminded') {
+  if (reason === 'reminded') {
     const lasted = formatDuration(now - instant(incident.startedAt));
     return {
       title: incident.flapping ? title : headline(site, incident, 'still %s'),
       text: `It began ${lasted} ago. ${summary}`,
     };
   }
-  if (incident.flapping && occasion !== 'changed')
+  if (incident.flapping && reason !== 'changed')
     return { title, text: `Only a new cause, or a recovery that lasts, will be told. ${summary}` };
-  if (occasion === 'reopened') return { title: headline(site, incident, '%s again'), text: summary };
+  if (reason === 'reopened') return { title: headline(site, incident, '%s again'), text: summary };
   return { title: headline(site, incident), text: changeOfCauses(incident, known) + summary };
 }
 
@@ -171,15 +171,15 @@ export function digestCard(
   const down = open.filter(({ severity }) => severity === 'critical');
   const since = members.reduce((first, { joinedAt }) => Math.min(first, joinedAt), Infinity);
   const until = closed.reduce((last, { ended }) => Math.max(last, instant(ended?.at)), since);
-  const unmended = closed.find(({ ended }) => ended?.as !== 'recovered')?.ended?.as;
-  const ending = open.length > 0 ? undefined : (unmended ?? 'recovered');
+  const unrecovered = closed.find(({ ended }) => ended?.as !== 'recovered')?.ended?.as;
+  const ending = open.length > 0 ? undefined : (unrecovered ?? 'recovered');
   const listed = (groups: Group[]): string => groups.map(({ heading }) => heading).join(', ');
   const total = counted(members.length, 'database');
   return {
     site,
     id,
     title: ending
-      ? `${unmended ? 'Closed' : 'Resolved'}: the storm of ${total} is over`
+      ? `${unrecovered ? 'Closed' : 'Resolved'}: the storm of ${total} is over`
       : `Storm: ${closed.length > 0 ? `${open.length} of ${total}` : counted(open.length, 'more database')} failing`,
     summary: ending
       ? `It lasted ${formatDuration(until - since)}. ${listed(over)}.`

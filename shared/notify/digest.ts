@@ -9,39 +9,39 @@ import type { Versioned } from '../platform/store/store.ts';
 import { plain } from '../core/text/plain.ts';
 import { instant, MINUTE, SECOND } from '../core/text/time.ts';
 import { causesOfMember, digestCard, type Example } from './cards.ts';
-import { deliveryKey, record, type Errand } from './courier.ts';
+import { deliveryKey, record, type DeliveryTask } from './notifier.ts';
 import { auditLink, namedRunbookLink, ticketLinks } from './links.ts';
-import type { Topic } from './occasions.ts';
-import type { Audience } from './routes.ts';
-import { wake } from './timers.ts';
+import type { Notification } from './reasons.ts';
+import type { Routing } from './routes.ts';
+import { scheduleBy } from './timers.ts';
 
 const FIRST_AFTER = 2 * SECOND;
 const REWRITE_AFTER = { chat: 5 * SECOND, ticket: 15 * SECOND };
 const BETWEEN_CHANGES = 5 * MINUTE;
 /** Long enough that a fleet which goes down together makes few messages. */
 const BETWEEN_OUTAGES = 30 * SECOND;
-const MOST_NOTES = 200;
-const MOST_NAMED = 5;
+const MAX_NOTES = 200;
+const MAX_NAMED = 5;
 
-function memberKey({ name, subject }: Errand, digestId: string): string {
+function memberKey({ name, subject }: DeliveryTask, digestId: string): string {
   return `${deliveryKey(digestId, name)}/${subject.id}`;
 }
 
-export async function isListedAsDown(errand: Errand, digestId: string): Promise<boolean> {
-  const member = (await errand.store.members.get(errand.site, memberKey(errand, digestId)))?.value;
+export async function isListedAsDown(task: DeliveryTask, digestId: string): Promise<boolean> {
+  const member = (await task.store.members.get(task.site, memberKey(task, digestId)))?.value;
   return member?.severity === 'critical' && !member.ended;
 }
 
 /** `view` gives the incident as it should be shown, by whether the digest shows it as open. */
-export async function attend(
-  errand: Errand,
+export async function updateMember(
+  task: DeliveryTask,
   digestId: string,
   database: DatabaseRef,
   view: (isShownOpen: boolean) => Incident,
-  { isWanted, silence, causes: heard }: Audience,
+  { isWanted, silence, causes: unsilenced }: Routing,
 ): Promise<void> {
-  const { store, site, name, subject, now } = errand;
-  const key = memberKey(errand, digestId);
+  const { store, site, name, subject, now } = task;
+  const key = memberKey(task, digestId);
   const stored = await store.members.get(site, key);
   const old = stored?.value;
   const incident = view(Boolean(old && !old.ended));
@@ -53,11 +53,11 @@ export async function attend(
   const causes =
     old && silence
       ? known
-      : causesOf(incident).filter((each) => heard.includes(each) || known.includes(each));
+      : causesOf(incident).filter((each) => unsilenced.includes(each) || known.includes(each));
   const [cause = finding.cause, ...otherCauses] = causes;
   const { severity } = old && silence ? old : finding;
-  const isDownAnew = old && !ending && severity === 'critical' && (hasRelapsed || old.severity !== severity);
-  const hasWorsened = isDownAnew && (hasRelapsed || !flapping || !old.worsenedAt);
+  const isNewlyDown = old && !ending && severity === 'critical' && (hasRelapsed || old.severity !== severity);
+  const hasWorsened = isNewlyDown && (hasRelapsed || !flapping || !old.worsenedAt);
   const hasNewCause = !flapping && !ending && causes.some((each) => !known.includes(each));
   const hasMoved = [hasRelapsed, hasWorsened, hasNewCause].some(Boolean);
   const worsenedAt = hasWorsened ? now() : old?.worsenedAt;
@@ -76,22 +76,22 @@ export async function attend(
   };
   if (!old) {
     const reason = `to ${name}: ${[cause, ...otherCauses].join(', ')} ${otherCauses.length > 0 ? 'are' : 'is'} told in digest ${digestId}`;
-    await record(errand, { action: 'digest.join', outcome: 'done', reason, digestId });
+    await record(task, { action: 'digest.join', outcome: 'done', reason, digestId });
   }
-  await saveMember(errand, digestId, member, stored);
+  await saveMember(task, digestId, member, stored);
 }
 
 /** A digest lists a database that went down until it closes, but has no more news of it. */
-export async function attendEscalated(
-  errand: Errand,
+export async function updateEscalatedMember(
+  task: DeliveryTask,
   digestId: string,
   { finding, ending }: Incident,
 ): Promise<void> {
-  const stored = await errand.store.members.get(errand.site, memberKey(errand, digestId));
+  const stored = await task.store.members.get(task.site, memberKey(task, digestId));
   if (!stored || stored.value.ended) return;
   const ended = ending && { ended: { as: ending.as, at: ending.at } };
   await saveMember(
-    errand,
+    task,
     digestId,
     { ...stored.value, escalated: true, severity: finding.severity, ...ended },
     stored,
@@ -99,13 +99,13 @@ export async function attendEscalated(
 }
 
 async function saveMember(
-  errand: Errand,
+  task: DeliveryTask,
   digestId: string,
   member: Member,
   stored: Versioned<Member> | undefined,
 ): Promise<void> {
-  const { store, site, name, receiver, now } = errand;
-  const key = memberKey(errand, digestId);
+  const { store, site, name, receiver, now } = task;
+  const key = memberKey(task, digestId);
   if (
     !isDeepStrictEqual(member, stored?.value) &&
     !(await store.members.put(site, key, member, stored?.version ?? 0))
@@ -114,11 +114,11 @@ async function saveMember(
 
   const isPosted = Boolean((await store.deliveries.get(site, deliveryKey(digestId, name)))?.value.told);
   const delay = isPosted ? REWRITE_AFTER[receiver.kind === 'ticket' ? 'ticket' : 'chat'] : FIRST_AFTER;
-  await wake({ ...errand, subject: { id: digestId, isDigest: true } }, now() + delay);
+  await scheduleBy({ ...task, subject: { id: digestId, isDigest: true } }, now() + delay);
 }
 
 /** For each cause, the finding of the first member that has it. */
-async function examplesOf({ store, site, name }: Errand, members: Member[]): Promise<Example[]> {
+async function examplesOf({ store, site, name }: DeliveryTask, members: Member[]): Promise<Example[]> {
   const firsts = new Map<Cause, Member>();
   for (const member of members)
     for (const cause of causesOfMember(member)) if (!firsts.has(cause)) firsts.set(cause, member);
@@ -132,10 +132,10 @@ async function examplesOf({ store, site, name }: Errand, members: Member[]): Pro
 }
 
 /** Also returns its earliest members, which another receiver may have told by themselves. */
-export async function digestTopic(
-  errand: Errand,
-): Promise<{ topic: Topic; earliest: Subject[] } | undefined> {
-  const { store, config, site, subject, name } = errand;
+export async function digestNotification(
+  task: DeliveryTask,
+): Promise<{ notification: Notification; earliest: Subject[] } | undefined> {
+  const { store, config, site, subject, name } = task;
   const members: Member[] = [];
   for await (const member of store.members.all(site, `${deliveryKey(subject.id, name)}/`))
     members.push(member);
@@ -148,14 +148,14 @@ export async function digestTopic(
   const causes = [...new Set(toldHere.flatMap(causesOfMember))].sort().slice(0, 3);
   const links = [
     ...(await ticketLinks(
-      errand,
+      task,
       [...members.slice(0, 1), last].map(({ incidentId }) => incidentId),
     )),
-    ...causes.map((cause) => namedRunbookLink(errand, cause)),
-    auditLink(errand),
+    ...causes.map((cause) => namedRunbookLink(task, cause)),
+    auditLink(task),
   ];
-  const card = digestCard(site, subject.id, members, await examplesOf(errand, toldHere), links);
-  const heard = toldHere.filter(({ silenced }) => !silenced);
+  const card = digestCard(site, subject.id, members, await examplesOf(task, toldHere), links);
+  const unsilenced = toldHere.filter(({ silenced }) => !silenced);
   const movedAt = members.reduce((latest, member) => Math.max(latest, member.movedAt), 0);
   const notes = members
     .flatMap(({ incidentId, database, notes: own }) =>
@@ -166,42 +166,47 @@ export async function digestTopic(
       })),
     )
     .sort((a, b) => instant(a.time) - instant(b.time))
-    .slice(-MOST_NOTES);
+    .slice(-MAX_NOTES);
 
   const movedSince = (told: Told | undefined): Member[] => {
     const [toldMovedAt = 0] = (told?.headlines.at(-1) ?? '').split('/').map(Number);
-    return heard.filter((member) => member.movedAt > toldMovedAt);
+    return unsilenced.filter((member) => member.movedAt > toldMovedAt);
   };
 
-  const topic: Topic = {
+  const notification: Notification = {
     card,
     openCard: card,
     headline: `${movedAt}/${members.length}`,
     flapping: false,
     notes,
-    quietUntil: open.length > 0 && heard.length === 0 ? Infinity : 0,
+    quietUntil: open.length > 0 && unsilenced.length === 0 ? Infinity : 0,
     isWanted: true,
-    remindEvery: heard.some(({ severity }) => severity === 'critical') ? config.incidents.remindEvery : 0,
+    remindEvery: unsilenced.some(({ severity }) => severity === 'critical')
+      ? config.incidents.remindEvery
+      : 0,
     changeDueAt({ headlines, count, at }) {
       const [toldMovedAt = 0, toldSize = 0] = (headlines.at(-1) ?? '').split('/').map(Number);
       if (movedAt <= toldMovedAt && members.length <= toldSize) return Infinity;
-      if (heard.some(({ worsenedAt = 0 }) => worsenedAt > toldMovedAt)) return at + BETWEEN_OUTAGES;
+      if (unsilenced.some(({ worsenedAt = 0 }) => worsenedAt > toldMovedAt)) return at + BETWEEN_OUTAGES;
       // While the storm gathers, the digest is only edited.
       return Math.max(last.joinedAt + config.incidents.storm.window, count > 1 ? at + BETWEEN_CHANGES : 0);
     },
     isWorse: (told) => movedSince(told).some(({ severity }) => severity === 'critical'),
-    news(occasion, note, told) {
-      if (occasion === 'noted' && note) return { title: 'In this storm', text: plain(note.text) };
+    news(reason, note, told) {
+      if (reason === 'noted' && note) return { title: 'In this storm', text: plain(note.text) };
       const moved = movedSince(told)
         .filter((member) => member.movedAt > member.joinedAt)
         .sort((a, b) => (b.worsenedAt ?? 0) - (a.worsenedAt ?? 0))
         .map(
           (member) => `${pathOf(member.database)} (${causesOfMember(member).join(', ')}, ${member.severity})`,
         );
-      const more = moved.length > MOST_NAMED ? ` and ${moved.length - MOST_NAMED} more` : '';
-      const changes = moved.length > 0 ? `Changed: ${moved.slice(0, MOST_NAMED).join(', ')}${more}. ` : '';
+      const more = moved.length > MAX_NAMED ? ` and ${moved.length - MAX_NAMED} more` : '';
+      const changes = moved.length > 0 ? `Changed: ${moved.slice(0, MAX_NAMED).join(', ')}${more}. ` : '';
       return { title: card.title, text: changes + card.summary };
     },
   };
-  return { topic, earliest: members.slice(0, 10).map(({ incidentId: id, database }) => ({ id, database })) };
+  return {
+    notification,
+    earliest: members.slice(0, 10).map(({ incidentId: id, database }) => ({ id, database })),
+  };
 }

@@ -8,17 +8,17 @@ import type { Tags } from '../core/model/state.ts';
 import { plain } from '../core/text/plain.ts';
 import { instant, timestamp } from '../core/text/time.ts';
 import { incidentCard, incidentNews } from './cards.ts';
-import { Conversation } from './converse.ts';
-import { record, type Errand, type Ledger } from './courier.ts';
-import { attend, attendEscalated, isListedAsDown } from './digest.ts';
+import { Conversation } from './conversation.ts';
+import { record, type DeliveryTask, type StoredDelivery } from './notifier.ts';
+import { updateMember, updateEscalatedMember, isListedAsDown } from './digest.ts';
 import { headlineFor, isNews, toldCauses } from './headlines.ts';
 import { auditLink, namedRunbookLink, runbookLink, ticketLinks } from './links.ts';
-import type { Topic } from './occasions.ts';
-import { audienceOf, isRouted, type Audience } from './routes.ts';
-import { awaitTurn } from './status.ts';
-import { admit } from './storms.ts';
+import type { Notification } from './reasons.ts';
+import { routingFor, isRouted, type Routing } from './routes.ts';
+import { checkReceiverStatus } from './status.ts';
+import { assignDigest } from './storms.ts';
 
-export interface Standing {
+export interface IncidentContext {
   incident: Incident;
   tags: Tags | undefined;
   /** The database has had a later incident. */
@@ -26,44 +26,54 @@ export interface Standing {
 }
 
 /** Returns when to look again. */
-export async function deliverIncident(errand: Errand, ledger: Ledger, standing: Standing): Promise<number> {
-  const { config, site, name, now } = errand;
-  const { incident, tags, isSuperseded } = standing;
-  const audience = audienceOf(config, name, { site, incident, tags }, now());
-  await escalate(errand, ledger, incident, audience);
-  const { told, attempt, digestId: joined } = ledger.value;
+export async function deliverIncident(
+  task: DeliveryTask,
+  delivery: StoredDelivery,
+  context: IncidentContext,
+): Promise<number> {
+  const { config, site, name, now } = task;
+  const { incident, tags, isSuperseded } = context;
+  const routing = routingFor(config, name, { site, incident, tags }, now());
+  await escalate(task, delivery, incident, routing);
+  const { told, attempt, digestId: joined } = delivery.value;
   if (!told && !attempt && !joined) {
-    const notYet = await begin(errand, ledger, standing, audience);
+    const notYet = await begin(task, delivery, context, routing);
     if (notYet !== undefined) return notYet;
   }
-  await ledger.save({ incident });
+  await delivery.save({ incident });
 
   // A flapping database's recovery is told only once no relapse can reopen it.
   const { ending, flapping, database } = incident;
   const { reopenWithin, settle } = config.incidents;
-  const provenAt = ending && flapping && !isSuperseded ? instant(ending.at) + reopenWithin + settle : 0;
-  const isOnProbation = provenAt > now();
+  const confirmedAt = ending && flapping && !isSuperseded ? instant(ending.at) + reopenWithin + settle : 0;
+  const isRecoveryUnconfirmed = confirmedAt > now();
   const view = (isShownOpen: boolean): Incident =>
-    isOnProbation && isShownOpen ? { ...incident, ending: undefined } : incident;
-  const lookAt = Math.min(isOnProbation ? provenAt : Infinity, ending ? Infinity : audience.changesAt);
+    isRecoveryUnconfirmed && isShownOpen ? { ...incident, ending: undefined } : incident;
+  const recheckAt = Math.min(
+    isRecoveryUnconfirmed ? confirmedAt : Infinity,
+    ending ? Infinity : routing.changesAt,
+  );
 
-  const { digestId } = ledger.value;
+  const { digestId } = delivery.value;
   if (digestId && database) {
-    await attend(errand, digestId, database, view, audience);
-    return lookAt;
+    await updateMember(task, digestId, database, view, routing);
+    return recheckAt;
   }
-  const topic = await topicOf(errand, view(told?.isOpen ?? false), audience, told);
-  return Math.min(lookAt, await new Conversation(errand, ledger, { ...topic, isSuperseded }).catchUp());
+  const notification = await notificationOf(task, view(told?.isOpen ?? false), routing, told);
+  return Math.min(
+    recheckAt,
+    await new Conversation(task, delivery, { ...notification, isSuperseded }).reconcile(),
+  );
 }
 
 /** An edit notifies nobody, so a database that goes down leaves its digest of warnings and is told afresh. */
 async function escalate(
-  errand: Errand,
-  ledger: Ledger,
+  task: DeliveryTask,
+  delivery: StoredDelivery,
   incident: Incident,
-  { isWanted, silence }: Audience,
+  { isWanted, silence }: Routing,
 ): Promise<void> {
-  const { digestId, isCriticalDigest } = ledger.value;
+  const { digestId, isCriticalDigest } = delivery.value;
   const isDown = incident.finding.severity === 'critical' && !incident.ending;
   if (
     digestId &&
@@ -71,37 +81,37 @@ async function escalate(
     isDown &&
     isWanted &&
     !silence &&
-    !(await isListedAsDown(errand, digestId))
+    !(await isListedAsDown(task, digestId))
   )
-    await ledger.save({ digestId: undefined, formerDigestId: digestId });
-  const { formerDigestId } = ledger.value;
-  if (formerDigestId) await attendEscalated(errand, formerDigestId, incident);
+    await delivery.save({ digestId: undefined, formerDigestId: digestId });
+  const { formerDigestId } = delivery.value;
+  if (formerDigestId) await updateEscalatedMember(task, formerDigestId, incident);
 }
 
 /** Returns when to look again, if the receiver is not to hear of it now. */
 async function begin(
-  errand: Errand,
-  ledger: Ledger,
-  { incident, tags }: Standing,
-  { isWanted, silence }: Audience,
+  task: DeliveryTask,
+  delivery: StoredDelivery,
+  { incident, tags }: IncidentContext,
+  { isWanted, silence }: Routing,
 ): Promise<number | undefined> {
-  const { config, site, name, receiver, now } = errand;
-  const isRead = receiver.kind === 'chat' || receiver.kind === 'ticket';
+  const { config, site, name, receiver, now } = task;
+  const isForPeople = receiver.kind === 'chat' || receiver.kind === 'ticket';
   const isStale =
     incident.ending &&
-    (silence ?? ledger.value.held ?? (receiver.kind === 'ticket' || receiver.kind === 'pager'));
+    (silence ?? delivery.value.held ?? (receiver.kind === 'ticket' || receiver.kind === 'pager'));
   if (!isWanted || isStale) {
-    if (ledger.exists) await ledger.save({ incident });
+    if (delivery.exists) await delivery.save({ incident });
     if (config.routes.length > 0 && !isRouted(config, { site, incident, tags })) {
       const what = { action: 'message.send', outcome: 'skipped', reason: 'no route matches' } as const;
-      await record(errand, what, stableId(incident.id, what.reason));
+      await record(task, what, stableId(incident.id, what.reason));
     }
     return Infinity;
   }
 
   if (silence) {
     const until = Number.isFinite(silence.until) ? ` until ${timestamp(silence.until)}` : '';
-    await record(errand, {
+    await record(task, {
       action: 'message.send',
       outcome: 'skipped',
       reason: `to ${name}: silenced by ${silence.by}${until}`,
@@ -110,35 +120,36 @@ async function begin(
   const settings = config.receivers[name];
   const after =
     settings && isTicket(settings) && settings.after > 0 ? instant(incident.startedAt) + settings.after : 0;
-  const notBefore = Math.max(silence?.until ?? 0, after, await awaitTurn(errand));
+  const notBefore = Math.max(silence?.until ?? 0, after, await checkReceiverStatus(task));
   if (notBefore > now()) {
-    await ledger.save({ incident, held: true });
+    await delivery.save({ incident, held: true });
     return notBefore;
   }
-  if (isRead && incident.database) await ledger.save({ incident, ...(await admit(errand, incident)) });
+  if (isForPeople && incident.database)
+    await delivery.save({ incident, ...(await assignDigest(task, incident)) });
   return undefined;
 }
 
-async function topicOf(
-  errand: Errand,
+async function notificationOf(
+  task: DeliveryTask,
   incident: Incident,
-  { isWanted, silence, causes: heard }: Audience,
+  { isWanted, silence, causes: unsilenced }: Routing,
   told: Told | undefined,
-): Promise<Topic> {
-  const { config, site, receiver, now } = errand;
+): Promise<Notification> {
+  const { config, site, receiver, now } = task;
   const { id, database, health, finding, otherFindings = [], flapping = false, notes = [] } = incident;
   const links = [
-    ...(await ticketLinks(errand, [id])),
-    runbookLink(errand, finding.cause),
-    ...otherFindings.slice(0, 2).map(({ cause }) => namedRunbookLink(errand, cause)),
-    auditLink(errand),
+    ...(await ticketLinks(task, [id])),
+    runbookLink(task, finding.cause),
+    ...otherFindings.slice(0, 2).map(({ cause }) => namedRunbookLink(task, cause)),
+    auditLink(task),
   ];
   const card = incidentCard(site, incident, links);
   // A page that stayed open, and was acknowledged, would wake nobody when the database goes down again.
   if (receiver.kind === 'pager' && receiver.followUp && !isWanted && !flapping) card.ending ??= 'unwatched';
   // A cause that it has heard of does not end by being silenced.
   const known = toldCauses(told);
-  const causes = causesOf(incident).filter((cause) => heard.includes(cause) || known.includes(cause));
+  const causes = causesOf(incident).filter((cause) => unsilenced.includes(cause) || known.includes(cause));
   // Which cause comes first is news only to a program.
   const headline = headlineFor(health, receiver.kind === 'feed' ? causes : causes.toSorted());
   return {
@@ -151,9 +162,9 @@ async function topicOf(
     isWanted,
     remindEvery: config.incidents.remindEvery,
     changeDueAt: (latest) => (isNews(headline, latest, flapping) ? 0 : Infinity),
-    news: (occasion, note, latest) =>
-      occasion === 'noted' && note
+    news: (reason, note, latest) =>
+      reason === 'noted' && note
         ? { title: database ? pathOf(database) : site, text: plain(note.text) }
-        : incidentNews(card, incident, occasion, now(), toldCauses(latest)),
+        : incidentNews(card, incident, reason, now(), toldCauses(latest)),
   };
 }

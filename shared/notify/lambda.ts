@@ -2,7 +2,7 @@
 import { SendMessageCommand, SQSClient } from '@aws-sdk/client-sqs';
 import type { Handler } from '../platform/bus/handler.ts';
 import type { ReceiverConfig } from '../platform/config/receivers.ts';
-import type { Courier } from './courier.ts';
+import type { Notifier } from './notifier.ts';
 import type { Receiver, ReceiverOptions } from './receivers/receiver.ts';
 import { exclusively, type Exclusively } from '../platform/store/lease.ts';
 import { SECOND } from '../core/text/time.ts';
@@ -15,7 +15,7 @@ import { auditLogGroupName, busName, RECEIVER_CONCURRENCY } from '../platform/aw
 const METRICS = { sent: 'Deliveries', failed: 'DeliveryFailures', refused: 'DeliveryRefusals' } as const;
 
 export function receiverLambda(
-  createHandler: (courier: Courier, exclusively: Exclusively) => Handler,
+  createHandler: (notifier: Notifier, exclusively: Exclusively) => Handler,
   createReceiver: (settings: ReceiverConfig, options: ReceiverOptions) => Receiver | undefined,
 ): ReturnType<typeof fromQueue> {
   const { config, store, logger } = runtime();
@@ -25,7 +25,7 @@ export function receiverLambda(
   if (!receiver) throw new Error(`this function has no receiver ${name}`);
 
   const sqs = new SQSClient(clientSettings());
-  const courier: Courier = {
+  const notifier: Notifier = {
     store,
     bus: new EventBridgeBus(busName(config.aws.name)),
     config: { ...config, links: { audit: consoleUrl(config.aws.name), ...config.links } },
@@ -43,7 +43,7 @@ export function receiverLambda(
       await sqs.send(new SendMessageCommand({ QueueUrl: environment('QUEUE_URL'), ...message }));
     },
   };
-  return fromQueue(createHandler(courier, exclusively(store)), { config, logger });
+  return fromQueue(createHandler(notifier, exclusively(store)), { config, logger });
 }
 
 /** The audit trail's log group, filtered by an id. The console encodes its fragment twice, with `$` for `%`. */

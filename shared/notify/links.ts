@@ -2,19 +2,19 @@
 import { isTicket } from '../platform/config/receivers.ts';
 import type { Cause } from '../core/model/causes.ts';
 import type { Link } from './receivers/receiver.ts';
-import { deliveryKey, type Errand } from './courier.ts';
+import { deliveryKey, type DeliveryTask } from './notifier.ts';
 
-export function runbookLink({ config }: Errand, cause: Cause): Link {
+export function runbookLink({ config }: DeliveryTask, cause: Cause): Link {
   const [page, anchor] = [config.links.runbook, cause.toLowerCase()];
   const url = page && (page.includes('{cause}') ? page.replaceAll('{cause}', anchor) : `${page}#${anchor}`);
   return { label: 'Runbook', url, text: `docs/causes.md#${anchor}` };
 }
 
-export function namedRunbookLink(errand: Errand, cause: Cause): Link {
-  return { ...runbookLink(errand, cause), label: `Runbook for ${cause}` };
+export function namedRunbookLink(task: DeliveryTask, cause: Cause): Link {
+  return { ...runbookLink(task, cause), label: `Runbook for ${cause}` };
 }
 
-export function auditLink({ config, site, subject: { id, database } }: Errand): Link {
+export function auditLink({ config, site, subject: { id, database } }: DeliveryTask): Link {
   const values: Partial<Record<string, string>> = {
     site,
     id,
@@ -29,7 +29,7 @@ export function auditLink({ config, site, subject: { id, database } }: Errand): 
 
 /** The tickets that hold these incidents, whether their own or a digest's. */
 export async function ticketLinks(
-  { config, store, site, receiver }: Errand,
+  { config, store, site, receiver }: DeliveryTask,
   incidentIds: string[],
 ): Promise<Link[]> {
   if (receiver.kind === 'ticket') return [];

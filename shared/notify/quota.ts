@@ -1,6 +1,6 @@
 // A service's limit on messages over minutes. The count is stored, so that it holds across processes and restarts.
 import { NotSent } from './receivers/receiver.ts';
-import type { Errand } from './courier.ts';
+import type { DeliveryTask } from './notifier.ts';
 import { updateStatus } from './status.ts';
 
 /** On AWS the sites share a receiver. No site can have this name. */
@@ -10,15 +10,15 @@ const RESERVE = 0.2;
 
 /** Sends, or else returns when there will be room. A timer then waits, since a queue would give up at last. */
 export async function withinQuota(
-  errand: Errand,
+  task: DeliveryTask,
   mayUseReserve: boolean,
   send: () => Promise<void>,
 ): Promise<number | undefined> {
-  const { quota } = errand.receiver;
+  const { quota } = task.receiver;
   if (!quota) return send().then(() => undefined);
-  const shared = { ...errand, site: ALL_SITES };
+  const shared = { ...task, site: ALL_SITES };
   const most = Math.floor(quota.messages * (mayUseReserve ? 1 : 1 - RESERVE));
-  const now = errand.now();
+  const now = task.now();
 
   let roomAt: number | undefined;
   await updateStatus(shared, (status) => {

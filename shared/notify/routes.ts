@@ -7,17 +7,17 @@ import { findingsOf, type Incident } from '../core/model/incident.ts';
 import type { Tags } from '../core/model/state.ts';
 import { instant } from '../core/text/time.ts';
 
-export interface Case {
+export interface MatchInput {
   site: string;
   incident: Incident;
   tags: Tags | undefined;
 }
 
 /** Undefined where it cannot be known. */
-type Truth = boolean | undefined;
+type MatchResult = boolean | undefined;
 
-const all = (truths: Truth[]): Truth =>
-  truths.includes(false) ? false : !truths.includes(undefined) || undefined;
+const all = (results: MatchResult[]): MatchResult =>
+  results.includes(false) ? false : !results.includes(undefined) || undefined;
 
 function fits(patterns: string[], value: string): boolean {
   const literal = (text: string): string => text.replace(/[^\w\s]/g, '\\$&');
@@ -26,11 +26,11 @@ function fits(patterns: string[], value: string): boolean {
   );
 }
 
-function matches(matcher: Matcher, { site, incident, tags }: Case): Truth {
+function matches(matcher: Matcher, { site, incident, tags }: MatchInput): MatchResult {
   const { database, health, finding } = incident;
-  const is = (patterns: string[] | undefined, value: string | undefined): Truth =>
+  const is = (patterns: string[] | undefined, value: string | undefined): MatchResult =>
     !patterns || (value === undefined ? undefined : fits(patterns, value));
-  const has = (wanted: Matcher['labels'] = {}, labels: Record<string, string> | undefined): Truth[] =>
+  const has = (wanted: Matcher['labels'] = {}, labels: Record<string, string> | undefined): MatchResult[] =>
     Object.entries(wanted).map(
       ([key, patterns]) => labels && Object.hasOwn(labels, key) && is(patterns, labels[key]),
     );
@@ -46,18 +46,21 @@ function matches(matcher: Matcher, { site, incident, tags }: Case): Truth {
   ]);
 }
 
-function selects({ match, exclude = [] }: Pick<Route, 'match' | 'exclude'>, subject: Case): Truth {
-  const spared = exclude
+function selects(
+  { match, exclude = [] }: Pick<Route, 'match' | 'exclude'>,
+  subject: MatchInput,
+): MatchResult {
+  const notExcluded = exclude
     .map((each) => matches(each, subject))
-    .map((truth) => (truth === undefined ? truth : !truth));
-  return all([matches(match, subject), ...spared]);
+    .map((result) => (result === undefined ? result : !result));
+  return all([matches(match, subject), ...notExcluded]);
 }
 
 /**
  * A route that turns on labels which could not be read applies, so that no alert is lost. A site's own incident has no
  * namespace or labels: it goes to such routes only if no other takes it.
  */
-function routesFor({ routes }: Config, subject: Case): Route[] {
+function routesFor({ routes }: Config, subject: MatchInput): Route[] {
   const possible = routes.filter((route) => selects(route, subject) !== false);
   if (subject.incident.database) return possible;
   const certain = possible.filter(({ match }) => matches(match, subject));
@@ -65,18 +68,18 @@ function routesFor({ routes }: Config, subject: Case): Route[] {
 }
 
 /** Routes and silences take each root cause as if it were the only one, so that none hides another. */
-function byCause(subject: Case): Case[] {
+function byCause(subject: MatchInput): MatchInput[] {
   return findingsOf(subject.incident).map((finding) => ({
     ...subject,
     incident: { ...subject.incident, finding },
   }));
 }
 
-export function isRouted(config: Config, subject: Case): boolean {
+export function isRouted(config: Config, subject: MatchInput): boolean {
   return byCause(subject).some((each) => routesFor(config, each).length > 0);
 }
 
-export interface Audience {
+export interface Routing {
   isWanted: boolean;
   /** Set while every cause that the receiver would hear of is silenced. */
   silence?: { until: number; by: string };
@@ -86,10 +89,10 @@ export interface Audience {
   changesAt: number;
 }
 
-export function audienceOf(config: Config, receiver: string, subject: Case, now: number): Audience {
+export function routingFor(config: Config, receiver: string, subject: MatchInput, now: number): Routing {
   const all = byCause(subject).map((each) => ({
     cause: each.incident.finding.cause,
-    ...audienceOfCause(config, receiver, each, now),
+    ...routingForCause(config, receiver, each, now),
   }));
   const isWanted = all.some((each) => each.isWanted);
   // A conversation that has begun goes on, though no route leads to it any more.
@@ -104,12 +107,12 @@ export function audienceOf(config: Config, receiver: string, subject: Case, now:
   };
 }
 
-function audienceOfCause(
+function routingForCause(
   config: Config,
   receiver: string,
-  subject: Case,
+  subject: MatchInput,
   now: number,
-): Pick<Audience, 'isWanted' | 'silence'> {
+): Pick<Routing, 'isWanted' | 'silence'> {
   const routes = routesFor(config, subject).filter(({ to }) => to.includes(receiver));
   const byDefault =
     config.receivers[receiver]?.type !== 'pagerduty' || subject.incident.finding.severity === 'critical';

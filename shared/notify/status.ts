@@ -7,14 +7,14 @@ import { RateLimited, Refused } from './receivers/receiver.ts';
 import type { Store } from '../platform/store/store.ts';
 import { messageOf } from '../core/text/plain.ts';
 import { DAY, HOUR, instant, MINUTE, SECOND } from '../core/text/time.ts';
-import { record, type Errand, type Ledger } from './courier.ts';
+import { record, type DeliveryTask, type StoredDelivery } from './notifier.ts';
 
-const LONGEST_RETRY = 5 * MINUTE;
+const MAX_RETRY = 5 * MINUTE;
 /** Longer than the time between two patrols. */
-const TURN = 2 * MINUTE;
+const NEW_FIRST_WINDOW = 2 * MINUTE;
 
 export async function updateStatus(
-  { store: { receivers }, site, name }: Errand,
+  { store: { receivers }, site, name }: DeliveryTask,
   change: (status: ReceiverStatus) => ReceiverStatus | Promise<ReceiverStatus>,
 ): Promise<ReceiverStatus> {
   for (;;) {
@@ -26,30 +26,30 @@ export async function updateStatus(
 
 /** Whether something is still waiting for a person to mend the receiver. */
 export function isStillBroken(status: ReceiverStatus | undefined, now: number): boolean {
-  return now < (status?.broken?.retryAt ?? -Infinity) + LONGEST_RETRY;
+  return now < (status?.broken?.retryAt ?? -Infinity) + MAX_RETRY;
 }
 
 /** Fails while the service has asked for a pause. Returns the time before which a broken one gets no new conversation. */
-export async function awaitTurn({ store, site, name, now }: Errand): Promise<number> {
+export async function checkReceiverStatus({ store, site, name, now }: DeliveryTask): Promise<number> {
   const { notBefore = 0, broken } = (await store.receivers.get(site, name))?.value ?? {};
   if (notBefore > now()) throw new RetryLater(`${name} has asked for a pause`, notBefore - now());
   return broken?.retryAt ?? 0;
 }
 
 /** After a restart the configuration may be another, so a broken receiver is tried at once. */
-export async function forgive({ receivers }: Store, site: string, name: string): Promise<void> {
+export async function clearRetryDelay({ receivers }: Store, site: string, name: string): Promise<void> {
   const { value, version = 0 } = (await receivers.get(site, name)) ?? {};
   if (value?.broken && value.broken.retryAt > Date.now())
     await receivers.put(site, name, { ...value, broken: { ...value.broken, retryAt: Date.now() } }, version);
 }
 
-export async function noteSuccess(errand: Errand): Promise<void> {
-  await updateStatus(errand, async (status) => {
+export async function noteSuccess(task: DeliveryTask): Promise<void> {
+  await updateStatus(task, async (status) => {
     if (!status.broken) return status;
-    const reason = `${errand.name} takes messages again`;
-    errand.logger.info(reason);
+    const reason = `${task.name} takes messages again`;
+    task.logger.info(reason);
     await record(
-      errand,
+      task,
       { action: 'receiver.mended', outcome: 'done', reason },
       stableId(reason, status.broken.since),
     );
@@ -58,12 +58,16 @@ export async function noteSuccess(errand: Errand): Promise<void> {
 }
 
 /** Returns when to try again after a refusal. What may pass is thrown, for the queue to retry. */
-export async function afterFailure(errand: Errand, ledger: Ledger, error: unknown): Promise<number> {
-  const { name, now, logger, onOutcome } = errand;
+export async function afterFailure(
+  task: DeliveryTask,
+  delivery: StoredDelivery,
+  error: unknown,
+): Promise<number> {
+  const { name, now, logger, onOutcome } = task;
   const reason = messageOf(error);
   if (error instanceof RetryLater) throw error;
   if (error instanceof RateLimited || error instanceof Overloaded) {
-    await updateStatus(errand, (status) => ({
+    await updateStatus(task, (status) => ({
       ...status,
       notBefore: Math.max(status.notBefore, now() + error.retryAfter),
     }));
@@ -72,40 +76,40 @@ export async function afterFailure(errand: Errand, ledger: Ledger, error: unknow
   const failed = { action: 'message.send', outcome: 'failed', reason: `to ${name}: ${reason}` } as const;
   if (!(error instanceof Refused)) {
     onOutcome?.('failed');
-    await record(errand, failed);
+    await record(task, failed);
     throw error;
   }
 
   onOutcome?.('refused');
   if (error.scope === 'conversation') {
-    if (ledger.value.rejected !== reason) {
-      logger.error(`receiver ${name} will not take a message of ${errand.subject.id}: ${reason}`);
-      await record(errand, failed);
-      await updateStatus(errand, (status) => ({ ...status, rejected: { reason, since: now() } }));
+    if (delivery.value.rejected !== reason) {
+      logger.error(`receiver ${name} will not take a message of ${task.subject.id}: ${reason}`);
+      await record(task, failed);
+      await updateStatus(task, (status) => ({ ...status, rejected: { reason, since: now() } }));
     }
-    await ledger.save({ held: true, rejected: reason });
-    const { ending } = ledger.value.incident ?? {};
+    await delivery.save({ held: true, rejected: reason });
+    const { ending } = delivery.value.incident ?? {};
     return ending && now() - instant(ending.at) > DAY ? Infinity : now() + HOUR / 4;
   }
 
-  await ledger.save({ held: true });
-  const { broken } = await updateStatus(errand, async (status) => {
+  await delivery.save({ held: true });
+  const { broken } = await updateStatus(task, async (status) => {
     const since = status.broken?.since ?? now();
     if (status.broken?.reason !== reason) {
       const report = `${name} needs a person: ${reason}. What is still open will be delivered once that is mended.`;
       logger.error(`receiver ${report}`);
       const once = stableId(report, Math.floor(since / MINUTE));
-      await record(errand, { action: 'receiver.broken', outcome: 'failed', reason: report }, once);
+      await record(task, { action: 'receiver.broken', outcome: 'failed', reason: report }, once);
     }
-    const wait = Math.min(Math.max((now() - since) / 2, 10 * SECOND), LONGEST_RETRY);
+    const wait = Math.min(Math.max((now() - since) / 2, 10 * SECOND), MAX_RETRY);
     // What an old conversation is refused, a new one may not be, so those get their turn first.
     const { retryAt = Infinity } = status.broken ?? {};
-    const isTheirTurn = ledger.value.told && retryAt <= now() && now() < retryAt + TURN;
+    const newGoFirst = delivery.value.told && retryAt <= now() && now() < retryAt + NEW_FIRST_WINDOW;
     return {
       ...status,
-      broken: { reason, since, retryAt: isTheirTurn ? retryAt : now() + Math.round(wait) },
+      broken: { reason, since, retryAt: newGoFirst ? retryAt : now() + Math.round(wait) },
     };
   });
   const { retryAt = now() } = broken ?? {};
-  return retryAt > now() ? retryAt : retryAt + TURN;
+  return retryAt > now() ? retryAt : retryAt + NEW_FIRST_WINDOW;
 }

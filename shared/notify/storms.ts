@@ -4,42 +4,42 @@ import { stableId } from '../core/model/events.ts';
 import type { Incident } from '../core/model/incident.ts';
 import type { Versioned } from '../platform/store/store.ts';
 import { instant } from '../core/text/time.ts';
-import type { Errand } from './courier.ts';
+import type { DeliveryTask } from './notifier.ts';
 
 /** In windows. A steady trickle of failures must not vanish into one digest for ever. */
-const LONGEST_GATHERING = 10;
+const MAX_DIGEST_WINDOWS = 10;
 
-type Settings = Errand['config']['incidents']['storm'];
+type Settings = DeliveryTask['config']['incidents']['storm'];
 
 /**
  * Incidents are together if they reach the receiver together, as after a first start or a mended token, or if they
  * opened together, however slowly the receiver then takes them.
  */
-function nearness(arrival: Arrival, window: number): (other: Arrival) => boolean {
+function closeTo(arrival: Arrival, window: number): (other: Arrival) => boolean {
   return (other) => arrival.at - other.at < window || Math.abs(arrival.openedAt - other.openedAt) < window;
 }
 
 /** `outages` is the storm of critical incidents, given when this one is a warning. */
-function admitted(
+function afterArrival(
   storm: Storm,
   outages: Storm | undefined,
   id: string,
   arrival: Arrival,
   { threshold, window }: Settings,
 ): { next: Storm; digestId?: string } {
-  const isNear = nearness(arrival, window);
-  const rages = ({ first, last }: NonNullable<Storm['digest']>): boolean => isNear(first) || isNear(last);
+  const isNear = closeTo(arrival, window);
+  const isActive = ({ first, last }: NonNullable<Storm['digest']>): boolean => isNear(first) || isNear(last);
   const { digest } = storm;
   const others = storm.recent.filter((each) => each.id !== id && isNear(each));
   const own = { next: { digest, recent: [...others, { id, ...arrival }] } };
   if (storm.recent.some((each) => each.id === id)) return own;
 
-  const isRaging = digest && rages(digest);
-  if (!isRaging && outages?.digest && rages(outages.digest))
+  const isOngoing = digest && isActive(digest);
+  if (!isOngoing && outages?.digest && isActive(outages.digest))
     return { next: storm, digestId: outages.digest.id };
-  if (!isRaging && others.length + (outages?.recent.filter(isNear).length ?? 0) < threshold) return own;
+  if (!isOngoing && others.length + (outages?.recent.filter(isNear).length ?? 0) < threshold) return own;
   const age = digest ? Math.min(arrival.at - digest.first.at, arrival.openedAt - digest.first.openedAt) : 0;
-  if (!isRaging || age >= LONGEST_GATHERING * window) {
+  if (!isOngoing || age >= MAX_DIGEST_WINDOWS * window) {
     const digestId = `storm-${stableId(id, outages ? 'warning' : 'critical').slice(0, 10)}`;
     return { digestId, next: { ...storm, digest: { id: digestId, first: arrival, last: arrival } } };
   }
@@ -54,8 +54,8 @@ function admitted(
  * Returns the digest that the incident is to join, if any. Critical incidents are counted by themselves and have digests
  * of their own, so that no storm of warnings hides one.
  */
-export async function admit(
-  { store: { storms }, config, site, name, now }: Errand,
+export async function assignDigest(
+  { store: { storms }, config, site, name, now }: DeliveryTask,
   { id, finding, openedAt, worsenedAt }: Incident,
 ): Promise<Pick<Delivery, 'digestId' | 'isCriticalDigest'>> {
   const arrival = { at: now(), openedAt: instant(worsenedAt ?? openedAt) };
@@ -67,7 +67,7 @@ export async function admit(
   for (;;) {
     const { value, version } = await read(key);
     const outages = isCritical ? undefined : (await read(criticalKey)).value;
-    const { next, digestId } = admitted(value, outages, id, arrival, config.incidents.storm);
+    const { next, digestId } = afterArrival(value, outages, id, arrival, config.incidents.storm);
     if (next !== value && !(await storms.put(site, key, next, version))) continue;
     return {
       digestId,

@@ -4,10 +4,10 @@ import type { Subject, Timer } from '../core/model/delivery.ts';
 import { createEvent, stableId, type BusEvent } from '../core/model/events.ts';
 import type { Store, Versioned } from '../platform/store/store.ts';
 import { MINUTE, timestamp } from '../core/text/time.ts';
-import { deliveryKey, type Errand } from './courier.ts';
+import { deliveryKey, type DeliveryTask } from './notifier.ts';
 
 /** A timer that was rung and not answered rings again. */
-const RING_AGAIN = 5 * MINUTE;
+const REFIRE_AFTER = 5 * MINUTE;
 
 export function dueEvent(
   site: string,
@@ -19,16 +19,21 @@ export function dueEvent(
   return createEvent('delivery.due', head, { receiver, subject });
 }
 
-export function readTimer({ store, site, subject, name }: Errand): Promise<Versioned<Timer> | undefined> {
+export function readTimer({
+  store,
+  site,
+  subject,
+  name,
+}: DeliveryTask): Promise<Versioned<Timer> | undefined> {
   return store.timers.get(site, deliveryKey(subject.id, name));
 }
 
 async function write(
-  errand: Errand,
+  task: DeliveryTask,
   read: Versioned<Timer> | undefined,
   dueAt: number | undefined,
 ): Promise<boolean> {
-  const { store, site, subject, name, now, later } = errand;
+  const { store, site, subject, name, now, later } = task;
   const timer = { receiver: name, subject, dueAt };
   if (!(await store.timers.put(site, deliveryKey(subject.id, name), timer, read?.version ?? 0))) return false;
   // If this fails, the sweep still comes.
@@ -38,29 +43,29 @@ async function write(
 }
 
 /** Makes sure of a look that begins after this call, and by `dueAt`. It always writes, so that `reset` notices. */
-export async function wake(errand: Errand, dueAt: number): Promise<void> {
-  let read = await readTimer(errand);
-  while (!(await write(errand, read, Math.min(dueAt, read?.value.dueAt ?? Infinity)))) {
-    read = await readTimer(errand);
+export async function scheduleBy(task: DeliveryTask, dueAt: number): Promise<void> {
+  let read = await readTimer(task);
+  while (!(await write(task, read, Math.min(dueAt, read?.value.dueAt ?? Infinity)))) {
+    read = await readTimer(task);
     if ((read?.value.dueAt ?? Infinity) <= dueAt) return;
   }
 }
 
 /** Sets the timer after a look, unless it was woken since `read`. Infinity stops it. */
-export async function reset(
-  errand: Errand,
+export async function reschedule(
+  task: DeliveryTask,
   read: Versioned<Timer> | undefined,
   dueAt: number,
 ): Promise<void> {
   if (dueAt === (read?.value.dueAt ?? Infinity)) return;
   const isFinite = Number.isFinite(dueAt);
-  if (!(await write(errand, read, isFinite ? dueAt : undefined)) && isFinite) await wake(errand, dueAt);
+  if (!(await write(task, read, isFinite ? dueAt : undefined)) && isFinite) await scheduleBy(task, dueAt);
 }
 
 const BATCH = 10;
 
 /** Publishes the timers that are due `by`. */
-export async function ringTimers(
+export async function fireDueTimers(
   { store: { timers }, bus }: { store: Store; bus: Publisher },
   site: string,
   { receivers, now, by = now }: { receivers: string[]; now: number; by?: number },
@@ -69,7 +74,7 @@ export async function ringTimers(
     const key = deliveryKey(subject.id, receiver);
     const read = await timers.get(site, key);
     if (!read || (read.value.dueAt ?? Infinity) > by) return [];
-    const dueAt = receivers.includes(receiver) ? now + RING_AGAIN : undefined;
+    const dueAt = receivers.includes(receiver) ? now + REFIRE_AFTER : undefined;
     const isClaimed = await timers.put(site, key, { ...read.value, dueAt }, read.version);
     return isClaimed && dueAt ? [dueEvent(site, subject, receiver, now)] : [];
   }

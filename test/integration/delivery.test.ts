@@ -5,7 +5,7 @@ import { startGithub } from '../harness/services/github.ts';
 import { startJira } from '../harness/services/jira.ts';
 import { startHook, startPagerDuty, startTeams } from '../harness/services/sinks.ts';
 import { startSlack, startWebhook } from '../harness/services/slack.ts';
-import { Desk, useServices } from '../harness/support/desk.ts';
+import { Pipeline, useServices } from '../harness/support/pipeline.ts';
 import { named } from '../harness/support/hosted.ts';
 import { NOW } from '../harness/support/world.ts';
 
@@ -40,18 +40,20 @@ describe.each([
     for (let step = 0; ; step++) {
       const service = await start();
       Object.assign(process.env, service.env);
-      const desk = new Desk({ receivers: { it: service.receiver } });
-      sabotage(step, service, desk);
+      const pipeline = new Pipeline({ receivers: { it: service.receiver } });
+      sabotage(step, service, pipeline);
       try {
-        await desk.see(LIFE);
+        await pipeline.see(LIFE);
         await check(service);
-        expect((await desk.records('message.')).filter(({ outcome }) => outcome === 'done')).toHaveLength(4);
+        expect((await pipeline.records('message.')).filter(({ outcome }) => outcome === 'done')).toHaveLength(
+          4,
+        );
       } catch (error) {
         throw new Error(`at step ${step}: ${error.message}`, { cause: error });
       } finally {
         await service.stop();
       }
-      if (step >= countSteps(service, desk)) return step;
+      if (step >= countSteps(service, pipeline)) return step;
     }
   }
 
@@ -63,8 +65,8 @@ describe.each([
   test('after a kill before any write', async () => {
     expect(
       await atEachStep(
-        (step, _, desk) => (desk.killAt = step),
-        (_, desk) => desk.steps,
+        (step, _, pipeline) => (pipeline.killAt = step),
+        (_, pipeline) => pipeline.steps,
       ),
     ).toBeGreaterThan(15);
   });
@@ -73,7 +75,7 @@ describe.each([
 test('a webhook gets a repeat under the same id, and PagerDuty pages once', async () => {
   const [hook, pager] = [await use(startHook), await use(startPagerDuty)];
   for (const service of [hook, pager]) service.spoil = (_, index) => (index % 2 ? undefined : 'lose-reply');
-  await new Desk({ receivers: { hook: hook.receiver, pager: pager.receiver } }).see(
+  await new Pipeline({ receivers: { hook: hook.receiver, pager: pager.receiver } }).see(
     `${OPEN} fine@100 fine@160 wait@900`,
   );
   expect(hook.types()).toBe('opened opened closed closed');
@@ -94,41 +96,44 @@ const EVERY_KIND = [
 describe.each(EVERY_KIND)('%s', (_, start) => {
   test('is left alone for as long as it asks, for every incident', async () => {
     const service = await use(start);
-    const desk = new Desk({ receivers: { it: service.receiver }, incidents: { settle: 0 } });
+    const pipeline = new Pipeline({ receivers: { it: service.receiver }, incidents: { settle: 0 } });
     const times = [];
     service.spoil = () =>
-      times.push((desk.clock - NOW) / 1000) === 1
+      times.push((pipeline.clock - NOW) / 1000) === 1
         ? { status: 429, headers: { 'retry-after': '90' } }
         : undefined;
-    await desk.see('crashing@0');
-    await desk.see('crashing@5 wait@200', named('db', 'other'));
+    await pipeline.see('crashing@0');
+    await pipeline.see('crashing@5 wait@200', named('db', 'other'));
     expect(times).toEqual([0, 90, 90]);
   });
 
   test('that refuses is reported once, without its secret, and when mended hears of what is still open', async () => {
     const service = await use(start);
-    const desk = new Desk({ receivers: { it: service.receiver }, incidents: { settle: 0, resolveAfter: 0 } });
+    const pipeline = new Pipeline({
+      receivers: { it: service.receiver },
+      incidents: { settle: 0, resolveAfter: 0 },
+    });
     // A proxy's error page may echo all of the request.
     service.spoil = ({ url, headers }) => ({
       status: 401,
       body: { message: `No: ${headers.authorization ?? ''}`, url },
     });
-    await desk.see('crashing@0');
-    await desk.see('crashing@5 fine@600 wait@7000', named('db', 'brief'));
-    expect(desk.log).toEqual([expect.stringMatching(/^receiver it needs a person: .* answered 401/)]);
-    expect(await checkDeliveries(desk.config, desk.store, ['lab'])).toMatchObject([
+    await pipeline.see('crashing@0');
+    await pipeline.see('crashing@5 fine@600 wait@7000', named('db', 'brief'));
+    expect(pipeline.log).toEqual([expect.stringMatching(/^receiver it needs a person: .* answered 401/)]);
+    expect(await checkDeliveries(pipeline.config, pipeline.store, ['lab'])).toMatchObject([
       { detail: expect.stringContaining('401') },
     ]);
 
     service.spoil = () => undefined;
-    await desk.see('wait@7400');
-    const records = await desk.records();
+    await pipeline.see('wait@7400');
+    const records = await pipeline.records();
     expect(
       records
         .filter(({ action }) => /^(receiver|message)/.test(action))
         .map(({ action, database }) => `${action} ${database.name}`),
     ).toEqual(['receiver.broken pg', 'message.send pg', 'receiver.mended pg']);
-    expect(JSON.stringify([records, desk.log])).not.toMatch(/s3cr3t|Basic \w/);
+    expect(JSON.stringify([records, pipeline.log])).not.toMatch(/s3cr3t|Basic \w/);
   });
 });
 
@@ -137,8 +142,8 @@ test.each(['token_revoked', 'is_archived'])(
   async (error) => {
     const slack = await use(startSlack);
     slack.spoil = () => ({ body: { ok: false, error } });
-    const desk = await new Desk({ receivers: { chat: slack.receiver } }).see(`${OPEN} wait@900`);
-    expect(await desk.records('receiver.')).toMatchObject([{ reason: expect.stringContaining(error) }]);
+    const pipeline = await new Pipeline({ receivers: { chat: slack.receiver } }).see(`${OPEN} wait@900`);
+    expect(await pipeline.records('receiver.')).toMatchObject([{ reason: expect.stringContaining(error) }]);
   },
 );
 
@@ -146,10 +151,10 @@ test('GitHub’s secondary limit, which comes as a 403, is waited out', async ()
   const github = await use(startGithub);
   github.spoil = (_, index) =>
     index ? undefined : { status: 403, body: { message: 'You have exceeded a secondary rate limit.' } };
-  const desk = await new Desk({ receivers: { board: github.receiver } }).see(`${OPEN} wait@69`);
+  const pipeline = await new Pipeline({ receivers: { board: github.receiver } }).see(`${OPEN} wait@69`);
   expect(github.requests).toHaveLength(1);
-  await desk.see('wait@70');
-  expect([(await github.tickets()).length, await desk.records('receiver.')]).toEqual([1, []]);
+  await pipeline.see('wait@70');
+  expect([(await github.tickets()).length, await pipeline.records('receiver.')]).toEqual([1, []]);
 });
 
 test('past its burst, a sender hands its work back rather than break the rate', async () => {
@@ -160,28 +165,31 @@ test('past its burst, a sender hands its work back rather than break the rate', 
 
 test('after a move from an archived channel, an open incident is heard to close in the new one', async () => {
   const slack = await use(startSlack);
-  const desk = new Desk({ receivers: { chat: slack.receiver } });
-  await desk.see(OPEN);
-  desk.start({ receivers: { chat: { ...slack.receiver, channel: 'C0000000NEW' } } });
+  const pipeline = new Pipeline({ receivers: { chat: slack.receiver } });
+  await pipeline.see(OPEN);
+  pipeline.start({ receivers: { chat: { ...slack.receiver, channel: 'C0000000NEW' } } });
   const posted = [];
   slack.spoil = ({ url, raw }) => {
     if (!raw.includes('C0000000NEW'))
       return { body: { ok: false, error: url.includes('update') ? 'is_inactive' : 'is_archived' } };
     return { body: { ok: true, ts: String(posted.push(raw)) } };
   };
-  await desk.see('fine@100 fine@160');
-  expect([posted, desk.log]).toEqual([[expect.stringContaining('Resolved')], []]);
+  await pipeline.see('fine@100 fine@160');
+  expect([posted, pipeline.log]).toEqual([[expect.stringContaining('Resolved')], []]);
 });
 
 test('a conversation that is refused for good keeps no new one from starting', async () => {
   const slack = await use(startSlack);
-  const desk = new Desk({ receivers: { chat: slack.receiver }, incidents: { storm: { threshold: 100 } } });
-  await desk.see(OPEN);
+  const pipeline = new Pipeline({
+    receivers: { chat: slack.receiver },
+    incidents: { storm: { threshold: 100 } },
+  });
+  await pipeline.see(OPEN);
   slack.spoil = ({ url }) =>
     url.includes('update') ? { body: { ok: false, error: 'restricted_action' } } : undefined;
-  await desk.see('oom@20');
+  await pipeline.see('oom@20');
   for (const [index, name] of [...'abcdef'].entries())
-    await desk.see(
+    await pipeline.see(
       `crashing@${1000 * index + 100} crashing@${1000 * index + 110} wait@${1000 * index + 900}`,
       named('db', name),
     );
@@ -190,10 +198,10 @@ test('a conversation that is refused for good keeps no new one from starting', a
 
 test('a member of a digest that goes down is named in the channel', async () => {
   const slack = await use(startSlack);
-  const desk = new Desk({ receivers: { chat: slack.receiver }, incidents: { settle: 0 } });
-  for (const name of 'abcd') await desk.see('crashing@0', named('db', name));
-  await desk.see('limping@0 wait@1000', named('db', 'e'));
-  await desk.see('crashing@1000 wait@2000', named('db', 'e'));
+  const pipeline = new Pipeline({ receivers: { chat: slack.receiver }, incidents: { settle: 0 } });
+  for (const name of 'abcd') await pipeline.see('crashing@0', named('db', name));
+  await pipeline.see('limping@0 wait@1000', named('db', 'e'));
+  await pipeline.see('crashing@1000 wait@2000', named('db', 'e'));
   const reply = decodeURIComponent(slack.requests.at(-1).raw.replaceAll('+', ' '));
   expect(reply).toContain('Changed: db/e (CrashLoop, critical).');
   expect(reply).toContain('reply_broadcast=true');

@@ -61,7 +61,7 @@ async function forwarding(objects) {
       ...configSchema.parse({ operators: { zalando: { enabled: false } } }),
       expectsConditions: false,
     },
-    outlet: {
+    publisher: {
       observed: async ({ snapshot, diagnosis }) =>
         void sent.push({ name: snapshot.resource.metadata.name, cause: diagnosis.findings[0]?.cause }),
       removed: async ({ name }) => void removed.push(name),

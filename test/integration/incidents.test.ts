@@ -68,7 +68,7 @@ test('a failed Job that is replaced is not mended until the database is whole', 
     [again, 20],
     [again, 900],
   ]) {
-    await hosted.outlet.observed({ snapshot: world.snapshot({ at: NOW + seconds * 1000 }) });
+    await hosted.publisher.observed({ snapshot: world.snapshot({ at: NOW + seconds * 1000 }) });
   }
   await hosted.see('fine@1000 fine@1060');
   expect(await news()).toBe('opened@10 closed@1060');
@@ -76,7 +76,7 @@ test('a failed Job that is replaced is not mended until the database is whole', 
 
 test('a snapshot that says how long it has been so opens the incident, though the one before it was lost', async () => {
   const snapshot = snapshotOf('crashing', 10);
-  await hosted.outlet.observed({ snapshot: { ...snapshot, witnessed: { steadySince: ago(0) } } });
+  await hosted.publisher.observed({ snapshot: { ...snapshot, witnessed: { steadySince: ago(0) } } });
   await hosted.host.bus.idle();
   expect(await news()).toBe('opened@10');
 });
@@ -85,15 +85,15 @@ test('an inventory of many databases comes in parts, each of which speaks only f
   await hosted.see('fine@0');
   const others = Array.from({ length: 2500 }, (_, index) => `${'auz'[index % 3]}-${index}`);
   const removed = async () => (await hosted.host.store.databases.get('lab', database.uid)).value.removed;
-  await hosted.outlet.inventory([...others, database.uid]);
+  await hosted.publisher.inventory([...others, database.uid]);
   expect(await removed()).toBeUndefined();
-  await hosted.outlet.inventory(others);
+  await hosted.publisher.inventory(others);
   expect(await removed()).toBe('deleted');
 });
 
 test('a late snapshot does not revive a deleted database', async () => {
   await hosted.see('crashing@0 crashing@10');
-  await hosted.outlet.removed(database, 'deleted');
+  await hosted.publisher.removed(database, 'deleted');
   await hosted.host.classify(observed(snapshotOf('crashing', 11), 1));
   expect((await hosted.host.store.databases.get('lab', database.uid)).value).toMatchObject({
     removed: 'deleted',

@@ -5,7 +5,7 @@ import { startGithub } from '../harness/services/github.ts';
 import { startJira } from '../harness/services/jira.ts';
 import { startHook, startPagerDuty, startTeams } from '../harness/services/sinks.ts';
 import { startSlack } from '../harness/services/slack.ts';
-import { Desk, useServices } from '../harness/support/desk.ts';
+import { Pipeline, useServices } from '../harness/support/pipeline.ts';
 import * as make from '../harness/support/objects.ts';
 import { ago, NOW, World } from '../harness/support/world.ts';
 
@@ -15,7 +15,7 @@ const HOSTILE =
 
 /** It opens on an Event and changes on a container's state, both of them hostile. */
 async function tell(service) {
-  const desk = new Desk({
+  const pipeline = new Pipeline({
     receivers: { it: service.receiver },
     routes: [{ to: 'it' }],
     incidents: { settle: 0 },
@@ -25,8 +25,8 @@ async function tell(service) {
   const unpulled = World.bootstrapping({ imageName: HOSTILE });
   unpulled.attempt(make.waiting('initdb', 'InvalidImageName', HOSTILE, ago(5)));
   for (const [second, world] of [refused, unpulled].entries()) {
-    await desk.outlet.observed({ snapshot: world.snapshot({ at: NOW + second * 1000 }) });
-    await desk.runUntil(second);
+    await pipeline.publisher.observed({ snapshot: world.snapshot({ at: NOW + second * 1000 }) });
+    await pipeline.runUntil(second);
   }
   const bodies = service.requests
     .filter(({ body }) => JSON.stringify(body)?.includes('evil'))

@@ -1,6 +1,6 @@
 // A pager must be left on the right side of the end, and wake people only for what it is routed.
 import { startHook, startPagerDuty } from '../harness/services/sinks.ts';
-import { Desk, useServices } from '../harness/support/desk.ts';
+import { Pipeline, useServices } from '../harness/support/pipeline.ts';
 
 const use = useServices();
 const OPEN = 'crashing@0 crashing@10';
@@ -8,8 +8,8 @@ const [UNCLEAR, DEFINITE] = [{ status: 502 }, { status: 429, headers: { 'retry-a
 
 async function paging() {
   const pager = await use(startPagerDuty);
-  const desk = new Desk({ receivers: { pager: pager.receiver } });
-  const see = (timeline, fault?) => ((pager.spoil = () => fault), desk.see(timeline));
+  const pipeline = new Pipeline({ receivers: { pager: pager.receiver } });
+  const see = (timeline, fault?) => ((pager.spoil = () => fault), pipeline.see(timeline));
   return { pager, see };
 }
 
@@ -43,6 +43,6 @@ test('a page ends when the database serves again, so that a second outage is a s
 test('a webhook that may have had the first message gets it under the same id, and then what has changed', async () => {
   const hook = await use(startHook);
   hook.spoil = (_, index) => (index ? undefined : 'lose-reply');
-  await new Desk({ receivers: { hook: hook.receiver } }).see(`${OPEN} oom@10.5 wait@100`);
+  await new Pipeline({ receivers: { hook: hook.receiver } }).see(`${OPEN} oom@10.5 wait@100`);
   expect([hook.types(), hook.events[1].id]).toEqual(['opened opened changed', hook.events[0].id]);
 });

@@ -8,15 +8,15 @@ import { startGithub } from '../harness/services/github.ts';
 import { startJira } from '../harness/services/jira.ts';
 import { startAlertSink, startHook, startPagerDuty, startTeams } from '../harness/services/sinks.ts';
 import { startSlack, startWebhook } from '../harness/services/slack.ts';
-import { Desk, useServices } from '../harness/support/desk.ts';
+import { Pipeline, useServices } from '../harness/support/pipeline.ts';
 import { named, snapshotOf, unarchived } from '../harness/support/hosted.ts';
 import { iso } from '../harness/support/objects.ts';
 import { NOW } from '../harness/support/world.ts';
 
 const use = useServices();
 const at = (seconds) => iso(NOW + seconds * 1000);
-const deskFor = ({ receiver }) =>
-  new Desk({ receivers: { it: receiver }, routes: [{ to: 'it' }], incidents: { settle: 0 } });
+const pipelineFor = ({ receiver }) =>
+  new Pipeline({ receivers: { it: receiver }, routes: [{ to: 'it' }], incidents: { settle: 0 } });
 const stringsOf = (value) =>
   value && typeof value === 'object' ? Object.values(value).flatMap(stringsOf) : [String(value)];
 /** The text of what a service was sent, from its request number `from` on. */
@@ -26,9 +26,9 @@ const sent = ({ requests }, from = 0) =>
     .flatMap(({ body }) => stringsOf(typeof body?.blocks === 'string' ? JSON.parse(body.blocks) : body))
     .join('\n');
 
-async function expectExplained(desk, text) {
+async function expectExplained(pipeline, text) {
   const all = [];
-  for await (const { diagnosis } of desk.store.databases.all('lab')) all.push(diagnosis.findings);
+  for await (const { diagnosis } of pipeline.store.databases.all('lab')) all.push(diagnosis.findings);
   const findings = all.find(({ length }) => length > 1);
   expect(findings.map(({ cause }) => cause)).toEqual(['CrashLoop', 'ArchivingFailing']);
   for (const { cause, evidence, fix } of findings)
@@ -36,10 +36,10 @@ async function expectExplained(desk, text) {
 }
 
 /** Opens an incident on findings that no snapshot would give. */
-async function openWith(desk, findings, name = 'pg') {
+async function openWith(pipeline, findings, name = 'pg') {
   const database = refOf(snapshotOf('fine', 0, named('db', name)));
   const observed = { site: 'lab', database, diagnosis: { health: 'Down', findings }, at: at(0) };
-  const { state, news } = advance({}, observed, desk.config.incidents);
+  const { state, news } = advance({}, observed, pipeline.config.incidents);
   const stored = {
     database,
     order: { epoch: 1, sequence: 1 },
@@ -47,9 +47,9 @@ async function openWith(desk, findings, name = 'pg') {
     incidents: state,
     outbox: [],
   };
-  await desk.store.databases.put('lab', database.uid, stored, 0);
-  await desk.bus.publish([createEvent(news.type, { site: 'lab', id: name, time: at(0) }, news)]);
-  await desk.runUntil(0);
+  await pipeline.store.databases.put('lab', database.uid, stored, 0);
+  await pipeline.bus.publish([createEvent(news.type, { site: 'lab', id: name, time: at(0) }, news)]);
+  await pipeline.runUntil(0);
   return news.incident;
 }
 
@@ -82,17 +82,17 @@ describe.each([
 ])('%s', (_, start) => {
   test('gets each cause with its evidence and fix', async () => {
     const service = await use(start);
-    await expectExplained(await deskFor(service).see('limping@0', unarchived), sent(service));
+    await expectExplained(await pipelineFor(service).see('limping@0', unarchived), sent(service));
   });
 
   test('hears once of a cause that is added, and sees it end', async () => {
     const service = await use(start);
-    const desk = await deskFor(service).see('limping@0');
-    await desk.see('limping@10 limping@20 limping@30', unarchived);
-    await expectExplained(desk, sent(service));
-    expect(await desk.records('message.')).toHaveLength(2);
+    const pipeline = await pipelineFor(service).see('limping@0');
+    await pipeline.see('limping@10 limping@20 limping@30', unarchived);
+    await expectExplained(pipeline, sent(service));
+    expect(await pipeline.records('message.')).toHaveLength(2);
     const before = service.requests.length;
-    await desk.see('limping@40');
+    await pipeline.see('limping@40');
     expect(sent(service, before)).toContain('ArchivingFailing');
     expect(sent(service, before)).not.toContain('exit status 4');
   });
@@ -101,7 +101,7 @@ describe.each([
     const service = await use(start);
     const causes = databaseCause.options.slice(0, count);
     await openWith(
-      deskFor(service),
+      pipelineFor(service),
       causes.map((cause) => long(cause)),
     );
     const text = sent(service);
@@ -115,20 +115,21 @@ describe.each([
 describe.each(READ)('a digest in %s', (_, start) => {
   test('lists a database under each cause, with evidence and a fix', async () => {
     const service = await use(start);
-    const desk = deskFor(service);
-    for (const name of 'abc') await desk.see('limping@0', named('db', name));
+    const pipeline = pipelineFor(service);
+    for (const name of 'abc') await pipeline.see('limping@0', named('db', name));
     const before = service.requests.length;
-    await desk.see('limping@0 wait@5', unarchived);
-    await expectExplained(desk, sent(service, before));
+    await pipeline.see('limping@0 wait@5', unarchived);
+    await expectExplained(pipeline, sent(service, before));
     expect(sent(service, before)).toContain('ArchivingFailing (1), CrashLoop (1)');
   });
 
   test('fits with many long causes and names', async () => {
     const service = await use(start);
-    const desk = deskFor(service);
+    const pipeline = pipelineFor(service);
     const findings = databaseCause.options.slice(0, 15).map((cause) => long(cause));
-    for (let index = 0; index < 80; index++) await openWith(desk, findings, `db-${index}-`.padEnd(50, 'x'));
-    await desk.see('wait@5');
+    for (let index = 0; index < 80; index++)
+      await openWith(pipeline, findings, `db-${index}-`.padEnd(50, 'x'));
+    await pipeline.see('wait@5');
     expect(sent(service)).toContain('77 more databases failing');
   });
 });
@@ -141,14 +142,14 @@ test('advice is no cause, and the same cause on two pods is one', async () => {
     long('DiskFull'),
     long('BackupOverdue', 'info'),
   ];
-  const incident = await openWith(new Desk({ incidents: { settle: 0 } }), findings);
+  const incident = await openWith(new Pipeline({ incidents: { settle: 0 } }), findings);
   expect([incident.finding, incident.otherFindings]).toEqual([findings[0], [findings[1]]]);
 });
 
 test('the audit trail names each cause, and one that has ended', async () => {
-  const desk = await new Desk({ incidents: { settle: 0 } }).see('limping@0', unarchived);
-  await desk.see('limping@10');
-  expect((await desk.records('incident.')).map(({ reason }) => reason)).toEqual([
+  const pipeline = await new Pipeline({ incidents: { settle: 0 } }).see('limping@0', unarchived);
+  await pipeline.see('limping@10');
+  expect((await pipeline.records('incident.')).map(({ reason }) => reason)).toEqual([
     expect.stringMatching(/^Degraded\/CrashLoop: .* Also ArchivingFailing: /),
     expect.stringMatching(/No longer a cause: ArchivingFailing\.$/),
   ]);
@@ -156,9 +157,13 @@ test('the audit trail names each cause, and one that has ended', async () => {
 
 async function listen(settings = {}) {
   const heard = [];
-  const chat = await use(startWebhook, ({ text }) => heard.push(`${(desk.clock - NOW) / 1000} ${text}`));
-  const desk = new Desk({ receivers: { chat: chat.receiver }, incidents: { settle: 0 }, ...settings });
-  return { desk, heard, times: () => heard.map((line) => parseInt(line)) };
+  const chat = await use(startWebhook, ({ text }) => heard.push(`${(pipeline.clock - NOW) / 1000} ${text}`));
+  const pipeline = new Pipeline({
+    receivers: { chat: chat.receiver },
+    incidents: { settle: 0 },
+    ...settings,
+  });
+  return { pipeline, heard, times: () => heard.map((line) => parseInt(line)) };
 }
 
 const [CRASH, ARCHIVING] = [{ cause: 'CrashLoop' }, { cause: 'ArchivingFailing' }];
@@ -174,16 +179,16 @@ test.each([
   ['a later silence of the first', { silences: [{ match: CRASH, from: at(5), until: at(600) }] }, [0, 10]],
   ['a silence of each', { silences: [{ match: CRASH }, { match: ARCHIVING, until: at(300) }] }, [300]],
 ])('a replica crashes and then archiving fails, with %s', async (_, settings, expected) => {
-  const { desk, times } = await listen(settings);
-  await desk.see('limping@0');
-  await desk.see('limping@10 limping@20 wait@2000', unarchived);
+  const { pipeline, times } = await listen(settings);
+  await pipeline.see('limping@0');
+  await pipeline.see('limping@10 limping@20 wait@2000', unarchived);
   expect(times()).toEqual(expected);
 });
 
 test('a cause that keeps coming back is flapping, and is then told no more', async () => {
-  const { desk, heard } = await listen();
+  const { pipeline, heard } = await listen();
   for (let step = 0; step < 20; step++)
-    await desk.see(`limping@${10 * step}`, step % 2 ? unarchived : undefined);
+    await pipeline.see(`limping@${10 * step}`, step % 2 ? unarchived : undefined);
   expect(heard.slice(1, 3)).toEqual([
     expect.stringContaining('New cause: ArchivingFailing.'),
     expect.stringContaining('No longer a cause: ArchivingFailing.'),
@@ -192,31 +197,31 @@ test('a cause that keeps coming back is flapping, and is then told no more', asy
 });
 
 test('a cause that is added to a member of a digest is told once', async () => {
-  const { desk, heard } = await listen();
+  const { pipeline, heard } = await listen();
   for (const name of ['a', 'b', 'c', 'pg'])
-    await desk.see('limping@0', name === 'pg' ? undefined : named('db', name));
-  await desk.see('limping@100 limping@200 wait@5000', unarchived);
+    await pipeline.see('limping@0', name === 'pg' ? undefined : named('db', name));
+  await pipeline.see('limping@100 limping@200 wait@5000', unarchived);
   expect(heard.slice(4)).toEqual([
     expect.stringContaining('Changed: db/pg (CrashLoop, ArchivingFailing, warning)'),
   ]);
 });
 
 test('what was stored with one finding each is not announced again, and only a hidden cause is told', async () => {
-  const { desk, heard } = await listen();
+  const { pipeline, heard } = await listen();
   // Down: a, b and, in the digest, e. Degraded: pg, whose archiving fails too, and d in the digest.
   const stored = JSON.parse(readFileSync(new URL('stored-incidents.json', import.meta.url), 'utf8'));
-  for (const [table, key, value] of stored) await desk.store[table].put('lab', key, value, 0);
+  for (const [table, key, value] of stored) await pipeline.store[table].put('lab', key, value, 0);
   for (const [table, key, { incidents }] of stored) {
     if (table !== 'databases') continue;
-    await desk.bus.publish([
+    await pipeline.bus.publish([
       createEvent('incident.ongoing', { site: 'lab', id: key, time: at(0) }, incidents),
     ]);
   }
-  desk.clock = NOW + 1_000_000;
-  await desk.see('wait@1500');
-  for (const name of 'abe') await desk.see('crashing@1500', named('db', name));
-  await desk.see('limping@1500 wait@3000', named('db', 'd'));
+  pipeline.clock = NOW + 1_000_000;
+  await pipeline.see('wait@1500');
+  for (const name of 'abe') await pipeline.see('crashing@1500', named('db', name));
+  await pipeline.see('limping@1500 wait@3000', named('db', 'd'));
   expect(heard).toEqual([]);
-  await desk.see('limping@3000 limping@3100 wait@9000', unarchived);
+  await pipeline.see('limping@3000 limping@3100 wait@9000', unarchived);
   expect(heard).toEqual([expect.stringContaining('New cause: ArchivingFailing.')]);
 });

@@ -1,5 +1,5 @@
 import { sweep } from '../../shared/platform/bus/sweep.ts';
-import { forgive } from '../../shared/notify/status.ts';
+import { clearRetryDelay } from '../../shared/notify/status.ts';
 import { Hosted } from '../harness/support/hosted.ts';
 import * as make from '../harness/support/objects.ts';
 import { startSlack, startWebhook } from '../harness/services/slack.ts';
@@ -123,8 +123,8 @@ describe('with an incoming webhook', () => {
     ]);
 
     await hosted.pause();
-    await forgive(hosted.start(settings).host.store, 'lab', 'hook');
-    await hosted.host.ring(Date.now() + 60_000);
+    await clearRetryDelay(hosted.start(settings).host.store, 'lab', 'hook');
+    await hosted.host.fireTimers(Date.now() + 60_000);
     await delivered(2);
     expect(webhook.messages).toHaveLength(1);
   });
@@ -146,7 +146,7 @@ describe('with an incoming webhook', () => {
     world.attempt(make.waiting('initdb', 'InvalidImageName', `invalid reference ${hostile}`));
     await hosted
       .start({ receivers: { hook }, incidents: { settle: 0 } })
-      .outlet.observed({ snapshot: world.snapshot() });
+      .publisher.observed({ snapshot: world.snapshot() });
     await hosted.host.bus.idle();
 
     const [message] = webhook.messages;

@@ -2,7 +2,7 @@ import { startGithub } from '../harness/services/github.ts';
 import { startJira } from '../harness/services/jira.ts';
 import { startHook, startPagerDuty, startTeams } from '../harness/services/sinks.ts';
 import { startSlack } from '../harness/services/slack.ts';
-import { Desk, useServices } from '../harness/support/desk.ts';
+import { Pipeline, useServices } from '../harness/support/pipeline.ts';
 import { named, snapshotOf } from '../harness/support/hosted.ts';
 
 const use = useServices();
@@ -19,7 +19,7 @@ test('1,000 databases failing within a minute make four messages and four ticket
   };
   for (const [name, start] of Object.entries(starts)) services[name] = await use(start);
   const { slack, github, jira, teams, pager, hook } = services;
-  const desk = new Desk({
+  const pipeline = new Pipeline({
     receivers: Object.fromEntries(Object.entries(services).map(([name, { receiver }]) => [name, receiver])),
     incidents: { settle: 0, resolveAfter: 0 },
   });
@@ -27,12 +27,12 @@ test('1,000 databases failing within a minute make four messages and four ticket
   async function sweepOver(from, stateOf) {
     for (const [index, name] of names.entries()) {
       const second = from + Math.floor(index / 17);
-      if (index % 17 === 0) await desk.runUntil(second);
-      await desk.outlet.observed({
+      if (index % 17 === 0) await pipeline.runUntil(second);
+      await pipeline.publisher.observed({
         snapshot: snapshotOf(stateOf(index), second, named(`team-${index % 40}`, name)),
       });
     }
-    await desk.runUntil(from + 600);
+    await pipeline.runUntil(from + 600);
   }
 
   await sweepOver(0, (index) => (index % 3 ? 'crashing' : 'oom'));
@@ -46,7 +46,7 @@ test('1,000 databases failing within a minute make four messages and four ticket
     // A list that does not fit ends in the command that prints it whole.
     const text = JSON.stringify(all);
     const [, id] = /more: pgwhy history (storm-\w+)/.exec(text) ?? [];
-    const listed = id ? (await desk.store.audit.query({ id })).map(({ database }) => database?.name) : [];
+    const listed = id ? (await pipeline.store.audit.query({ id })).map(({ database }) => database?.name) : [];
     expect(names.filter((each) => !text.includes(each) && !listed.includes(each))).toEqual([]);
   }
   expect(conversations.slack[3].text).toContain('997 more databases failing');

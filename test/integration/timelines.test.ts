@@ -3,7 +3,7 @@ import { refOf } from '../../shared/core/snapshot/assemble.ts';
 import { noteEvent } from '../../shared/platform/bus/records.ts';
 import { startHook, startPagerDuty } from '../harness/services/sinks.ts';
 import { startSlack, startWebhook } from '../harness/services/slack.ts';
-import { Desk, useServices } from '../harness/support/desk.ts';
+import { Pipeline, useServices } from '../harness/support/pipeline.ts';
 import { named, snapshotOf } from '../harness/support/hosted.ts';
 import { iso } from '../harness/support/objects.ts';
 import { NOW } from '../harness/support/world.ts';
@@ -18,10 +18,10 @@ const silenced = (until) => (snapshot) =>
 async function listen(settings = {}) {
   const heard = [];
   const chat = await use(startWebhook, ({ text }) =>
-    heard.push(`${(desk.clock - NOW) / 1000} ${text.split(' (lab)')[0]}`),
+    heard.push(`${(pipeline.clock - NOW) / 1000} ${text.split(' (lab)')[0]}`),
   );
-  const desk = new Desk({ receivers: { chat: chat.receiver }, ...settings });
-  return { desk, heard, chat };
+  const pipeline = new Pipeline({ receivers: { chat: chat.receiver }, ...settings });
+  return { pipeline, heard, chat };
 }
 
 const DOWN = 'db/pg is down: CrashLoop';
@@ -67,14 +67,14 @@ test.each([
     ],
   ],
 ])('%s', async (_, timeline, expected) => {
-  const { desk, heard } = await listen();
-  await desk.see(timeline);
+  const { pipeline, heard } = await listen();
+  await pipeline.see(timeline);
   expect(heard).toEqual(expected);
 });
 
 test('only a critical incident gets reminders, and only until it ends', async () => {
-  const { desk, heard } = await listen({ incidents: { remindEvery: '1h' } });
-  await desk.see('limping@0 limping@10 crashing@9000 fine@17000 fine@17060 wait@90000');
+  const { pipeline, heard } = await listen({ incidents: { remindEvery: '1h' } });
+  await pipeline.see('limping@0 limping@10 crashing@9000 fine@17000 fine@17060 wait@90000');
   expect(heard.slice(1)).toEqual([
     `9000 ${DOWN}`,
     '12600 db/pg is still down: CrashLoop',
@@ -87,10 +87,10 @@ test('a relapse and a note stay in the thread of the one Slack message, which ha
   const slack = await use(startSlack);
   const chat = { ...slack.receiver, mentions: { critical: ['here', 'S0ONCALL'] } };
   const links = { runbook: 'https://example.com/causes', audit: 'https://example.com/audit?q={id}' };
-  const desk = await new Desk({ receivers: { chat }, links }).see(`${OPEN} ${relapse(20)}`);
+  const pipeline = await new Pipeline({ receivers: { chat }, links }).see(`${OPEN} ${relapse(20)}`);
   const note = noteEvent('lab', { database: refOf(snapshotOf('fine', 0)), noteId: 'a', text: 'Paged.' });
-  await desk.bus.publish([note, note]);
-  await desk.see('wait@120');
+  await pipeline.bus.publish([note, note]);
+  await pipeline.see('wait@120');
 
   const [thread, ...others] = await slack.threads();
   const summary = 'pg is down although the operator reports "Cluster in healthy state": pg-1 keeps crashing.';
@@ -118,10 +118,10 @@ describe('a silence', () => {
     ['puts off what is still open when it ends', `${OPEN} wait@900`, [`600 ${DOWN}`]],
     ['hides what came and went within it', `${OPEN} fine@100 fine@160 wait@900`, []],
   ])('%s', async (_, timeline, expected) => {
-    const { desk, heard } = await listen();
-    await desk.see(timeline, silenced(at(600)));
+    const { pipeline, heard } = await listen();
+    await pipeline.see(timeline, silenced(at(600)));
     expect(heard).toEqual(expected);
-    expect(await desk.records('message.')).toContainEqual(
+    expect(await pipeline.records('message.')).toContainEqual(
       expect.objectContaining({
         outcome: 'skipped',
         reason: expect.stringContaining("database's annotation"),
@@ -130,16 +130,16 @@ describe('a silence', () => {
   });
 
   test('keeps back changes and relapses, but never the end of what was heard', async () => {
-    const { desk, heard } = await listen();
-    await desk.see(OPEN);
-    await desk.see(`oom@20 ${relapse(30)} wait@900`, silenced(at(600)));
+    const { pipeline, heard } = await listen();
+    await pipeline.see(OPEN);
+    await pipeline.see(`oom@20 ${relapse(30)} wait@900`, silenced(at(600)));
     expect(heard).toEqual([`10 ${DOWN}`, `90 ${RESOLVED}`, '600 db/pg is down again: CrashLoop']);
   });
 
   test('ends when its annotation is removed', async () => {
-    const { desk, heard } = await listen();
-    await desk.see(OPEN, silenced(at(9000)));
-    await desk.see('crashing@50');
+    const { pipeline, heard } = await listen();
+    await pipeline.see(OPEN, silenced(at(9000)));
+    await pipeline.see('crashing@50');
     expect(heard).toEqual([`50 ${DOWN}`]);
   });
 
@@ -164,8 +164,8 @@ describe('a silence', () => {
     ],
     ['that is not a time', {}, silenced('tomorrow'), 10],
   ])('%s', async (_, settings, change, second) => {
-    const { desk, heard } = await listen(settings);
-    await desk.see(`${OPEN} wait@900`, change);
+    const { pipeline, heard } = await listen(settings);
+    await pipeline.see(`${OPEN} wait@900`, change);
     expect(heard).toEqual([`${second} ${DOWN}`]);
   });
 });
@@ -187,31 +187,31 @@ describe('routes', () => {
     [{ exclude: [{ name: 'other' }, { labels: { tier: 'gold' } }] }, 0],
     [{ exclude: { name: 'pg', severity: 'warning' } }, 1],
   ])('%j lets %i through', async (route, count) => {
-    const { desk, heard } = await listen({ routes: [{ ...route, to: 'chat' }] });
-    await desk.see(OPEN, labelled);
+    const { pipeline, heard } = await listen({ routes: [{ ...route, to: 'chat' }] });
+    await pipeline.see(OPEN, labelled);
     expect(heard).toHaveLength(count);
   });
 
   test('labels that could not be read lose no alert', async () => {
-    const { desk, heard } = await listen({
+    const { pipeline, heard } = await listen({
       routes: [{ match: { namespaceLabels: { team: 'web' } }, to: 'chat' }],
     });
-    await desk.see(OPEN);
+    await pipeline.see(OPEN);
     expect(heard).toHaveLength(1);
   });
 
   test('a receiver hears from when a route matches, and hears the end though none does by then', async () => {
-    const { desk, heard } = await listen({ routes: [{ match: { severity: 'critical' }, to: 'chat' }] });
-    await desk.see('limping@0 limping@10 crashing@20 limping@30 fine@40 fine@100');
+    const { pipeline, heard } = await listen({ routes: [{ match: { severity: 'critical' }, to: 'chat' }] });
+    await pipeline.see('limping@0 limping@10 crashing@20 limping@30 fine@40 fine@100');
     expect(heard).toEqual([`20 ${DOWN}`, '30 db/pg is degraded: CrashLoop', `100 ${RESOLVED}`]);
   });
 
   test('with none, PagerDuty gets only what is critical, and a webhook everything', async () => {
     const [pager, hook] = [await use(startPagerDuty), await use(startHook)];
-    const desk = new Desk({ receivers: { pager: pager.receiver, hook: hook.receiver } });
-    await desk.see('limping@0 limping@10');
+    const pipeline = new Pipeline({ receivers: { pager: pager.receiver, hook: hook.receiver } });
+    await pipeline.see('limping@0 limping@10');
     expect(pager.pages).toEqual([]);
-    await desk.see(`crashing@20 oom@30 ${relapse(40)} deleted@200`);
+    await pipeline.see(`crashing@20 oom@30 ${relapse(40)} deleted@200`);
     expect(pager.pages).toEqual(Array(2).fill(expect.stringContaining(`${DOWN} (lab)`)));
     expect(pager.open.size).toBe(0);
     expect(hook.types()).toBe('opened changed changed closed reopened closed');
@@ -220,9 +220,9 @@ describe('routes', () => {
 });
 
 test('storm: past the threshold one digest holds the rest, and stays open until they have all closed', async () => {
-  const { desk, heard, chat } = await listen({ incidents: { settle: 0, resolveAfter: 0 } });
+  const { pipeline, heard, chat } = await listen({ incidents: { settle: 0, resolveAfter: 0 } });
   const each = async (timelines) => {
-    for (const [name, timeline] of Object.entries(timelines)) await desk.see(timeline, named('db', name));
+    for (const [name, timeline] of Object.entries(timelines)) await pipeline.see(timeline, named('db', name));
   };
   await each({ a: 'crashing@0', b: 'crashing@1', c: 'crashing@2', d: 'crashing@3', e: 'oom@4', f: 'oom@20' });
   await each({ d: 'fine@500', e: 'fine@510', g: 'crashing@520', f: 'fine@600 wait@9000' });

@@ -38,7 +38,7 @@ async function sendsOf(world, answerLog) {
   for (const time of [NOW, NOW + 3000]) {
     now = time;
     await client.getLog({ resource: { version: 'v1', plural: 'clock' } }, 60_000).catch(() => undefined);
-    await tracker.look(world.snapshot(), {}, 'normal', async () => void sends++);
+    await tracker.reconcile(world.snapshot(), {}, 'normal', async () => void sends++);
   }
   close();
   return sends;

@@ -8,7 +8,7 @@ const STEPS = {
   beat: (order) => ['site.heartbeat', { order, synced: true }],
   blind: (order) => ['site.heartbeat', { order, synced: false, problem: 'no answer' }],
   retire: (order) => ['site.retired', { order }],
-  patrol: () => ['site.patrol', {}],
+  check: () => ['site.patrol', {}],
 };
 
 /** Steps are `step@minutes`. Returns the news as `change/cause@minutes`. */
@@ -45,25 +45,25 @@ async function play(timeline) {
 }
 
 test.each([
-  ['a site that was never heard from raises nothing', 'patrol@0 patrol@60 patrol@61', ''],
+  ['a site that was never heard from raises nothing', 'check@0 check@60 check@61', ''],
   [
     'silence opens one incident, and a heartbeat ends it',
-    'beat@0 patrol@4 patrol@5 patrol@6 patrol@90 beat@91',
+    'beat@0 check@4 check@5 check@6 check@90 beat@91',
     'opened/SiteSilent@6 closed/recovered@91',
   ],
   [
-    'a backlog of patrols after our own stall raises nothing',
-    'beat@0 patrol@20 patrol@20 beat@20 patrol@21 patrol@22',
+    'a backlog of site checks after our own stall raises nothing',
+    'beat@0 check@20 check@20 beat@20 check@21 check@22',
     '',
   ],
   [
     'blindness and then silence are one incident',
-    'beat@0 blind@3 blind@5 blind@6 patrol@12',
+    'beat@0 blind@3 blind@5 blind@6 check@12',
     'opened/APIServerUnreachable@6 changed/SiteSilent@12',
   ],
   [
     'a retired site is closed as unwatched and stays quiet',
-    'beat@0 patrol@5 patrol@6 retire@7 patrol@60 patrol@61',
+    'beat@0 check@5 check@6 retire@7 check@60 check@61',
     'opened/SiteSilent@6 closed/unwatched@7',
   ],
 ])('%s', async (_, timeline, expected) => expect(await play(timeline)).toBe(expected));

@@ -83,14 +83,14 @@ export function abandon(state: IncidentState, as: Removal, at: string): Step {
   return close(state, incident, { as, at, summary });
 }
 
-const MOST_NOTES = 20;
+const MAX_NOTES = 20;
 
 /** What was begun during an incident may end just after it, so one that has only just closed takes notes too. */
 export function annotate(state: IncidentState, note: Note, { reopenWithin }: IncidentSettings): Step {
   const { incident } = state;
   if (!incident || incident.notes?.some(({ id }) => id === note.id)) return { state };
   if (incident.ending && instant(note.time) - instant(incident.ending.at) > reopenWithin) return { state };
-  const notes = [...(incident.notes ?? []), note].slice(-MOST_NOTES);
+  const notes = [...(incident.notes ?? []), note].slice(-MAX_NOTES);
   const step = revise(state, 'incident.ongoing', { ...incident, notes });
   return { ...step, state: { ...state, incident: step.state.incident } };
 }

@@ -12,7 +12,7 @@ export interface SiteTiming {
   confirmAfter: number;
 }
 
-export function judgeSite(
+export function advanceSite(
   site: string,
   state: SiteState,
   now: string,
@@ -30,7 +30,7 @@ export function judgeSite(
   const finding = hasLasted(heardAt)
     ? silent(site, heardAt)
     : hasLasted(syncedAt)
-      ? blind(site, state.problem)
+      ? apiUnreachable(site, state.problem)
       : undefined;
   if (!finding)
     return current
@@ -81,7 +81,7 @@ function silent(site: string, heardAt: string): Finding {
   };
 }
 
-function blind(site: string, problem = 'the watches are not synced'): Finding {
+function apiUnreachable(site: string, problem = 'the watches are not synced'): Finding {
   return {
     cause: 'APIServerUnreachable',
     severity: 'critical',

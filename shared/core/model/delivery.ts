@@ -13,8 +13,16 @@ export const subject = z.object({
 export type Subject = z.infer<typeof subject>;
 
 /** Why a receiver gets a message. */
-export const occasion = z.enum(['opened', 'changed', 'flapping', 'noted', 'reminded', 'closed', 'reopened']);
-export type Occasion = z.infer<typeof occasion>;
+export const notifyReason = z.enum([
+  'opened',
+  'changed',
+  'flapping',
+  'noted',
+  'reminded',
+  'closed',
+  'reopened',
+]);
+export type NotifyReason = z.infer<typeof notifyReason>;
 
 /** What a receiver knows from the messages that it has had. */
 const told = z.object({
@@ -47,7 +55,7 @@ export const delivery = z.object({
   /** A digest of what the first message shows, and when that was written. */
   shown: z.object({ look: z.string(), at: z.number() }).optional(),
   /** A message that may or may not have arrived, and what the receiver knows if it did. */
-  attempt: z.object({ marker: z.string(), occasion, told, since: z.number() }).optional(),
+  attempt: z.object({ marker: z.string(), occasion: notifyReason, told, since: z.number() }).optional(),
   /** A first message was sent again, so another may still turn up. */
   doubt: z.object({ since: z.number(), repeatedAt: z.number(), checkAt: z.number() }).optional(),
   /** The other receivers have been told of the ticket's address. */

@@ -55,13 +55,13 @@ export function isActive({ phase }: Rebuild): boolean {
 }
 
 /** All of a site's rebuilds are one item, so that one write reserves a place under every limit. */
-export const rebuildLedger = z.object({
+export const siteRebuilds = z.object({
   rebuilds: z.array(rebuild),
   /** Requests that were refused. pgwhy may not remove them from their claims. */
   refused: z.array(z.object({ id: z.string(), until: z.number() })),
   outbox: z.array(busEvent),
 });
-export type RebuildLedger = z.infer<typeof rebuildLedger>;
+export type SiteRebuilds = z.infer<typeof siteRebuilds>;
 
 /** What people hear of a rebuild. Each is an Event's reason and an audit record's action. */
 export const STAGES = {

@@ -6,7 +6,7 @@ import type { Card, Explanation } from './receiver.ts';
 /** What a service's markup adds to a paragraph, at most. */
 const MARKUP = 130;
 /** With less, a cause has no room for a line of evidence and a step. */
-const LEAST_SHARE = 1100;
+const MIN_SHARE = 1100;
 
 type Details = Pick<Card, 'evidence' | 'fix'>;
 
@@ -71,7 +71,7 @@ export function fitCauses(card: Card, budget: number): Card {
   const all: Details[] = [{ evidence, fix }, ...others];
   if (others.length === 0 || sizeOf(all) <= budget) return card;
 
-  const most = Math.floor(budget / LEAST_SHARE) - 1;
+  const most = Math.floor(budget / MIN_SHARE) - 1;
   const unshown = others.slice(most).map(({ cause }) => cause);
   const { namespace, name } = incident?.database ?? {};
   const pointer: Explanation = {

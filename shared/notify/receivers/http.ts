@@ -11,7 +11,7 @@ import { NotSent, RateLimited, Refused } from './receiver.ts';
 
 export const TIMEOUT = 15 * SECOND;
 /** Any longer, and the work is better off back in its queue. */
-export const LONGEST_WAIT = 10 * SECOND;
+export const MAX_WAIT = 10 * SECOND;
 
 export interface Rate {
   interval: number;
@@ -29,7 +29,7 @@ export function pacer(service: string, senders: number, ...rates: Rate[]): () =>
   return async () => {
     const now = performance.now();
     const wait = Math.max(0, ...buckets.map(({ fullAt, slack }) => fullAt - slack - now));
-    if (wait > LONGEST_WAIT) throw new RateLimited(`keeping to ${service}'s rate limit`, Math.ceil(wait));
+    if (wait > MAX_WAIT) throw new RateLimited(`keeping to ${service}'s rate limit`, Math.ceil(wait));
     for (const bucket of buckets) bucket.fullAt = Math.max(bucket.fullAt, now + wait) + bucket.step;
     if (wait > 0) await sleep(wait);
   };
@@ -38,8 +38,9 @@ export function pacer(service: string, senders: number, ...rates: Rate[]): () =>
 /** A secret that is missing needs a person; a secret store that is down does not. */
 async function needed(value: Promise<string>): Promise<string> {
   return value.catch((error: unknown) => {
-    const mayPass = !(error instanceof UserError) || ('mayPass' in error && error.mayPass === true);
-    throw new (mayPass ? NotSent : Refused)(messageOf(error));
+    const isTransient =
+      !(error instanceof UserError) || ('isTransient' in error && error.isTransient === true);
+    throw new (isTransient ? NotSent : Refused)(messageOf(error));
   });
 }
 

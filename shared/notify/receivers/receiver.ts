@@ -1,4 +1,4 @@
-import type { Occasion } from '../../core/model/delivery.ts';
+import type { NotifyReason } from '../../core/model/delivery.ts';
 import type { Evidence, Fix, Severity } from '../../core/model/diagnosis.ts';
 import type { Ending, Incident } from '../../core/model/incident.ts';
 
@@ -46,7 +46,7 @@ export interface Card {
 
 export interface Message {
   card: Card;
-  occasion: Occasion;
+  reason: NotifyReason;
   /** What is new, for a reply or a comment. */
   news: { title: string; text: string };
   /** People who do not follow the conversation should see it too. */
@@ -124,9 +124,9 @@ export function incidentOf({ incident }: Card): Incident {
 }
 
 /** For a service with no threads, where each message must make sense alone. */
-export function standalone({ card, occasion, news }: Message): Card {
-  if (occasion === 'opened' || occasion === 'closed') return card;
-  const brief = occasion === 'noted' && { evidence: [], fix: [], others: [], groups: [] };
+export function standalone({ card, reason, news }: Message): Card {
+  if (reason === 'opened' || reason === 'closed') return card;
+  const brief = reason === 'noted' && { evidence: [], fix: [], others: [], groups: [] };
   return { ...card, title: news.title, summary: news.text, ...brief };
 }
 

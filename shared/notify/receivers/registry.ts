@@ -9,7 +9,7 @@ import { webhook } from './webhook.ts';
 
 const types = { slack, teams, pagerduty, alertmanager, webhook };
 
-export function createNotifier(
+export function createNotifyReceiver(
   config: Exclude<ReceiverConfig, TicketConfig>,
   options: ReceiverOptions,
 ): Receiver {

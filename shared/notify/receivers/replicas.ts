@@ -8,7 +8,7 @@ const GRACE = SECOND / 2;
 /** How long a replica that missed the grace is called without being waited for. */
 const LATE_FOR = 30 * SECOND;
 /** Each call to a replica that hangs holds a socket until its time-out. */
-const MOST_IN_FLIGHT = 256;
+const MAX_IN_FLIGHT = 256;
 
 type Call = (address: string) => Promise<unknown>;
 
@@ -22,7 +22,7 @@ export function broadcaster(addresses: string[]): (call: Call) => Promise<boolea
       const progress = { replica, isSettled: false, isTaken: false };
       async function send(): Promise<void> {
         try {
-          if (replica.inFlight++ >= MOST_IN_FLIGHT) throw new NotSent('a replica is not answering');
+          if (replica.inFlight++ >= MAX_IN_FLIGHT) throw new NotSent('a replica is not answering');
           await call(replica.address);
           progress.isTaken = true;
           if (performance.now() - startedAt < GRACE) replica.lateUntil = 0;

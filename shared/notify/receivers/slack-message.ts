@@ -3,7 +3,7 @@ import type { KnownBlock, RichTextBlockElement } from '@slack/web-api';
 import { clip } from '../../core/text/plain.ts';
 import { fitCauses, sizeOf } from './causes.ts';
 import { iconOf, type Card, type Explanation, type Link, type Message } from './receiver.ts';
-import { roster } from './roster.ts';
+import { databaseList } from './database-list.ts';
 
 export interface SlackMessage {
   text: string;
@@ -24,7 +24,7 @@ export function slackCard(card: Card, mentions: string[]): SlackMessage {
       section(summary),
       { type: 'section', fields: facts.map(({ label, value }) => plainText(`${label}: ${value}`, 350)) },
       ...(ending ? [] : details(fitted)),
-      ...roster(card, BUDGET - sizeOf(others)).flatMap(({ heading, lines }) => [
+      ...databaseList(card, BUDGET - sizeOf(others)).flatMap(({ heading, lines }) => [
         context(heading),
         preformatted(lines.join('\n')),
       ]),
@@ -71,13 +71,13 @@ function explained({ cause, summary, evidence, fix }: Explanation): KnownBlock {
 }
 
 /** A short reply for the thread under the card. */
-export function slackReply({ card, news, occasion }: Message, mentions: string[]): SlackMessage {
-  const text = `${occasion === 'noted' ? '📝' : iconOf(card)} ${news.title}. ${news.text}`;
-  const [fix] = occasion === 'changed' ? card.fix : [];
+export function slackReply({ card, news, reason }: Message, mentions: string[]): SlackMessage {
+  const text = `${reason === 'noted' ? '📝' : iconOf(card)} ${news.title}. ${news.text}`;
+  const [fix] = reason === 'changed' ? card.fix : [];
   const firstStep = fix
     ? [section(fix.text), ...(fix.command ? [preformatted(clip(fix.command, 1100))] : [])]
     : [];
-  const hasSeveral = occasion === 'changed' && card.incident?.otherFindings;
+  const hasSeveral = reason === 'changed' && card.incident?.otherFindings;
   const advice = hasSeveral ? details(fitCauses(card, BUDGET)) : firstStep;
   return { text: fallback(text, mentions), blocks: [...mentioning(mentions), section(text), ...advice] };
 }

@@ -3,7 +3,7 @@ import type { Settings } from '../../platform/config/receivers.ts';
 import { clip } from '../../core/text/plain.ts';
 import { SECOND } from '../../core/text/time.ts';
 import { fitCauses, sizeOf } from './causes.ts';
-import { accepted, LONGEST_WAIT, pacer, request, TIMEOUT, urlFrom } from './http.ts';
+import { accepted, MAX_WAIT, pacer, request, TIMEOUT, urlFrom } from './http.ts';
 import {
   iconOf,
   standalone,
@@ -13,12 +13,12 @@ import {
   type Receiver,
   type ReceiverOptions,
 } from './receiver.ts';
-import { roster } from './roster.ts';
+import { databaseList } from './database-list.ts';
 
 /** Teams takes 28 KB, and may count two bytes for a character. */
 const BUDGET = 8000;
 /** The flow behind a webhook posts 25 cards in 300 s. A card may arrive a while after it was counted. */
-const QUOTA = { messages: 25, window: 300 * SECOND + LONGEST_WAIT + TIMEOUT };
+const QUOTA = { messages: 25, window: 300 * SECOND + MAX_WAIT + TIMEOUT };
 
 export function teams({ webhookUrl }: Settings<'teams'>, { senders }: ReceiverOptions): Receiver {
   // At most 4 in any second.
@@ -90,7 +90,7 @@ function adaptiveCard(card: Card): object {
       line([clip(summary, 1500)]),
       ...facts.map(({ label, value }) => line([`${label}: `, BOLD], [clip(value, 350)])),
       ...(ending ? [] : causes),
-      ...roster(card, BUDGET - sizeOf(others)).map(({ heading, lines }) =>
+      ...databaseList(card, BUDGET - sizeOf(others)).map(({ heading, lines }) =>
         line([`${heading}\n`, BOLD], [lines.join('\n'), CODE]),
       ),
       ...links.filter(({ url }) => !url).map(({ label, text }) => line([`${label}: `, BOLD], [text, CODE])),

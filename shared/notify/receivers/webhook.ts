@@ -49,7 +49,7 @@ async function keyFrom(reference: string): Promise<Buffer> {
   return key;
 }
 
-function cloudEvent({ card, occasion, marker }: Message): object {
+function cloudEvent({ card, reason, marker }: Message): object {
   const { site, title, severity, links } = card;
   const whole = incidentOf(card);
   const otherFindings = whole.otherFindings && share(whole.otherFindings, BUDGET - sizeOf([whole.finding]));
@@ -58,7 +58,7 @@ function cloudEvent({ card, occasion, marker }: Message): object {
     specversion: '1.0',
     id: marker,
     source: `/pgwhy/sites/${encodeURIComponent(site)}`,
-    type: `io.pgwhy.incident.${occasion}`,
+    type: `io.pgwhy.incident.${reason}`,
     subject: incident.database ? pathOf(incident.database) : site,
     time: timestamp(Date.now()),
     datacontenttype: 'application/json',

@@ -32,7 +32,7 @@ export function clientSettings(timeout = 10 * SECOND): { requestHandler: { handl
 /** A call to AWS failed. `mayPass` tells an outage from a refusal. */
 export class AwsError extends UserError {
   readonly code: string;
-  readonly mayPass: boolean;
+  readonly isTransient: boolean;
 
   constructor(step: string, cause: unknown) {
     const { name = '', $metadata } = cause as { name?: string; $metadata?: { httpStatusCode?: number } };
@@ -40,7 +40,7 @@ export class AwsError extends UserError {
     super(`cannot ${step}: ${messageOf(cause)}${hint}`, { cause });
     this.code = name;
     const status = $metadata?.httpStatusCode;
-    this.mayPass = status
+    this.isTransient = status
       ? status >= 500 || /Throttl/.test(name)
       : !hint && name !== 'CredentialsProviderError';
   }

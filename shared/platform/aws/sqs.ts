@@ -22,7 +22,7 @@ export interface Received {
   firstReceivedAt: number;
 }
 
-const LONGEST_BACKOFF = 15 * MINUTE;
+const MAX_BACKOFF = 15 * MINUTE;
 /** An event that still fails after this raises an alarm. The tenth minute is for its last try, and for CloudWatch. */
 const ALARM_AFTER = 9 * MINUTE;
 
@@ -49,7 +49,7 @@ export async function consume(
     }
     logger.warn(`${messageOf(error)}; trying again`);
     // The queue's own visibility time-out is minutes long. Backing off also spreads the attempts over hours.
-    const backoff = Math.min(SECOND * 2 ** (message.count - 1), LONGEST_BACKOFF);
+    const backoff = Math.min(SECOND * 2 ** (message.count - 1), MAX_BACKOFF);
     const wanted = Math.max(backoff, error instanceof RetryLater ? error.delay : 0);
     // One try falls when the alarm is due, however long the wait would be.
     const left = untilAlarm(message);

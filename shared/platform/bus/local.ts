@@ -25,13 +25,13 @@ export interface Consumer {
 export interface BusObserver {
   handled(consumer: string): void;
   failed(consumer: string, reason: string): void;
-  buried(work: Work, reason: string): void;
+  deadLettered(work: Work, reason: string): void;
   /** The work log itself cannot be written. */
   broken(error: unknown): void;
 }
 
 /** The work of one key, oldest first. Only its head is ever attempted. */
-interface Line {
+interface MessageGroup {
   key: string;
   work: Work[];
   attempt: number;
@@ -39,16 +39,16 @@ interface Line {
   backoff?: NodeJS.Timeout;
 }
 
-interface Lane extends Consumer {
+interface ConsumerQueue extends Consumer {
   queue: PQueue;
-  lines: Map<string, Line>;
+  groups: Map<string, MessageGroup>;
 }
 
-const LONGEST_BACKOFF = 30 * SECOND;
+const MAX_BACKOFF = 30 * SECOND;
 const GIVE_UP_AFTER = DAY;
 
 export class LocalBus implements Publisher {
-  readonly #lanes = new Map<string, Lane>();
+  readonly #consumers = new Map<string, ConsumerQueue>();
   readonly #timers = new Set<NodeJS.Timeout>();
   #stopped = false;
 
@@ -60,10 +60,10 @@ export class LocalBus implements Publisher {
   /** Also resumes what an earlier process left unfinished. */
   start(consumers: Consumer[]): void {
     for (const consumer of consumers) {
-      this.#lanes.set(consumer.id, {
+      this.#consumers.set(consumer.id, {
         ...consumer,
         queue: new PQueue({ concurrency: consumer.concurrency ?? 1 }),
-        lines: new Map(),
+        groups: new Map(),
       });
     }
     for (const work of this.log.pending()) this.#enqueue(work);
@@ -72,29 +72,30 @@ export class LocalBus implements Publisher {
   // eslint-disable-next-line @typescript-eslint/require-await -- a failed write must reject, not throw
   async publish(events: BusEvent[]): Promise<void> {
     for (const event of events) {
-      for (const lane of this.#lanes.values()) {
-        if (isSubscribed(lane.subscription, event) && (lane.wants?.(event) ?? true))
-          this.#enqueue(this.log.add(lane.id, event));
+      for (const consumer of this.#consumers.values()) {
+        if (isSubscribed(consumer.subscription, event) && (consumer.wants?.(event) ?? true))
+          this.#enqueue(this.log.add(consumer.id, event));
       }
     }
   }
 
   isBusyWith(consumer: string, key: string): boolean {
-    return this.#lanes.get(consumer)?.lines.has(key) ?? false;
+    return this.#consumers.get(consumer)?.groups.has(key) ?? false;
   }
 
   /** How many events wait. */
   backlog(): number {
-    return [...this.#lanes.values()]
-      .flatMap(({ lines }) => [...lines.values()])
+    return [...this.#consumers.values()]
+      .flatMap(({ groups }) => [...groups.values()])
       .reduce((sum, { work }) => sum + work.length, 0);
   }
 
   /** Resolves when all that is left is waiting for a retry. */
   async idle(): Promise<void> {
-    const isBusy = ({ queue }: Lane): boolean => queue.pending > 0 || (queue.size > 0 && !queue.isPaused);
-    while ([...this.#lanes.values()].some(isBusy)) {
-      await Promise.all([...this.#lanes.values()].map(({ queue }) => queue.onPendingZero()));
+    const isBusy = ({ queue }: ConsumerQueue): boolean =>
+      queue.pending > 0 || (queue.size > 0 && !queue.isPaused);
+    while ([...this.#consumers.values()].some(isBusy)) {
+      await Promise.all([...this.#consumers.values()].map(({ queue }) => queue.onPendingZero()));
       await new Promise(setImmediate);
     }
   }
@@ -103,72 +104,72 @@ export class LocalBus implements Publisher {
   async stop(): Promise<void> {
     this.#stopped = true;
     for (const timer of this.#timers) clearTimeout(timer);
-    for (const { queue } of this.#lanes.values()) queue.clear();
+    for (const { queue } of this.#consumers.values()) queue.clear();
     await this.idle();
   }
 
   #enqueue(work: Work): void {
-    const lane = this.#lanes.get(work.consumer);
-    if (!lane) {
-      this.#bury(work, `${work.consumer} is no longer configured`);
+    const consumer = this.#consumers.get(work.consumer);
+    if (!consumer) {
+      this.#deadLetter(work, `${work.consumer} is no longer configured`);
       return;
     }
-    const key = lane.keyOf?.(work.event) ?? String(work.id);
-    const line = lane.lines.get(key) ?? { key, work: [], attempt: 1 };
-    lane.lines.set(key, line);
+    const key = consumer.keyOf?.(work.event) ?? String(work.id);
+    const group = consumer.groups.get(key) ?? { key, work: [], attempt: 1 };
+    consumer.groups.set(key, group);
     // Fresh news is worth an early retry of what stands before it.
-    if (line.work.push(work) === 1 || line.backoff) this.#attempt(lane, line);
+    if (group.work.push(work) === 1 || group.backoff) this.#attempt(consumer, group);
   }
 
-  #attempt(lane: Lane, line: Line): void {
-    if (line.backoff) this.#timers.delete(line.backoff);
-    clearTimeout(line.backoff);
-    line.backoff = undefined;
-    const [head] = line.work;
-    if (!head) lane.lines.delete(line.key);
+  #attempt(consumer: ConsumerQueue, group: MessageGroup): void {
+    if (group.backoff) this.#timers.delete(group.backoff);
+    clearTimeout(group.backoff);
+    group.backoff = undefined;
+    const [head] = group.work;
+    if (!head) consumer.groups.delete(group.key);
     else if (!this.#stopped)
-      void lane.queue.add(
-        () => this.#handle(lane, line, head).catch((error: unknown) => this.observer.broken(error)),
+      void consumer.queue.add(
+        () => this.#handle(consumer, group, head).catch((error: unknown) => this.observer.broken(error)),
         {
-          priority: Number(line.work.some(({ event }) => lane.isUrgent?.(event))),
+          priority: Number(group.work.some(({ event }) => consumer.isUrgent?.(event))),
         },
       );
   }
 
-  async #handle(lane: Lane, line: Line, work: Work): Promise<void> {
+  async #handle(consumer: ConsumerQueue, group: MessageGroup, work: Work): Promise<void> {
     try {
-      await lane.handler(work.event);
+      await consumer.handler(work.event);
       this.log.finish(work);
-      this.observer.handled(lane.id);
+      this.observer.handled(consumer.id);
     } catch (error) {
       if (!(error instanceof MalformedError) && Date.now() - work.queuedAt < GIVE_UP_AFTER) {
-        this.observer.failed(lane.id, messageOf(error));
-        this.#retry(lane, line, error instanceof RetryLater ? error.delay : undefined);
+        this.observer.failed(consumer.id, messageOf(error));
+        this.#retry(consumer, group, error instanceof RetryLater ? error.delay : undefined);
         return;
       }
-      this.#bury(work, messageOf(error));
+      this.#deadLetter(work, messageOf(error));
     }
-    line.work.shift();
-    line.attempt = 1;
-    this.#attempt(lane, line);
+    group.work.shift();
+    group.attempt = 1;
+    this.#attempt(consumer, group);
   }
 
-  #retry(lane: Lane, line: Line, asked: number | undefined): void {
+  #retry(consumer: ConsumerQueue, group: MessageGroup, asked: number | undefined): void {
     if (asked) {
       // A service that asks for a pause means all of our requests, not only this one.
-      lane.queue.pause();
-      this.#after(asked, () => lane.queue.start());
-      this.#attempt(lane, line);
+      consumer.queue.pause();
+      this.#after(asked, () => consumer.queue.start());
+      this.#attempt(consumer, group);
       return;
     }
-    line.backoff = this.#after(Math.min(SECOND * 2 ** (line.attempt++ - 1), LONGEST_BACKOFF), () =>
-      this.#attempt(lane, line),
+    group.backoff = this.#after(Math.min(SECOND * 2 ** (group.attempt++ - 1), MAX_BACKOFF), () =>
+      this.#attempt(consumer, group),
     );
   }
 
-  #bury(work: Work, reason: string): void {
-    this.log.bury(work, reason);
-    this.observer.buried(work, reason);
+  #deadLetter(work: Work, reason: string): void {
+    this.log.deadLetter(work, reason);
+    this.observer.deadLettered(work, reason);
   }
 
   #after(delay: number, run: () => void): NodeJS.Timeout | undefined {

@@ -5,10 +5,10 @@ import type { Store } from '../store/store.ts';
 
 /** One event for each database whose rebuild is under way or has news to tell. A deadline changes no object. */
 export async function dueRebuilds({ rebuilds }: Store, site: string, time: string): Promise<BusEvent[]> {
-  const ledger = (await rebuilds.get(site, SITE_KEY))?.value;
+  const state = (await rebuilds.get(site, SITE_KEY))?.value;
   const databases = [
-    ...(ledger?.rebuilds.filter(isActive) ?? []).map(({ database }) => database),
-    ...(ledger?.outbox ?? []).flatMap(({ detail }) => ('database' in detail ? (detail.database ?? []) : [])),
+    ...(state?.rebuilds.filter(isActive) ?? []).map(({ database }) => database),
+    ...(state?.outbox ?? []).flatMap(({ detail }) => ('database' in detail ? (detail.database ?? []) : [])),
   ];
   return [...new Map(databases.map((database) => [database.uid, database])).values()].map((database) =>
     createEvent('rebuild.due', { site, time, id: stableId(database.uid, 'rebuild', time) }, { database }),

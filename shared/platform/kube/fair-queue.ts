@@ -1,7 +1,7 @@
 // A limit on concurrent tasks that no one namespace or node can use up.
 import PQueue, { type Queue } from 'p-queue';
 
-export interface Placing {
+export interface TaskOptions {
   priority: number;
   namespace?: string;
   node?: string;
@@ -16,7 +16,7 @@ export interface Limits {
 
 type Run = () => Promise<unknown>;
 
-interface Line {
+interface Flow {
   namespace: string;
   node?: string;
   /** Highest priority first. */
@@ -27,19 +27,19 @@ interface Line {
  * Every other turn goes to the highest priority. The turns between go to the namespace and node that have waited
  * longest for one, so that a backlog of urgent tasks starves nobody else.
  */
-class Turns implements Queue<Run, Placing> {
+class RoundRobin implements Queue<Run, TaskOptions> {
   size = 0;
-  readonly #lines = new Map<string, Line>();
+  readonly #flows = new Map<string, Flow>();
   /** The last turn that each had. */
   readonly #namespaces = new Map<string, number>();
   readonly #nodes = new Map<string | undefined, number>();
   #turn = 0;
 
-  enqueue(run: Run, { priority = 0, namespace = '', node }: Partial<Placing> = {}): void {
+  enqueue(run: Run, { priority = 0, namespace = '', node }: Partial<TaskOptions> = {}): void {
     const key = `${namespace}/${node ?? ''}`;
-    const line = this.#lines.get(key) ?? { namespace, node, tasks: [] };
-    this.#lines.set(key, line);
-    line.tasks.splice(line.tasks.findLastIndex((task) => task.priority >= priority) + 1, 0, {
+    const flow = this.#flows.get(key) ?? { namespace, node, tasks: [] };
+    this.#flows.set(key, flow);
+    flow.tasks.splice(flow.tasks.findLastIndex((task) => task.priority >= priority) + 1, 0, {
       run,
       priority,
     });
@@ -48,17 +48,17 @@ class Turns implements Queue<Run, Placing> {
 
   dequeue(): Run | undefined {
     const byPriority = ++this.#turn % 2 === 0;
-    let best: { key: string; line: Line; rank: number[] } | undefined;
-    for (const [key, line] of this.#lines) {
-      const turns = [this.#namespaces.get(line.namespace) ?? 0, this.#nodes.get(line.node) ?? 0];
-      const rank = [byPriority ? -(line.tasks[0]?.priority ?? 0) : 0, Math.max(...turns), Math.min(...turns)];
-      if (!best || isBefore(rank, best.rank)) best = { key, line, rank };
+    let best: { key: string; flow: Flow; rank: number[] } | undefined;
+    for (const [key, flow] of this.#flows) {
+      const turns = [this.#namespaces.get(flow.namespace) ?? 0, this.#nodes.get(flow.node) ?? 0];
+      const rank = [byPriority ? -(flow.tasks[0]?.priority ?? 0) : 0, Math.max(...turns), Math.min(...turns)];
+      if (!best || isBefore(rank, best.rank)) best = { key, flow, rank };
     }
     if (!best) return undefined;
-    const { namespace, node, tasks } = best.line;
+    const { namespace, node, tasks } = best.flow;
     this.#namespaces.set(namespace, this.#turn);
     if (node) this.#nodes.set(node, this.#turn);
-    if (tasks.length === 1) this.#lines.delete(best.key);
+    if (tasks.length === 1) this.#flows.delete(best.key);
     if (--this.size === 0) for (const turns of [this.#namespaces, this.#nodes]) turns.clear();
     return tasks.shift()?.run;
   }
@@ -78,7 +78,7 @@ function isBefore(rank: number[], other: number[]): boolean {
 }
 
 export class FairQueue {
-  readonly #shared: PQueue<Turns, Placing>;
+  readonly #shared: PQueue<RoundRobin, TaskOptions>;
   /** A task takes one of its namespace's places before it asks for a shared one. */
   readonly #namespaces = new Map<string, PQueue>();
 
@@ -86,11 +86,11 @@ export class FairQueue {
     const { concurrency, perSecond } = limits;
     const intervalCap = Math.ceil((perSecond ?? 0) / 10);
     const rate = perSecond ? { intervalCap, interval: (1000 * intervalCap) / perSecond } : {};
-    this.#shared = new PQueue({ concurrency, queueClass: Turns, ...rate });
+    this.#shared = new PQueue({ concurrency, queueClass: RoundRobin, ...rate });
   }
 
   /** A task that has only waiting left to do can call `release`, and go on without its place. */
-  add<Result>(placing: Placing, task: (release: () => void) => Promise<Result>): Promise<Result> {
+  add<Result>(options: TaskOptions, task: (release: () => void) => Promise<Result>): Promise<Result> {
     return new Promise((resolve) => {
       const hold = (): Promise<void> =>
         new Promise((release) => {
@@ -98,8 +98,8 @@ export class FairQueue {
           resolve(result);
           result.then(() => release(), release);
         });
-      const { priority, namespace } = placing;
-      const share = (): Promise<void> => this.#shared.add(hold, placing);
+      const { priority, namespace } = options;
+      const share = (): Promise<void> => this.#shared.add(hold, options);
       void (namespace && this.limits.perNamespace
         ? this.#queueOf(namespace).add(share, { priority })
         : share());

@@ -14,7 +14,7 @@ const LIMIT_BYTES = LIMIT_MIB * 1024 * 1024;
 /** A condition waits for this, and the kubelet of a lost node never answers. */
 const TIMEOUT = 3 * SECOND;
 /** Enough to find how many lines fit to within 4%. */
-const MOST_ATTEMPTS = 8;
+const MAX_ATTEMPTS = 8;
 
 export function fetchLog(
   client: KubeClient,
@@ -54,7 +54,7 @@ export async function fetchTail(
   let end = await read(1);
   if (isCut(end)) throw new Error(`its last line is longer than ${LIMIT_MIB} MiB`);
   let [fits, tooMany] = [1, query.tailLines];
-  for (let attempt = 0; attempt < MOST_ATTEMPTS && tooMany - fits > 1; attempt++) {
+  for (let attempt = 0; attempt < MAX_ATTEMPTS && tooMany - fits > 1; attempt++) {
     // The geometric mean tries few lines first, which are quick to read.
     const lines = Math.max(fits + 1, Math.floor(Math.sqrt(fits * tooMany)));
     const text = await read(lines);

@@ -17,7 +17,7 @@ export interface Exchange {
 
 const PLUGIN_TIMEOUT = 20 * SECOND;
 
-const proofOf = ({ headers, cert }: RequestOptions): string => JSON.stringify([headers, String(cert)]);
+const credentialKey = ({ headers, cert }: RequestOptions): string => JSON.stringify([headers, String(cert)]);
 
 export class Transport {
   #credentials?: { options: Promise<RequestOptions>; expiresAt: number };
@@ -39,7 +39,7 @@ export class Transport {
       response.resume();
       throw error;
     });
-    if (proofOf(renewed) === proofOf(options)) return response;
+    if (credentialKey(renewed) === credentialKey(options)) return response;
     response.resume();
     return this.#attempt(exchange, renewed);
   }
@@ -47,7 +47,7 @@ export class Transport {
   /** Requests that are rejected together share one renewal, since each run of a plugin may be a login. */
   async #renew(rejected: RequestOptions): Promise<RequestOptions> {
     const current = this.credentials();
-    if (proofOf(await current) === proofOf(rejected) && this.#credentials?.options === current) {
+    if (credentialKey(await current) === credentialKey(rejected) && this.#credentials?.options === current) {
       this.#credentials = undefined;
       this.connection.forget?.();
     }

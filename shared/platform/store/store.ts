@@ -1,6 +1,6 @@
 import type { AuditRecord } from '../../core/model/audit.ts';
 import type { Delivery, Member, ReceiverStatus, Storm, Timer } from '../../core/model/delivery.ts';
-import type { RebuildLedger } from '../../core/model/rebuild.ts';
+import type { SiteRebuilds } from '../../core/model/rebuild.ts';
 import type { DatabaseState, Lease, SiteState } from '../../core/model/state.ts';
 
 export interface Versioned<Value> {
@@ -51,7 +51,7 @@ export interface Store {
   receivers: Table<ReceiverStatus>;
   sites: Table<SiteState>;
   /** One for each site. */
-  rebuilds: Table<RebuildLedger>;
+  rebuilds: Table<SiteRebuilds>;
   /** By target. Intents to write conditions are here too. */
   leases: Table<Lease>;
   audit: AuditTrail;

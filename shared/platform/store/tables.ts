@@ -1,7 +1,7 @@
 // What each table holds, and what both stores must know of it.
 import type * as z from 'zod';
 import { delivery, member, receiverStatus, storm, timer } from '../../core/model/delivery.ts';
-import { rebuildLedger } from '../../core/model/rebuild.ts';
+import { siteRebuilds } from '../../core/model/rebuild.ts';
 import { databaseState, lease, siteState } from '../../core/model/state.ts';
 import { DAY } from '../../core/text/time.ts';
 import type { Store, Table } from './store.ts';
@@ -32,7 +32,7 @@ const TABLES: { [Name in TableName]: Tables[Name] extends Table<infer Value> ? T
       outbox.length > 0 || (incident !== undefined && !incident.ending),
   },
   sites: { schema: siteState, isFinished: never, needsAttention: never },
-  rebuilds: { schema: rebuildLedger, isFinished: never, needsAttention: never },
+  rebuilds: { schema: siteRebuilds, isFinished: never, needsAttention: never },
   deliveries: {
     schema: delivery,
     isFinished: ({ told, attempt, incident }) =>

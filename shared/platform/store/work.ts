@@ -14,7 +14,7 @@ export interface WorkLog {
   add(consumer: string, event: BusEvent): Work;
   pending(): Work[];
   finish(work: Work): void;
-  bury(work: Work, reason: string): void;
+  deadLetter(work: Work, reason: string): void;
 }
 
 export function sqliteWorkLog(sqlite: Sqlite): WorkLog {
@@ -36,6 +36,6 @@ export function sqliteWorkLog(sqlite: Sqlite): WorkLog {
         event: JSON.parse(row.event) as BusEvent,
       })),
     finish: ({ id }) => void remove.run([id]),
-    bury: ({ id }, reason) => void mark.run([reason, id]),
+    deadLetter: ({ id }, reason) => void mark.run([reason, id]),
   };
 }

@@ -2,7 +2,7 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { eventOutlet } from '../../../forwarder/outlet.ts';
+import { siteEventPublisher } from '../../../forwarder/publisher.ts';
 import { dynamoStore } from '../../../shared/platform/aws/dynamo.ts';
 import { EventBridgeBus } from '../../../shared/platform/aws/eventbridge.ts';
 import { configSchema } from '../../../shared/platform/config/schema.ts';
@@ -96,7 +96,7 @@ try {
   stack.aws.intercept = meter;
   Object.assign(process.env, stack.env('pgwhy-site-site'));
   const bus = new EventBridgeBus('pgwhy');
-  const outlet = eventOutlet({
+  const publisher = siteEventPublisher({
     site: 'site',
     epoch: 1,
     namespaces: [],
@@ -104,10 +104,10 @@ try {
     send: (event) => bus.publish([event]),
   });
   const snapshots = Array.from({ length: SAMPLE }, (_, index) => quietSnapshot(index));
-  const sendAll = () => Promise.all(snapshots.map((snapshot) => outlet.observed({ snapshot })));
+  const sendAll = () => Promise.all(snapshots.map((snapshot) => publisher.observed({ snapshot })));
   const { sites } = dynamoStore({ table: 'pgwhy' });
   const minute = () =>
-    Promise.all([sites.get('site', 'site'), outlet.heartbeat({ synced: true }), stack.tick()]);
+    Promise.all([sites.get('site', 'site'), publisher.heartbeat({ synced: true }), stack.tick()]);
 
   // The first round creates the state, which a quiet month does not.
   await measure(() => Promise.all([sendAll(), minute()]));
@@ -115,10 +115,10 @@ try {
   const perMinute = await measure(minute);
   const perHour = await measure(sendAll);
   const inventory = await measure(() =>
-    outlet.inventory(snapshots.map(({ resource }) => resource.metadata.uid)),
+    publisher.inventory(snapshots.map(({ resource }) => resource.metadata.uid)),
   );
   console.table({
-    'heartbeat and patrol': perMinute,
+    'heartbeat and site check': perMinute,
     [`${SAMPLE} snapshots`]: perHour,
     [`inventory of ${SAMPLE}`]: inventory,
   });

@@ -1,4 +1,4 @@
-import { eventOutlet } from '../../../forwarder/outlet.ts';
+import { siteEventPublisher } from '../../../forwarder/publisher.ts';
 import { snapshotOf } from '../support/hosted.ts';
 
 /** Opens an incident as a site's forwarder would, with no cluster behind it. It needs `incidents.settle: 0`. */
@@ -8,6 +8,6 @@ export async function reportCrash(stack, site) {
     events.putEvents({
       Entries: [{ EventBusName: 'pgwhy', Source, DetailType, Detail: JSON.stringify(detail) }],
     });
-  const outlet = eventOutlet({ site, epoch: 1, namespaces: [], now: Date.now, send });
-  await outlet.observed({ snapshot: snapshotOf('crashing', 0) });
+  const publisher = siteEventPublisher({ site, epoch: 1, namespaces: [], now: Date.now, send });
+  await publisher.observed({ snapshot: snapshotOf('crashing', 0) });
 }

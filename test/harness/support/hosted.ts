@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { startHost } from '../../../runtime/host.ts';
 import { createReceiver } from '../../../runtime/receivers.ts';
-import { eventOutlet } from '../../../forwarder/outlet.ts';
+import { siteEventPublisher } from '../../../forwarder/publisher.ts';
 import { configSchema } from '../../../shared/platform/config/schema.ts';
 import { openForWriting } from '../../../shared/platform/store/sqlite-file.ts';
 import { nextEpoch } from '../../../shared/platform/store/meta.ts';
@@ -68,7 +68,7 @@ export class Hosted {
       onRecord() {},
       onBroken,
     });
-    this.outlet = eventOutlet({
+    this.publisher = siteEventPublisher({
       site: 'lab',
       epoch: nextEpoch(this.file.sqlite, NOW),
       namespaces: [],
@@ -81,7 +81,7 @@ export class Hosted {
   /** Steps are `state@seconds`, separated by spaces. */
   async see(timeline) {
     for (const [state, seconds] of timeline.split(' ').map((step) => step.split('@'))) {
-      await this.outlet.observed({ snapshot: snapshotOf(state, Number(seconds)) });
+      await this.publisher.observed({ snapshot: snapshotOf(state, Number(seconds)) });
       await this.host.bus.idle();
     }
   }

@@ -26,25 +26,25 @@ async function interleave(seed) {
   const told = new Map();
   let stored;
   const rebuilds = () => stored?.value.rebuilds ?? [];
-  const promise = (holds, what) => holds || broken.push(`seed ${seed}: ${what}`);
+  const invariant = (holds, what) => holds || broken.push(`seed ${seed}: ${what}`);
 
   const watchers = {
     onSend(name, cluster) {
-      promise(!world.isPrimary(name, cluster), 'annotated a pod that it read as primary');
+      invariant(!world.isPrimary(name, cluster), 'annotated a pod that it read as primary');
     },
     onAnnotate({ metadata: { name, annotations }, status }) {
       const { metadata, truth } = world.claims.get(name);
       const intent = rebuilds().find(({ id }) => annotations['pgwhy.io/rebuild'].startsWith(id));
-      promise(truth.isDamaged && !status.containerStatuses[0].ready, 'annotated a healthy instance');
-      promise(!truth.isReplacement, 'annotated a replacement');
-      promise(intent?.claims[0] === metadata.uid, 'annotated a pod whose claim no stored intent names');
+      invariant(truth.isDamaged && !status.containerStatuses[0].ready, 'annotated a healthy instance');
+      invariant(!truth.isReplacement, 'annotated a replacement');
+      invariant(intent?.claims[0] === metadata.uid, 'annotated a pod whose claim no stored intent names');
       if (intent?.asks > 1) count('asked again');
     },
   };
 
-  function look(risk) {
+  function reconcile(risk) {
     let isDead = false;
-    async function hazard() {
+    async function nextFault() {
       if (random() < risk) world.move();
       isDead ||= random() < risk / 8;
       if (isDead) return 'fails';
@@ -53,9 +53,9 @@ async function interleave(seed) {
     const risky =
       (act) =>
       async (...args) => {
-        const fate = await hazard();
-        const result = fate === 'fails' || act(...args);
-        if (fate) throw new Error('no answer');
+        const fault = await nextFault();
+        const result = fault === 'fails' || act(...args);
+        if (fault) throw new Error('no answer');
         return result;
       };
     const put = (_, __, value, version) => {
@@ -73,7 +73,7 @@ async function interleave(seed) {
           events.forEach(({ detail }) => detail.action && told.set(detail.id, detail.action)),
         ),
       },
-      kube: world.client(hazard, watchers),
+      kube: world.client(nextFault, watchers),
       settings,
       logger: console,
     };
@@ -81,7 +81,7 @@ async function interleave(seed) {
     const handler = remediateHandler(remediator, (_, __, work) => work());
     return handler(
       createEvent('rebuild.due', { site: 'lab', id: 'due', time: iso(world.now) }, { database }),
-    ).catch((error) => promise(risk > 0, `failed for no reason: ${error.stack}`));
+    ).catch((error) => invariant(risk > 0, `failed for no reason: ${error.stack}`));
   }
 
   /** What the sweep, or a snapshot of this moment, would set off. */
@@ -99,23 +99,23 @@ async function interleave(seed) {
   // Here a look comes at any time, as it would from a snapshot that is stale, repeated or out of order.
   for (let round = 0; round < 5; round++) {
     const risk = random() * 0.15;
-    await Promise.all(random() < 0.1 ? [look(risk), look(risk)] : [look(risk)]);
-    promise(rebuilds().filter(isActive).length <= 1, 'two rebuilds at once');
+    await Promise.all(random() < 0.1 ? [reconcile(risk), reconcile(risk)] : [reconcile(risk)]);
+    invariant(rebuilds().filter(isActive).length <= 1, 'two rebuilds at once');
     while (random() < 0.6) world.move();
   }
 
   // pgwhy runs again, and the operator never acts.
   for (const land of world.inFlight.splice(0)) land();
-  if (await isDue()) await look(0);
-  promise(
+  if (await isDue()) await reconcile(0);
+  invariant(
     !world.annotated().some(({ metadata }) => world.isPrimary(metadata.name)),
     'left an annotation on a primary',
   );
   for (let round = 0; round < 3 && world.annotated().length > 0; round++) {
     world.now += 3 * 60_000;
-    if (await isDue()) await look(0);
+    if (await isDue()) await reconcile(0);
   }
-  promise(world.annotated().length === 0, 'left an annotation behind');
+  invariant(world.annotated().length === 0, 'left an annotation behind');
   for (const action of told.values()) count(action);
   return broken;
 }

@@ -97,8 +97,8 @@ export class Simulation {
     const name = this.random() < 0.7 ? 'pg-2' : NAMES[Math.floor(this.random() * 3)];
     const at = make.iso(this.now);
     const operate = () => {
-      const doomed = this.annotated().find(({ metadata }) => !this.isPrimary(metadata.name))?.metadata.name;
-      if (doomed) for (const objects of [this.claims, this.pods]) objects.delete(doomed);
+      const toDelete = this.annotated().find(({ metadata }) => !this.isPrimary(metadata.name))?.metadata.name;
+      if (toDelete) for (const objects of [this.claims, this.pods]) objects.delete(toDelete);
       else if (!this.claims.has(name))
         this.create(name, { isDamaged: this.random() < 0.5, isReplacement: true });
       else if (!this.pods.has(name)) this.startPod(name);
@@ -125,15 +125,15 @@ export class Simulation {
   }
 
   /** What one invocation is given. `hazard` runs before each call, and says how it goes. */
-  client(hazard, { onSend, onAnnotate }) {
+  client(nextFault, { onSend, onAnnotate }) {
     let read;
     const call =
       (act) =>
       async (...args) => {
-        const fate = await hazard();
-        if (fate === 'fails') throw new Unreachable('no answer');
-        const result = act(fate, ...args);
-        if (fate) throw new Unreachable('no answer');
+        const fault = await nextFault();
+        if (fault === 'fails') throw new Unreachable('no answer');
+        const result = act(fault, ...args);
+        if (fault) throw new Unreachable('no answer');
         return result;
       };
     const listed = ({ resource, query }) =>
@@ -157,12 +157,12 @@ export class Simulation {
       }),
       getLog: call((_, { name }) => (this.claims.get(name)?.truth.isDamaged ? make.LOST_CONTROL_FILE : '')),
       create: call(() => ({})),
-      jsonPatch: call((fate, { name }, operations) => {
+      jsonPatch: call((fault, { name }, operations) => {
         const isAsking = operations.some(({ op }) => op === 'add');
         if (isAsking) onSend(name, read);
         const land = () =>
           this.#patch(name, operations) && (!isAsking || onAnnotate(this.pods.get(name)) || true);
-        if (fate === 'is-late') this.inFlight.push(land);
+        if (fault === 'is-late') this.inFlight.push(land);
         else if (!land()) throw new ApiError(422, { verb: 'patch', resource: 'pods' }, '');
       }),
     };

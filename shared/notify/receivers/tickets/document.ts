@@ -3,7 +3,7 @@ import { stableId } from '../../../core/model/events.ts';
 import { clip } from '../../../core/text/plain.ts';
 import { fitCauses, sizeOf } from '../causes.ts';
 import type { Card, Message } from '../receiver.ts';
-import { roster } from '../roster.ts';
+import { databaseList } from '../database-list.ts';
 
 /** Headings, labels and URLs are pgwhy's own or from the configuration. Any `text` may come from a cluster. */
 export type Block =
@@ -52,14 +52,14 @@ function details(card: Card): Block[] {
 
 const fitted = (card: Card): Card => fitCauses(card, card.incident ? CAUSES_BUDGET : CAUSES_BUDGET / 2);
 
-export function descriptionOf(whole: Card, rosterBudget: number): Block[] {
+export function descriptionOf(whole: Card, listBudget: number): Block[] {
   const card = fitted(whole);
   const pointers = card.links.flatMap(({ label, url, text }) => (url ? [] : { label, value: text }));
   return [
     { type: 'prose', text: clip(card.summary, 1500) },
     { type: 'facts', facts: [...card.facts, ...pointers] },
     ...details(card),
-    ...roster(card, rosterBudget - sizeOf(card.others)).flatMap(({ heading, lines }): Block[] => [
+    ...databaseList(card, listBudget - sizeOf(card.others)).flatMap(({ heading, lines }): Block[] => [
       { type: 'heading', label: heading },
       { type: 'code', text: lines.join('\n') },
     ]),
@@ -67,8 +67,8 @@ export function descriptionOf(whole: Card, rosterBudget: number): Block[] {
   ];
 }
 
-export function commentOf({ card, news, occasion }: Message): Block[] {
-  const hasDetails = occasion === 'changed' || occasion === 'reopened';
+export function commentOf({ card, news, reason }: Message): Block[] {
+  const hasDetails = reason === 'changed' || reason === 'reopened';
   return [
     { type: 'prose', text: clip(`${news.title}. ${news.text}`, 2000) },
     ...(hasDetails ? details(fitted(card)) : []),

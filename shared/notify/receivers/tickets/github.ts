@@ -17,7 +17,7 @@ import { checksum, commentOf, descriptionOf, titleOf, type Block } from './docum
 import { priorityFor, type Ticket, type Tracker } from './tracker.ts';
 
 /** A body takes 65,536 characters. */
-const ROSTER_BUDGET = 58_000;
+const DATABASE_LIST_BUDGET = 58_000;
 const PAGE = 100;
 
 const comment = z.object({ body: z.string().nullish() });
@@ -157,7 +157,7 @@ export function github(config: Settings<'github'>, { senders }: ReceiverOptions)
       await call('DELETE', `${pathTo(handle)}/labels/${encodeURIComponent(from)}`);
     },
     async close(handle, as) {
-      const reason = { mended: 'completed', dropped: 'not_planned', duplicate: 'duplicate' }[as];
+      const reason = { recovered: 'completed', dropped: 'not_planned', duplicate: 'duplicate' }[as];
       await call('PATCH', pathTo(handle), { state: 'closed', state_reason: reason });
     },
     reopen: (handle) => call('PATCH', pathTo(handle), { state: 'open' }),
@@ -202,7 +202,7 @@ function pauseAskedBy({ status, headers, problem }: Answer): number | undefined 
 
 /** The marker comes first, where no quoted text can stand. */
 function content(card: Card): { title: string; body: string } {
-  const [title, text] = [titleOf(card), markdown(descriptionOf(card, ROSTER_BUDGET))];
+  const [title, text] = [titleOf(card), markdown(descriptionOf(card, DATABASE_LIST_BUDGET))];
   return { title, body: `<!-- pgwhy ${card.id} ${checksum(title, text)} -->\n\n${text}` };
 }
 

@@ -9,7 +9,7 @@ import { adf, wiki } from './jira-text.ts';
 import { priorityFor, type Ticket, type Tracker } from './tracker.ts';
 
 /** A description takes 32,767 characters, which on Cloud include its JSON. */
-const ROSTER_BUDGET = 24_000;
+const DATABASE_LIST_BUDGET = 24_000;
 const FIELDS = 'summary,description,status,priority,labels';
 
 const status = z.object({ name: z.string().optional(), statusCategory: z.object({ key: z.string() }) });
@@ -63,7 +63,7 @@ export function jira(config: Settings<'jira'>, { senders }: ReceiverOptions): Tr
   });
 
   function content(card: Card): { summary: string; description: unknown } {
-    const [summary, blocks] = [titleOf(card), descriptionOf(card, ROSTER_BUDGET)];
+    const [summary, blocks] = [titleOf(card), descriptionOf(card, DATABASE_LIST_BUDGET)];
     const sum = checksum(summary, markup.read(markup.write(blocks)));
     return { summary, description: markup.write(blocks, `pgwhy ${card.id} ${sum}`) };
   }
@@ -173,7 +173,7 @@ export function jira(config: Settings<'jira'>, { senders }: ReceiverOptions): Tr
       move(
         handle,
         'close',
-        as === 'mended' ? /done|resolve/i : /duplicate|won.t|cancel/i,
+        as === 'recovered' ? /done|resolve/i : /duplicate|won.t|cancel/i,
         config.transitions.closeFields,
       ),
     reopen: (handle) => move(handle, 'reopen', /reopen|to do/i),

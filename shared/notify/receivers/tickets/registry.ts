@@ -6,7 +6,7 @@ import { ticketReceiver, type Tracker } from './tracker.ts';
 
 const types = { github, jira };
 
-export function createTicketer(config: TicketConfig, options: ReceiverOptions): Receiver {
+export function createTicketReceiver(config: TicketConfig, options: ReceiverOptions): Receiver {
   const create = types[config.type] as (settings: TicketConfig, options: ReceiverOptions) => Tracker;
   return ticketReceiver(create(config, options), config);
 }

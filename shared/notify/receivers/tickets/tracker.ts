@@ -23,7 +23,7 @@ export interface Tracker extends Pick<Receiver, 'check' | 'probe' | 'lag'> {
   search(id: string, since: number): Promise<Ticket[]>;
   rewrite(handle: Handle, card: Card): Promise<unknown>;
   reprioritise(handle: Handle, from: string, to: string): Promise<unknown>;
-  close(handle: Handle, as: 'mended' | 'dropped' | 'duplicate'): Promise<unknown>;
+  close(handle: Handle, as: 'recovered' | 'dropped' | 'duplicate'): Promise<unknown>;
   reopen(handle: Handle): Promise<unknown>;
   comment(handle: Handle, message: Message): Promise<unknown>;
   hasComment(handle: Handle, marker: string, since: number): Promise<boolean>;
@@ -72,7 +72,7 @@ export function ticketReceiver(tracker: Tracker, config: TicketConfig): Receiver
         if (!card.incident && !ticket.isEdited) await tracker.rewrite(handle, card);
         if (config.closeOnRecovery) {
           await remember({ ...handle, phase: 'closing' });
-          await tracker.close(handle, card.ending === 'recovered' ? 'mended' : 'dropped');
+          await tracker.close(handle, card.ending === 'recovered' ? 'recovered' : 'dropped');
         }
         return { ...handle, phase: 'ended' };
       }

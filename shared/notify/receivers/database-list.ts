@@ -1,11 +1,11 @@
 import type { Card, Group } from './receiver.ts';
 
-const MOST_GROUPS = 12;
+const MAX_GROUPS = 12;
 
 /** A digest's databases, a line for each namespace, in about `budget` characters. What is cut says where it is. */
-export function roster({ groups, id }: Card, budget: number): { heading: string; lines: string[] }[] {
-  const rest = groups.slice(MOST_GROUPS).flatMap(({ databases }) => databases);
-  const shown = [...groups.slice(0, MOST_GROUPS)];
+export function databaseList({ groups, id }: Card, budget: number): { heading: string; lines: string[] }[] {
+  const rest = groups.slice(MAX_GROUPS).flatMap(({ databases }) => databases);
+  const shown = [...groups.slice(0, MAX_GROUPS)];
   if (rest.length > 0) shown.push({ heading: `Others (${rest.length})`, databases: rest });
 
   // Small groups go first, so that a large one hides no other cause, and gets what they leave.
@@ -19,13 +19,13 @@ export function roster({ groups, id }: Card, budget: number): { heading: string;
   return shown.map((group) => ({ heading: group.heading, lines: lines.get(group) ?? [] }));
 }
 
-const LONGEST_LINE = 2000;
+const MAX_LINE = 2000;
 
 function list({ databases }: Group, budget: number, id: string): string[] {
   const lines: string[] = [];
   let [used, current] = [0, ''];
   for (const [index, { namespace, name }] of databases.entries()) {
-    const carriesOn = namespace === current && (lines.at(-1)?.length ?? 0) < LONGEST_LINE;
+    const carriesOn = namespace === current && (lines.at(-1)?.length ?? 0) < MAX_LINE;
     const entry = carriesOn ? `, ${name}` : `${namespace}: ${name}`;
     used += entry.length + (carriesOn ? 0 : 1);
     if (used > budget) return [...lines, `and ${databases.length - index} more: pgwhy history ${id}`];

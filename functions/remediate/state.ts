@@ -2,7 +2,7 @@
 import type { DatabaseRef } from '../../shared/core/model/diagnosis.ts';
 import { stableId, type BusEvent } from '../../shared/core/model/events.ts';
 import type { Logger } from '../../shared/core/model/logger.ts';
-import { STAGES, type News, type RebuildLedger } from '../../shared/core/model/rebuild.ts';
+import { STAGES, type News, type SiteRebuilds } from '../../shared/core/model/rebuild.ts';
 import { SITE_KEY } from '../../shared/core/model/state.ts';
 import { commit } from '../../shared/platform/bus/commit.ts';
 import { actionEvent, noteEvent } from '../../shared/platform/bus/records.ts';
@@ -23,7 +23,7 @@ export interface Remediator {
 }
 
 /** A remediator at work on one database. */
-export interface Visit extends Remediator {
+export interface RebuildTask extends Remediator {
   site: string;
   database: DatabaseRef;
   incidentId?: string;
@@ -31,16 +31,16 @@ export interface Visit extends Remediator {
   isUnwatched?: boolean;
 }
 
-const EMPTY: RebuildLedger = { rebuilds: [], refused: [], outbox: [] };
+const EMPTY: SiteRebuilds = { rebuilds: [], refused: [], outbox: [] };
 
-export async function readLedger({ store, site }: Visit): Promise<RebuildLedger> {
+export async function readRebuilds({ store, site }: RebuildTask): Promise<SiteRebuilds> {
   return (await store.rebuilds.get(site, SITE_KEY))?.value ?? EMPTY;
 }
 
 /** Other databases' rebuilds share the item, so `change` may be called again. */
-export async function updateLedger(
-  { store, site }: Visit,
-  change: (ledger: RebuildLedger) => RebuildLedger,
+export async function updateRebuilds(
+  { store, site }: RebuildTask,
+  change: (state: SiteRebuilds) => SiteRebuilds,
 ): Promise<void> {
   for (;;) {
     const { value, version } = (await store.rebuilds.get(site, SITE_KEY)) ?? { value: EMPTY, version: 0 };
@@ -55,7 +55,7 @@ export async function updateLedger(
 
 /** The same news twice is told once. Its id begins with the rebuild's, which is how `pgwhy rebuild` finds its Events. */
 export function eventsFor(
-  { site, database, incidentId }: Visit,
+  { site, database, incidentId }: RebuildTask,
   rebuildId: string,
   news: News[],
 ): BusEvent[] {
@@ -70,7 +70,7 @@ export function eventsFor(
 }
 
 /** Each audit record is also an Event on the Cluster. */
-export async function tell({ bus, kube, logger, dryRun }: Visit, events: BusEvent[]): Promise<void> {
+export async function report({ bus, kube, logger, dryRun }: RebuildTask, events: BusEvent[]): Promise<void> {
   await bus.publish(events);
   for (const event of dryRun ? [] : events) {
     if (event['detail-type'] !== 'action.recorded') continue;
@@ -87,7 +87,7 @@ export async function tell({ bus, kube, logger, dryRun }: Visit, events: BusEven
   }
 }
 
-export function flush(visit: Visit): Promise<void> {
-  const publisher = { publish: (events: BusEvent[]) => tell(visit, events) };
-  return commit(visit.store.rebuilds, publisher, [visit.site, SITE_KEY], () => undefined);
+export function flush(task: RebuildTask): Promise<void> {
+  const publisher = { publish: (events: BusEvent[]) => report(task, events) };
+  return commit(task.store.rebuilds, publisher, [task.site, SITE_KEY], () => undefined);
 }

@@ -6,9 +6,9 @@ import {
   type EventType,
 } from '../shared/core/model/events.ts';
 import { timestamp } from '../shared/core/text/time.ts';
-import type { Outlet } from './forwarder.ts';
+import type { SnapshotPublisher } from './forwarder.ts';
 
-export interface EventOutletOptions {
+export interface SiteEventPublisherOptions {
   site: string;
   epoch: number;
   /** Those that an inventory covers; none means all. */
@@ -18,7 +18,7 @@ export interface EventOutletOptions {
   send: (event: BusEvent, subject: string) => Promise<void>;
 }
 
-export interface EventOutlet extends Outlet {
+export interface SiteEventPublisher extends SnapshotPublisher {
   heartbeat(status: { synced: boolean; problem?: string }): Promise<void>;
 }
 
@@ -30,7 +30,13 @@ const UIDS_PER_EVENT = 1000;
 type Ordered = 'database.observed' | 'database.removed' | 'site.inventory' | 'site.heartbeat';
 
 /** Numbers the forwarder's news and wraps it as events. */
-export function eventOutlet({ site, epoch, namespaces, now, send }: EventOutletOptions): EventOutlet {
+export function siteEventPublisher({
+  site,
+  epoch,
+  namespaces,
+  now,
+  send,
+}: SiteEventPublisherOptions): SiteEventPublisher {
   let sequence = 0;
   function emit<Type extends Ordered & EventType>(
     type: Type,

@@ -12,63 +12,59 @@ import { isMarked } from '../../shared/core/rebuild/consent.ts';
 import { advance, end, written, type Step } from '../../shared/core/rebuild/progress.ts';
 import { instant, SECOND, timestamp } from '../../shared/core/text/time.ts';
 import { begin } from './begin.ts';
-import { eventsFor, readLedger, tell, updateLedger, type Visit } from './ledger.ts';
+import { eventsFor, readRebuilds, report, updateRebuilds, type RebuildTask } from './state.ts';
 
 /** A process that was held up for longer than this no longer knows what it read. */
 const FRESH_FOR = 20 * SECOND;
 
-export async function pursue(visit: Visit): Promise<void> {
-  const { kube, database, settings } = visit;
-  const ledger = await readLedger(visit);
-  const active = ledger.rebuilds.find((each) => isActive(each) && each.database.uid === database.uid);
+export async function reconcileRebuild(task: RebuildTask): Promise<void> {
+  const { kube, database, settings } = task;
+  const state = await readRebuilds(task);
+  const active = state.rebuilds.find((each) => isActive(each) && each.database.uid === database.uid);
   let inspection: Inspection | undefined;
   try {
-    inspection = visit.isUnwatched ? undefined : await inspect(kube, database, settings);
+    inspection = task.isUnwatched ? undefined : await inspect(kube, database, settings);
   } catch (error) {
     // Otherwise a right that was taken away for good would leave it under way for ever.
     if (active && hasStatus(error, 403) && kube.now() >= active.until)
-      await save(
-        visit,
-        active,
-        end(active, 'failed', `it cannot be followed (${error.message})`, kube.now()),
-      );
+      await save(task, active, end(active, 'failed', `it cannot be followed (${error.message})`, kube.now()));
     throw error;
   }
   if (!inspection) {
-    const why = `its database is ${visit.isUnwatched ? 'no longer watched' : 'gone'}`;
-    await withdraw(visit, why).catch((error: unknown) => {
+    const why = `its database is ${task.isUnwatched ? 'no longer watched' : 'gone'}`;
+    await withdraw(task, why).catch((error: unknown) => {
       if (!hasStatus(error, 403)) throw error;
     });
-    if (active) await save(visit, active, end(active, 'withdrawn', why, kube.now()));
+    if (active) await save(task, active, end(active, 'withdrawn', why, kube.now()));
     return;
   }
 
   const context = contextOf(inspection.snapshot, settings);
-  const rebuild = active ?? (await begin(visit, ledger, context));
+  const rebuild = active ?? (await begin(task, state, context));
   const step = rebuild && advance(rebuild, context);
-  if (step) await save(visit, rebuild, step);
-  const vouchedFor = step?.rebuild.asking?.pod;
-  if (inspection.snapshot.pods.some((pod) => isMarked(pod) && pod.metadata.uid !== vouchedFor))
+  if (step) await save(task, rebuild, step);
+  const expectedPod = step?.rebuild.asking?.pod;
+  if (inspection.snapshot.pods.some((pod) => isMarked(pod) && pod.metadata.uid !== expectedPod))
     await withdraw(
-      visit,
+      task,
       step?.rebuild.abandoned ?? (step ? 'it may not stand any longer' : 'no rebuild is under way'),
-      vouchedFor,
+      expectedPod,
     );
-  else if (step?.ask) await ask(visit, step.rebuild, step.ask, inspection);
+  else if (step?.ask) await ask(task, step.rebuild, step.ask, inspection);
   // Whoever asks for another meanwhile is told so.
-  if (active) await begin(visit, ledger, context);
+  if (active) await begin(task, state, context);
 }
 
 /** Fails if another process has moved the rebuild on, so that nothing is done on a stale state. */
-function save(visit: Visit, from: Rebuild, { rebuild, news }: Step): Promise<void> {
-  return updateLedger(visit, (ledger) => {
-    const stored = ledger.rebuilds.find(({ id }) => id === from.id);
+function save(task: RebuildTask, from: Rebuild, { rebuild, news }: Step): Promise<void> {
+  return updateRebuilds(task, (state) => {
+    const stored = state.rebuilds.find(({ id }) => id === from.id);
     if (!stored || gistOf(stored) !== gistOf(from))
       throw new Error('another process is at work on this rebuild');
     return {
-      ...ledger,
-      rebuilds: ledger.rebuilds.map((each) => (each === stored ? rebuild : each)),
-      outbox: [...ledger.outbox, ...eventsFor(visit, rebuild.id, news)],
+      ...state,
+      rebuilds: state.rebuilds.map((each) => (each === stored ? rebuild : each)),
+      outbox: [...state.outbox, ...eventsFor(task, rebuild.id, news)],
     };
   });
 }
@@ -78,12 +74,12 @@ function gistOf({ phase, asks, asking, abandoned }: Rebuild): string {
 }
 
 async function ask(
-  visit: Visit,
+  task: RebuildTask,
   rebuild: Rebuild,
   { metadata }: Pod,
   { snapshot, versions }: Inspection,
 ): Promise<void> {
-  const { kube, database, settings } = visit;
+  const { kube, database, settings } = task;
   // The patch's precondition covers the pod. The Cluster, which names the primary, can only be read last.
   const resource = await readCluster(kube, database);
   const stillHolds = resource && advance(rebuild, contextOf({ ...snapshot, resource }, settings)).ask;
@@ -99,23 +95,23 @@ async function ask(
       [ANNOTATIONS.marker]: `${rebuild.id} until ${timestamp(rebuild.asking?.until ?? 0)}`,
     },
   );
-  if (isWritten) await save(visit, rebuild, written(rebuild));
+  if (isWritten) await save(task, rebuild, written(rebuild));
 }
 
 /** Removes our annotation from each of the database's pods but `spared`. It needs neither the store nor the bus to do so. */
-export async function withdraw(visit: Visit, why: string, spared?: string): Promise<void> {
-  if (visit.dryRun) return;
+export async function withdraw(task: RebuildTask, why: string, exceptUid?: string): Promise<void> {
+  if (task.dryRun) return;
   const events: BusEvent[] = [];
-  for (const pod of await listMarked(visit.kube, PODS, ANNOTATIONS.marker, visit.database)) {
+  for (const pod of await listMarked(task.kube, PODS, ANNOTATIONS.marker, task.database)) {
     const { uid = '', name = '', annotations } = pod.metadata ?? {};
-    if (uid === spared || !(await withdrawFrom(visit.kube, pod))) continue;
+    if (uid === exceptUid || !(await withdrawFrom(task.kube, pod))) continue;
     const marker = annotations?.[ANNOTATIONS.marker] ?? '';
     const text = `Removed ${ANNOTATIONS.unrecoverable} from ${name}: ${why}.`;
     const id = /^[0-9a-f]{16}/.exec(marker)?.[0] ?? stableId(marker);
-    events.push(...eventsFor(visit, id, [{ stage: 'unasked', text, key: `${uid} ${marker}` }]));
+    events.push(...eventsFor(task, id, [{ stage: 'unasked', text, key: `${uid} ${marker}` }]));
   }
   if (events.length === 0) return;
-  await updateLedger(visit, (ledger) => ({ ...ledger, outbox: [...ledger.outbox, ...events] })).catch(() =>
-    tell(visit, events),
+  await updateRebuilds(task, (state) => ({ ...state, outbox: [...state.outbox, ...events] })).catch(() =>
+    report(task, events),
   );
 }

@@ -4,9 +4,9 @@ import type { Publisher } from '../../shared/platform/bus/subscriptions.ts';
 import { createEvent, isAfter, stableId, type EventOf } from '../../shared/core/model/events.ts';
 import type { Incident } from '../../shared/core/model/incident.ts';
 import { SITE_KEY, type SiteState } from '../../shared/core/model/state.ts';
-import { ringTimers } from '../../shared/notify/timers.ts';
+import { fireDueTimers } from '../../shared/notify/timers.ts';
 import { openIncident } from '../../shared/core/incidents/machine.ts';
-import { judgeSite, type SiteTiming } from '../../shared/core/incidents/site.ts';
+import { advanceSite, type SiteTiming } from '../../shared/core/incidents/site.ts';
 import type { Store } from '../../shared/platform/store/store.ts';
 import { sweep } from '../../shared/platform/bus/sweep.ts';
 import { HOUR, instant, timestamp } from '../../shared/core/text/time.ts';
@@ -23,15 +23,15 @@ export interface Watchdog {
   onCount: (site: string, open: Incident[]) => void;
 }
 
-function judged({ timing }: Watchdog, site: string, state: SiteState, time: string): SiteState {
-  const { state: incidents, news } = judgeSite(site, state, time, timing);
+function withSiteIncident({ timing }: Watchdog, site: string, state: SiteState, time: string): SiteState {
+  const { state: incidents, news } = advanceSite(site, state, time, timing);
   if (!news) return incidents === state.incidents ? state : { ...state, incidents };
   const { type, incident } = news;
   const event = createEvent(type, { site, time, id: stableId(incident.id, incident.revision) }, { incident });
   return { ...state, incidents, outbox: [...state.outbox, event] };
 }
 
-export function hear(
+export function recordHeartbeat(
   watchdog: Watchdog,
   site: string,
   event: EventOf<'site.heartbeat' | 'site.retired'>,
@@ -42,10 +42,10 @@ export function hear(
     if (state && !isAfter(order, state.order)) return undefined;
     const known = state ?? { incidents: {}, outbox: [], syncedAt: time };
     if (event['detail-type'] === 'site.retired')
-      return judged(watchdog, site, { ...known, order, heardAt: time, retired: true }, time);
+      return withSiteIncident(watchdog, site, { ...known, order, heardAt: time, retired: true }, time);
     const { synced, problem } = event.detail;
     const syncedAt = synced || state?.retired ? time : known.syncedAt;
-    return judged(
+    return withSiteIncident(
       watchdog,
       site,
       { ...known, order, heardAt: time, syncedAt, problem, retired: false },
@@ -55,7 +55,7 @@ export function hear(
 }
 
 /** A site that has never been heard from is not installed yet, which is no incident. */
-export async function patrol(watchdog: Watchdog, site: string): Promise<void> {
+export async function checkSite(watchdog: Watchdog, site: string): Promise<void> {
   const { store, bus, receivers, now, onCount } = watchdog;
   const time = timestamp(now());
   const state = (await store.sites.get(site, SITE_KEY))?.value;
@@ -63,11 +63,12 @@ export async function patrol(watchdog: Watchdog, site: string): Promise<void> {
 
   const repeat = now() - instant(state.repeatedAt) >= HOUR;
   await commit(store.sites, bus, [site, SITE_KEY], (current) => {
-    const next = current && judged(watchdog, site, repeat ? { ...current, repeatedAt: time } : current, time);
+    const next =
+      current && withSiteIncident(watchdog, site, repeat ? { ...current, repeatedAt: time } : current, time);
     return next === current ? undefined : next;
   });
   const open = await sweep({ store, bus }, site, { repeat, time });
-  await ringTimers({ store, bus }, site, { receivers, now: now() });
+  await fireDueTimers({ store, bus }, site, { receivers, now: now() });
   if (watchdog.remediates) await bus.publish(await dueRebuilds(store, site, time));
   const own = openIncident((await store.sites.get(site, SITE_KEY))?.value.incidents ?? {});
   if (own && repeat)

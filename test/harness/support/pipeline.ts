@@ -4,10 +4,10 @@ import { auditHandler } from '../../../functions/audit/handler.ts';
 import { classifyHandler } from '../../../functions/classify/handler.ts';
 import { notifyHandler } from '../../../functions/notify/handler.ts';
 import { ticketsHandler } from '../../../functions/tickets/handler.ts';
-import { eventOutlet } from '../../../forwarder/outlet.ts';
+import { siteEventPublisher } from '../../../forwarder/publisher.ts';
 import { isSubscribed } from '../../../shared/platform/bus/subscriptions.ts';
 import { configSchema } from '../../../shared/platform/config/schema.ts';
-import { ringTimers } from '../../../shared/notify/timers.ts';
+import { fireDueTimers } from '../../../shared/notify/timers.ts';
 import { refOf } from '../../../shared/core/snapshot/assemble.ts';
 import { exclusively } from '../../../shared/platform/store/lease.ts';
 import { openInMemory } from '../../../shared/platform/store/sqlite-file.ts';
@@ -31,7 +31,7 @@ export function useServices() {
   };
 }
 
-export class Desk {
+export class Pipeline {
   clock = NOW;
   log = [];
   /** How many writes and publications the receivers' functions have made. The one numbered `killAt` kills them. */
@@ -42,7 +42,13 @@ export class Desk {
 
   constructor(settings) {
     const send = (event) => this.consumers.get('classify').handler(event);
-    this.outlet = eventOutlet({ site: 'lab', epoch: 1, namespaces: [], now: () => this.clock, send });
+    this.publisher = siteEventPublisher({
+      site: 'lab',
+      epoch: 1,
+      namespaces: [],
+      now: () => this.clock,
+      send,
+    });
     this.start(settings);
   }
 
@@ -58,19 +64,19 @@ export class Desk {
     const config = configSchema.parse(settings);
     Object.assign(this, { settings, config });
     const note = (line) => this.log.push(line);
-    const mortal =
+    const killable =
       (act) =>
       async (...args) => {
         this.#isDead ||= this.steps++ === this.killAt;
         if (this.#isDead) throw new Error('killed');
         return act(...args);
       };
-    const courier = {
+    const notifier = {
       config,
       store: Object.fromEntries(
-        Object.entries(this.store).map(([name, table]) => [name, { ...table, put: mortal(table.put) }]),
+        Object.entries(this.store).map(([name, table]) => [name, { ...table, put: killable(table.put) }]),
       ),
-      bus: { publish: mortal(this.bus.publish) },
+      bus: { publish: killable(this.bus.publish) },
       logger: { info: note, warn: note, error: note },
       dryRun: false,
       now: () => this.clock,
@@ -86,7 +92,7 @@ export class Desk {
         receiver.kind === 'ticket' ? ['tickets', ticketsHandler] : ['notify', notifyHandler];
       this.consumers.set(name, {
         subscription,
-        handler: create({ ...courier, name, receiver }, exclusively()),
+        handler: create({ ...notifier, name, receiver }, exclusively()),
       });
     }
   }
@@ -98,8 +104,8 @@ export class Desk {
       if (state === 'wait') continue;
       const snapshot = snapshotOf(state === 'deleted' ? 'fine' : state, Number(seconds), change);
       await (state === 'deleted'
-        ? this.outlet.removed(refOf(snapshot), state)
-        : this.outlet.observed({ snapshot }));
+        ? this.publisher.removed(refOf(snapshot), state)
+        : this.publisher.observed({ snapshot }));
       await this.runUntil(Number(seconds));
     }
     return this;
@@ -108,7 +114,7 @@ export class Desk {
   async runUntil(seconds) {
     const end = NOW + seconds * 1000;
     for (;;) {
-      await ringTimers(this, 'lab', { receivers: [...this.consumers.keys()], now: this.clock });
+      await fireDueTimers(this, 'lab', { receivers: [...this.consumers.keys()], now: this.clock });
       const due = this.#queue.filter(({ at }) => at <= this.clock);
       this.#queue = this.#queue.filter(({ at }) => at > this.clock);
       for (const work of due) await this.#handle(work);

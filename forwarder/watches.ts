@@ -11,9 +11,9 @@ import type { Catalog } from './catalog.ts';
 import { listAndWatch } from './watch.ts';
 
 /** How long a watch may be down before its part counts as unread. Watches come back one by one after an outage. */
-const PATIENCE = 30 * SECOND;
+const GRACE_PERIOD = 30 * SECOND;
 
-interface Feed extends Source {
+interface Watch extends Source {
   state: 'listing' | 'watching' | 'failed' | 'not-installed';
   trouble?: { reason: string; since: number };
   hasListed: boolean;
@@ -21,7 +21,7 @@ interface Feed extends Source {
   listingSince: number;
 }
 
-interface Following {
+interface WatchProgress {
   /** The first attempt has succeeded or failed. */
   settled: Promise<void>;
   /** It has succeeded, if it ever does. */
@@ -29,13 +29,13 @@ interface Following {
   done: Promise<void>;
 }
 
-export interface FeedsOptions {
+export interface WatchesOptions {
   client: KubeClient;
   catalog: Catalog;
   sources: Source[];
   logger: Logger;
   /** It runs with a person's rights, which seldom reach beyond a namespace. */
-  isGuest: boolean;
+  hasUserRights: boolean;
   /** `view()` or `isSynced()` may have changed. */
   onChange: () => void;
   /** Some of the databases have been listed afresh. */
@@ -43,16 +43,16 @@ export interface FeedsOptions {
 }
 
 /** Why a kind is not installed or was never allowed. Hearing it again is no change, and a change costs a pass over the fleet. */
-function lastingAbsence({ state, trouble }: Feed): string | undefined {
+function lastingAbsence({ state, trouble }: Watch): string | undefined {
   return state === 'not-installed' || trouble?.since === 0 ? trouble?.reason : undefined;
 }
 
-export class Feeds {
-  readonly #feeds: Feed[];
+export class Watches {
+  readonly #watches: Watch[];
   #databasesBackAt = 0;
 
-  constructor(private readonly options: FeedsOptions) {
-    this.#feeds = options.sources.map((source) => ({
+  constructor(private readonly options: WatchesOptions) {
+    this.#watches = options.sources.map((source) => ({
       ...source,
       state: 'listing',
       hasListed: false,
@@ -61,43 +61,43 @@ export class Feeds {
   }
 
   async run(signal: AbortSignal): Promise<void> {
-    const follow = (feed: Feed): Following => this.#follow(feed, signal);
-    const resources = this.#resources().map((feed) => ({ feed, ...follow(feed) }));
+    const follow = (watch: Watch): WatchProgress => this.#follow(watch, signal);
+    const resources = this.#resources().map((watch) => ({ watch, ...follow(watch) }));
     // What belongs to an operator is not asked for until that operator turns out to be installed.
-    const followInTurn = (feed: Feed): Pick<Following, 'settled' | 'done'> => {
-      const gates = resources.filter((gate) => gate.feed.operator === feed.operator);
-      if (gates.length === 0) return follow(feed);
-      const started = Promise.race(gates.map(({ live }) => live)).then(() => follow(feed));
+    const followInTurn = (watch: Watch): Pick<WatchProgress, 'settled' | 'done'> => {
+      const gates = resources.filter((gate) => gate.watch.operator === watch.operator);
+      if (gates.length === 0) return follow(watch);
+      const started = Promise.race(gates.map(({ live }) => live)).then(() => follow(watch));
       const settled = Promise.all(gates.map((gate) => gate.settled)).then(async () => {
-        if (gates.some((gate) => gate.feed.hasListed && gate.feed.state === 'watching'))
+        if (gates.some((gate) => gate.watch.hasListed && gate.watch.state === 'watching'))
           await (
             await started
           ).settled;
       });
       return { settled, done: started.then(({ done }) => done) };
     };
-    const objects = this.#feeds
+    const objects = this.#watches
       .filter(({ slot }) => slot !== 'resource' && slot !== 'events')
       .map(followInTurn);
     // An Event is kept only if its object is known.
     await Promise.all([...resources, ...objects].map(({ settled }) => settled));
-    const events = this.#feeds.filter(({ slot }) => slot === 'events').map(followInTurn);
+    const events = this.#watches.filter(({ slot }) => slot === 'events').map(followInTurn);
     await Promise.all([...resources, ...objects, ...events].map(({ done }) => done));
   }
 
   /** The parts that cannot be trusted, or undefined while nothing should be concluded at all. */
   view(operator: string, namespace: string | undefined): Unread | undefined {
     const unread: Unread = {};
-    for (const feed of this.#feeds) {
-      if (!serves(feed, operator, namespace)) continue;
-      const { slot, state, trouble, hasListed, listingSince } = feed;
+    for (const watch of this.#watches) {
+      if (!serves(watch, operator, namespace)) continue;
+      const { slot, state, trouble, hasListed, listingSince } = watch;
       // The index keeps its Events through their routine relists.
       if (state === 'watching' || (slot === 'events' && hasListed && !trouble)) continue;
       // A long list of what is essential is only a large fleet.
       const since = trouble?.since ?? (isEssential(slot) ? Infinity : listingSince);
       if (
         slot === 'resource' ||
-        (since > 0 && Date.now() - Math.max(since, this.#databasesBackAt) < PATIENCE)
+        (since > 0 && Date.now() - Math.max(since, this.#databasesBackAt) < GRACE_PERIOD)
       )
         return undefined;
       unread[slot] = trouble?.reason ?? 'the list takes too long';
@@ -106,7 +106,7 @@ export class Feeds {
   }
 
   problem(): string | undefined {
-    return this.#feeds.find(
+    return this.#watches.find(
       ({ slot, state, trouble }) => trouble && isEssential(slot) && state !== 'not-installed',
     )?.trouble?.reason;
   }
@@ -125,61 +125,61 @@ export class Feeds {
         !operator ||
         state === 'not-installed' ||
         (this.view(operator, namespace) !== undefined &&
-          this.#feeds.every(
-            (feed) =>
-              feed.state === 'watching' || !isEssential(feed.slot) || !serves(feed, operator, namespace),
+          this.#watches.every(
+            (watch) =>
+              watch.state === 'watching' || !isEssential(watch.slot) || !serves(watch, operator, namespace),
           )),
     );
   }
 
-  #resources(): Feed[] {
-    return this.#feeds.filter(({ slot }) => slot === 'resource');
+  #resources(): Watch[] {
+    return this.#watches.filter(({ slot }) => slot === 'resource');
   }
 
-  #follow(feed: Feed, signal: AbortSignal): Following {
+  #follow(watch: Watch, signal: AbortSignal): WatchProgress {
     const { client, catalog, logger, onChange, onListed } = this.options;
     let settle: () => void;
     let goLive: () => void;
     const settled = new Promise<void>((resolve) => (settle = resolve));
     const live = new Promise<void>((resolve) => (goLive = resolve));
     let isFresh = false;
-    const changeAfterPatience = (): void => void setTimeout(onChange, PATIENCE + SECOND).unref();
+    const changeAfterGrace = (): void => void setTimeout(onChange, GRACE_PERIOD + SECOND).unref();
 
     const done = listAndWatch(
       client,
-      feed.target,
+      watch.target,
       {
-        put: (object) => catalog.put(feed.slot, object, feed),
+        put: (object) => catalog.put(watch.slot, object, watch),
         remove: (uid) => catalog.remove(uid),
         listing() {
-          if (feed.state !== 'not-installed') feed.state = 'listing';
-          feed.listingSince = Date.now();
-          if (!lastingAbsence(feed)) changeAfterPatience();
+          if (watch.state !== 'not-installed') watch.state = 'listing';
+          watch.listingSince = Date.now();
+          if (!lastingAbsence(watch)) changeAfterGrace();
         },
         listed(uids) {
-          if (feed.slot !== 'events') catalog.retain(feed, uids);
-          feed.hasListed = feed.wasInstalled = isFresh = true;
+          if (watch.slot !== 'events') catalog.retain(watch, uids);
+          watch.hasListed = watch.wasInstalled = isFresh = true;
         },
         watching: () => {
-          if (feed.state === 'watching') return;
-          if (feed.trouble)
-            logger.info(`watching ${accessOf({ verb: 'watch', target: feed.target }).resource} again`);
-          if (feed.trouble && feed.slot === 'resource') {
+          if (watch.state === 'watching') return;
+          if (watch.trouble)
+            logger.info(`watching ${accessOf({ verb: 'watch', target: watch.target }).resource} again`);
+          if (watch.trouble && watch.slot === 'resource') {
             this.#databasesBackAt = Date.now();
-            changeAfterPatience();
+            changeAfterGrace();
           }
-          Object.assign(feed, { state: 'watching', trouble: undefined });
-          if (feed.slot === 'resource' && isFresh) onListed();
+          Object.assign(watch, { state: 'watching', trouble: undefined });
+          if (watch.slot === 'resource' && isFresh) onListed();
           isFresh = false;
           goLive();
           settle();
           onChange();
         },
         failed: (error) => {
-          const before = lastingAbsence(feed);
-          this.#noteFailure(feed, error);
+          const before = lastingAbsence(watch);
+          this.#noteFailure(watch, error);
           settle();
-          if (!before || before !== lastingAbsence(feed)) onChange();
+          if (!before || before !== lastingAbsence(watch)) onChange();
         },
       },
       signal,
@@ -187,44 +187,44 @@ export class Feeds {
     return { settled: Promise.race([settled, done]), live: Promise.race([live, done]), done };
   }
 
-  #noteFailure(feed: Feed, error: unknown): void {
-    const isMissing = feed.slot === 'resource' && hasStatus(error, 404);
-    const { resource } = accessOf({ verb: 'list', target: feed.target });
+  #noteFailure(watch: Watch, error: unknown): void {
+    const isMissing = watch.slot === 'resource' && hasStatus(error, 404);
+    const { resource } = accessOf({ verb: 'list', target: watch.target });
     const reason = isMissing ? `${resource} is not installed; waiting for it` : messageOf(error);
     // A permission or a kind that was never there is not worth waiting for.
     const isSettled =
       hasStatus(error, 403, ...(isMissing ? [] : [404])) &&
-      (feed.trouble?.since === 0 || (!feed.hasListed && !feed.trouble));
-    const isNews = reason !== feed.trouble?.reason;
-    const isNew = !feed.trouble || isMissing !== (feed.state === 'not-installed');
-    feed.trouble = { reason, since: isSettled ? 0 : isNew ? Date.now() : (feed.trouble?.since ?? 0) };
-    feed.state = isMissing ? 'not-installed' : 'failed';
+      (watch.trouble?.since === 0 || (!watch.hasListed && !watch.trouble));
+    const isChange = reason !== watch.trouble?.reason;
+    const isNew = !watch.trouble || isMissing !== (watch.state === 'not-installed');
+    watch.trouble = { reason, since: isSettled ? 0 : isNew ? Date.now() : (watch.trouble?.since ?? 0) };
+    watch.state = isMissing ? 'not-installed' : 'failed';
     if (
-      isNews &&
-      !(isSettled && (hasStatus(error, 404) || (isClusterWide(feed.slot) && this.options.isGuest)))
+      isChange &&
+      !(isSettled && (hasStatus(error, 404) || (isClusterWide(watch.slot) && this.options.hasUserRights)))
     )
-      this.#report(feed, reason.includes(resource) ? reason : `${resource}: ${reason}`);
-    if (isMissing) this.#noteMissing(feed, isNew);
+      this.#report(watch, reason.includes(resource) ? reason : `${resource}: ${reason}`);
+    if (isMissing) this.#noteMissing(watch, isNew);
   }
 
   /** Most sites have one operator, so that another is missing is worth a word only if all are. */
-  #report(feed: Feed, reason: string): void {
+  #report(watch: Watch, reason: string): void {
     const { logger } = this.options;
     const resources = this.#resources();
-    if (feed.state !== 'not-installed' || feed.wasInstalled) logger.warn(reason);
+    if (watch.state !== 'not-installed' || watch.wasInstalled) logger.warn(reason);
     else if (resources.every(({ state }) => state === 'not-installed'))
       for (const each of new Set(resources.map(({ trouble }) => trouble?.reason ?? ''))) logger.warn(each);
   }
 
   /** An API server that is starting can answer 404 for a moment, which must not close every incident. */
-  #noteMissing(feed: Feed, isNew: boolean): void {
-    if (isNew) feed.hasListed = false;
+  #noteMissing(watch: Watch, isNew: boolean): void {
+    if (isNew) watch.hasListed = false;
     const isSure =
-      Date.now() - (feed.trouble?.since ?? 0) >= PATIENCE ||
-      (!feed.wasInstalled && this.#resources().some(({ state }) => state === 'watching'));
-    if (feed.hasListed || !isSure) return;
-    this.options.catalog.retain(feed, new Set());
-    feed.hasListed = true;
+      Date.now() - (watch.trouble?.since ?? 0) >= GRACE_PERIOD ||
+      (!watch.wasInstalled && this.#resources().some(({ state }) => state === 'watching'));
+    if (watch.hasListed || !isSure) return;
+    this.options.catalog.retain(watch, new Set());
+    watch.hasListed = true;
     this.options.onListed();
   }
 }

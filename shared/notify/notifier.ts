@@ -9,7 +9,7 @@ import type { Store } from '../platform/store/store.ts';
 import type { Receiver } from './receivers/receiver.ts';
 
 /** All that it takes to keep one receiver up to date. */
-export interface Courier {
+export interface Notifier {
   store: Store;
   bus: Publisher;
   config: Config;
@@ -24,7 +24,7 @@ export interface Courier {
 }
 
 /** A courier at work on one conversation. */
-export interface Errand extends Courier {
+export interface DeliveryTask extends Notifier {
   site: string;
   subject: Subject;
   actor: 'notify' | 'tickets';
@@ -36,7 +36,7 @@ export function deliveryKey(id: string, receiver: string): string {
 
 /** Records with the same `once` are one. */
 export function record(
-  { bus, site, subject: { id, database, isDigest }, actor, name }: Errand,
+  { bus, site, subject: { id, database, isDigest }, actor, name }: DeliveryTask,
   what: Pick<Action, 'action' | 'outcome' | 'reason' | 'digestId'>,
   once = stableId(id, name, what.action, what.reason),
 ): Promise<void> {
@@ -45,13 +45,18 @@ export function record(
 }
 
 /** The stored record of a conversation. */
-export interface Ledger {
+export interface StoredDelivery {
   readonly value: Delivery;
   readonly exists: boolean;
   save(changes: Partial<Delivery>): Promise<void>;
 }
 
-export async function openLedger({ store: { deliveries }, site, subject, name }: Errand): Promise<Ledger> {
+export async function loadDelivery({
+  store: { deliveries },
+  site,
+  subject,
+  name,
+}: DeliveryTask): Promise<StoredDelivery> {
   const key = deliveryKey(subject.id, name);
   let { value, version } = (await deliveries.get(site, key)) ?? { value: {}, version: 0 };
   return {

@@ -4,9 +4,9 @@ import type { DatabaseObjects, Snapshot, Unread } from '../shared/core/model/sna
 import { operatorNamed } from '../shared/core/operators/operators.ts';
 import { timestamp } from '../shared/core/text/time.ts';
 
-export class Witness {
+export class History {
   readonly #times: Snapshot['witnessed'] = {};
-  #standing?: string;
+  #lastVerdict?: string;
   #last?: { instructions: string; phase: string };
 
   get times(): Snapshot['witnessed'] {
@@ -29,9 +29,9 @@ export class Witness {
   }
 
   noteDiagnosis({ health, pending, conditions }: Diagnosis, unread: Unread, now: number): void {
-    const standing = isFailing(health) ? 'failing' : JSON.stringify([health, pending, Object.keys(unread)]);
-    if (standing !== this.#standing) this.#times.steadySince = timestamp(now);
-    this.#standing = standing;
+    const verdict = isFailing(health) ? 'failing' : JSON.stringify([health, pending, Object.keys(unread)]);
+    if (verdict !== this.#lastVerdict) this.#times.steadySince = timestamp(now);
+    this.#lastVerdict = verdict;
 
     const isOut =
       health !== 'Blocked' &&

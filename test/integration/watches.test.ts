@@ -1,6 +1,6 @@
-// What the feeds tell the forwarder, against a scripted HTTP server.
+// What the watches tell the forwarder, against a scripted HTTP server.
 import { createServer } from 'node:http';
-import { Feeds } from '../../forwarder/feeds.ts';
+import { Watches } from '../../forwarder/watches.ts';
 import { PODS } from '../../shared/platform/kube/sources.ts';
 import { clientFor } from '../harness/support/scripted.ts';
 
@@ -13,7 +13,7 @@ async function changesOn(slot, ...statuses) {
     else stop.abort();
   });
   const { client, close } = await clientFor(server);
-  await new Feeds({
+  await new Watches({
     client,
     catalog: { retain() {} },
     sources: [{ slot, target: { resource: PODS } }],

@@ -1,0 +1,95 @@
+// Decides what a receiver must hear next. It is pure.
+import type { NotifyReason, Told } from '../core/model/delivery.ts';
+import type { Note } from '../core/model/incident.ts';
+import type { Card, Message, Receiver } from './receivers/receiver.ts';
+
+/** An incident or a digest, as one receiver should see it now. */
+export interface Notification {
+  card: Card;
+  /** The card as it was while open. */
+  openCard: Card;
+  headline: string;
+  flapping: boolean;
+  notes: Note[];
+  /** No message but the close is sent before this. */
+  quietUntil: number;
+  /** A route still leads here. A conversation that has begun goes on regardless, but is not reopened. */
+  isWanted: boolean;
+  /** The database has had a later incident, which must be told after this one's end. */
+  isSuperseded?: boolean;
+  remindEvery: number;
+  /** When its change is to be told, or Infinity if it has not changed. */
+  changeDueAt(told: Told): number;
+  /** Part of it has gone down since, though its severity may be the same. */
+  isWorse?(told: Told): boolean;
+  news(reason: NotifyReason, note?: Note, told?: Told): Message['news'];
+}
+
+export interface PendingMessage {
+  reason: NotifyReason;
+  at: number;
+  note?: Note;
+}
+
+/** The first of these that is due is sent. */
+export function reasonsToNotify(
+  notification: Notification,
+  told: Told,
+  { kind }: Receiver,
+  now: number,
+): PendingMessage[] {
+  const { card, quietUntil, remindEvery } = notification;
+  const isForPeople = kind === 'chat' || kind === 'ticket';
+  const note = isForPeople ? notification.notes.find(({ id }) => !told.notes.includes(id)) : undefined;
+  const when = (reason: NotifyReason, applies: boolean, at = now): PendingMessage[] =>
+    applies ? [{ reason, note, at: reason === 'closed' ? at : Math.max(at, quietUntil) }] : [];
+
+  if (card.ending)
+    return [...when('noted', Boolean(note) && quietUntil <= now), ...when('closed', told.isOpen)];
+  if (!told.isOpen) return when('reopened', notification.isWanted);
+  return [
+    ...when('flapping', notification.flapping && !told.flapping && kind !== 'pager'),
+    ...when('changed', kind !== 'pager' || notification.isWanted, notification.changeDueAt(told)),
+    ...when('noted', Boolean(note)),
+    ...when(
+      'reminded',
+      kind === 'chat' && remindEvery > 0 && card.severity === 'critical',
+      told.at + remindEvery,
+    ),
+  ];
+}
+
+const MAX_HEADLINES = 30;
+
+/** What the receiver knows once it has this message. */
+export function toldAfter(
+  notification: Notification,
+  told: Told | undefined,
+  { reason, note }: PendingMessage,
+  now: number,
+): Told {
+  const count = (told?.count ?? 0) + 1;
+  const notes = (told?.notes ?? []).filter((id) => notification.notes.some((each) => each.id === id));
+  if (told && note && reason === 'noted') return { ...told, notes: [...notes, note.id], count };
+  const { headline, flapping, card } = notification;
+  return {
+    isOpen: !card.ending,
+    headlines: [...(told?.headlines ?? []).filter((each) => each !== headline), headline].slice(
+      -MAX_HEADLINES,
+    ),
+    severity: card.severity,
+    flapping,
+    notes,
+    count,
+    at: now,
+  };
+}
+
+export function isUrgent(notification: Notification, told: Told | undefined, reason: NotifyReason): boolean {
+  if (reason === 'changed' || reason === 'flapping')
+    return (
+      notification.card.severity === 'critical' &&
+      (told?.severity !== 'critical' || Boolean(notification.isWorse?.(told)))
+    );
+  return reason !== 'noted' && reason !== 'closed';
+}
