@@ -87,6 +87,9 @@ describe('the sender', () => {
   });
 });
 
+const { env } = process;
+afterEach(() => void (process.env = env));
+
 test.each([
   ['', 'https://slack.com/api', true],
   ['*', 'https://slack.com', false],
@@ -99,7 +102,7 @@ test.each([
   ['fd00::1', 'https://[fd00::1]:6443', false],
   ['fd00::/8', 'https://[fd00::1]', false],
 ])('with NO_PROXY=%s, %s goes through the proxy: %s', (exempt, url, isProxied) => {
-  Object.assign(process.env, { HTTPS_PROXY: 'proxy.test:3128', NO_PROXY: exempt, no_proxy: '' });
+  process.env = { ...env, HTTPS_PROXY: 'proxy.test:3128', NO_PROXY: exempt, no_proxy: '' };
   expect(proxyFor(url)).toBe(isProxied ? 'http://proxy.test:3128' : undefined);
 });
 

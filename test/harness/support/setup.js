@@ -8,7 +8,7 @@ const NEEDS = [
 
 export default async function setup({ testPathPatterns: { patterns } }) {
   // Running only other suites should not set off a download.
-  const named = patterns.map((pattern) => /unit|integration|e2e|deployment/.exec(pattern)?.[0]);
+  const named = patterns.map((pattern) => /unit|properties|integration|e2e|deployment/.exec(pattern)?.[0]);
   for (const { tools, variable, folders } of NEEDS) {
     if (named.length > 0 && named.every((folder) => folder && !folders.includes(folder))) {
       process.env[`${variable}_MISSING`] = `no pattern names test/${folders.join(' or test/')}`;
