@@ -11,4 +11,5 @@ export function parse(text, options = {}) {
   return document;
 }
 
-export const stringify = (value, options = {}) => dump(value, { noRefs: true, ...options });
+/** js-yaml refuses the objects that `structuredClone` makes under Jest, so they go through JSON. */
+export const stringify = (value, options = {}) => dump(JSON.parse(JSON.stringify(value)), options);
