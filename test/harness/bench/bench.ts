@@ -1,7 +1,6 @@
 // `npm run bench [-- PART…]`: measures pgwhy beside its baselines, and prints the table of docs/performance.md.
 import { cpus } from 'node:os';
 import { CONTROL_PLANE, DEPLOYMENT_TOOLS, findTools } from '../lab/binaries.js';
-import { KINDS } from '../../../shared/core/model/kinds.ts';
 import { Lab } from '../lab/lab.ts';
 import { evicted, quota } from './churn.ts';
 import { scale, startUp, unrelated } from './footprint.ts';
@@ -11,21 +10,20 @@ import { Rig } from './rig.ts';
 
 const PARTS = ['command', 'lambdas', 'evicted', 'quota', 'latency', 'storm', 'scale', 'unrelated'];
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : PARTS;
-if (chosen.some((part) => !KINDS.includes(part))) throw new Error(`the parts are ${KINDS.join(', ')}`);
+if (chosen.some((part) => !PARTS.includes(part))) throw new Error(`the parts are ${PARTS.join(', ')}`);
 const wants = (...parts) => parts.some((part) => chosen.includes(part));
 
 const shown = (value, unit) => (value === undefined ? '' : `${Number(value.toPrecision(3))} ${unit}`.trim());
 const row = (...cells) => console.log(`| ${cells.join(' | ')} |`);
 const verdict = (isMet) => (isMet ? 'met' : '**missed**');
 const report = {
-  ratio: (title, unit, own, baseline, most) =>
+  ratio: (title, unit, own, baseline, most?) =>
     row(
       title,
       shown(own, unit),
       shown(baseline, unit),
       `${(own / baseline).toFixed(2)}×`,
-      `≤ ${Number(most.toFixed(2))}×`,
-      verdict(own / baseline <= most),
+      ...(most ? [`≤ ${Number(most.toFixed(2))}×`, verdict(own / baseline <= most)] : ['', '']),
     ),
   under: (title, unit, own, most, baseline?) =>
     row(title, shown(own, unit), shown(baseline, unit), '', `≤ ${shown(most, unit)}`, verdict(own <= most)),

@@ -1,4 +1,4 @@
-// How long it takes only to get going.
+// Start-up times of the command and of the Lambda bundles.
 import { execFileSync, spawnSync } from 'node:child_process';
 import { copyFileSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
@@ -34,7 +34,6 @@ export async function command(report) {
     'pgwhy diagnose -f, whole process',
     'ms',
     ...(await inTurns(31, diagnose, timed(0, '-e', '0'))),
-    3,
   );
 }
 
