@@ -1,4 +1,3 @@
-import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import {
   aws_dynamodb as dynamodb,
@@ -12,7 +11,7 @@ import {
 } from 'aws-cdk-lib';
 import { Construct } from 'constructs';
 import { busName, LISTING_INDEX, tableName } from '../shared/platform/aws/names.ts';
-import { decode, unreadable } from '../shared/platform/config/files.ts';
+import { readTextSync } from '../shared/platform/config/files.ts';
 import { parseConfig } from '../shared/platform/config/load.ts';
 import type { Config } from '../shared/platform/config/schema.ts';
 import { UserError } from '../shared/core/model/errors.ts';
@@ -68,13 +67,7 @@ export class Pgwhy extends Construct {
 }
 
 export function readConfig(path: string): Config {
-  let bytes: Buffer;
-  try {
-    bytes = readFileSync(path);
-  } catch (error) {
-    throw unreadable(path, error);
-  }
-  const config = parseConfig(decode(bytes), path);
+  const config = parseConfig(readTextSync(path), path);
   if (Object.keys(config.sites).length === 0) throw new UserError(`${path}: sites: expected at least one`);
   return config;
 }

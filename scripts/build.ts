@@ -12,7 +12,7 @@ const [cli, construct, functions] = await Promise.all([
   bundleFunctions('dist/lambda'),
 ]);
 
-// Installations link to this path.
+// The `bin` of package.json. Existing installations link to this path.
 await writeFile('dist/pgwhy.cjs', "#!/usr/bin/env node\nimport('./main.js');\n", { mode: 0o755 });
 
 async function licenceOf(folder: string): Promise<string> {

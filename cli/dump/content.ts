@@ -1,11 +1,11 @@
-// What a file holds, judged by its beginning first and its name second: people's names for files say little.
-import { decode } from '../../shared/platform/config/files.ts';
+// What a file holds, judged by its first bytes and only then by its name, which is often arbitrary.
+import { decode, NOT_UTF8 } from '../../shared/platform/config/files.ts';
 import type { SavedFile } from './files.ts';
 
 export type Content =
   | { is: 'objects' | 'log' | 'zip' | 'gzip' }
   /** `why` completes a sentence about the file. */
-  | { is: 'useless'; why: string };
+  | { is: 'useless' | 'unreadable'; why: string };
 
 const HEAD_BYTES = 4096;
 const SAVE_INSTEAD = 'which leaves too much out; save kubectl get -o yaml';
@@ -13,7 +13,7 @@ const SAVE_INSTEAD = 'which leaves too much out; save kubectl get -o yaml';
 const OBJECTS =
   /^(?:- | {1,8})?(?:apiVersion|kind|items|metadata):\s|^[[ \t]*\{\s*"(?:apiVersion|kind|items|metadata)"\s*:/m;
 const LOG_RECORD = /^(?:\S+ )?\[?\s{0,8}\{\s{0,8}"(?:level|severity|ts)":|^"?=+ Begin\w* of Previous Log/m;
-const OBJECT_FILE = /\.(?:ya?ml|json)$/i;
+export const OBJECT_FILE = /\.(?:ya?ml|json)$/i;
 export const LOG_FILE = /\.(?:jsonl|ndjson|logs?|txt|out)$/i;
 
 const lookAlikes: [RegExp, string][] = [
@@ -31,10 +31,10 @@ export async function contentOf(file: SavedFile): Promise<Content> {
   if (binary) return binary;
 
   const head = decode(bytes).replaceAll('\u00A0', ' ');
-  if (head.includes('\0')) return { is: 'useless', why: 'is not text' };
   if (!head.trim() && file.size <= HEAD_BYTES)
     return LOG_FILE.test(file.name) ? { is: 'log' } : { is: 'useless', why: 'is empty' };
   if (LOG_RECORD.test(head)) return { is: 'log' };
+  if (head.includes('\0')) return { is: 'unreadable', why: NOT_UTF8 };
   const why = lookAlikes.find(([pattern]) => pattern.test(head))?.[1];
   // What kubectl describe prints can quote a manifest, and a ticket can hold a table above its YAML.
   if (why && !/^```/m.test(head)) return { is: 'useless', why };

@@ -5,6 +5,7 @@ import { partsOf } from './files.ts';
 import { parseJson } from './json.ts';
 import { LIMITS } from './limits.ts';
 import { linesIn, Malformed } from './malformed.ts';
+import { parseYaml } from './yaml.ts';
 
 /** `kubectl cnpg report` saves objects without their kind, under these names. */
 const REPORT_KINDS = new Map([
@@ -22,10 +23,10 @@ const NOTICE = /^(?:Warning: |No resources found|[EWI]\d{4} \d\d:).*$/gm;
 const REFUSAL =
   /^(?:Error from server|error: |Unable to connect to the server|The connection to the server).*$/gm;
 
-export async function parseObjects(saved: string, source: string): Promise<RawObject[]> {
+export function parseObjects(saved: string, source: string): RawObject[] {
   const [folder, file = ''] = ['', ...partsOf(source)].slice(-2);
   const kind = folder === 'manifests' ? REPORT_KINDS.get(file.replace(/\.\w+$/, '')) : undefined;
-  // A paste brings non-breaking spaces and what else the terminal showed; appending on Windows, more byte order marks.
+  // Pasted text has non-breaking spaces, prompts and warnings. Each output appended on Windows has a byte order mark.
   const text = saved
     .replaceAll('\u00A0', ' ')
     .replaceAll('\uFEFF', '')
@@ -36,7 +37,7 @@ export async function parseObjects(saved: string, source: string): Promise<RawOb
   for (const { block, linesAbove } of blocksIn(text.replace(REFUSAL, ''))) {
     const uncommented = block.replace(/^(?:\/\/|#).*$/gm, '');
     const json = /^\s*[{[]/.test(uncommented) ? parseJson(uncommented) : undefined;
-    const parsed = json ?? (await import('./yaml.ts')).parseYaml(block, linesAbove);
+    const parsed = json ?? parseYaml(block, linesAbove);
     if (!json) checkWhole(parsed, kind !== undefined);
     documents.push(parsed);
   }

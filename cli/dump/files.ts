@@ -9,7 +9,7 @@ export interface SavedFile {
   /** Its path. An archive counts as a folder. */
   name: string;
   size: number;
-  /** Given to `-f` itself, so it cannot be something that merely lay in the same folder. */
+  /** Passed to `-f` directly, as opposed to found in a folder or an archive. */
   isNamed: boolean;
   slice(start: number, end: number): Promise<Buffer>;
 }

@@ -1,4 +1,4 @@
-// Which saved file is whose log. Only their names and their places can tell.
+// Matches saved log files to pods, by file name and folder.
 import type { RawObject } from '../../shared/core/model/objects.ts';
 import { labellingOf, OPERATORS, operatorSettings } from '../../shared/core/operators/operators.ts';
 import { partsOf, type SavedFile } from './files.ts';
@@ -81,7 +81,7 @@ export function filesOf(
 
 /** Reports before CloudNativePG 1.26, and most people, leave out the container. */
 function namesFor(pod: string, container: string, saved: SavedPod | undefined): string[] {
-  // That means the first container, as in `kubectl logs`. While a pod is Pending, only init containers have logs.
+  // A name without a container means the first one, as in `kubectl logs`. While a pod is Pending, only init containers have logs.
   const isImplied = saved?.spec?.containers?.[0]?.name === container || saved?.status?.phase === 'Pending';
   const job = saved?.metadata?.labels?.['job-name'];
   return [`${pod}-${container}`, ...(isImplied ? [pod, ...(typeof job === 'string' ? [job] : [])] : [])];

@@ -14,13 +14,13 @@ const NOT_THE_CONTAINERS =
 /** From `kubectl logs --prefix` and `--timestamps`. */
 const PREFIX = /^(?:\[pod\/\S+\] )?(?:\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-][\d:]+) (?=\{))?/gm;
 
-/** Without `namespace`, the log of a pod that has a namesake in the input is unread. */
+/** Without `namespace`, the log counts as unread if pods in several namespaces have that name. */
 export async function savedLog(logs: SavedLogs, request: LogQuery, namespace?: string): Promise<LogExcerpt> {
   const { pod, container, previous, dialect } = request;
   const files = filesOf(logs, request, namespace);
   if (typeof files === 'string') return { pod, container, lines: [], unread: files };
   const texts = await Promise.all(files.map((file) => tail(file, LIMITS.logBytes)));
-  // Lines so long that the limit leaves less than the usual tail.
+  // With very long lines, the byte limit leaves fewer lines than a live read would get.
   const hasGap = texts.some(
     (text, index) =>
       (files[index]?.size ?? 0) > LIMITS.logBytes && text.split('\n', TAIL_LINES).length < TAIL_LINES,
@@ -49,11 +49,12 @@ export async function savedOperatorLog(logs: SavedLogs): Promise<string | undefi
 
 async function tail(file: SavedFile, maxBytes: number): Promise<string> {
   const excess = Math.max(0, file.size - maxBytes);
-  // The first two bytes tell the encoding, and an even offset keeps UTF-16 in step.
+  // UTF-16 needs its byte order mark, which is the file's first two bytes, and an even offset.
   const start = excess + (excess % 2);
   const end = await file.slice(start, file.size);
   const text = decode(start === 0 ? end : Buffer.concat([await file.slice(0, 2), end]));
-  const lines = start === 0 ? text : text.slice(text.indexOf('\n') + 1 || text.length);
+  // Drops those two bytes and the partial line after them.
+  const lines = start === 0 ? text : text.slice(text.indexOf('\n', 2) + 1 || text.length);
   return lines.replace(NOT_THE_CONTAINERS, '').replace(PREFIX, '');
 }
 
@@ -63,7 +64,7 @@ function oneToALine(log: string): string {
   const lines: string[] = [];
   let record: string[] = [];
   for (const line of log.split('\n')) {
-    // Loose fragments are dropped: they could hold SQL or rows, and nothing would know them for that.
+    // Loose fragments are dropped: they could hold SQL or rows, which redaction recognises only in a whole record.
     if (line === '{' || /^\[\s*(?:\{|$)/.test(line)) record = [line];
     else if (/^(?:\s|[\]}]$)/.test(line)) record.push(line);
     else lines.push(line);

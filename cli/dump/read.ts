@@ -1,8 +1,9 @@
 // Reads what `-f` names, and sorts it into objects and logs.
-import { decode } from '../../shared/platform/config/files.ts';
+import { decode, isGarbled, NOT_UTF8 } from '../../shared/platform/config/files.ts';
 import { UserError } from '../../shared/core/model/errors.ts';
 import type { RawObject } from '../../shared/core/model/objects.ts';
-import { contentOf, LOG_FILE } from './content.ts';
+import { gunzipped, unzipped } from './archives.ts';
+import { contentOf, LOG_FILE, OBJECT_FILE } from './content.ts';
 import { parseObjects } from './documents.ts';
 import { filesAt, whole, type SavedFile } from './files.ts';
 import { Budget, LIMITS } from './limits.ts';
@@ -12,6 +13,8 @@ import { Malformed } from './malformed.ts';
 export interface Saved {
   objects: { source: string; object: RawObject }[];
   logs: SavedLogs;
+  /** Why files that may be logs were skipped. */
+  problems: string[];
 }
 
 export async function readSaved(paths: string[]): Promise<Saved> {
@@ -19,28 +22,29 @@ export async function readSaved(paths: string[]): Promise<Saved> {
   for (const path of new Set(paths)) {
     for (const file of await filesAt(path, reader.budget)) await reader.read(file, 0);
   }
-  const { objects, logs, passedOver } = reader;
+  const { objects, logs, passedOver, problems } = reader;
   if (objects.length === 0 && passedOver[0]) throw passedOver[0];
-  return { objects, logs: indexLogs(logs, objects) };
+  return { objects, logs: indexLogs(logs, objects), problems };
 }
 
 class Reader {
   readonly budget = new Budget();
   readonly objects: Saved['objects'] = [];
   readonly logs: SavedFile[] = [];
-  /** What was wrong with files that seemed unrelated. It matters only if there is nothing else. */
+  readonly problems: string[] = [];
+  /** Errors in files that seem unrelated. The first is reported if no file holds any objects. */
   readonly passedOver: UserError[] = [];
 
   async read(file: SavedFile, depth: number): Promise<void> {
     const content = await contentOf(file);
     if (content.is === 'useless') this.#refuse(file, content.why, !file.isNamed && !isLostPart(file));
+    else if (content.is === 'unreadable') this.#refuseUnreadable(file, content.why);
     else if (content.is === 'log') this.logs.push(file);
     else if (content.is === 'objects') await this.#readObjects(file);
     else await this.#unpack(file, content.is, depth);
   }
 
   async #unpack(file: SavedFile, format: 'zip' | 'gzip', depth: number): Promise<void> {
-    const { unzipped, gunzipped } = await import('./archives.ts');
     let files: SavedFile[] = [];
     try {
       if (depth >= LIMITS.archiveDepth)
@@ -61,14 +65,26 @@ class Reader {
     // A log can quote a manifest.
     const mayBeLog = LOG_FILE.test(file.name);
     if (mayBeLog) this.logs.push(file);
+    let objects: RawObject[] = [];
+    let problem: string | undefined;
     try {
-      for (const object of await parseObjects(text, file.name))
-        this.objects.push({ source: file.name, object });
+      objects = parseObjects(text, file.name);
     } catch (error) {
       if (!(error instanceof Malformed)) throw error;
-      const isOurs = (file.isNamed && !mayBeLog) || isLostPart(file) || seemsSaved(text);
-      this.#refuse(file, error.message, !isOurs);
+      problem = error.message;
     }
+    // A file without objects is harmless in any encoding.
+    if ((problem || objects.length > 0) && isGarbled(text, bytes)) problem = NOT_UTF8;
+    if (problem) {
+      const isOurs = (file.isNamed && !mayBeLog) || isLostPart(file) || seemsSaved(text);
+      this.#refuse(file, problem, !isOurs && objects.length === 0);
+    } else for (const object of objects) this.objects.push({ source: file.name, object });
+  }
+
+  /** Only its name tells what the file holds. Skipped objects would pass for deleted; a log can be done without. */
+  #refuseUnreadable(file: SavedFile, why: string): void {
+    this.#refuse(file, why, !file.isNamed && !OBJECT_FILE.test(file.name));
+    if (LOG_FILE.test(file.name)) this.problems.push(`${file.name} was skipped: it ${why}`);
   }
 
   #refuse({ name }: SavedFile, why: string, isUnrelated: boolean): void {
@@ -78,12 +94,12 @@ class Reader {
   }
 }
 
-/** A report's own files are never unrelated, however little is left of them. */
+/** A manifest of `kubectl cnpg report`. It must be readable, even if nothing in it looks like an object. */
 function isLostPart({ name }: SavedFile): boolean {
   return /report_cluster_[^/\\]*[/\\]manifests[/\\](?:cluster(?:-\w+)?|events)\.(?:yaml|json)$/.test(name);
 }
 
-/** Unlike a Helm template, or another program's settings. */
+/** Whether the text looks like kubectl's output, and not like a Helm template or another program's settings. */
 function seemsSaved(text: string): boolean {
   return (
     /\b(?:resourceVersion|creationTimestamp)"?:/.test(text) ||

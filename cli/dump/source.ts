@@ -61,6 +61,7 @@ export async function savedSource(
       assemble(objects, { observedAt, unread: unreadIn(objects, collected), witnessed: {} }),
     ),
     reader: savedReader(saved.logs),
+    problems: saved.problems,
     collect: collectRest,
   };
 }
@@ -88,7 +89,7 @@ function savedReader(logs: SavedLogs): EvidenceReader {
 /** People strip UIDs and namespaces before they share a dump. */
 function identified(object: RawObject, slot: string): RawObject {
   const namespace = object.metadata?.namespace ?? 'default';
-  // Every pod is tried as an operator's too, which must not displace it as a database's.
+  // Each pod is also offered as an operator's pod. That copy needs its own UID, or it would replace the database's.
   const given = slot === 'operatorPods' ? undefined : object.metadata?.uid;
   const uid =
     given ??

@@ -1,13 +1,12 @@
-// js-yaml, not the library that reads the configuration: it is several times faster, which a fleet's dump needs.
-import { CORE_SCHEMA, loadAll, mergeTag, YAMLException } from 'js-yaml';
+import { loadAll, YAMLException } from 'js-yaml';
 import { clip } from '../../shared/core/text/plain.ts';
+import { aliasExcess, YAML_SCHEMA } from '../../shared/platform/config/yaml.ts';
 import { LIMITS } from './limits.ts';
 import { linesIn, Malformed } from './malformed.ts';
 
-const schema = CORE_SCHEMA.withTags(mergeTag);
-
-/** `linesAbove` is how far down its file the text begins. */
+/** `linesAbove` counts the lines of the file before `text`, so that an error gives the file's line. */
 export function parseYaml(text: string, linesAbove: number): unknown[] {
+  // Estimates the number of values before the parser can run out of memory.
   const marks = /[:?-](?=\s)|[,[{]/g;
   for (let values = 0; marks.test(text); values++)
     if (values >= LIMITS.yamlValues) throw Malformed.tooMany(LIMITS.yamlValues);
@@ -15,7 +14,7 @@ export function parseYaml(text: string, linesAbove: number): unknown[] {
   let offset = 0;
   const documents = outputsIn(text).flatMap((output) => {
     try {
-      return loadAll(output, { schema, maxDepth: LIMITS.nesting });
+      return loadAll(output, { schema: YAML_SCHEMA, maxDepth: LIMITS.nesting });
     } catch (error) {
       if (!(error instanceof YAMLException)) throw error;
       throw explain(error, text, offset + (error.mark?.position ?? 0), linesAbove);
@@ -51,17 +50,9 @@ function explain({ reason }: YAMLException, text: string, position: number, line
   return new Malformed(`is not valid YAML or JSON (line ${line}: ${clip(reason, 120)})${hint}`);
 }
 
-/** The parser shares what an alias repeats, but everything after it would visit each copy. */
 function checkAliases(documents: unknown[], length: number): void {
-  let room = Math.max(length * LIMITS.aliasGrowth, 1 << 20);
-  function visit(value: unknown, depth: number): void {
-    room -= typeof value === 'string' ? value.length + 1 : 1;
-    if (room < 0) throw expandsTooFar();
-    if (typeof value !== 'object' || value === null) return;
-    if (depth > LIMITS.nesting) throw Malformed.tooDeep();
-    for (const child of Array.isArray(value) ? value : Object.entries(value).flat()) visit(child, depth + 1);
-  }
-  visit(documents, 0);
+  const excess = aliasExcess(documents, Math.max(length * LIMITS.aliasGrowth, 1 << 20), LIMITS.nesting);
+  if (excess) throw excess === 'size' ? expandsTooFar() : Malformed.tooDeep();
 }
 
 function expandsTooFar(): Malformed {

@@ -1,6 +1,6 @@
-import { stringify } from 'yaml';
+import { dump } from 'js-yaml';
 
 export function asYaml(value: unknown): string {
-  // Version 1.1 quotes "True", which older parsers would read as a boolean.
-  return stringify(value, { version: '1.1', lineWidth: 0, aliasDuplicateObjects: false }).trimEnd();
+  // The default schema quotes "True" and "no", which YAML 1.1 parsers would read as booleans.
+  return dump(value, { lineWidth: -1, noRefs: true, quoteStyle: 'double' }).replace(/\n$/, '');
 }

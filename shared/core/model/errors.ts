@@ -1,7 +1,7 @@
 import type * as z from 'zod';
 import { plain } from '../text/plain.ts';
 
-/** Something that the person running pgwhy can mend. The CLI prints it as one line and exits 2. */
+/** A problem that the person running pgwhy can fix. The CLI prints it as one line and exits 2. */
 export class UserError extends Error {}
 
 /** Data that does not fit its schema. No retry will change that. */
@@ -23,15 +23,12 @@ export class RetryLater extends Error {
   }
 }
 
-/** Compiling a schema pays only in a process that goes on to parse many values. */
-let parsesBeforeCompiling = 200;
-
 export function parseOrThrow<Schema extends z.ZodType>(
   schema: Schema,
   value: unknown,
   what: string,
 ): z.output<Schema> {
-  const result = schema.safeParse(value, parsesBeforeCompiling-- > 0 ? { jitless: true } : undefined);
+  const result = schema.safeParse(value);
   if (!result.success) throw new MalformedError(what, result.error);
   return result.data;
 }

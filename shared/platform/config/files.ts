@@ -1,25 +1,33 @@
-import { createReadStream } from 'node:fs';
-import type { Readable } from 'node:stream';
+import { isUtf8 } from 'node:buffer';
+import { createReadStream, readFileSync } from 'node:fs';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { UserError } from '../../core/model/errors.ts';
 import { messageOf } from '../../core/text/plain.ts';
 
-export async function readText(path: string, maxBytes: number): Promise<string> {
-  return readStream(createReadStream(path), path, maxBytes);
-}
+export const NOT_UTF8 = 'is not text in UTF-8; save it as UTF-8';
 
-export async function readStream(stream: Readable, name: string, maxBytes: number): Promise<string> {
+export async function readText(path: string, maxBytes: number): Promise<string> {
   const chunks: Buffer[] = [];
   let size = 0;
   try {
-    for await (const chunk of stream as AsyncIterable<Buffer>) {
+    for await (const chunk of createReadStream(path) as AsyncIterable<Buffer>) {
       size += chunk.length;
       if (size > maxBytes) throw new Error(`it is larger than ${maxBytes >> 20} MiB`);
       chunks.push(chunk);
     }
+    return decodeOrThrow(Buffer.concat(chunks));
+  } catch (error) {
+    throw unreadable(path, error);
+  }
+}
+
+/** `name` is what an error calls the file. */
+export function readTextSync(path: string, name = path): string {
+  try {
+    return decodeOrThrow(readFileSync(path));
   } catch (error) {
     throw unreadable(name, error);
   }
-  return decode(Buffer.concat(chunks));
 }
 
 export function unreadable(name: string, error: unknown): UserError {
@@ -27,12 +35,18 @@ export function unreadable(name: string, error: unknown): UserError {
   return new UserError(`cannot read ${name}: ${messageOf(error).replace(/^E[A-Z]+: ([^,]+),.*/, '$1')}`);
 }
 
-/** Windows PowerShell redirects output as UTF-16, and Notepad adds a byte order mark. */
+/** UTF-8, or the UTF-16 that a byte order mark names, as PowerShell writes it. An invalid byte becomes U+FFFD. */
 export function decode(bytes: Buffer): string {
-  const [first, second] = bytes;
-  const isLittleEndian = (first === 0xff && second === 0xfe) || (first !== 0 && second === 0);
-  const isBigEndian = (first === 0xfe && second === 0xff) || (first === 0 && second !== 0);
-  return new TextDecoder(isLittleEndian ? 'utf-16le' : isBigEndian ? 'utf-16be' : 'utf-8')
-    .decode(bytes)
-    .replace(/\r\n?/g, '\n');
+  return legacyHookDecode(bytes).replace(/\r\n?/g, '\n');
+}
+
+export function decodeOrThrow(bytes: Buffer): string {
+  const text = decode(bytes);
+  if (isGarbled(text, bytes)) throw new Error(`it ${NOT_UTF8}`);
+  return text;
+}
+
+/** Another encoding leaves NULs or U+FFFD in the text. Valid UTF-8 may hold a U+FFFD of its own. */
+export function isGarbled(text: string, bytes: Buffer): boolean {
+  return text.includes('\0') || (text.includes('\uFFFD') && !isUtf8(bytes));
 }

@@ -1,5 +1,5 @@
 import { closest } from 'fastest-levenshtein';
-import { parseDocument } from 'yaml';
+import { mapTag, seqTag, strTag, YAML11_SCHEMA } from 'js-yaml';
 import * as z from 'zod';
 import { UserError } from '../../core/model/errors.ts';
 import type { Logger } from '../../core/model/logger.ts';
@@ -7,12 +7,17 @@ import { plain } from '../../core/text/plain.ts';
 import { readText } from './files.ts';
 import { configSchema, type Config } from './schema.ts';
 import { warningsOf } from './warnings.ts';
+import { aliasExcess, loadDocuments, problemIn, YAML_SCHEMA } from './yaml.ts';
 
 const MAX_BYTES = 1 << 20;
+const MAX_DEPTH = 100;
+
+/** Another tool's tag, as in `!unsafe text`, is ignored. */
+const OTHER_TAGS = [strTag, seqTag, mapTag].map((tag) => ({ ...tag, tagName: '!', matchByTagPrefix: true }));
 
 const warned = new Set<string>();
 
-/** Says each thing once, since the CDK app reads its file twice. */
+/** Prints each warning once, since the CDK app reads the configuration twice. */
 const standardError: Pick<Logger, 'warn'> = {
   warn(message) {
     if (!warned.has(message)) console.error(`pgwhy: ${plain(message)}`);
@@ -23,7 +28,7 @@ const standardError: Pick<Logger, 'warn'> = {
 export async function loadConfig(path: string | undefined, logger = standardError): Promise<Config> {
   const config =
     path === undefined ? configSchema.parse({}) : parseConfig(await readText(path, MAX_BYTES), path, logger);
-  // This way every client finds it, also those that the SDK makes for credentials.
+  // The environment reaches every AWS client, including those that the SDK creates to fetch credentials.
   if (config.aws.region) process.env.AWS_REGION = config.aws.region;
   return config;
 }
@@ -36,25 +41,32 @@ export function parseConfig(text: string, source: string, logger = standardError
     return result.data;
   }
   const { issues } = result.error;
-  // A misspelt key also causes warnings about the key that is then missing.
+  // A misspelt key also makes the right one count as missing. The misspelling is the more useful error.
   const issue = issues.find(({ code }) => code === 'unrecognized_keys') ?? issues[0];
   throw new UserError(`${source}: ${issue ? explain(issue, given) : result.error.message}`);
 }
 
 function parseYaml(text: string, source: string): unknown {
-  // Without prettyErrors no excerpt is quoted, which could hold a secret.
-  const document = parseDocument(text, { prettyErrors: false, merge: true });
-  const [error] = document.errors;
-  if (error) {
-    const line = text.slice(0, error.pos[0]).split('\n').length;
-    const problem = error.code === 'MULTIPLE_DOCS' ? 'expected one YAML document' : error.message;
+  const schema = (/^%YAML 1\.1\b/m.test(text) ? YAML11_SCHEMA : YAML_SCHEMA).withTags(OTHER_TAGS);
+  let documents: unknown[];
+  try {
+    documents = loadDocuments(text, { schema });
+  } catch (error) {
+    const { line, reason } = problemIn(error);
+    const problem = reason.replace('duplicated mapping key', 'Map keys must be unique');
     throw new UserError(`${source}, line ${line}: ${problem}`);
   }
-  try {
-    return document.toJS();
-  } catch (cause) {
-    throw new UserError(`${source}: ${(cause as Error).message}`);
-  }
+  if (documents.length > 1)
+    throw new UserError(`${source}, line ${endOfFirstDocument(text)}: expected one YAML document`);
+  if (aliasExcess(documents, 10 * MAX_BYTES, MAX_DEPTH))
+    throw new UserError(`${source}: its YAML aliases expand too far`);
+  return documents[0];
+}
+
+function endOfFirstDocument(text: string): number {
+  const lines = text.split('\n');
+  const start = lines.findIndex((line) => /^\s*[^\s#%]/.test(line));
+  return lines.findIndex((line, index) => index > start && /^(?:---|\.\.\.)(?:\s|$)/.test(line)) + 1;
 }
 
 function explain(issue: z.core.$ZodIssue, given: unknown): string {
@@ -67,6 +79,7 @@ function explain(issue: z.core.$ZodIssue, given: unknown): string {
   return `unknown key "${[...path, key].join('.')}"; the nearest known one is "${closest(key, keysAt(configSchema, path, given))}"`;
 }
 
+/** The keys that the schema allows at `path`. */
 function keysAt(schema: z.core.$ZodType, path: string[], given: unknown): string[] {
   const [step, ...rest] = path;
   const fields = given as Partial<Record<string, unknown>> | undefined;
@@ -79,7 +92,7 @@ function keysAt(schema: z.core.$ZodType, path: string[], given: unknown): string
   if (schema instanceof z.ZodArray) return keysAt(schema.element, rest, within);
   if (!(schema instanceof z.ZodObject)) return [];
   const shape = schema.shape as Record<string, z.core.$ZodType>;
-  // Another type of receiver has other keys.
+  // Suggest only the keys of the receiver type that the file names.
   if (shape.type instanceof z.ZodLiteral && shape.type.value !== fields?.type) return [];
   if (step === undefined) return Object.keys(shape);
   return shape[step] ? keysAt(shape[step], rest, within) : [];

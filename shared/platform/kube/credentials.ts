@@ -3,7 +3,7 @@ import { readFile } from 'node:fs/promises';
 import type { Agent, RequestOptions } from 'node:https';
 // The package's index loads far more than kubeconfig handling.
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
-import { unreadable } from '../config/files.ts';
+import { decodeOrThrow, unreadable } from '../config/files.ts';
 import { UserError } from '../../core/model/errors.ts';
 import { withExtraCas } from '../net/agents.ts';
 import { proxyFor } from '../net/proxy.ts';
@@ -77,7 +77,7 @@ function hasOwnCredentials(user: User): boolean {
 /** The last token stands while the file is being replaced. */
 async function readToken(path: string, last: string | undefined): Promise<string> {
   try {
-    const token = (await readFile(path, 'utf8')).trim();
+    const token = decodeOrThrow(await readFile(path)).trim();
     if (!token) throw new Error('it is empty');
     return token;
   } catch (error) {

@@ -1,11 +1,9 @@
 // Reads kubeconfigs as kubectl does. client-node's reader drops fields, and refuses a file for an entry that is not in use.
-import { readFileSync } from 'node:fs';
 import { dirname, resolve, sep } from 'node:path';
-import { CORE_SCHEMA, loadAll, mergeTag } from 'js-yaml';
 import * as z from 'zod';
-import { decode, unreadable } from '../config/files.ts';
+import { readTextSync } from '../config/files.ts';
+import { loadDocuments, problemIn, YAML_SCHEMA } from '../config/yaml.ts';
 import { parseOrThrow, UserError } from '../../core/model/errors.ts';
-import { messageOf } from '../../core/text/plain.ts';
 
 const scalar = z.union([z.string(), z.number(), z.boolean()], 'expected text').transform(String);
 /** To kubectl, null and the empty string mean that a field is not set. */
@@ -56,7 +54,7 @@ const user = z.object({
   'client-key-data': text,
   token: text,
   tokenFile: text,
-  /** client-node's spelling, whose path starts from the working directory. */
+  /** client-node's name for `tokenFile`. This path is relative to the working directory. */
   'token-file': text,
   username: text,
   password: text,
@@ -74,20 +72,14 @@ export type User = z.output<typeof user>;
 export type Exec = z.output<typeof exec>;
 
 export function readKubeconfig(path: string): Kubeconfig {
-  let bytes: Buffer;
-  try {
-    bytes = readFileSync(path);
-  } catch (error) {
-    throw unreadable(`kubeconfig ${path}`, error);
-  }
+  const content = readTextSync(path, `kubeconfig ${path}`);
   let document: unknown;
   try {
-    // With `json`, the last of two equal keys wins.
-    [document] = loadAll(decode(bytes), { schema: CORE_SCHEMA.withTags(mergeTag), json: true });
+    // With `json`, the last of two equal keys wins, as it does in kubectl.
+    [document] = loadDocuments(content, { schema: YAML_SCHEMA, json: true });
   } catch (error) {
-    // A YAML error goes on to quote the file, credentials included.
-    const [problem] = (error as Error).message.split('\n');
-    throw new UserError(`kubeconfig ${path} is not valid: ${messageOf(problem)}`);
+    const { line, reason } = problemIn(error);
+    throw new UserError(`kubeconfig ${path} is not valid: ${reason} (line ${line})`);
   }
   return { ...parseOrThrow(kubeconfig, document ?? {}, `kubeconfig ${path}`), path };
 }
@@ -96,7 +88,7 @@ export function isEmpty({ contexts, clusters, users }: Kubeconfig): boolean {
   return contexts.length + clusters.length + users.length === 0;
 }
 
-/** The first file to define a name wins, and the paths in its entry start from that file's folder. */
+/** The first file to define a name wins, and the paths in its entry are relative to that file's folder. */
 function find<Schema extends z.ZodType>(
   files: Kubeconfig[],
   kind: 'context' | 'cluster' | 'user',
@@ -139,4 +131,4 @@ export function findUser(files: Kubeconfig[], name: string): User | undefined {
   };
 }
 
-export const ANONYMOUS: User = user.parse({}, { jitless: true });
+export const ANONYMOUS: User = user.parse({});
