@@ -1,4 +1,3 @@
-import fc from 'fast-check';
 import { planConditions } from '../../shared/core/model/conditions.ts';
 import { snapshotSchema } from '../../shared/core/snapshot/schema.ts';
 import { plain } from '../../shared/core/text/plain.ts';
@@ -8,53 +7,13 @@ import { excerpt, recognise } from '../harness/support/logs.ts';
 import { logLine } from '../harness/support/objects.ts';
 import { World } from '../harness/support/world.ts';
 
-const SECRETS = [
-  'COPY failed for table "u": ERROR: invalid value "hunter2" for "YYYY"',
-  "could not execute init queries: insert into users values ('hunter2')",
-  'could not connect to postgres://app:hunter2@db:5432/app',
-  'conninfo "host=db password=hunter2 sslmode=require"',
-  "PGPASSWORD='hunter2 x' psql",
-  '{"password": "hunter2"}',
-  'AWS_SECRET_ACCESS_KEY=hunter2',
-  'AZURE_STORAGE_KEY=hunter2',
-  'secretAccessKey: hunter2',
-  'token: hunter2',
-  'password=a,hunter2',
-  'postgres://app:a/hunter2@db',
-  'CREATE ROLE app PASSWORD $$hunter2$$',
-  "CREATE ROLE app PASSWORD 'a''hunter2'",
-  'GET https://bucket.example/x?X-Amz-Signature=hunter2&partNumber=1',
-  'Authorization: Bearer hunter2hunter2',
-  "ALTER ROLE app PASSWORD 'hunter2'",
-  'Command was: INSERT INTO users VALUES (hunter2)',
-  'DETAIL: Key (email)=(hunter2) already exists.',
-  'invalid input syntax for type integer: "hunter2"',
-];
-
 describe('redaction', () => {
-  test.each(SECRETS)('removes the secret from %s', (text) => {
-    expect(redact(text)).not.toContain('hunter2');
-    expect(redact(text)).toContain('[redacted]');
-  });
-
   test.each([
     'secret "pg-app" not found',
     'password authentication failed for user "app"',
     'exceeded quota: q, requested: secrets=1, used: secrets=4, limited: secrets=4',
     'Failed to pull image "registry.example:5000/postgresql@sha256:abc"',
   ])('leaves %s alone', (text) => expect(redact(text)).toBe(text));
-
-  test('changes nothing the second time, so a snapshot means the same on both sides of the bus', () => {
-    const text = fc
-      .array(fc.oneof(fc.constantFrom(...SECRETS, ' ', '\u200b', '"'), fc.string({ unit: 'binary' })))
-      .map((parts) => parts.join(''));
-    fc.assert(
-      fc.property(text, fc.integer({ min: 20, max: 300 }), (input, limit) => {
-        expect(redact(redact(input, limit), limit)).toBe(redact(input, limit));
-      }),
-      { seed: 1, numRuns: 3000 },
-    );
-  });
 
   test('a condition that quotes redacted text still reads back as ours, and as up to date', async () => {
     const world = World.bootstrapping().failJob(

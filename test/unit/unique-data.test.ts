@@ -6,6 +6,7 @@ import * as make from '../harness/support/objects.ts';
 import { ago, World } from '../harness/support/world.ts';
 
 const { postgres, program, manager } = make.logLine;
+const settings = configSchema.parse({});
 const PROMOTED = 60;
 const WAL_REMOVED = postgres(
   'FATAL',
@@ -55,7 +56,7 @@ async function objectors(log, { claim, pod, unready = 30, initialized, change, .
   if (claim) volume.metadata.creationTimestamp = ago(claim);
   world.logs['pg-2'] = log;
   change?.(status);
-  const [, candidate] = candidatesIn(contextOf(await world.observe(), configSchema.parse({})));
+  const [, candidate] = candidatesIn(contextOf(await world.observe(), settings));
   return failing(runGuards(GUARDS, { ...candidate, ...waiver })).map(({ name }) => name);
 }
 
