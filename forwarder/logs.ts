@@ -2,7 +2,10 @@ import type { LogExcerpt, DatabaseObjects } from '../shared/core/model/snapshot.
 import type { LogQuery } from '../shared/core/diagnosis/rule.ts';
 import type { KubeClient } from '../shared/platform/kube/client.ts';
 import { readLog } from '../shared/platform/kube/logs.ts';
+import { backoff } from '../shared/core/text/backoff.ts';
 import { MINUTE, SECOND } from '../shared/core/text/time.ts';
+
+const RETRY = { first: 5 * SECOND, max: 10 * MINUTE };
 
 interface Kept {
   run: string;
@@ -29,11 +32,7 @@ export class LogCache {
         const node = pods.find(({ metadata }) => metadata.name === request.pod)?.spec.nodeName ?? undefined;
         const fresh = await readLog(client.about({ node }), resource.metadata.namespace, request);
         const failures = fresh.unread ? (kept?.failures ?? 0) + 1 : 0;
-        const lifetime = failures
-          ? Math.min(5 * SECOND * 2 ** (failures - 1), 10 * MINUTE)
-          : request.live
-            ? MINUTE
-            : Infinity;
+        const lifetime = failures ? backoff(failures, RETRY) : request.live ? MINUTE : Infinity;
         // A failed read does not unsay what the same pod's last run said.
         const isSamePod = kept?.run.split('/')[0] === request.run.split('/')[0];
         const best = fresh.unread && kept && isSamePod && !kept.excerpt.unread ? kept.excerpt : fresh;

@@ -3,24 +3,22 @@ import { changesAnything, ownCondition, planConditions } from '../shared/core/mo
 import type { Diagnosis } from '../shared/core/model/diagnosis.ts';
 import type { ObservedCondition } from '../shared/core/model/fields.ts';
 import type { Snapshot } from '../shared/core/model/snapshot.ts';
+import { backoff } from '../shared/core/text/backoff.ts';
 import { MINUTE, SECOND } from '../shared/core/text/time.ts';
 
-/** Bounds a tug of war with something that keeps wiping them. */
-const FIRST_WAIT = SECOND;
-/** A writer that is only behind, as in a storm, is not helped by being asked every second. */
-const MAX_WAIT = MINUTE;
+/** Another controller may keep wiping the conditions, or our writer may only be behind. Neither calls for haste. */
+const RETRY = { first: SECOND, max: MINUTE };
 
 export class Repair {
   at = Infinity;
-  #wait = FIRST_WAIT;
+  #attempt = 1;
 
   /** `sentAt` is when they were last asked for. */
   isDue(doMatch: boolean, sentAt: number, now: number): boolean {
-    if (doMatch) this.#wait = FIRST_WAIT;
-    this.at = doMatch ? Infinity : sentAt + this.#wait;
+    if (doMatch) this.#attempt = 1;
+    this.at = doMatch ? Infinity : sentAt + backoff(this.#attempt, RETRY);
     if (now < this.at) return false;
-    this.#wait = Math.min(2 * this.#wait, MAX_WAIT);
-    this.at = now + this.#wait;
+    this.at = now + backoff(++this.#attempt, RETRY);
     return true;
   }
 }

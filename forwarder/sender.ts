@@ -4,6 +4,7 @@ import { BATCH_SIZE, type Rejection } from '../shared/platform/aws/eventbridge.t
 import type { BusEvent } from '../shared/core/model/events.ts';
 import type { Logger } from '../shared/core/model/logger.ts';
 import { messageOf } from '../shared/core/text/plain.ts';
+import { backoff } from '../shared/core/text/backoff.ts';
 import { SECOND } from '../shared/core/text/time.ts';
 import { HEARTBEAT } from './publisher.ts';
 
@@ -13,7 +14,7 @@ export interface SenderOptions {
   onOutcome: (outcome: 'done' | 'retried' | 'dead') => void;
 }
 
-const MAX_BACKOFF = 15 * SECOND;
+const RETRY = { first: SECOND / 5, max: 15 * SECOND };
 /** Long enough for a burst to fill a batch, too short to notice. */
 const BATCH_DELAY = 10;
 
@@ -50,8 +51,8 @@ export class Sender {
       this.#failures = (await this.#sendBatch()) ? 0 : this.#failures + 1;
       if (this.#failures === 0) continue;
       if (this.#stop.signal.aborted) break;
-      const backoff = Math.min(100 * 2 ** this.#failures, MAX_BACKOFF);
-      await sleep(backoff, undefined, { signal: this.#stop.signal }).catch(() => undefined);
+      const delay = backoff(this.#failures, RETRY);
+      await sleep(delay, undefined, { signal: this.#stop.signal }).catch(() => undefined);
     }
     this.#draining = undefined;
   }

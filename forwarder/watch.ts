@@ -5,6 +5,7 @@ import { orNotInstalled } from '../shared/platform/kube/access.ts';
 import type { Target } from '../shared/platform/kube/call.ts';
 import type { KubeClient } from '../shared/platform/kube/client.ts';
 import { ApiError, hasStatus } from '../shared/platform/kube/errors.ts';
+import { backoff } from '../shared/core/text/backoff.ts';
 import { SECOND } from '../shared/core/text/time.ts';
 
 export interface WatchListener {
@@ -85,7 +86,7 @@ export async function listAndWatch(
       // One dropped connection can resume. After more, the server may have another history than the one we knew.
       if (!hasStatus(error, 429) && (error instanceof ApiError || failures > 0)) version = undefined;
     }
-    const backoff = Math.min(FIRST_BACKOFF * 2 ** failures++, longest) * (0.5 + Math.random() / 2);
-    await sleep(asked ?? backoff, undefined, { signal }).catch(() => undefined);
+    const delay = backoff(++failures, { first: FIRST_BACKOFF, max: longest, jitter: true });
+    await sleep(asked ?? delay, undefined, { signal }).catch(() => undefined);
   }
 }

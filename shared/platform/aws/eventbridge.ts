@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DescribeEventBusCommand, EventBridgeClient, PutEventsCommand } from '@aws-sdk/client-eventbridge';
+import { backoff } from '../../core/text/backoff.ts';
 import type { Publisher } from '../bus/subscriptions.ts';
 import { UserError } from '../../core/model/errors.ts';
 import type { BusEvent } from '../../core/model/events.ts';
@@ -66,7 +67,7 @@ export class EventBridgeBus implements Publisher {
         if (!rejections[0]) break;
         if (round === ATTEMPTS) throw new UserError(rejections[0].reason);
         batch = rejections.map(({ event }) => event);
-        await sleep(100 * 2 ** round);
+        await sleep(backoff(round, { first: 200 }));
       }
     }
   }

@@ -4,6 +4,7 @@ import type { Handler } from '../bus/handler.ts';
 import { MalformedError, RetryLater } from '../../core/model/errors.ts';
 import type { Logger } from '../../core/model/logger.ts';
 import { messageOf } from '../../core/text/plain.ts';
+import { backoff } from '../../core/text/backoff.ts';
 import { HOUR, MINUTE, SECOND } from '../../core/text/time.ts';
 
 export interface Queue {
@@ -22,7 +23,7 @@ export interface Received {
   firstReceivedAt: number;
 }
 
-const MAX_BACKOFF = 15 * MINUTE;
+const RETRY = { first: SECOND, max: 15 * MINUTE };
 /** An event that still fails after this raises an alarm. The tenth minute is for its last try, and for CloudWatch. */
 const ALARM_AFTER = 9 * MINUTE;
 
@@ -49,8 +50,7 @@ export async function consume(
     }
     logger.warn(`${messageOf(error)}; trying again`);
     // The queue's own visibility time-out is minutes long. Backing off also spreads the attempts over hours.
-    const backoff = Math.min(SECOND * 2 ** (message.count - 1), MAX_BACKOFF);
-    const wanted = Math.max(backoff, error instanceof RetryLater ? error.delay : 0);
+    const wanted = Math.max(backoff(message.count, RETRY), error instanceof RetryLater ? error.delay : 0);
     // One try falls when the alarm is due, however long the wait would be.
     const left = untilAlarm(message);
     const delay = Math.min(wanted, left > 0 ? left : HOUR);

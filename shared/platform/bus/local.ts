@@ -4,6 +4,7 @@ import { MalformedError, RetryLater } from '../../core/model/errors.ts';
 import type { BusEvent } from '../../core/model/events.ts';
 import type { Work, WorkLog } from '../store/work.ts';
 import { messageOf } from '../../core/text/plain.ts';
+import { backoff } from '../../core/text/backoff.ts';
 import { DAY, SECOND } from '../../core/text/time.ts';
 import type { Handler } from './handler.ts';
 import { isSubscribed, type FunctionName, type Publisher } from './subscriptions.ts';
@@ -36,7 +37,7 @@ interface MessageGroup {
   work: Work[];
   attempt: number;
   /** Set while the head waits for a retry. */
-  backoff?: NodeJS.Timeout;
+  retryTimer?: NodeJS.Timeout;
 }
 
 interface ConsumerQueue extends Consumer {
@@ -44,7 +45,7 @@ interface ConsumerQueue extends Consumer {
   groups: Map<string, MessageGroup>;
 }
 
-const MAX_BACKOFF = 30 * SECOND;
+const RETRY = { first: SECOND, max: 30 * SECOND };
 const GIVE_UP_AFTER = DAY;
 
 export class LocalBus implements Publisher {
@@ -118,13 +119,13 @@ export class LocalBus implements Publisher {
     const group = consumer.groups.get(key) ?? { key, work: [], attempt: 1 };
     consumer.groups.set(key, group);
     // Fresh news is worth an early retry of what stands before it.
-    if (group.work.push(work) === 1 || group.backoff) this.#attempt(consumer, group);
+    if (group.work.push(work) === 1 || group.retryTimer) this.#attempt(consumer, group);
   }
 
   #attempt(consumer: ConsumerQueue, group: MessageGroup): void {
-    if (group.backoff) this.#timers.delete(group.backoff);
-    clearTimeout(group.backoff);
-    group.backoff = undefined;
+    if (group.retryTimer) this.#timers.delete(group.retryTimer);
+    clearTimeout(group.retryTimer);
+    group.retryTimer = undefined;
     const [head] = group.work;
     if (!head) consumer.groups.delete(group.key);
     else if (!this.#stopped)
@@ -162,9 +163,7 @@ export class LocalBus implements Publisher {
       this.#attempt(consumer, group);
       return;
     }
-    group.backoff = this.#after(Math.min(SECOND * 2 ** (group.attempt++ - 1), MAX_BACKOFF), () =>
-      this.#attempt(consumer, group),
-    );
+    group.retryTimer = this.#after(backoff(group.attempt++, RETRY), () => this.#attempt(consumer, group));
   }
 
   #deadLetter(work: Work, reason: string): void {

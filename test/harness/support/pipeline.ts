@@ -1,4 +1,5 @@
 // The classify, audit and delivery functions on a fake clock, with a queue that retries as the real ones do.
+import { backoff } from '../../../shared/core/text/backoff.ts';
 import { createReceiver } from '../../../runtime/receivers.ts';
 import { auditHandler } from '../../../functions/audit/handler.ts';
 import { classifyHandler } from '../../../functions/classify/handler.ts';
@@ -131,8 +132,8 @@ export class Pipeline {
       await this.consumers.get(work.id).handler(work.event);
     } catch (error) {
       this.log.push(error.message);
-      const backoff = Math.min(1000 * 2 ** work.attempt++, 30_000);
-      this.#queue.push({ ...work, at: this.clock + (error.delay ?? backoff) });
+      const delay = backoff(++work.attempt, { first: 1000, max: 30_000 });
+      this.#queue.push({ ...work, at: this.clock + (error.delay ?? delay) });
     }
     if (this.#isDead) this.start();
     this.#isDead = false;
