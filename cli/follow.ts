@@ -1,4 +1,4 @@
-// Follows a rebuild by the Events that the running pgwhy writes, which is all that the two share.
+// Follows a rebuild through the Events that the running pgwhy writes. The command has no other link to it.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { RawObject } from '../shared/core/model/objects.ts';
 import { STAGES } from '../shared/core/model/rebuild.ts';
@@ -9,7 +9,7 @@ import { messageOf, plain } from '../shared/core/text/plain.ts';
 import { SECOND } from '../shared/core/text/time.ts';
 
 export interface FollowTimeouts {
-  /** For the first answer. */
+  /** How long to wait for the first Event. */
   pickup: number;
   timeout: number;
 }

@@ -46,7 +46,7 @@ export async function liveSource(
   };
 }
 
-/** One operator's databases are worth showing where another's are forbidden, but "none" must not stand for "unknown". */
+/** Tolerates a 403 for one operator if another's databases were found. An empty result must not hide a failed list. */
 function requireDatabasesListed(
   { catalog, failures }: Reading,
   settings: OperatorSettings,

@@ -50,7 +50,7 @@ export function reportOf(
   return { operator, namespace, name, health, summary, findings, conditions };
 }
 
-/** A running pgwhy may have read the log that this caller may not. */
+/** Quotes the stored condition: a running pgwhy may have read a log that this user is not allowed to. */
 function storedVerdict({ resource }: Snapshot): Evidence[] {
   const stored = [
     ['Degraded', 'True'],

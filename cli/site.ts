@@ -19,7 +19,7 @@ export function locate(config: Config, stateDir: string | undefined, connection:
   };
 }
 
-/** One file serves both modes, so a state folder on the command line has the last word. */
+/** One configuration file can serve both modes, so `--state-dir` selects the embedded one. */
 export function isOnAws(config: Config, { stateDir }: { stateDir?: string }): boolean {
   return stateDir === undefined && Object.keys(config.sites).length > 0;
 }

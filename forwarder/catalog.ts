@@ -27,15 +27,15 @@ interface Entry {
   uid: string;
   slot: Slot;
   group: Group;
-  /** Stands for the list that brought it. */
+  /** Identifies the watch that delivered the object. */
   origin: unknown;
   /**
-   * JSON, which takes a fifth of the room of objects. What does not fit its schema is kept as the reason why, so that
-   * it is not taken for absent.
+   * Kept as JSON, which needs a fifth of the memory. A malformed object is kept as its error, so that it counts as
+   * unread and not as absent.
    */
   content: string | MalformedError;
   node?: string;
-  /** Of a database's resource. It is kept apart, since a new version alone is no change. */
+  /** The resourceVersion of a database's resource. It is outside `content`, since a new version alone is no change. */
   version?: string;
 }
 
@@ -111,7 +111,7 @@ export class Catalog {
     for (const key of this.#concernedBy(entry)) this.listener[isUsage ? 'usageChanged' : 'changed']?.(key);
   }
 
-  /** An Event is never removed this way: its expiry does not mean that what it told of is over. */
+  /** Events are not removed here: an Event expiring does not mean that its problem is over. */
   remove(uid: string): void {
     const entry = this.#entries.get(uid);
     if (!entry) return;
@@ -135,7 +135,7 @@ export class Catalog {
     }
   }
 
-  /** After a complete list: what it brought before and did not contain now is gone. */
+  /** Call after a complete list: removes this watch's objects that the list did not contain. */
   retain(origin: unknown, uids: Set<string>): void {
     for (const [uid, entry] of this.#entries) if (entry.origin === origin && !uids.has(uid)) this.remove(uid);
   }
@@ -251,7 +251,7 @@ function differInUsageOnly(before: Entry['content'], after: Entry['content']): b
   return was === is;
 }
 
-/** JSON.stringify leaves its result in pieces. */
+/** Copies the string, because V8 holds the result of JSON.stringify in fragments that use more memory. */
 function flat(text: string): string {
   return Buffer.from(text).toString();
 }

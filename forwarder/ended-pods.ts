@@ -1,4 +1,4 @@
-// Evicted pods stay until they are collected, and can pile up in thousands. Only a few of them say anything.
+// Evicted pods stay until they are garbage-collected, and can pile up in thousands. A diagnosis needs only a few.
 import type { Job, Pod } from '../shared/core/model/objects.ts';
 import { createdAt } from '../shared/core/model/pods.ts';
 
@@ -12,12 +12,12 @@ interface Ended<Value> {
   job?: string;
 }
 
-/** One database's pods that have failed or succeeded. Picking from them takes no longer however many there are. */
+/** One database's failed or succeeded pods, indexed so that `relevant` stays fast however many there are. */
 export class EndedPods<Value> {
   readonly #pods = new Map<Value, Ended<Value>>();
   /** Each pod is in three lists, oldest first: of all, of its name, and of its Job if it has one. */
   readonly #lists = new Map<string, Ended<Value>[]>();
-  /** As of the last call of `telling`. */
+  /** The instances' names at the last call of `relevant`. */
   #instances?: Set<string>;
 
   get size(): number {
@@ -47,14 +47,14 @@ export class EndedPods<Value> {
     }
   }
 
-  /** Whether `telling` would pass over this pod, as long as the database's instances stay the same. */
+  /** Whether `relevant` would leave this pod out, as long as the database's instances stay the same. */
   isLeftOut(value: Value): boolean {
     const ended = this.#pods.get(value);
     if (!ended || ended.job || !this.#instances || this.#instances.has(ended.name)) return false;
     return !this.#lists.get('all')?.slice(0, ENDED_PODS_KEPT).includes(ended);
   }
 
-  /** The instances' own pods, each Job's first and last attempts, and a few more: the oldest, since those stay the same. */
+  /** The instances' pods, each Job's first and latest attempts, and the oldest few others (a set that rarely changes). */
   relevant(instanceNames: string[], jobs: Job[]): Value[] {
     const list = (key: string): Ended<Value>[] => this.#lists.get(key) ?? [];
     const attempts = jobs.map(({ metadata }) => list(`job/${metadata.name}`));

@@ -9,7 +9,7 @@ const WATCHED_KINDS = new Set([
   ...OPERATORS.map(({ resource }) => resource.kind),
   ...SUBJECTS.map((part) => kindOf(part).kind),
 ]);
-/** Most strays are about other workloads, but a few are early news of an object that another watch has yet to deliver. */
+/** Most unmatched Events are about other workloads, but some arrive before their object's own watch delivers it. */
 const MAX_UNMATCHED = 1000;
 
 interface Subject {
@@ -25,7 +25,7 @@ function idOf({ kind, namespace, name }: Subject): string {
 export class EventIndex {
   readonly #uids = new Map<string, string>();
   readonly #subjects = new Map<string, string>();
-  /** Both by the object that they are about. */
+  /** Both maps are keyed by the involved object. */
   readonly #events = new Map<string, KubeEvent[]>();
   readonly #unmatched = new Map<string, KubeEvent[]>();
 
@@ -40,7 +40,7 @@ export class EventIndex {
     const uid = this.#uids.get(id);
     const index = uid ? this.#events : this.#unmatched;
     const others = (index.get(id) ?? []).filter(({ metadata }) => metadata.uid !== event.metadata.uid);
-    // Setting anew moves a stray to the young end of the map.
+    // Deleting first moves the key to the end of the map, so that the oldest is evicted first.
     index.delete(id);
     index.set(id, distinctEvents([event, ...others]));
     if (this.#unmatched.size > MAX_UNMATCHED)
@@ -71,7 +71,7 @@ export class EventIndex {
     this.#subjects.delete(uid);
     this.#uids.delete(id);
     this.#events.delete(id);
-    // An Event about a successor of the same name becomes a stray until that arrives.
+    // An Event about a newer object of the same name is kept as unmatched until that object arrives.
     for (const event of events) if ((event.involvedObject.uid ?? uid) !== uid) this.add(event);
   }
 }

@@ -6,7 +6,7 @@ import { gist } from '../shared/core/model/kube-events.ts';
 import type { Snapshot } from '../shared/core/model/snapshot.ts';
 import { partsOfOperator } from '../shared/core/operators/operators.ts';
 
-/** Clocks, repeats of an Event and our own conditions are not changes. */
+/** A hash for detecting changes. It leaves out the time, repeats of an Event and pgwhy's own conditions. */
 export function fingerprint(snapshot: Snapshot, diagnosis: Diagnosis): string {
   const { resource, pods, claims, quotas, events, logs, unread } = snapshot;
   const { namespaces, operatorLog } = snapshot;

@@ -20,7 +20,7 @@ import { Watches } from './watches.ts';
 import { keyOf, partsOf, type Key } from './placement.ts';
 import { Tracker, type Observation, type TrackerSettings } from './tracker.ts';
 
-/** Where the forwarder's news goes. Calls are made in the order that the news happened. */
+/** Receives what the forwarder observes, in the order that it happened. */
 export interface SnapshotPublisher {
   observed(observation: Observation): Promise<void>;
   removed(database: DatabaseRef, as: Removal): Promise<void>;
@@ -33,21 +33,21 @@ export interface ForwarderOptions {
   settings: TrackerSettings;
   publisher: SnapshotPublisher;
   logger: Logger;
-  /** Whether `pgwhy.io/ignore` takes a database out of sight. */
+  /** Whether databases annotated with `pgwhy.io/ignore` are skipped. */
   honoursIgnore: boolean;
 }
 
 interface Watched {
   tracker: Tracker;
-  /** `again` means that something changed during the look in progress. */
+  /** `again`: something changed during the running reconcile. `deferred`: it waits for the watches to recover. */
   state: 'idle' | 'queued' | 'running' | 'again' | 'deferred';
-  /** Of its place in the queue. */
+  /** Its priority in the queue. */
   urgency: Urgency;
   timer?: NodeJS.Timeout;
   removal?: Removal;
-  /** The parts that were unread at the last look. */
+  /** The parts that were unread at the last reconcile. */
   unreadParts?: string;
-  /** The warning about the fields of its resource that were unread at the last look. */
+  /** The last warning about unreadable fields, so that it is logged once. */
   unreadFields?: string;
 }
 
@@ -58,7 +58,7 @@ export class Forwarder {
   readonly #watches: Watches;
   readonly #watched = new Map<Key, Watched>();
   readonly #queue = new FairQueue({ concurrency: 32, perNamespace: 16 });
-  /** The calls to the outlet that are in progress. */
+  /** The calls to the publisher that are in progress. */
   readonly #sending = new Set<Promise<void>>();
   readonly #stop = new AbortController();
   #inventoryTimer?: NodeJS.Timeout;
@@ -87,7 +87,10 @@ export class Forwarder {
     });
   }
 
-  /** Resolves after `stop`, once the outlet has taken what it was given. A look that is still reading sends nothing. */
+  /**
+   * Resolves after `stop`, once pending calls to the publisher are done. A reconcile that is still reading sends
+   * nothing.
+   */
   async run(): Promise<void> {
     await this.#watches.run(this.#stop.signal);
     await Promise.allSettled(this.#sending);
@@ -139,7 +142,7 @@ export class Forwarder {
         : 'normal';
     if (watched.state === 'queued' && URGENCY[urgency] <= URGENCY[watched.urgency]) return;
     Object.assign(watched, { state: 'queued', urgency });
-    // A database that goes down while it waits gets a second, earlier place, and its first then counts for nothing.
+    // A queued database that goes down is queued again at a higher priority. The earlier entry then does nothing.
     const isDue = (): boolean => watched.state === 'queued' && watched.urgency === urgency;
     void this.#queue.add({ priority: URGENCY[urgency], namespace }, async (release) => {
       if (isDue()) await this.#process(key, watched, release);
@@ -172,7 +175,7 @@ export class Forwarder {
       watched.timer = setTimeout(() => this.#schedule(key, false), Math.min(Math.max(delay, 1), HOUR));
   }
 
-  /** Returns the time until the next look, or undefined if this one must wait for the watches. */
+  /** Returns the delay until the next reconcile, or undefined if this one must wait for the watches. */
   async #reconcile(key: Key, watched: Watched, release: () => void): Promise<number | undefined> {
     const { client, publisher } = this.options;
     const isCurrent = (): boolean => this.#watched.get(key) === watched && !this.#stop.signal.aborted;
@@ -183,16 +186,16 @@ export class Forwarder {
 
     const unread = this.#watches.view(objects.operator, objects.resource.metadata.namespace);
     watched.unreadParts = unread && Object.keys(unread).join();
-    // A deletion is never taken back, though the watches may show no sign of it.
+    // Once deleted, always deleted, even if the watches do not show it yet.
     let removal = watched.removal === 'deleted' ? watched.removal : this.#removalReason(objects);
     if (!removal) {
       if (!unread) return undefined;
       watched.removal = undefined;
       const send = async (observation: Observation): Promise<void> => {
-        // Sent after the news of its deletion, a snapshot would revive the database.
+        // A snapshot sent after the removal would bring the database back.
         if (isCurrent()) await this.#track(publisher.observed(observation));
       };
-      // A look that waits for logs gives up its place, since a kubelet may never answer.
+      // `release` frees the queue slot while logs are read, since a kubelet may never answer.
       removal = await watched.tracker.reconcile(
         objects,
         { ...unread, ...found.unread },
@@ -230,7 +233,7 @@ export class Forwarder {
     this.#deliver(this.options.publisher.removed(database, 'deleted'));
   }
 
-  /** Takes up the looks that waited for the watches, and those for which what can be read has changed. */
+  /** Requeues the databases that were deferred, and those whose unread parts have changed. */
   #resume(): void {
     if (this.#isInventoryDue) this.#takeInventory();
     const views = new Map<string, string | undefined>();
@@ -259,7 +262,7 @@ export class Forwarder {
     this.#deliver(this.options.publisher.inventory(this.#catalog.databases().map(([, uid]) => uid)));
   }
 
-  /** An inventory makes up for any removal or inventory that was lost. */
+  /** If sending fails, a new inventory is sent, which covers any lost removal or inventory. */
   #deliver(sending: Promise<void>): void {
     this.#track(sending).catch((error: unknown) => {
       this.options.logger.warn(`${messageOf(error)}; trying again`);

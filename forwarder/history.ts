@@ -1,4 +1,4 @@
-// Dates the changes that leave no timestamp on any object.
+// Records when changes happened that leave no timestamp on any object. Snapshots carry these times as `witnessed`.
 import { isFailing, type Diagnosis } from '../shared/core/model/diagnosis.ts';
 import type { DatabaseObjects, Snapshot, Unread } from '../shared/core/model/snapshot.ts';
 import { operatorNamed } from '../shared/core/operators/operators.ts';

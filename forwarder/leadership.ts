@@ -76,8 +76,8 @@ export class Leadership {
   }
 
   /**
-   * Runs `lead` for each term, and aborts its signal when another takes over or `stop` is aborted. A leader that
-   * cannot reach the API server stays on, since it is the one that can report that.
+   * Runs `lead` for each term, and aborts its signal when another takes over or `stop` is aborted. A leader that cannot
+   * reach the API server keeps leading, so that it can report the outage.
    */
   async run(lead: (epoch: number, ended: AbortSignal) => Promise<void>, stop: AbortSignal): Promise<void> {
     let term: { epoch: number; end: AbortController; done: Promise<void> } | undefined;
@@ -106,7 +106,7 @@ export class Leadership {
     if (wasLeading) await this.#release().catch(() => undefined);
   }
 
-  /** Something that never saw this Lease has sent with this epoch. If ours is lower, all we send is ignored until a new term. */
+  /** Records an epoch found in the store. Events with a lower epoch are ignored, so a leader below it starts a new term. */
   noteEpoch(epoch: number): void {
     this.#highestEpoch = Math.max(this.#highestEpoch, epoch);
   }

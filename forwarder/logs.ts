@@ -33,7 +33,7 @@ export class LogCache {
         const fresh = await readLog(client.about({ node }), resource.metadata.namespace, request);
         const failures = fresh.unread ? (kept?.failures ?? 0) + 1 : 0;
         const lifetime = failures ? backoff(failures, RETRY) : request.live ? MINUTE : Infinity;
-        // A failed read does not unsay what the same pod's last run said.
+        // If the read fails, keep the excerpt from the same pod's previous run.
         const isSamePod = kept?.run.split('/')[0] === request.run.split('/')[0];
         const best = fresh.unread && kept && isSamePod && !kept.excerpt.unread ? kept.excerpt : fresh;
         return [id, { run: request.run, excerpt: best, failures, staleAt: client.now() + lifetime }];

@@ -32,7 +32,7 @@ function errorsOf(
   return reading;
 }
 
-/** A busy log soon scrolls past a refusal that still stands, so `earlier` lines are kept until newer ones come. */
+/** An error that still applies soon scrolls out of a busy log, so `earlier` lines are kept until there are newer ones. */
 export async function readOperatorLog(
   client: KubeClient,
   { operator, operatorPods, unread, resource: { metadata } }: Snapshot,

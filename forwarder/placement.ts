@@ -23,7 +23,7 @@ export function partsOf(key: Key): { operator: string; namespace: string; name: 
   return { operator: operator as string, namespace, name };
 }
 
-/** A database's key, or for what databases share `namespace/NAME`, `node/NAME` or `operator/NAME`. */
+/** A database's key. Objects that databases share go under `namespace/NAME`, `node/NAME` or `operator/NAME`. */
 export type Group = string;
 
 export class Placement {
@@ -33,7 +33,7 @@ export class Placement {
     this.#labellings = enabledIn(settings).map((operator) => [operator, labellingOf(operator, settings)]);
   }
 
-  /** Undefined for an object that concerns none. Labels that the site has renamed get their usual names. */
+  /** Undefined if the object belongs to no database. Custom label names are mapped back to the operator's defaults. */
   place(slot: Slot, raw: RawObject): { group: Group; object: RawObject } | undefined {
     const { namespace = '', name = '' } = raw.metadata ?? {};
     const labels = raw.metadata?.labels ?? {};

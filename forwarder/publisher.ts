@@ -11,10 +11,10 @@ import type { SnapshotPublisher } from './forwarder.ts';
 export interface SiteEventPublisherOptions {
   site: string;
   epoch: number;
-  /** Those that an inventory covers; none means all. */
+  /** The namespaces that an inventory covers. Empty means all. */
   namespaces: string[];
   now: () => number;
-  /** An event makes any earlier one with the same `subject` worthless. */
+  /** An event supersedes any earlier one with the same `subject`. */
   send: (event: BusEvent, subject: string) => Promise<void>;
 }
 
@@ -29,7 +29,7 @@ const UIDS_PER_EVENT = 1000;
 
 type Ordered = 'database.observed' | 'database.removed' | 'site.inventory' | 'site.heartbeat';
 
-/** Numbers the forwarder's news and wraps it as events. */
+/** Wraps the forwarder's observations as bus events, each with the next sequence number. */
 export function siteEventPublisher({
   site,
   epoch,

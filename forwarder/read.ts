@@ -1,4 +1,4 @@
-// One look at the API server, without watching.
+// Reads the objects once, without watching.
 import type { Unread } from '../shared/core/model/snapshot.ts';
 import { orNotInstalled } from '../shared/platform/kube/access.ts';
 import type { Target } from '../shared/platform/kube/call.ts';
@@ -56,7 +56,10 @@ export async function readOnce(
   return { catalog, failures };
 }
 
-/** Quotas before pods, so that a pod admitted in between is not charged for its own usage. Events and nodes need the rest. */
+/**
+ * Quotas are read before pods, so that a pod admitted in between is not counted twice. Events and nodes are selected by
+ * the other objects, so they come last.
+ */
 function roundOf(slot: Slot): number {
   if (slot === 'resource' || slot === 'quotas') return 0;
   return slot === 'events' || slot === 'nodes' ? 2 : 1;

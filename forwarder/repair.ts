@@ -1,4 +1,4 @@
-// When to ask again for conditions that do not match what was sent.
+// Decides when to resend a snapshot because the database's conditions do not match its diagnosis.
 import { changesAnything, ownCondition, planConditions } from '../shared/core/model/conditions.ts';
 import type { Diagnosis } from '../shared/core/model/diagnosis.ts';
 import type { ObservedCondition } from '../shared/core/model/fields.ts';
@@ -13,7 +13,7 @@ export class Repair {
   at = Infinity;
   #attempt = 1;
 
-  /** `sentAt` is when they were last asked for. */
+  /** `sentAt` is when the last snapshot was sent. */
   isDue(doMatch: boolean, sentAt: number, now: number): boolean {
     if (doMatch) this.#attempt = 1;
     this.at = doMatch ? Infinity : sentAt + backoff(this.#attempt, RETRY);
@@ -37,8 +37,8 @@ export function lacksEvidence({ unread, logs, operatorLog, resource }: Snapshot)
 }
 
 /**
- * Where evidence is lacking, classify may keep an earlier and more specific diagnosis. Conditions that report trouble
- * may then rightly say something else than the forwarder would, and need only be there and up to date.
+ * When evidence is missing, classify may keep an earlier, more specific diagnosis than the forwarder's. Conditions that
+ * report a failure then only have to exist and be of the current generation.
  */
 export function conditionsMatch(
   current: ObservedCondition[],

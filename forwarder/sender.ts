@@ -39,7 +39,7 @@ export class Sender {
     this.#draining ??= this.#drain();
   }
 
-  /** Sends what it can. The next forwarder sends everything afresh, so nothing is worth waiting out an outage for. */
+  /** Flushes, but does not wait out an outage: the next forwarder resends everything anyway. */
   async stop(): Promise<void> {
     this.#stop.abort();
     await this.#draining;
@@ -74,7 +74,7 @@ export class Sender {
       const rejection = rejections.find((candidate) => candidate.event === event);
       const newest = this.#unsent.get(subject) ?? event;
       this.#unsent.delete(subject);
-      // Going to the back keeps an entry that is always refused from holding up the rest.
+      // A rejected event goes to the back of the queue, so that it cannot block the rest.
       if (newest !== event || (rejection && !rejection.isFinal)) this.#unsent.set(subject, newest);
       onOutcome(!rejection ? 'done' : rejection.isFinal ? 'dead' : 'retried');
       if (rejection?.isFinal) logger.error(rejection.reason);

@@ -6,7 +6,7 @@ import type { KubeClient } from '../shared/platform/kube/client.ts';
 import { hasStatus } from '../shared/platform/kube/errors.ts';
 import { EVENTS } from '../shared/platform/kube/sources.ts';
 
-/** Asks the API server, in the first way that is allowed. False where it cannot be told, so that no trouble is hidden. */
+/** Uses the first method that RBAC allows. Returns false if it cannot tell, so that no failure is hidden. */
 export async function isTerminating(
   client: KubeClient,
   name: string,
@@ -39,7 +39,7 @@ async function byWatch(client: KubeClient, name: string): Promise<boolean> {
   return isDeleted(await client.getByWatch({ resource: KINDS.namespaces, name }));
 }
 
-/** Admission refuses whatever is new in a terminating namespace, and says so. */
+/** Admission rejects any new object in a terminating namespace, with a message that says so. */
 async function byDryRun(client: KubeClient, namespace: string): Promise<boolean> {
   const event = { metadata: { generateName: `${COMPONENT}-` }, involvedObject: { namespace } };
   try {

@@ -1,4 +1,4 @@
-// Decides, for one database, what to read, whether to send, and when to look again.
+// Decides, for one database, what to read, whether to send a snapshot, and when to reconcile again.
 import { isFailing, type Diagnosis, type Health } from '../shared/core/model/diagnosis.ts';
 import type {
   OperatorLog,
@@ -30,9 +30,9 @@ import { History } from './history.ts';
 export interface TrackerSettings extends DiagnosisSettings {
   incidents: IncidentSettings;
   operators: OperatorSettings;
-  /** Something writes our conditions, so their absence is news. */
+  /** Whether the conditions function is enabled. If so, missing conditions trigger a resend. */
   expectsConditions: boolean;
-  /** Cuts a snapshot down to what the outlet can carry. */
+  /** Trims a snapshot to the publisher's size limit. */
   fit?: (snapshot: Snapshot) => Snapshot;
 }
 
@@ -44,7 +44,7 @@ export interface Observation {
 /** A quota counts an object a moment before the object exists, so even a live read must not come too soon. */
 const CONFIRM_DELAY = SECOND / 4;
 
-/** For a database that a live read finds gone before its watch does. */
+/** The delay when a live read finds the database gone before its watch does. */
 const GONE_RECHECK = 10 * SECOND;
 
 export class Tracker {
@@ -52,7 +52,7 @@ export class Tracker {
   readonly #history = new History();
   #operatorLog?: OperatorLog;
   #isFirstReconcile = true;
-  /** Of the cached objects at the last look. */
+  /** The fingerprint of the cached objects at the last reconcile. */
   #seen?: string;
   #sent?: { fingerprint: string; at: number; diagnosis: Diagnosis; lacksEvidence: boolean };
   /** An incident opens or resolves only on a snapshot from after its deadline, so one is sent then. */
@@ -84,7 +84,7 @@ export class Tracker {
     return this.#sent?.diagnosis.health;
   }
 
-  /** Whether a quota's usage could change what the last look found. */
+  /** Whether a change in quota usage could change the last diagnosis. */
   get dependsOnUsage(): boolean {
     return this.#dependsOnUsage;
   }
@@ -99,8 +99,8 @@ export class Tracker {
   }
 
   /**
-   * `send` is called at most once, and `onWait` before logs are waited for. If anything fails, the next look starts
-   * again. Returns `deleted`, having sent nothing, if the database's namespace turns out to be terminating.
+   * `send` is called at most once, and `onWait` before logs are read. After an error, the next reconcile starts over.
+   * Returns `deleted`, having sent nothing, if the database's namespace is terminating.
    */
   async reconcile(
     objects: DatabaseObjects,
@@ -133,7 +133,7 @@ export class Tracker {
       this.#recheckAt = Math.min(this.#recheckAt, now + CONFIRM_DELAY);
       return undefined;
     }
-    // A timer says nothing of whether the watches are alive, and watches lag one another.
+    // Confirm with a live read: watches lag one another, and one may have died silently since the timer was set.
     const hasConsequences = this.#isTroubled || isFailing(first.diagnosis.health);
     const mustConfirm = first.inferred || (isDue && hasConsequences);
     if (mustConfirm) {
@@ -192,7 +192,7 @@ export class Tracker {
   #initialise({ status }: Resource): void {
     this.#isFirstReconcile = false;
     this.#isTroubled = reportsTrouble(status.conditions ?? []);
-    // Whatever is missing may have gone only a moment ago, unless we have reported it already.
+    // A missing object may have gone only a moment ago, so grace periods start now, unless it is already reported.
     if (!this.#isTroubled) this.#noteMovement();
   }
 
@@ -204,7 +204,7 @@ export class Tracker {
     });
   }
 
-  /** A quota that makes room is movement: whoever it refused needs time to try again before that is a stall. */
+  /** When a quota frees up, grace periods restart: the controller that it refused needs time to retry. */
   #diagnose(snapshot: Snapshot): DiagnosisResult {
     const first = diagnose(snapshot, this.settings);
     const isOverQuota = (diagnosis?: Diagnosis): boolean =>
@@ -229,7 +229,7 @@ export class Tracker {
     unread: Unread,
   ): Promise<Snapshot | undefined> {
     const { namespace, name, uid } = cached.resource.metadata;
-    // The index remembers Events that have expired, and the other parts do not race with what a database is made of.
+    // Only quotas and the essential parts are reread. The cache keeps expired Events, and lag in the rest is harmless.
     const wants = ({ slot, operator = cached.operator }: Pick<Source, 'slot' | 'operator'>): boolean =>
       operator === cached.operator && (isEssential(slot) || slot === 'quotas') && !(slot in unread);
     const { catalog, failures } = await readOnce(
@@ -250,7 +250,8 @@ export class Tracker {
     const failing = isFailing(diagnosis.health);
     const at = instant(snapshot.observedAt);
     const deadline = instant(snapshot.witnessed.steadySince) + (failing ? settle : resolveAfter);
-    // An earlier deadline can still count, as when a database that is already clear goes on to be healthy.
+    // Earlier deadlines are kept: a database may go from Progressing to Healthy while its incident is already
+    // resolving.
     this.#followUps = [...new Set([...this.#followUps, deadline])].filter((time) => time > at);
     if (failing) this.#isTroubled = true;
     else if (diagnosis.health === 'Healthy' && this.#followUps.length === 0) this.#isTroubled = false;
@@ -258,7 +259,7 @@ export class Tracker {
   }
 }
 
-/** Usage matters only to a database that has something left to create, or was refused it. */
+/** Quota usage matters only while a database has objects left to create, or after a FailedCreate. */
 function dependsOnUsage(snapshot: Snapshot): boolean {
   if (snapshot.quotas.length === 0) return false;
   const { instances, pause } = databaseOf(snapshot);

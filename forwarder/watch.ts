@@ -20,7 +20,7 @@ export interface WatchListener {
 
 const FIRST_BACKOFF = SECOND / 4;
 const MAX_BACKOFF = 5 * SECOND;
-/** For a kind that is not installed or not allowed, which is most often meant to stay so. */
+/** The longer cap for a kind that keeps answering 403 or 404, which is usually permanent. */
 const MAX_WAIT = 30 * SECOND;
 const PERSISTENT_FAILURES = 20;
 
@@ -77,13 +77,13 @@ export async function listAndWatch(
     } catch (thrown) {
       const error = await orNotInstalled(client, target, thrown);
       if (isStopped()) return;
-      // History that has expired is routine, above all for Events, whose watches get no bookmarks.
+      // 410 Gone is routine, above all for Events, whose watches get no bookmarks.
       if (!hasStatus(error, 410)) listener.failed(error);
       else listener.listing();
       asked = error instanceof ApiError ? error.retryAfter : undefined;
       if (hasStatus(error, 403, 404) && failures > PERSISTENT_FAILURES) longest = MAX_WAIT;
       if (Date.now() - openedAt > MAX_BACKOFF) failures = 0;
-      // One dropped connection can resume. After more, the server may have another history than the one we knew.
+      // Resume after one dropped connection. After more, list again: the resourceVersion may no longer be valid.
       if (!hasStatus(error, 429) && (error instanceof ApiError || failures > 0)) version = undefined;
     }
     const delay = backoff(++failures, { first: FIRST_BACKOFF, max: longest, jitter: true });

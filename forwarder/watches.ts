@@ -24,7 +24,7 @@ interface Watch extends Source {
 interface WatchProgress {
   /** The first attempt has succeeded or failed. */
   settled: Promise<void>;
-  /** It has succeeded, if it ever does. */
+  /** Resolves when the watch first opens, or when it is stopped. */
   live: Promise<void>;
   done: Promise<void>;
 }
@@ -34,7 +34,7 @@ export interface WatchesOptions {
   catalog: Catalog;
   sources: Source[];
   logger: Logger;
-  /** It runs with a person's rights, which seldom reach beyond a namespace. */
+  /** It runs with a user's credentials, so a 403 on a cluster-wide kind is expected and not logged. */
   hasUserRights: boolean;
   /** `view()` or `isSynced()` may have changed. */
   onChange: () => void;
@@ -42,7 +42,10 @@ export interface WatchesOptions {
   onListed: () => void;
 }
 
-/** Why a kind is not installed or was never allowed. Hearing it again is no change, and a change costs a pass over the fleet. */
+/**
+ * The reason, if the kind is not installed or was never allowed. A repeat of it must not trigger a pass over every
+ * database.
+ */
 function lastingAbsence({ state, trouble }: Watch): string | undefined {
   return state === 'not-installed' || trouble?.since === 0 ? trouble?.reason : undefined;
 }
@@ -85,7 +88,7 @@ export class Watches {
     await Promise.all([...resources, ...objects, ...events].map(({ done }) => done));
   }
 
-  /** The parts that cannot be trusted, or undefined while nothing should be concluded at all. */
+  /** The parts that count as unread, or undefined if no diagnosis should be made until the watches recover. */
   view(operator: string, namespace: string | undefined): Unread | undefined {
     const unread: Unread = {};
     for (const watch of this.#watches) {
@@ -93,7 +96,7 @@ export class Watches {
       const { slot, state, trouble, hasListed, listingSince } = watch;
       // The index keeps its Events through their routine relists.
       if (state === 'watching' || (slot === 'events' && hasListed && !trouble)) continue;
-      // A long list of what is essential is only a large fleet.
+      // An essential kind may take long to list in a large fleet, so that has no time limit.
       const since = trouble?.since ?? (isEssential(slot) ? Infinity : listingSince);
       if (
         slot === 'resource' ||
@@ -118,7 +121,7 @@ export class Watches {
     );
   }
 
-  /** Going without what is not essential, or waiting for a CRD, is as synced as it can get. */
+  /** A missing optional kind, or a CRD that is not installed, still counts as synced. */
   isSynced(): boolean {
     return this.#resources().every(
       ({ state, operator, namespace }) =>
@@ -207,7 +210,7 @@ export class Watches {
     if (isMissing) this.#noteMissing(watch, isNew);
   }
 
-  /** Most sites have one operator, so that another is missing is worth a word only if all are. */
+  /** Most sites have one operator, so a missing CRD is logged only if all are missing or it was there before. */
   #report(watch: Watch, reason: string): void {
     const { logger } = this.options;
     const resources = this.#resources();

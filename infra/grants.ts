@@ -1,4 +1,4 @@
-// Permissions, written out one by one: the constructs' own grants cover far more than is used.
+// Explicit IAM statements, because CDK's own grant methods allow far more than is used.
 import { Aws, aws_iam as iam, Stack, Validations } from 'aws-cdk-lib';
 import type { Construct } from 'constructs';
 import { LISTING_INDEX, partitionKey, type Partition } from '../shared/platform/aws/names.ts';

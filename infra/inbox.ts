@@ -82,7 +82,7 @@ export abstract class Inbox extends Construct {
     );
   }
 
-  /** What it takes to handle this queue's messages. */
+  /** The permissions needed to consume this queue. */
   consumption(): iam.PolicyStatement[] {
     return [
       new iam.PolicyStatement({

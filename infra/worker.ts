@@ -18,7 +18,7 @@ import { FUNCTION_TIMEOUT, Inbox, type InboxProps } from './inbox.ts';
 export interface WorkerProps extends InboxProps {
   permissions: iam.PolicyStatement[];
   environment?: Record<string, string>;
-  /** Spares whatever the function calls. Two is the least that Lambda takes. */
+  /** Limits the load on whatever the function calls. Lambda's minimum is 2. */
   maxConcurrency?: number;
   /** What it sends can lead back to it. Unless told so, Lambda drops such a chain after 16 rounds. */
   isRecursive?: boolean;

@@ -1,4 +1,4 @@
-// An annotation that is left on a pod would have the operator destroy it some day, with nobody to take it back.
+// Removes pgwhy's rebuild annotations. One left on a pod could make the operator destroy that instance much later.
 import type { Action } from '../shared/core/model/audit.ts';
 import { KINDS } from '../shared/core/model/kinds.ts';
 import type { RawObject } from '../shared/core/model/objects.ts';
@@ -9,7 +9,7 @@ import { PODS, type Scope } from '../shared/platform/kube/sources.ts';
 import { ANNOTATIONS } from '../shared/core/operators/cnpg/annotations.ts';
 import { messageOf } from '../shared/core/text/plain.ts';
 
-/** `remediates` makes a refusal to look at pods a failure. A request on a claim expires, so that one never is. */
+/** With `remediates`, a 403 on listing pods is a failure. A 403 on claims never is, since requests expire. */
 export async function removeAnnotations(
   client: KubeClient,
   scope: Scope,
@@ -38,7 +38,7 @@ export async function removeAnnotations(
       if (!isHarmless) actions.push({ ...common, outcome: 'failed', reason: messageOf(error) });
     };
     for (const object of (await listMarked(client, resource, key, scope).catch(note)) ?? []) {
-      // One object that refuses does not keep the others from being cleaned.
+      // A failure on one object does not stop the others from being cleaned.
       if (!dryRun && !(await remove(object).catch(note))) continue;
       const { namespace = '', name = '' } = object.metadata ?? {};
       const reason = `${namespace}/${name}: ${dryRun ? 'would remove' : 'removed'} ${key}`;

@@ -61,7 +61,7 @@ export async function connect(
         const isTransient =
           error instanceof Unreachable ||
           (error instanceof ApiError && (error.status >= 500 || error.status === 429));
-        // Where pgwhy has run before, silence is an outage and not a wrong address.
+        // If pgwhy has run here before, no answer means an outage and not a wrong address, so keep trying.
         if (!isTransient || (!previous && Date.now() - startedAt > FIRST_CONTACT)) throw error;
         if (previous) logger.warn(`${error.message}; trying again`);
       }

@@ -16,7 +16,7 @@ export async function sendHeartbeats(
   interval: number,
   stop: AbortSignal,
 ): Promise<void> {
-  // Not being synced at the very start is no news.
+  // The first heartbeat waits for the first sync or one interval, so that starting up is not reported as a problem.
   let [dueAt, wasSynced] = [Date.now() + interval, false];
   while (!stop.aborted) {
     const synced = forwarder.isSynced();

@@ -53,7 +53,7 @@ export interface Host {
   bus: LocalBus;
   /** Called directly, not through the queue: after a restart the forwarder sends everything afresh. */
   classify: Handler;
-  /** Rings the receivers' timers that are due, or those that will be `by` then. */
+  /** Fires the receivers' timers that are due now, or by the given time. */
   fireTimers: (by?: number) => Promise<void>;
   followRebuilds: () => Promise<void>;
 }
@@ -129,7 +129,7 @@ export function startHost(options: HostOptions): Host {
     fireDueTimers({ store, bus }, site, { receivers: [...receivers.keys()], now: now(), by });
   async function followRebuilds(): Promise<void> {
     const due = await dueRebuilds(store, site, timestamp(now()));
-    // While a database's look waits for a retry, more of them would only pile up.
+    // Skip databases that already have an event queued, or events would pile up behind a retry.
     await bus.publish(due.filter((event) => !bus.isBusyWith('remediate', databaseKey(event))));
   }
   return { store, bus, classify, fireTimers, followRebuilds };
@@ -150,7 +150,7 @@ function consumerFor(notifier: Notifier): Consumer {
   };
 }
 
-/** By name, so that the end of a deleted database's incident also comes before its successor's. */
+/** Keyed by name, not UID, so that a deleted database's incident closes before one of its replacement opens. */
 function databaseKey({ detail }: BusEvent): string {
   if ('subject' in detail)
     return detail.subject.database ? pathOf(detail.subject.database) : detail.subject.id;
@@ -173,7 +173,7 @@ function observer(
       onOutcome?.(consumer, 'dead');
       const reason = `gave up on ${event['detail-type']}: ${why}`;
       logger.error(`${consumer}: ${reason}`);
-      // A record that cannot be written is not helped by another.
+      // Do not record the failure to write a record: that would loop.
       if (event['detail-type'] === 'action.recorded') return;
       publish([
         actionEvent(site, { actor: consumer, action: 'event.abandon', outcome: 'failed', reason }),

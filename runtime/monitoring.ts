@@ -65,7 +65,7 @@ export class Monitoring {
     });
   }
 
-  /** Adds the metrics that only the keeper of the state can give. */
+  /** Adds the metrics that need the store, which only `run` has. */
   describe(
     { databases, receivers: statuses }: Store,
     site: string,

@@ -34,7 +34,7 @@ export async function loadReceivers(config: Config, dryRun: boolean): Promise<Ma
   return receivers;
 }
 
-/** For a dry run: it hears what the real one would, and calls nothing. */
+/** For a dry run: a receiver of the same kind that sends nothing. */
 export function muted({ kind }: Receiver): Receiver {
   return { kind, check: () => Promise.resolve(), open: () => Promise.resolve({}) };
 }

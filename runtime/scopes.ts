@@ -23,8 +23,8 @@ export function namedScopes(options: ScopeFlags, config: Config): Scope[] {
 }
 
 /**
- * The namespaces to work in, each of which has passed `check`. Told nothing, that is all of them, or else the
- * context's own (`home`) if RBAC allows no more.
+ * The namespaces to work in, each of which has passed `check`. The default is all of them, or the context's own
+ * (`home`) if RBAC allows no more.
  */
 export async function findScopes(
   options: ScopeFlags,
@@ -43,7 +43,7 @@ export async function findScopes(
     if (!home || namedIn(options, config).length > 0 || options.allNamespaces || !hasStatus(error, 403))
       throw error;
     await check({ namespace: home }).catch((second: unknown) => {
-      // Name what is missing where the rest is allowed.
+      // Report the error from the attempt that got further.
       const gotFurther =
         !hasStatus(second, 403) ||
         second.access.resource !== error.access.resource ||

@@ -1,4 +1,4 @@
-// Takes up where the last `run` against a site left off.
+// Starts `run`: checks access, and opens the state that the last run left.
 import type { KubeClient } from '../shared/platform/kube/client.ts';
 import type { Scope } from '../shared/platform/kube/sources.ts';
 import { lastNamespaces } from '../shared/platform/store/meta.ts';
@@ -19,7 +19,7 @@ export interface Site {
 interface Start {
   scopes: Scope[];
   file: StateFile;
-  /** Without its state pgwhy cannot follow a rebuild, so it leaves none asked for, and throws. */
+  /** Removes the rebuild annotations and throws. Without its state, pgwhy cannot supervise a rebuild. */
   giveUp: (error: unknown) => Promise<never>;
 }
 

@@ -27,7 +27,7 @@ export async function retireFromAws(
   const { bus, store } = deploymentOf(config);
   const [reached, read] = await Promise.allSettled([bus.check(), store.sites.get(site, SITE_KEY)]);
   const stored = read.status === 'fulfilled' ? read.value?.value : undefined;
-  // From another namespace's context the Lease cannot be seen, but the heartbeats can.
+  // If the context's namespace is not the forwarder's, the Lease is not found, so check the heartbeats too.
   const isAlive =
     stored && !stored.retired && Date.now() - instant(stored.heardAt) < 2 * config.heartbeat.interval;
   if (!exists && isAlive && !dryRun)

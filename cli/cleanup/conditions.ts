@@ -9,7 +9,7 @@ import { cnpg } from '../../shared/core/operators/cnpg/operator.ts';
 import { messageOf } from '../../shared/core/text/plain.ts';
 import { timestamp } from '../../shared/core/text/time.ts';
 
-/** Those that can hold conditions. */
+/** The databases whose resources can hold conditions. */
 export async function listDatabases(client: KubeClient, { namespace }: Scope): Promise<DatabaseRef[]> {
   const found: DatabaseRef[] = [];
   try {
@@ -29,7 +29,7 @@ export async function listDatabases(client: KubeClient, { namespace }: Scope): P
   return found;
 }
 
-/** One database that refuses does not keep the others from being cleaned. */
+/** Returns a failure as an action, so that the other databases are still cleaned. */
 export async function removeConditions(
   client: KubeClient,
   database: DatabaseRef,

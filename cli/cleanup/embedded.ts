@@ -77,7 +77,7 @@ export function retireEmbedded(
         );
       }
       await drain(bus, file);
-      // Nothing will run later, to close a digest or to try a refused message again.
+      // Fire every timer now: no later run will close a digest or retry a refused message.
       await fireTimers(Number.MAX_SAFE_INTEGER);
       await drain(bus, file);
       await bus.stop();
@@ -92,7 +92,7 @@ export function retireEmbedded(
   };
 }
 
-/** Undefined if the folder never held state. One that has lost its file is damaged. */
+/** Undefined if the folder never held state. A folder that has lost its database file is an error. */
 function open({ site, stateDir }: Site, dryRun: boolean): { file: StateFile; store: Store } | undefined {
   const traces = [statePath(stateDir), join(stateDir, 'initialized')];
   if (!traces.some((path) => statSync(path, { throwIfNoEntry: false }))) return undefined;
@@ -113,7 +113,7 @@ async function drain(bus: LocalBus, { sqlite }: StateFile): Promise<void> {
   }
 }
 
-/** How many conversations are waiting to be told of an end. */
+/** Counts the conversations whose closing message has not been sent. */
 async function stillOpen({ timers, deliveries }: Store, site: string, receivers: string[]): Promise<number> {
   let count = 0;
   for await (const { receiver, subject } of timers.needingAttention(site)) {

@@ -11,7 +11,7 @@ export interface Retirement {
   finish(actions: Action[], states: DatabaseState[]): Promise<void>;
 }
 
-/** What stands in for a `Retirement` when its state is damaged or out of reach. */
+/** Replaces a `Retirement` when the state is damaged or unreachable. */
 export interface Unavailable {
   error: unknown;
 }

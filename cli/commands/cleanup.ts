@@ -24,7 +24,7 @@ interface CleanupOptions extends CommonOptions {
 
 const PROBLEMS_SHOWN = 3;
 
-/** Does all that it can, what needs no state first, and then fails if anything is left. */
+/** Cleans the Kubernetes objects first, since that needs no state. Failures are collected and thrown at the end. */
 export async function cleanupCommand(options: CleanupOptions): Promise<number> {
   const { dryRun = false } = options;
   const config = await loadConfig(options.config);
@@ -75,7 +75,7 @@ export async function cleanupCommand(options: CleanupOptions): Promise<number> {
   return 0;
 }
 
-/** Returns a line for each. With no `scopes`, it is not known which databases to give up, so none is. */
+/** Returns one line of output per incident. Without `scopes` the databases are unknown, so it closes none. */
 async function closeIncidents(
   retirement: Retirement | Unavailable,
   scopes: Scope[] | undefined,

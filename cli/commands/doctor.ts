@@ -60,7 +60,7 @@ export async function doctorCommand(options: DoctorOptions): Promise<number> {
   return checks.some(({ status }) => status === 'failed') ? 1 : 0;
 }
 
-/** Without `site`, this is someone looking at the whole deployment from outside any cluster. */
+/** With no `site` configured, only the AWS side is checked, for all sites. */
 async function examineAws(config: Config, options: DoctorOptions, checks: Check[]): Promise<string> {
   const { site } = config;
   if (site) {
@@ -81,7 +81,7 @@ async function examineEmbedded(config: Config, options: DoctorOptions, checks: C
   const client = new KubeClient(loadConnection(options));
   const located = locate(config, options.stateDir, () => client.connection);
   const canRead = (scope: Scope): Promise<unknown> => requireReadAccess(client, config.operators, scope);
-  // If no scope works, the checks of the one that was asked for say why.
+  // If no scope is readable, check the requested one, so that the output names the missing permissions.
   const scopes = await findScopes(options, config, {
     home: client.connection.namespace,
     check: canRead,

@@ -49,7 +49,7 @@ export async function forwardCommand(options: CommonOptions & { listen?: Address
       queue: await retryTransient(() => findAgentQueue(config, site, name, logger)),
     })),
   );
-  // With no state to tell what was watched before, the scope is never narrowed by guessing.
+  // A forwarder does not know what it watched before, so it must not fall back to a single namespace.
   const scopes = await connect(client, {
     options,
     config,
@@ -63,7 +63,7 @@ export async function forwardCommand(options: CommonOptions & { listen?: Address
 
   let term: { forwarder: Forwarder; sender: Sender } | undefined;
   const isSynced = (): boolean => term?.forwarder.isSynced() ?? false;
-  // A standby is ready, or a rolling update would wait for the leader that waits for it.
+  // A standby reports ready. Otherwise a rolling update would never stop the old leader.
   monitoring.watch({ isSynced, isReady: () => !term || isSynced() });
   monitoring.gauge('pgwhy_leader', '1 while this forwarder holds the Lease.', () =>
     Number(term !== undefined),
@@ -126,7 +126,7 @@ export async function forwardCommand(options: CommonOptions & { listen?: Address
 
 const START_ATTEMPTS = 3;
 
-/** A refusal ends the start at once. An outage gets a few attempts, and then the pod's restarts. */
+/** Retries a transient AWS error a few times. After that the process exits and the kubelet restarts it. */
 async function retryTransient<Result>(call: () => Promise<Result>): Promise<Result> {
   for (let attempt = 1; ; attempt++) {
     try {

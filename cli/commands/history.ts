@@ -17,7 +17,7 @@ interface HistoryOptions extends CommonOptions {
   output: 'text' | 'json';
 }
 
-/** Messages name an incident or a digest by this. */
+/** The id of an incident or a digest, as messages show it. */
 const ID = /^(?:[0-9a-f]{16}|storm-[0-9a-f]{10})$/;
 
 export async function historyCommand(options: HistoryOptions, name: string | undefined): Promise<number> {

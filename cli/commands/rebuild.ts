@@ -76,7 +76,7 @@ export async function rebuildCommand(options: RebuildOptions, pod: string): Prom
     return 1;
   }
 
-  // A second request would take the first one back.
+  // Writing a second request would cancel the first, so follow the existing one.
   const found = requestOn(claim, client.now());
   const existing = loss && !found?.discardsCommits ? undefined : found;
   if (existing) console.log(`Following request ${existing.id} of ${plain(existing.by)}, which still stands.`);

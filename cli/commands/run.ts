@@ -82,7 +82,7 @@ export async function runCommand(options: RunOptions): Promise<number> {
     now: () => client.now(),
     async send(event) {
       await host.classify(event).catch((error: unknown) => {
-        // Going on would be to look alive and tell nobody anything.
+        // Without its state, pgwhy would seem healthy and notify nobody, so it stops.
         if (isStateFailure(error)) onBroken(error);
         throw error;
       });
@@ -126,7 +126,7 @@ export async function runCommand(options: RunOptions): Promise<number> {
   return 0;
 }
 
-/** Incidents and what became of them; routine writes only when they did not happen. */
+/** Prints the records of incidents, messages and rebuilds. Routine writes are printed only if they did not succeed. */
 function print(record: AuditRecord): void {
   const isNews =
     /^(incident|message|receiver|duplicate|rebuild)\./.test(record.action) || record.outcome !== 'done';

@@ -19,7 +19,7 @@ interface WaitOptions extends CommonOptions {
 }
 
 const EXIT = { reached: 0, failed: 1, timedOut: 3 };
-/** However short the time-out, there is one look, if the API server gives one within this time. */
+/** Even with a shorter `--timeout`, the database is checked once if the API server answers within this time. */
 const FIRST_CHECK_TIMEOUT = 10 * SECOND;
 
 export async function waitCommand(options: WaitOptions, name: string): Promise<number> {

@@ -15,7 +15,7 @@ export async function checkAws(config: Config, sites: string[]): Promise<Check[]
   const found = await check('Event bus', () => bus.check().then(() => `${config.aws.name} exists`));
   if (found.status === 'failed') return [found];
 
-  /** A stored heartbeat proves the whole way: the site's role, the bus, a rule, a queue, a function and the table. */
+  /** A stored heartbeat shows that the whole path works: the site's role, bus, rule, queue, function and table. */
   async function lastHeard(site: string): Promise<string> {
     const state = (await store.sites.get(site, SITE_KEY))?.value;
     if (!state || state.retired) throw new NotYet(state ? 'it is retired' : 'no heartbeat has arrived yet');

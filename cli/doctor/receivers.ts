@@ -31,7 +31,7 @@ function sample(): Incident {
   };
 }
 
-/** A ticket or an alert is closed again, which tries that too and leaves nobody a chore. */
+/** A test ticket or alert is closed again, which tests closing too and leaves nothing to tidy up. */
 async function sendSample(receiver: Receiver, site: string): Promise<string> {
   const messageFor = (incident: Incident, reason: Message['reason'], marker: string): Message => {
     const card = incidentCard(site, incident, []);
@@ -54,7 +54,7 @@ async function sendSample(receiver: Receiver, site: string): Promise<string> {
   return [`it took a test incident and its end`, handle.url ?? [], handle.caveat ?? []].flat().join('; ');
 }
 
-/** What the running pgwhy has met, which a probe cannot always show. */
+/** Reports the failures that the running pgwhy has recorded, which a probe cannot always reproduce. */
 function fromStatus(name: string, status: ReceiverStatus | undefined): Check[] {
   const { broken, rejected } = status ?? {};
   const time = (since: number): string => wholeSeconds(timestamp(since));

@@ -8,7 +8,7 @@ import { snapshotSchema } from '../../shared/core/snapshot/schema.ts';
 import type { Store } from '../../shared/platform/store/store.ts';
 import { afterNote, afterRemoval, afterSnapshot, removalBy, type Settings } from './transitions.ts';
 
-/** Turns what the forwarder saw into a stored diagnosis and the news of it. */
+/** Diagnoses a snapshot, stores the result, and publishes what changed. */
 export function classifyHandler(
   { store: { databases }, bus }: { store: Store; bus: Publisher },
   settings: Settings,
@@ -42,7 +42,7 @@ export function classifyHandler(
         for await (const { database, removed } of databases.all(site)) {
           const as = inventory ? removalBy(inventory, database) : 'unwatched';
           if (removed || !as) continue;
-          // What has left the scope is not ours to write in, even to withdraw conditions.
+          // pgwhy must not write outside its scope, not even to remove its conditions.
           const removal = { site, order, time, database, as, withdraw: false };
           removals.push(() =>
             commit(databases, bus, [site, database.uid], (state) => afterRemoval(state, removal)),

@@ -17,12 +17,15 @@ function own({ labels, annotations }: Metadata): Omit<Tags, 'namespace'> {
   return { labels: labels ?? {}, silencedUntil: annotations?.[SILENCE] };
 }
 
-/** A database always has a Namespace, so a snapshot without one has not read it, and what was known stands. */
+/** A snapshot without a Namespace failed to read it, so the namespace's known tags are kept. */
 export function tagsOf({ resource, namespaces: [namespace] }: Snapshot, known: Tags | undefined): Tags {
   return { ...own(resource.metadata), namespace: namespace ? own(namespace.metadata) : known?.namespace };
 }
 
-/** Whoever wrote a silence that cannot be understood believes that it holds. What `known` had was reported before. */
+/**
+ * Reports invalid silence annotations, whose authors would otherwise rely on them. Those in `known` are already
+ * reported.
+ */
 export function faultySilences(site: string, database: DatabaseRef, tags: Tags, known?: Tags): BusEvent[] {
   const places = [
     ['database', tags, known],

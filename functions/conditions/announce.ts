@@ -8,7 +8,7 @@ import { hasStatus } from '../../shared/platform/kube/errors.ts';
 import { putEvent, type Note } from '../../shared/platform/kube/events.ts';
 import type { Writer } from './write.ts';
 
-/** The Event that this calls for: one for each change of cause, and one for each warning. */
+/** The Kubernetes Event to write, if any: one for each change of cause, and one for each warning. */
 export function noteFor(event: EventFor<'conditions'>): Note | undefined {
   const { id, time } = event.detail;
   if (event['detail-type'] === 'conditions.outdated')
@@ -18,7 +18,7 @@ export function noteFor(event: EventFor<'conditions'>): Note | undefined {
   return { id, time, type: cause ? 'Warning' : 'Normal', reason: cause ?? health, message: summary };
 }
 
-/** A deleted database gets its Event too: an earlier attempt may have written it, and only a repeat can tell. */
+/** Also tried for a deleted database: an earlier attempt may have written the Event without recording it. */
 export async function announce(
   { bus, kube, logger, dryRun }: Writer,
   site: string,
@@ -44,7 +44,7 @@ export async function announce(
     actionEvent(
       site,
       { database, incidentId, actor: 'conditions', action: 'event.create', ...result },
-      // A repeat that succeeds must not pass for the attempt that did not.
+      // The outcome is part of the id, so that a successful retry is not dropped as a duplicate of the failure.
       result.outcome === 'done' ? stableId(note.id, 'event') : stableId(note.id, 'event', result.outcome),
       kube.now(),
     ),

@@ -71,7 +71,7 @@ export class IntentLog implements PatchObserver {
     const { diagnosis, generation, incidents } = this.state;
     await this.#save({
       intent: {
-        // To repeat a patch that is in doubt is still one write.
+        // A retry of an unconfirmed patch keeps its id, so that it makes one audit record.
         id: this.#intent?.id ?? randomUUID(),
         time: this.deps.kube.now(),
         incidentId: openIncident(incidents)?.id,
@@ -86,12 +86,12 @@ export class IntentLog implements PatchObserver {
     if (this.#intent) await this.#record(this.#intent, 'done', this.deps.kube.now());
   }
 
-  /** The API server said no to this attempt's patch, which says nothing of an earlier one. */
+  /** The API server rejected this attempt's patch. An earlier attempt's patch may still have been applied. */
   async refused(): Promise<void> {
     if (this.#intent && !this.isUnconfirmed) await this.#save({ intent: undefined });
   }
 
-  /** Nothing is left to write, or nothing to write to. */
+  /** Call when the conditions already match or the database is gone. */
   async close(): Promise<void> {
     await this.#recordUnconfirmed();
     await this.refused();
@@ -101,7 +101,10 @@ export class IntentLog implements PatchObserver {
     if (this.#intent && this.isUnconfirmed) await this.#record(this.#intent, 'failed', this.deps.kube.now());
   }
 
-  /** `at` is the API server's time. The trail is read in order of time, which must hold whatever a clock does. */
+  /**
+   * `at` is the API server's time. Record times must increase even if that clock goes back, since the trail is sorted
+   * by them.
+   */
   async #record({ id, incidentId, changes }: Intent, outcome: Action['outcome'], at: number): Promise<void> {
     const recordedAt = Math.max(at, (this.#stored.value.recordedAt ?? 0) + 1);
     const reason = outcome === 'done' ? changes : `not confirmed, and may have been written: ${changes}`;

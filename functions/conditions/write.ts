@@ -25,7 +25,7 @@ export interface Writer {
   kube: KubeClient;
   logger: Logger;
   dryRun: boolean;
-  /** Where this process also watches the database. */
+  /** Reads the database from the watch cache, if this process has one. */
   resourceOf?: (database: DatabaseRef) => KnownResource | undefined;
 }
 
@@ -34,7 +34,7 @@ export async function writeConditions(writer: Writer, site: string, state: Datab
   const { database, diagnosis, generation, observedAt, order } = state;
   if (!operatorNamed(database.operator).holdsConditions) return;
   const incidentId = openIncident(state.incidents)?.id;
-  // What repeats until someone acts is recorded once per run of the forwarder.
+  // A failure that repeats on every attempt is recorded once per run of the forwarder.
   const recordOnce = (outcome: Action['outcome'], reason: string): Promise<void> =>
     bus.publish([
       actionEvent(
@@ -55,7 +55,7 @@ export async function writeConditions(writer: Writer, site: string, state: Datab
       database,
       { conditions: diagnosis?.conditions ?? [], generation, at: observedAt },
       dryRun,
-      // The watch may not show the patch that is in doubt yet.
+      // The watch cache may not show an unconfirmed patch yet, so read live.
       intents?.isUnconfirmed ? undefined : resourceOf?.(database),
       intents,
     );

@@ -99,7 +99,7 @@ async function consider(
     },
     ...runGuards(GUARDS, { ...candidate, discardsCommits: request?.discardsCommits }),
   ];
-  // The finding already says that it is only a matter of time.
+  // If only a waiting period is left, report no refusal: the finding already says so.
   const isEarly = failing(guards).length > 0 && failing(guards).every(({ until }) => until);
   if (!request && isEarly) return undefined;
 
@@ -119,7 +119,7 @@ async function consider(
     };
   });
 
-  // What is not stored is decided again at each look, and known for a repeat by its id.
+  // An unstored verdict is reached again at each reconcile. A stable id makes it one record.
   const once = request?.id ?? stableId(wanted.claims[0] ?? '', task.incidentId ?? '');
   if (task.dryRun) {
     const action = {

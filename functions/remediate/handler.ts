@@ -7,7 +7,7 @@ import type { Exclusively } from '../../shared/platform/store/lease.ts';
 import { flush, type Remediator, type RebuildTask } from './state.ts';
 import { reconcileRebuild, withdraw } from './reconcile.ts';
 
-/** Rebuilds a broken replica, if that is wanted and safe. An event only says where to look. */
+/** Rebuilds a broken replica, if that is wanted and safe. The event only names the database to reconcile. */
 export function remediateHandler(remediator: Remediator, exclusively: Exclusively): Handler {
   return createHandler('remediate', async ({ detail: { database } }, site) => {
     if (database.operator !== 'cnpg') return;
@@ -25,7 +25,7 @@ export function remediateHandler(remediator: Remediator, exclusively: Exclusivel
   });
 }
 
-/** When anything fails, the guards are not known to hold. */
+/** After any error the guards cannot be trusted, so the annotation is removed. */
 async function refuse(task: RebuildTask, reason: string): Promise<void> {
   const { site, database, incidentId, bus } = task;
   const action = {

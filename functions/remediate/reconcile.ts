@@ -14,7 +14,7 @@ import { instant, SECOND, timestamp } from '../../shared/core/text/time.ts';
 import { begin } from './begin.ts';
 import { eventsFor, readRebuilds, report, updateRebuilds, type RebuildTask } from './state.ts';
 
-/** A process that was held up for longer than this no longer knows what it read. */
+/** An inspection older than this is too stale to act on. */
 const FRESH_FOR = 20 * SECOND;
 
 export async function reconcileRebuild(task: RebuildTask): Promise<void> {
@@ -25,7 +25,7 @@ export async function reconcileRebuild(task: RebuildTask): Promise<void> {
   try {
     inspection = task.isUnwatched ? undefined : await inspect(kube, database, settings);
   } catch (error) {
-    // Otherwise a right that was taken away for good would leave it under way for ever.
+    // Otherwise a revoked permission would leave the rebuild active for ever.
     if (active && hasStatus(error, 403) && kube.now() >= active.until)
       await save(task, active, end(active, 'failed', `it cannot be followed (${error.message})`, kube.now()));
     throw error;
@@ -51,7 +51,7 @@ export async function reconcileRebuild(task: RebuildTask): Promise<void> {
       expectedPod,
     );
   else if (step?.ask) await ask(task, step.rebuild, step.ask, inspection);
-  // Whoever asks for another meanwhile is told so.
+  // Refuses any other request that was made while this rebuild is active.
   if (active) await begin(task, state, context);
 }
 
@@ -80,7 +80,7 @@ async function ask(
   { snapshot, versions }: Inspection,
 ): Promise<void> {
   const { kube, database, settings } = task;
-  // The patch's precondition covers the pod. The Cluster, which names the primary, can only be read last.
+  // The patch's precondition covers only the pod, so reread the Cluster last in case the primary has changed.
   const resource = await readCluster(kube, database);
   const stillHolds = resource && advance(rebuild, contextOf({ ...snapshot, resource }, settings)).ask;
   if (!stillHolds || kube.now() - instant(snapshot.observedAt) > FRESH_FOR) return;
@@ -98,7 +98,7 @@ async function ask(
   if (isWritten) await save(task, rebuild, written(rebuild));
 }
 
-/** Removes our annotation from each of the database's pods but `spared`. It needs neither the store nor the bus to do so. */
+/** Removes our annotation from the database's pods, except `exceptUid`. It works even if the store and the bus are down. */
 export async function withdraw(task: RebuildTask, why: string, exceptUid?: string): Promise<void> {
   if (task.dryRun) return;
   const events: BusEvent[] = [];

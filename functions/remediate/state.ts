@@ -1,4 +1,4 @@
-// A site's rebuilds in the store, and the telling of what became of them.
+// Stores a site's rebuilds and reports their progress.
 import type { DatabaseRef } from '../../shared/core/model/diagnosis.ts';
 import { stableId, type BusEvent } from '../../shared/core/model/events.ts';
 import type { Logger } from '../../shared/core/model/logger.ts';
@@ -22,7 +22,7 @@ export interface Remediator {
   dryRun: boolean;
 }
 
-/** A remediator at work on one database. */
+/** The remediator, with the database that it is reconciling. */
 export interface RebuildTask extends Remediator {
   site: string;
   database: DatabaseRef;
@@ -53,7 +53,10 @@ export async function updateRebuilds(
   }
 }
 
-/** The same news twice is told once. Its id begins with the rebuild's, which is how `pgwhy rebuild` finds its Events. */
+/**
+ * Ids are stable, so a repeat is reported once. They begin with the rebuild's id, by which `pgwhy rebuild` finds its
+ * Events.
+ */
 export function eventsFor(
   { site, database, incidentId }: RebuildTask,
   rebuildId: string,
@@ -69,7 +72,7 @@ export function eventsFor(
   });
 }
 
-/** Each audit record is also an Event on the Cluster. */
+/** Publishes the events, and writes each audit record as an Event on the Cluster too. */
 export async function report({ bus, kube, logger, dryRun }: RebuildTask, events: BusEvent[]): Promise<void> {
   await bus.publish(events);
   for (const event of dryRun ? [] : events) {

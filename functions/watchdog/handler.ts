@@ -1,7 +1,7 @@
 import { createHandler, type Handler } from '../../shared/platform/bus/handler.ts';
 import { recordHeartbeat, checkSite, type Watchdog } from './sites.ts';
 
-/** Notices a site that has gone silent or blind, and finishes what other functions left undone. */
+/** Reports a site that sends no heartbeats or cannot read its API server, and finishes other functions' interrupted work. */
 export function watchdogHandler(watchdog: Watchdog): Handler {
   return createHandler('watchdog', async (event, site) => {
     if (event['detail-type'] !== 'site.patrol') return recordHeartbeat(watchdog, site, event);

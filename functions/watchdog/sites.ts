@@ -18,7 +18,7 @@ export interface Watchdog {
   receivers: string[];
   remediates: boolean;
   timing: SiteTiming;
-  /** A site's own clock is no measure of its silence. */
+  /** The watchdog's clock. A site's own may be wrong. */
   now: () => number;
   onCount: (site: string, open: Incident[]) => void;
 }

@@ -8,7 +8,7 @@ import type { Deployment } from '../deployment.ts';
 import { ANY_SITE, grantSecrets, publish, useTable } from '../grants.ts';
 import { Worker } from '../worker.ts';
 
-/** What is left of a queue's 80 characters. */
+/** What the prefixes leave of the 80 characters allowed in a queue's name. */
 const MAX_NAME = 46;
 
 /** Each receiver has a queue and a function of its own, notify or tickets, so that one that hangs delays no other. */
@@ -53,7 +53,7 @@ export function receivers(scope: Construct, deployment: Deployment): Worker[] {
       metricName: 'DeliveryRefusals' satisfies MetricName,
       dimensionsMap: { service: deployment.config.aws.name, receiver },
       statistic: 'Sum',
-      // Longer than the wait between two tries, so that the alarm stays on until it is mended.
+      // Longer than the retry interval, so that the alarm stays on until the receiver is fixed.
       period: Duration.minutes(20),
     });
     worker.alarm('Refused', refusals, 1, 'is refused by its receiver; pgwhy doctor says why');

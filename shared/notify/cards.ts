@@ -1,4 +1,4 @@
-// The words of every receiver. Each puts them into its own markup.
+// The text of an incident's messages. Each receiver puts it into its own markup.
 import type { Cause } from '../core/model/causes.ts';
 import type { Member, NotifyReason } from '../core/model/delivery.ts';
 import { pathOf, type Finding, type Health } from '../core/model/diagnosis.ts';
@@ -83,7 +83,7 @@ export function incidentCard(site: string, incident: Incident, links: Link[]): C
   };
 }
 
-/** Where a sole cause gives way to another, the title says it all. */
+/** Lists new and ended causes. Empty if one cause replaced another, since the title shows that. */
 function changeOfCauses(incident: Incident, known: Cause[]): string {
   const causes = causesOf(incident);
   if (known.length === 0 || (known.length === 1 && causes.length === 1)) return '';

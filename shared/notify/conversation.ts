@@ -1,4 +1,5 @@
-// Makes one receiver's conversation match a topic, however often it is called and wherever it was interrupted.
+// Reconciles one receiver's thread, ticket or alert with an incident or digest. Safe to repeat, or to resume after a
+// crash.
 import type { Delivery, NotifyReason } from '../core/model/delivery.ts';
 import { stableId } from '../core/model/events.ts';
 import { NotSent, Refused, type Card, type Handle } from './receivers/receiver.ts';
@@ -10,7 +11,7 @@ import { withinQuota } from './quota.ts';
 import { relocate } from './relocate.ts';
 import { checkReceiverStatus, noteSuccess } from './status.ts';
 
-/** How long a message that could not be found may still turn up. */
+/** How long after sending an unconfirmed message may still appear in the service. */
 const LATE_ARRIVAL_WINDOW = 2 * HOUR;
 
 const STATE_CHANGES: NotifyReason[] = ['opened', 'reopened', 'closed'];
@@ -24,7 +25,7 @@ export class Conversation {
     private readonly notification: Notification,
   ) {}
 
-  /** Returns when to look again. */
+  /** Returns when to reconcile again. */
   async reconcile(): Promise<number> {
     await relocate(this.task, this.delivery);
     await this.#resolveAttempt();
@@ -57,14 +58,14 @@ export class Conversation {
       else if (told) await this.delivery.save({ attempt: undefined });
       return;
     }
-    // There is no telling. If it would have left the receiver on the wrong side of the end, assume that it did.
+    // The service cannot be searched. Assume whichever outcome leads to an open or a close being resent, not lost.
     const hasEnded = Boolean(this.notification.card.ending);
     const known = told ?? (receiver.kind === 'pager' && hasEnded ? attempt.told : undefined);
     if (known && (STATE_CHANGES.includes(attempt.occasion) || attempt.told.isOpen === hasEnded))
       await this.delivery.save({ told: { ...known, isOpen: hasEnded } });
   }
 
-  /** Returns when to look again, if the conversation has not begun. */
+  /** Sends the first message, or returns when to try again. */
   async #open(): Promise<number | undefined> {
     const { receiver, now } = this.task;
     const { attempt, held } = this.delivery.value;
@@ -86,7 +87,7 @@ export class Conversation {
       await this.delivery.save({
         doubt: { since: attempt.since, repeatedAt: now(), checkAt: now() + 30 * SECOND },
       });
-    // A program pairs an end with its beginning, so it gets both.
+    // A webhook's consumer pairs each close with an open, so it gets both even if the incident has ended.
     const notification =
       receiver.kind === 'feed'
         ? { ...this.notification, card: this.notification.openCard }
@@ -98,10 +99,10 @@ export class Conversation {
     const { receiver, now } = this.task;
     const { told, shown, handle = {} } = this.delivery.value;
     if (!receiver.refresh || !told) return Infinity;
-    // To a pager, another severity is news.
+    // A change of severity would page someone, so it is held back during a silence.
     const isMuted = receiver.kind === 'pager' && this.notification.quietUntil > now();
     const card = isMuted ? { ...this.notification.card, severity: told.severity } : this.notification.card;
-    // What has ended stays so until the relapse may be told.
+    // After a relapse, the card stays closed until the reopening message is due.
     if (!told.isOpen && !card.ending && !this.#pendingMessages().some(({ at }) => at <= now()))
       return Infinity;
 
@@ -110,7 +111,7 @@ export class Conversation {
     const every = (isRepeated ? receiver.refreshEvery : undefined) ?? Infinity;
     if (shown?.look === cardHash(card) && now() < shown.at + every) return shown.at + every;
     await checkReceiverStatus(this.task);
-    // Until it is known to have worked, nobody knows what the service shows.
+    // Cleared first, so that a refresh that fails midway is repeated.
     await this.delivery.save({ shown: undefined });
     const next = await receiver.refresh(handle, card, (intent) => this.delivery.save({ handle: intent }));
     await this.delivery.save({ handle: next, shown: { look: cardHash(card), at: now() } });
@@ -121,7 +122,7 @@ export class Conversation {
   #pendingMessages(): PendingMessage[] {
     const { receiver, now } = this.task;
     const { told, attempt } = this.delivery.value;
-    // A message that may have arrived was decided on already, and is not undone by a silence.
+    // An unconfirmed message is resent even if a silence has begun since.
     const mustResend = attempt && !receiver.find && told?.isOpen === false;
     const notification = mustResend
       ? { ...this.notification, quietUntil: 0, isWanted: true }
@@ -147,7 +148,7 @@ export class Conversation {
     }
   }
 
-  /** Returns when to look again, if the service's quota is spent. */
+  /** Sends, or returns when the service's quota will have room. */
   #sendIfRoom(notification: Notification, next: PendingMessage): Promise<number | undefined> {
     const { card, isSuperseded = false } = notification;
     const isOutage =
@@ -169,7 +170,7 @@ export class Conversation {
     const attempt = {
       marker,
       occasion: reason,
-      // A program drops a repeat, and so knows only what the first attempt said.
+      // A webhook's consumer drops a repeated id, so it may have only the first attempt's content.
       told:
         receiver.kind === 'feed' && earlier?.marker === marker
           ? earlier.told

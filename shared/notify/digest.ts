@@ -32,7 +32,10 @@ export async function isListedAsDown(task: DeliveryTask, digestId: string): Prom
   return member?.severity === 'critical' && !member.ended;
 }
 
-/** `view` gives the incident as it should be shown, by whether the digest shows it as open. */
+/**
+ * Adds the incident to the digest, or updates its entry. `view` returns the incident as it should be shown, given
+ * whether the digest lists it as open.
+ */
 export async function updateMember(
   task: DeliveryTask,
   digestId: string,
@@ -81,7 +84,7 @@ export async function updateMember(
   await saveMember(task, digestId, member, stored);
 }
 
-/** A digest lists a database that went down until it closes, but has no more news of it. */
+/** An incident that turned critical stays listed in its old digest until it closes, but causes no more messages there. */
 export async function updateEscalatedMember(
   task: DeliveryTask,
   digestId: string,
@@ -131,7 +134,10 @@ async function examplesOf({ store, site, name }: DeliveryTask, members: Member[]
   return examples;
 }
 
-/** Also returns its earliest members, which another receiver may have told by themselves. */
+/**
+ * Also returns the earliest members, for which another receiver may have separate conversations that need the ticket's
+ * link.
+ */
 export async function digestNotification(
   task: DeliveryTask,
 ): Promise<{ notification: Notification; earliest: Subject[] } | undefined> {
@@ -188,7 +194,7 @@ export async function digestNotification(
       const [toldMovedAt = 0, toldSize = 0] = (headlines.at(-1) ?? '').split('/').map(Number);
       if (movedAt <= toldMovedAt && members.length <= toldSize) return Infinity;
       if (unsilenced.some(({ worsenedAt = 0 }) => worsenedAt > toldMovedAt)) return at + BETWEEN_OUTAGES;
-      // While the storm gathers, the digest is only edited.
+      // While incidents are still joining, the digest is edited without a new message.
       return Math.max(last.joinedAt + config.incidents.storm.window, count > 1 ? at + BETWEEN_CHANGES : 0);
     },
     isWorse: (told) => movedSince(told).some(({ severity }) => severity === 'critical'),

@@ -1,4 +1,4 @@
-// What the notify and tickets functions both do. An event only says where to look: queues repeat and reorder.
+// The handler of the notify and tickets functions. Queues repeat and reorder, so an event only names what to reconcile.
 import { createHandler, type Handler } from '../platform/bus/handler.ts';
 import type { Subject } from '../core/model/delivery.ts';
 import type { Incident, IncidentState } from '../core/model/incident.ts';
@@ -33,7 +33,7 @@ function subjectOf({ id, database }: Incident): Subject {
   return { id, database };
 }
 
-/** Does the work, deals with its failure, and sets the timer. */
+/** Runs `work`, handles its failure, and sets the timer for the next reconcile. */
 async function runAndReschedule(
   task: DeliveryTask,
   work: (delivery: StoredDelivery) => Promise<number>,
@@ -42,7 +42,8 @@ async function runAndReschedule(
   const delivery = await loadDelivery(task);
   const dueAt = await work(delivery).catch((error: unknown) =>
     afterFailure(task, delivery, error).catch(async (transient: unknown) => {
-      // The queue gives up at last, and the hourly repeat is only of what is open.
+      // The queue gives up eventually, and the hourly sweep repeats only open incidents, so a close needs its own
+      // timer.
       if (delivery.value.told?.isOpen && timer?.value.dueAt === undefined)
         await scheduleBy(task, task.now() + HOUR);
       throw transient;
@@ -86,9 +87,9 @@ async function reconcileDatabase(task: DeliveryTask, announced: Incident | undef
       const [incident] = [current, previous, announced, delivery.value.incident]
         .filter((known) => known?.id === each.subject.id)
         .sort((a, b) => (b?.revision ?? 0) - (a?.revision ?? 0));
-      // The news of its end is still to come.
+      // A newer incident has replaced it, and the event that closes it has yet to arrive.
       if (!incident || (incident !== current && !incident.ending)) return Infinity;
-      // An old incident that this receiver never heard of is not told after a newer one.
+      // An old incident that this receiver never got is not sent after a newer one.
       const { told, attempt, digestId, formerDigestId } = delivery.value;
       const wasNeverNotified = !(told ?? attempt ?? digestId ?? formerDigestId);
       if (isSuperseded && current && wasNeverNotified && (await loadDelivery(about(current))).exists) {

@@ -15,7 +15,7 @@ export function toldCauses(told: Told | undefined): Cause[] {
   return parse(told?.headlines.at(-1)).causes;
 }
 
-/** While an incident flaps, only a cause that it has not had with this health is news. */
+/** Whether the headline calls for a message. While flapping, only a cause not yet sent with this health does. */
 export function isNews(headline: string, { headlines }: Told, flapping: boolean): boolean {
   if (!flapping) return headline !== headlines.at(-1);
   const { health, causes } = parse(headline);

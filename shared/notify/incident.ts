@@ -1,4 +1,4 @@
-// One incident and one receiver: whether it hears, when, and in which conversation.
+// Decides whether one receiver is notified of one incident, when, and whether alone or in a digest.
 import { isTicket } from '../platform/config/receivers.ts';
 import type { Told } from '../core/model/delivery.ts';
 import { pathOf } from '../core/model/diagnosis.ts';
@@ -25,7 +25,7 @@ export interface IncidentContext {
   isSuperseded: boolean;
 }
 
-/** Returns when to look again. */
+/** Returns when to reconcile again. */
 export async function deliverIncident(
   task: DeliveryTask,
   delivery: StoredDelivery,
@@ -42,7 +42,7 @@ export async function deliverIncident(
   }
   await delivery.save({ incident });
 
-  // A flapping database's recovery is told only once no relapse can reopen it.
+  // A flapping incident's recovery is sent only once it is too late for a relapse to reopen it.
   const { ending, flapping, database } = incident;
   const { reopenWithin, settle } = config.incidents;
   const confirmedAt = ending && flapping && !isSuperseded ? instant(ending.at) + reopenWithin + settle : 0;
@@ -66,7 +66,7 @@ export async function deliverIncident(
   );
 }
 
-/** An edit notifies nobody, so a database that goes down leaves its digest of warnings and is told afresh. */
+/** Editing a digest notifies nobody, so an incident that turns critical leaves its digest of warnings and is sent anew. */
 async function escalate(
   task: DeliveryTask,
   delivery: StoredDelivery,
@@ -88,7 +88,7 @@ async function escalate(
   if (formerDigestId) await updateEscalatedMember(task, formerDigestId, incident);
 }
 
-/** Returns when to look again, if the receiver is not to hear of it now. */
+/** Returns when to reconcile again if the first message must wait, and undefined if it may be sent. */
 async function begin(
   task: DeliveryTask,
   delivery: StoredDelivery,
@@ -145,12 +145,12 @@ async function notificationOf(
     auditLink(task),
   ];
   const card = incidentCard(site, incident, links);
-  // A page that stayed open, and was acknowledged, would wake nobody when the database goes down again.
+  // Resolve a page that no longer matches a route. Left open and acknowledged, it would wake nobody at the next outage.
   if (receiver.kind === 'pager' && receiver.followUp && !isWanted && !flapping) card.ending ??= 'unwatched';
-  // A cause that it has heard of does not end by being silenced.
+  // A cause that was already sent stays in the list when it is silenced, or it would seem to have ended.
   const known = toldCauses(told);
   const causes = causesOf(incident).filter((cause) => unsilenced.includes(cause) || known.includes(cause));
-  // Which cause comes first is news only to a program.
+  // A change in the order of causes is sent only to webhooks.
   const headline = headlineFor(health, receiver.kind === 'feed' ? causes : causes.toSorted());
   return {
     card,

@@ -8,7 +8,7 @@ import type { Config } from '../platform/config/schema.ts';
 import type { Store } from '../platform/store/store.ts';
 import type { Receiver } from './receivers/receiver.ts';
 
-/** All that it takes to keep one receiver up to date. */
+/** One configured receiver, with what is needed to deliver to it. */
 export interface Notifier {
   store: Store;
   bus: Publisher;
@@ -19,11 +19,11 @@ export interface Notifier {
   dryRun: boolean;
   now: () => number;
   onOutcome?: (outcome: 'sent' | 'failed' | 'refused') => void;
-  /** Hands an event back to this receiver after a delay, where the sweep of the timers is slower than that. */
+  /** Requeues an event for this receiver after a delay. For AWS, where timers are polled only once a minute. */
   later?: (event: BusEvent, delay: number) => Promise<void>;
 }
 
-/** A courier at work on one conversation. */
+/** The notifier, with the incident or digest that it is delivering. */
 export interface DeliveryTask extends Notifier {
   site: string;
   subject: Subject;
@@ -34,7 +34,7 @@ export function deliveryKey(id: string, receiver: string): string {
   return `${id}/${receiver}`;
 }
 
-/** Records with the same `once` are one. */
+/** Publishes an audit record. Records with the same `once` are stored once. */
 export function record(
   { bus, site, subject: { id, database, isDigest }, actor, name }: DeliveryTask,
   what: Pick<Action, 'action' | 'outcome' | 'reason' | 'digestId'>,
@@ -44,7 +44,7 @@ export function record(
   return bus.publish([actionEvent(site, { ...about, actor, ...what }, once)]);
 }
 
-/** The stored record of a conversation. */
+/** A conversation's stored state. `save` fails if another process has written it since it was read. */
 export interface StoredDelivery {
   readonly value: Delivery;
   readonly exists: boolean;

@@ -8,7 +8,7 @@ const ALL_SITES = '(all)';
 /** The part of a quota that only an outage may use, so that it does not wait behind warnings. */
 const RESERVE = 0.2;
 
-/** Sends, or else returns when there will be room. A timer then waits, since a queue would give up at last. */
+/** Sends, or returns when there will be room. The caller waits with a timer, since a queue would give up eventually. */
 export async function withinQuota(
   task: DeliveryTask,
   mayUseReserve: boolean,

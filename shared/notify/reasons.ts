@@ -1,4 +1,4 @@
-// Decides what a receiver must hear next. It is pure.
+// Decides which message a receiver gets next, and when. It has no side effects.
 import type { NotifyReason, Told } from '../core/model/delivery.ts';
 import type { Note } from '../core/model/incident.ts';
 import type { Card, Message, Receiver } from './receivers/receiver.ts';
@@ -13,14 +13,14 @@ export interface Notification {
   notes: Note[];
   /** No message but the close is sent before this. */
   quietUntil: number;
-  /** A route still leads here. A conversation that has begun goes on regardless, but is not reopened. */
+  /** A route still matches. Without one, an open conversation continues, but a closed one is not reopened. */
   isWanted: boolean;
-  /** The database has had a later incident, which must be told after this one's end. */
+  /** The database has a later incident, which is sent only after this one's close. */
   isSuperseded?: boolean;
   remindEvery: number;
-  /** When its change is to be told, or Infinity if it has not changed. */
+  /** When to send a `changed` message, or Infinity if nothing has changed. */
   changeDueAt(told: Told): number;
-  /** Part of it has gone down since, though its severity may be the same. */
+  /** One of a digest's databases has gone down since `told`, even if the digest's severity is unchanged. */
   isWorse?(told: Told): boolean;
   news(reason: NotifyReason, note?: Note, told?: Told): Message['news'];
 }
@@ -31,7 +31,7 @@ export interface PendingMessage {
   note?: Note;
 }
 
-/** The first of these that is due is sent. */
+/** The messages that are owed, each with its due time. The first one that is due is sent. */
 export function reasonsToNotify(
   notification: Notification,
   told: Told,
@@ -61,7 +61,7 @@ export function reasonsToNotify(
 
 const MAX_HEADLINES = 30;
 
-/** What the receiver knows once it has this message. */
+/** The value of `told` once this message has been sent. */
 export function toldAfter(
   notification: Notification,
   told: Told | undefined,

@@ -1,4 +1,4 @@
-// Who hears of an incident, and who has asked not to for now.
+// Matches incidents against routes and silences.
 import type { Matcher, Route } from '../platform/config/routes.ts';
 import type { Config } from '../platform/config/schema.ts';
 import type { Cause } from '../core/model/causes.ts';
@@ -13,7 +13,7 @@ export interface MatchInput {
   tags: Tags | undefined;
 }
 
-/** Undefined where it cannot be known. */
+/** Undefined if the matcher needs a value that is unknown, such as labels that could not be read. */
 type MatchResult = boolean | undefined;
 
 const all = (results: MatchResult[]): MatchResult =>
@@ -57,8 +57,8 @@ function selects(
 }
 
 /**
- * A route that turns on labels which could not be read applies, so that no alert is lost. A site's own incident has no
- * namespace or labels: it goes to such routes only if no other takes it.
+ * A route that depends on unreadable labels is taken to match, so that no alert is lost. A site's own incident has no
+ * namespace or labels, and goes to such routes only if no other route matches.
  */
 function routesFor({ routes }: Config, subject: MatchInput): Route[] {
   const possible = routes.filter((route) => selects(route, subject) !== false);
@@ -83,7 +83,7 @@ export interface Routing {
   isWanted: boolean;
   /** Set while every cause that the receiver would hear of is silenced. */
   silence?: { until: number; by: string };
-  /** The causes that are news to it. */
+  /** The causes that are routed to the receiver and not silenced. */
   causes: Cause[];
   /** When the silence of one of the causes next ends. */
   changesAt: number;
@@ -95,7 +95,7 @@ export function routingFor(config: Config, receiver: string, subject: MatchInput
     ...routingForCause(config, receiver, each, now),
   }));
   const isWanted = all.some((each) => each.isWanted);
-  // A conversation that has begun goes on, though no route leads to it any more.
+  // If no route matches, every cause is considered, since an open conversation continues regardless.
   const relevant = all.filter((each) => each.isWanted === isWanted);
   const causes = relevant.filter(({ silence }) => !silence).map(({ cause }) => cause);
   const [first] = relevant.flatMap(({ silence }) => silence ?? []).sort((a, b) => a.until - b.until);

@@ -1,4 +1,4 @@
-// What a receiver's failures mean for its other conversations, and who is told of them.
+// Tracks a receiver's rate limits and failures across all its conversations, and reports them.
 import type { ReceiverStatus } from '../core/model/delivery.ts';
 import { RetryLater } from '../core/model/errors.ts';
 import { stableId } from '../core/model/events.ts';
@@ -10,7 +10,7 @@ import { DAY, HOUR, instant, MINUTE, SECOND } from '../core/text/time.ts';
 import { record, type DeliveryTask, type StoredDelivery } from './notifier.ts';
 
 const MAX_RETRY = 5 * MINUTE;
-/** Longer than the time between two patrols. */
+/** How long new conversations get to retry a broken receiver first. Longer than the watchdog's one-minute schedule. */
 const NEW_FIRST_WINDOW = 2 * MINUTE;
 
 export async function updateStatus(
@@ -24,19 +24,22 @@ export async function updateStatus(
   }
 }
 
-/** Whether something is still waiting for a person to mend the receiver. */
+/** Whether the receiver is broken and messages for it are still being retried. */
 export function isStillBroken(status: ReceiverStatus | undefined, now: number): boolean {
   return now < (status?.broken?.retryAt ?? -Infinity) + MAX_RETRY;
 }
 
-/** Fails while the service has asked for a pause. Returns the time before which a broken one gets no new conversation. */
+/**
+ * Throws while the service has asked for a pause. Returns the time before which a broken receiver gets no new
+ * conversation.
+ */
 export async function checkReceiverStatus({ store, site, name, now }: DeliveryTask): Promise<number> {
   const { notBefore = 0, broken } = (await store.receivers.get(site, name))?.value ?? {};
   if (notBefore > now()) throw new RetryLater(`${name} has asked for a pause`, notBefore - now());
   return broken?.retryAt ?? 0;
 }
 
-/** After a restart the configuration may be another, so a broken receiver is tried at once. */
+/** A restart may bring a corrected configuration, so a broken receiver is retried at once. */
 export async function clearRetryDelay({ receivers }: Store, site: string, name: string): Promise<void> {
   const { value, version = 0 } = (await receivers.get(site, name)) ?? {};
   if (value?.broken && value.broken.retryAt > Date.now())
@@ -57,7 +60,7 @@ export async function noteSuccess(task: DeliveryTask): Promise<void> {
   });
 }
 
-/** Returns when to try again after a refusal. What may pass is thrown, for the queue to retry. */
+/** Returns when to try again after a refusal. A transient error is thrown, for the queue to retry. */
 export async function afterFailure(
   task: DeliveryTask,
   delivery: StoredDelivery,
@@ -102,7 +105,7 @@ export async function afterFailure(
       await record(task, { action: 'receiver.broken', outcome: 'failed', reason: report }, once);
     }
     const wait = Math.min(Math.max((now() - since) / 2, 10 * SECOND), MAX_RETRY);
-    // What an old conversation is refused, a new one may not be, so those get their turn first.
+    // A service may reject an old conversation and accept a new one, so new ones retry first.
     const { retryAt = Infinity } = status.broken ?? {};
     const newGoFirst = delivery.value.told && retryAt <= now() && now() < retryAt + NEW_FIRST_WINDOW;
     return {

@@ -6,14 +6,14 @@ import type { Versioned } from '../platform/store/store.ts';
 import { instant } from '../core/text/time.ts';
 import type { DeliveryTask } from './notifier.ts';
 
-/** In windows. A steady trickle of failures must not vanish into one digest for ever. */
+/** A digest takes new members for this many storm windows, so that a steady trickle does not join one digest for ever. */
 const MAX_DIGEST_WINDOWS = 10;
 
 type Settings = DeliveryTask['config']['incidents']['storm'];
 
 /**
- * Incidents are together if they reach the receiver together, as after a first start or a mended token, or if they
- * opened together, however slowly the receiver then takes them.
+ * Incidents belong to one storm if they reach the receiver together (as after a first start or a fixed token), or if
+ * they opened together, however slowly they are delivered.
  */
 function closeTo(arrival: Arrival, window: number): (other: Arrival) => boolean {
   return (other) => arrival.at - other.at < window || Math.abs(arrival.openedAt - other.openedAt) < window;

@@ -1,4 +1,4 @@
-// When a conversation needs another look though nothing has happened: a reminder, the end of a silence, a retry.
+// Timers that reconcile a conversation without a new event: for a reminder, the end of a silence, or a retry.
 import type { Publisher } from '../platform/bus/subscriptions.ts';
 import type { Subject, Timer } from '../core/model/delivery.ts';
 import { createEvent, stableId, type BusEvent } from '../core/model/events.ts';
@@ -6,7 +6,7 @@ import type { Store, Versioned } from '../platform/store/store.ts';
 import { MINUTE, timestamp } from '../core/text/time.ts';
 import { deliveryKey, type DeliveryTask } from './notifier.ts';
 
-/** A timer that was rung and not answered rings again. */
+/** A timer that has fired fires again after this long, unless a reconcile reschedules it. */
 const REFIRE_AFTER = 5 * MINUTE;
 
 export function dueEvent(
@@ -36,13 +36,16 @@ async function write(
   const { store, site, subject, name, now, later } = task;
   const timer = { receiver: name, subject, dueAt };
   if (!(await store.timers.put(site, deliveryKey(subject.id, name), timer, read?.version ?? 0))) return false;
-  // If this fails, the sweep still comes.
+  // If this fails, `fireDueTimers` still picks the timer up.
   if (dueAt !== undefined && dueAt !== read?.value.dueAt && dueAt - now() <= MINUTE)
     await later?.(dueEvent(site, subject, name, dueAt), dueAt - now()).catch(() => undefined);
   return true;
 }
 
-/** Makes sure of a look that begins after this call, and by `dueAt`. It always writes, so that `reset` notices. */
+/**
+ * Ensures that a reconcile starts after this call and by `dueAt`. It always writes, so that a concurrent `reschedule`
+ * sees a conflict.
+ */
 export async function scheduleBy(task: DeliveryTask, dueAt: number): Promise<void> {
   let read = await readTimer(task);
   while (!(await write(task, read, Math.min(dueAt, read?.value.dueAt ?? Infinity)))) {
@@ -51,7 +54,7 @@ export async function scheduleBy(task: DeliveryTask, dueAt: number): Promise<voi
   }
 }
 
-/** Sets the timer after a look, unless it was woken since `read`. Infinity stops it. */
+/** Sets the timer after a reconcile, without cancelling a `scheduleBy` made since `read`. Infinity stops it. */
 export async function reschedule(
   task: DeliveryTask,
   read: Versioned<Timer> | undefined,

@@ -44,15 +44,15 @@ describe('Teams', () => {
     const notifier = { store, bus, config, name: 'teams', dryRun: false, now: () => pipeline.clock };
     pipeline.consumers.delete('teams');
     for (const name of NAMES) await pipeline.see('crashing@0', named('db', name));
-    const looks = [];
+    const dueEvents = [];
     for await (const state of store.databases.all('lab')) {
-      const site = `site-${looks.length % 3}`;
+      const site = `site-${dueEvents.length % 3}`;
       await store.databases.put(site, state.database.uid, state, 0);
       const detail = { version: 1, id: site, time: state.observedAt, incident: state.incidents.incident };
-      looks.push({ source: `pgwhy.site.${site}`, 'detail-type': 'incident.opened', detail });
+      dueEvents.push({ source: `pgwhy.site.${site}`, 'detail-type': 'incident.opened', detail });
     }
     const receiver = createReceiver(config.receivers.teams, { senders: 0 });
-    await Promise.all(looks.map((event) => notifyHandler({ ...notifier, receiver }, exclusively())(event)));
+    await Promise.all(dueEvents.map((event) => notifyHandler({ ...notifier, receiver }, exclusively())(event)));
     expect(teams.cards).toHaveLength(25);
   });
 

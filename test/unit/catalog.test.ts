@@ -65,7 +65,7 @@ test("a quota's usage is told apart from its other changes", () => {
   expect(heard).toEqual(['usage', 'changed', 'changed']);
 });
 
-test('an evicted pod that the snapshot leaves out causes no look, and an instance that is evicted does', () => {
+test('an evicted pod that the snapshot leaves out causes no reconcile, and an instance that is evicted does', () => {
   const world = litter(World.serving(), 30);
   let changes = 0;
   const catalog = new Catalog(configSchema.parse({}).operators, { changed: () => changes++ });

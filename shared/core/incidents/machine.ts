@@ -28,7 +28,7 @@ export interface Observed {
   /** Some of the database's objects could not be read. */
   partial: boolean;
   at: string;
-  /** Since when the forwarder has seen it so. */
+  /** Since when the forwarder has seen this state. */
   steadySince?: string;
 }
 
@@ -44,7 +44,7 @@ export function openIncident({ incident }: IncidentState): Incident | undefined 
   return incident?.ending ? undefined : incident;
 }
 
-/** The incidents, with no clock running. */
+/** The state without `failingSince` and `clearSince`, which resets both timers. */
 export function remembered({ incident, previous, seen, returns }: IncidentState): IncidentState {
   return { incident, previous, seen, returns };
 }
@@ -60,7 +60,7 @@ export function advance(state: IncidentState, observed: Observed, settings: Inci
   if (finding && isFailing(diagnosis.health)) return whileFailing(state, finding, observed, settings);
 
   const incident = openIncident(state);
-  // Neither clock runs through a spell in which nothing is certain.
+  // While the database is neither failing nor clearly recovered, both timers are reset.
   if (!incident || !isClear(observed, incident)) return { state: remembered(state) };
   const clearSince = earliest(state.clearSince, observed);
   if (instant(observed.at) - instant(clearSince) < settings.resolveAfter)
@@ -72,10 +72,10 @@ export function advance(state: IncidentState, observed: Observed, settings: Inci
   });
 }
 
-/** The database is gone or out of sight, which is not the same as mended. */
+/** Closes the incident of a deleted or unwatched database, without calling it recovered. */
 export function abandon(state: IncidentState, as: Removal, at: string): Step {
   const incident = openIncident(state);
-  // Receivers are waiting to see whether its recovery lasts, and there will be nothing more to see.
+  // Receivers hold back a flapping incident's recovery in case of a relapse. None can come now, so release it.
   if (!incident && state.incident?.flapping)
     return revise(state, 'incident.ongoing', { ...state.incident, flapping: undefined });
   if (!incident) return { state: remembered(state) };
@@ -85,7 +85,7 @@ export function abandon(state: IncidentState, as: Removal, at: string): Step {
 
 const MAX_NOTES = 20;
 
-/** What was begun during an incident may end just after it, so one that has only just closed takes notes too. */
+/** A rebuild may finish just after its incident closes, so a recently closed incident takes notes too. */
 export function annotate(state: IncidentState, note: Note, { reopenWithin }: IncidentSettings): Step {
   const { incident } = state;
   if (!incident || incident.notes?.some(({ id }) => id === note.id)) return { state };
@@ -100,7 +100,7 @@ function revise(state: IncidentState, type: NonNullable<Step['news']>['type'], c
   return { state: { ...remembered(state), incident }, news: { type, incident } };
 }
 
-/** Advice alerts nobody, and the same cause on several pods is one cause. */
+/** The root causes after the first, each once, leaving out `info` findings. */
 function otherRootCauses({ findings }: Diagnosis): Finding[] | undefined {
   const others = findings
     .filter(({ cause }, index) => findings.findIndex((each) => each.cause === cause) === index)
@@ -115,7 +115,7 @@ function headlinesOf(trouble: Trouble): string[] {
   return causesOf(trouble).map((cause) => `${trouble.health}/${cause}`);
 }
 
-/** A sole cause that gives way to another is usually the same trouble better explained, so it is not kept. */
+/** When the only cause is replaced, that is usually a better diagnosis of the same failure, so it is not listed. */
 function formerCauses(last: Incident, now: Trouble): Cause[] | undefined {
   const former = [...(last.formerCauses ?? []), ...(last.otherFindings ? causesOf(last) : [])].filter(
     (cause) => !causesOf(now).includes(cause),
@@ -134,7 +134,7 @@ function whileFailing(
   const headlines = headlinesOf(now);
   const last = state.incident;
 
-  /** A run of new causes is someone clearing one obstacle after another. Only going back counts as flapping. */
+  /** Only a return to an earlier state counts as flapping. A series of new causes is someone fixing one after another. */
   function carryOn(isReturn: boolean): { next: IncidentState; flapping?: true } {
     const { threshold, window } = settings.flapping;
     const returns = [...(state.returns ?? []), ...(isReturn ? [at] : [])]
@@ -161,7 +161,7 @@ function whileFailing(
       };
       return revise(next, 'incident.changed', { ...last, ...now, ...history, flapping });
     }
-    // Words and advice must not go stale in a message, though a change to them is no news.
+    // Changed wording or advice updates the existing messages, but notifies nobody.
     return differs(({ summary, fix }) => summary + JSON.stringify(fix))
       ? revise(next, 'incident.ongoing', { ...last, ...now })
       : { state: next };
@@ -187,7 +187,7 @@ function whileFailing(
   };
 }
 
-/** A database that is merely in a fresh grace period, say after someone deleted its pod, is not mended. */
+/** A database whose grace period has only restarted, say after someone deleted its pod, has not recovered. */
 function isClear({ diagnosis, partial }: Observed, incident: Incident): boolean {
   const { health, pending } = diagnosis;
   if (health === 'Healthy' || health === 'Paused') return true;

@@ -1,4 +1,4 @@
-// One incident for a site that pgwhy cannot see into. Its databases' incidents move only on snapshots, so they stand still.
+// One incident for a site that pgwhy cannot observe. Its databases' incidents stay as they are until snapshots resume.
 import type { Finding } from '../model/diagnosis.ts';
 import { stableId } from '../model/events.ts';
 import type { IncidentState } from '../model/incident.ts';
@@ -8,7 +8,7 @@ import { close, openIncident, remembered, type Step } from './machine.ts';
 
 export interface SiteTiming {
   silentAfter: number;
-  /** After a stall on our own side, the site's heartbeats may only be waiting in the queue. */
+  /** A further wait before opening: after a stall on the AWS side, the heartbeats may only be queued. */
   confirmAfter: number;
 }
 

@@ -24,10 +24,10 @@ export const notifyReason = z.enum([
 ]);
 export type NotifyReason = z.infer<typeof notifyReason>;
 
-/** What a receiver knows from the messages that it has had. */
+/** What a receiver has been sent so far. The next message is decided by comparing with this. */
 const told = z.object({
   isOpen: z.boolean(),
-  /** The last is the latest. */
+  /** Oldest first. */
   headlines: z.array(z.string()),
   severity,
   flapping: z.boolean(),
@@ -39,28 +39,28 @@ export type Told = z.infer<typeof told>;
 
 /** One receiver's conversation about one incident or digest. */
 export const delivery = z.object({
-  /** The newest revision seen. It outlasts the database's own state, so that a close can always be told. */
+  /** The newest revision seen. It is kept here so that the close can be sent even after the database's state is gone. */
   incident: incident.optional(),
-  /** The digest that it is told in, in place of a conversation of its own. */
+  /** The digest that reports this incident, which then has no conversation of its own. */
   digestId: z.string().optional(),
-  /** That digest was begun for databases that are down. */
+  /** That digest is for critical incidents. */
   isCriticalDigest: z.boolean().optional(),
-  /** The digest of warnings that it was told in until it went down, and which still lists it. */
+  /** The digest of warnings that it belonged to before it turned critical. That digest still lists it. */
   formerDigestId: z.string().optional(),
-  /** It was kept back, so it is told only if it is still open. */
+  /** Sending was postponed. If the first message is still unsent when the incident ends, it is dropped. */
   held: z.boolean().optional(),
-  /** The service's handle on the conversation. A `url` in it is where people can see it. */
+  /** The service's identifiers for the thread or ticket. `url`, if present, is where people can see it. */
   handle: z.record(z.string(), z.string()).optional(),
   told: told.optional(),
-  /** A digest of what the first message shows, and when that was written. */
+  /** A hash of the card that the service shows, and when that was written. */
   shown: z.object({ look: z.string(), at: z.number() }).optional(),
-  /** A message that may or may not have arrived, and what the receiver knows if it did. */
+  /** A message whose delivery is unconfirmed, and what `told` becomes if it arrived. */
   attempt: z.object({ marker: z.string(), occasion: notifyReason, told, since: z.number() }).optional(),
-  /** A first message was sent again, so another may still turn up. */
+  /** When to check for a duplicate: the first message was resent, and the original may still appear. */
   doubt: z.object({ since: z.number(), repeatedAt: z.number(), checkAt: z.number() }).optional(),
   /** The other receivers have been told of the ticket's address. */
   linked: z.boolean().optional(),
-  /** Why the service will not take this conversation's next message. */
+  /** Why the service rejects this conversation's next message. */
   rejected: z.string().optional(),
 });
 export type Delivery = z.infer<typeof delivery>;
@@ -75,7 +75,7 @@ export const member = z.object({
   cause,
   otherCauses: z.array(cause).optional(),
   severity,
-  /** It went down, and is told in another conversation. */
+  /** It turned critical, and is reported in another conversation. */
   escalated: z.boolean().optional(),
   ended: incident.shape.ending.unwrap().pick({ as: true, at: true }).optional(),
   silenced: z.boolean(),
@@ -91,7 +91,7 @@ export type Member = z.infer<typeof member>;
 const arrival = z.object({ at: z.number(), openedAt: z.number() });
 export type Arrival = z.infer<typeof arrival>;
 
-/** The incidents that lately got conversations of their own with a receiver, and its latest digest, for one severity. */
+/** Per receiver and severity: the recent incidents that got their own conversations, and the latest digest. */
 export const storm = z.object({
   recent: z.array(arrival.extend({ id: z.string() })),
   digest: z.object({ id: z.string(), first: arrival, last: arrival }).optional(),
@@ -103,9 +103,9 @@ const problem = z.object({ reason: z.string(), since: z.number() });
 export const receiverStatus = z.object({
   /** The service has asked not to be called before this. */
   notBefore: z.number(),
-  /** It takes nothing until a person mends this. */
+  /** It rejects every message until a person fixes this, such as a revoked token. */
   broken: problem.extend({ retryAt: z.number() }).optional(),
-  /** The last time that it would not take one message. */
+  /** The last time that it rejected a single message. */
   rejected: problem.optional(),
   /** When the messages that count against its quota were sent, oldest first. */
   sentAt: z.array(z.number()).optional(),

@@ -41,7 +41,7 @@ export const busEvent = z.discriminatedUnion('detail-type', [
   }),
   envelope('site.heartbeat', { order, synced: z.boolean(), problem: text.optional() }),
   envelope('site.retired', { order }),
-  /** Made by a schedule, and never put on the bus. */
+  /** Triggers the watchdog's check of every site. A schedule sends it straight to the queue, not through the bus. */
   envelope('site.patrol', {}),
   envelope('diagnosis.changed', {
     database: databaseRef,
@@ -63,7 +63,7 @@ export const busEvent = z.discriminatedUnion('detail-type', [
   envelope('incident.ongoing', { incident }),
   /** Asks for a note on a database's incident. Notes with the same `noteId` are one. */
   envelope('incident.noted', { database: databaseRef, noteId: z.string().min(1).max(200), text }),
-  /** Has a receiver, or else each of them, look at a conversation again. */
+  /** Asks one receiver, or all if none is named, to reconcile a conversation. */
   envelope('delivery.due', { receiver: z.string().optional(), subject }),
   /** A database has a replica that might be rebuilt, a request for that, or a rebuild under way. */
   envelope('rebuild.due', { database: databaseRef }),

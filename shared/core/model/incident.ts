@@ -31,7 +31,7 @@ export const incident = z.object({
   finding,
   /** One for each further root cause, in order. */
   otherFindings: z.array(finding).optional(),
-  /** Causes that it had beside another, and has no more. */
+  /** Causes that have ended while another went on. */
   formerCauses: z.array(cause).optional(),
   /** When it last turned critical, if that was after it opened. */
   worsenedAt: time.optional(),
@@ -46,7 +46,7 @@ export type Ending = NonNullable<Incident['ending']>;
 export const incidentState = z.object({
   /** The open incident, or else the last one. */
   incident: incident.optional(),
-  /** The one before it, whose end a receiver must hear first. */
+  /** The previous incident. A receiver must get its close before the next one opens. */
   previous: incident.optional(),
   failingSince: time.optional(),
   clearSince: time.optional(),

@@ -18,7 +18,7 @@ export const request = z.object({
 export type Request = z.infer<typeof request>;
 
 export const rebuild = z.object({
-  /** That of its request, if it has one. */
+  /** The id of its request, if it has one. */
   id: z.string(),
   database: databaseRef,
   instance: z.string(),
@@ -31,19 +31,22 @@ export const rebuild = z.object({
   /** Who asked. Absent if pgwhy decided. */
   by: z.string().optional(),
   discardsCommits: z.boolean().optional(),
-  /** The last promotion when it was accepted. A pod that replaces the instance's own no longer shows that it followed. */
+  /**
+   * The time of the last promotion when the rebuild was accepted. Stored, since a recreated pod no longer shows that
+   * the instance followed it.
+   */
   followedPromotion: z.number().optional(),
   phase: z.enum(['intended', 'replacing', 'done', 'failed', 'withdrawn']),
   /** When it entered its phase. */
   at: z.number(),
   /** The operator is not asked after this. */
   until: z.number(),
-  /** The annotation that may stand. It is stored before it is written. */
+  /** The annotation that may be on the pod. It is stored here before it is written. */
   asking: z.object({ pod: z.string(), until: z.number(), isWritten: z.boolean() }).optional(),
   asks: z.number(),
   /** The guards that keep it waiting. */
   heldBy: z.string().optional(),
-  /** Why it will end, once the operator is seen not to have acted at the last moment. */
+  /** Why it is being given up. It ends once it is certain that the operator did not act on the annotation. */
   abandoned: z.string().optional(),
   /** The UID of the new instance's data claim. */
   replacement: z.string().optional(),
@@ -63,7 +66,7 @@ export const siteRebuilds = z.object({
 });
 export type SiteRebuilds = z.infer<typeof siteRebuilds>;
 
-/** What people hear of a rebuild. Each is an Event's reason and an audit record's action. */
+/** The stages of a rebuild that are reported, each with its Event reason and audit action. */
 export const STAGES = {
   accepted: { reason: 'RebuildAccepted', action: 'rebuild.accept', outcome: 'done' },
   refused: { reason: 'RebuildRefused', action: 'rebuild.refuse', outcome: 'skipped' },
@@ -79,6 +82,6 @@ export const STAGES = {
 export interface News {
   stage: keyof typeof STAGES;
   text: string;
-  /** Tells this from other news of the same stage and rebuild. */
+  /** Distinguishes several reports of the same stage of one rebuild. */
   key?: string | number;
 }

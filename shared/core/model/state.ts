@@ -7,7 +7,7 @@ import { incidentState, removal } from './incident.ts';
 
 const labels = z.record(z.string(), z.string());
 
-/** What routes and silences go by. */
+/** The labels and annotations that routes and silences match on. */
 export const tags = z.object({
   labels,
   silencedUntil: z.string().optional(),
@@ -19,12 +19,12 @@ export type Tags = z.infer<typeof tags>;
 /** All that is stored about one database. */
 export const databaseState = z.object({
   database: databaseRef,
-  /** Of the newest message applied. */
+  /** The order of the newest event applied. */
   order,
   observedAt: time,
   generation: z.number().optional(),
   diagnosis: diagnosis.optional(),
-  /** The last root cause reported. It outlasts spells in which pgwhy cannot tell. */
+  /** The last root cause reported. It is kept while the health is Unknown. */
   cause: cause.optional(),
   incidents: incidentState,
   tags: tags.optional(),
@@ -57,7 +57,7 @@ const intent = z.object({
   id: z.string(),
   time: z.number(),
   incidentId: z.string().optional(),
-  /** As its record will word them. */
+  /** The text for its audit record. */
   changes: z.string(),
   /** What the database has once the patch is applied. */
   conditions: diagnosis.shape.conditions,
@@ -65,7 +65,7 @@ const intent = z.object({
 });
 export type Intent = z.infer<typeof intent>;
 
-/** Intents have keys of their own among the leases, which are all that the conditions function may write. */
+/** Intents are stored in the leases table under their own keys, since the conditions function may write no other table. */
 export const lease = z.object({
   until: z.number(),
   intent: intent.optional(),

@@ -9,7 +9,7 @@ import { broadcaster } from './replicas.ts';
 
 const END_REPEATED = 5 * MINUTE;
 
-/** Long, or a short outage of pgwhy would look like a recovery. */
+/** How long an alert stays firing without a resend. If it were short, an outage of pgwhy would look like a recovery. */
 const lifetime = (resendEvery: number): number => Math.max(HOUR, 4 * resendEvery);
 
 export function alertmanager(config: Settings<'alertmanager'>): Receiver {

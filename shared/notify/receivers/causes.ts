@@ -55,7 +55,7 @@ function abridge<Each extends Details & { summary?: string }>(cause: Each, room:
   return { ...cause, summary, evidence, fix };
 }
 
-/** Short ones go first, and a long one gets what they leave. */
+/** Divides `budget` among the causes, shortest first, so that long ones get what the short ones leave. */
 export function share<Each extends Details & { summary?: string }>(causes: Each[], budget: number): Each[] {
   const fitted = new Map<Each, Each>();
   for (const cause of causes.toSorted((a, b) => sizeOf([a]) - sizeOf([b]))) {
@@ -65,7 +65,7 @@ export function share<Each extends Details & { summary?: string }>(causes: Each[
   return causes.map((cause) => fitted.get(cause) ?? cause);
 }
 
-/** The card, with the details of all its causes in about `budget` characters. What is cut says where it is. */
+/** The card, with its causes' details cut to about `budget` characters, and a command that shows the rest. */
 export function fitCauses(card: Card, budget: number): Card {
   const { evidence, fix, others = [], incident } = card;
   const all: Details[] = [{ evidence, fix }, ...others];

@@ -2,13 +2,13 @@ import type { Card, Group } from './receiver.ts';
 
 const MAX_GROUPS = 12;
 
-/** A digest's databases, a line for each namespace, in about `budget` characters. What is cut says where it is. */
+/** A digest's databases, one line per namespace, cut to about `budget` characters with a command that shows the rest. */
 export function databaseList({ groups, id }: Card, budget: number): { heading: string; lines: string[] }[] {
   const rest = groups.slice(MAX_GROUPS).flatMap(({ databases }) => databases);
   const shown = [...groups.slice(0, MAX_GROUPS)];
   if (rest.length > 0) shown.push({ heading: `Others (${rest.length})`, databases: rest });
 
-  // Small groups go first, so that a large one hides no other cause, and gets what they leave.
+  // Small groups are laid out first, so that a large one cannot crowd out another cause.
   const lines = new Map<Group, string[]>();
   let left = budget;
   for (const group of shown.toSorted((a, b) => a.databases.length - b.databases.length)) {

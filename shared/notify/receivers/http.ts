@@ -10,7 +10,7 @@ import { HOUR, SECOND } from '../../core/text/time.ts';
 import { NotSent, RateLimited, Refused } from './receiver.ts';
 
 export const TIMEOUT = 15 * SECOND;
-/** Any longer, and the work is better off back in its queue. */
+/** A longer wait for the rate limit sends the event back to its queue. */
 export const MAX_WAIT = 10 * SECOND;
 
 export interface Rate {
@@ -35,7 +35,7 @@ export function pacer(service: string, senders: number, ...rates: Rate[]): () =>
   };
 }
 
-/** A secret that is missing needs a person; a secret store that is down does not. */
+/** A missing secret is a refusal, which a person must fix. An outage of the secret store is retried. */
 async function needed(value: Promise<string>): Promise<string> {
   return value.catch((error: unknown) => {
     const isTransient =
@@ -140,7 +140,7 @@ export function retryAfterOf(headers: Headers): number | undefined {
   return Number.isNaN(wait) ? undefined : Math.min(Math.max(wait, SECOND), 6 * HOUR);
 }
 
-/** A failure that may have followed the deed, with a request to wait. */
+/** A server error with Retry-After. The request may still have taken effect. */
 export class Overloaded extends Error {
   constructor(
     message: string,

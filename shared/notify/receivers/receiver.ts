@@ -4,7 +4,7 @@ import type { Ending, Incident } from '../../core/model/incident.ts';
 
 export type Handle = Record<string, string>;
 
-/** Where there is no address, `text` says how else to get there. */
+/** Without a `url`, `text` is shown, such as a command to run. */
 export interface Link {
   label: string;
   url?: string;
@@ -58,16 +58,19 @@ export interface Message {
 /** Stores a handle at once, so that a receiver knows after a crash what it was about to do. */
 export type Remember = (handle: Handle) => Promise<void>;
 
-/** Somewhere that holds one conversation per incident. */
+/** A service that holds one conversation (a thread, ticket or alert) per incident. */
 export interface Receiver {
-  /** Chat and tickets get digests and notes. Tickets and pagers hear nothing of what is already over. */
+  /**
+   * `feed` is a webhook. Only chat and tickets get digests and notes. Tickets and pagers skip an incident that has
+   * already ended.
+   */
   kind: 'chat' | 'ticket' | 'pager' | 'feed';
   /** Fails with a clear error if the configuration cannot work. It sends nothing. */
   check(): Promise<void>;
-  /** Asks the service whether it would take a message, where it can be asked, and says what it found. */
+  /** Tests the credentials without sending a message, and describes the result. */
   probe?(): Promise<string>;
   open(message: Message): Promise<Handle>;
-  /** Makes the service match the card. Step that twice does no harm. */
+  /** Updates the first message, ticket or alert to match the card. It must be idempotent. */
   refresh?(handle: Handle, card: Card, remember: Remember): Promise<Handle>;
   /** For a service that forgets what is not refreshed. */
   refreshEvery?: number;
@@ -77,7 +80,7 @@ export interface Receiver {
   quota?: { messages: number; window: number };
   /** Whether the conversation may have begun at another address than the configured one. */
   isElsewhere?(handle: Handle): boolean;
-  /** Looks for such a conversation, last added to at `since`, at the configured address and only there. */
+  /** Searches the configured address, and no other, for a conversation last updated at `since`. */
   relocate?(handle: Handle, id: string, since: number): Promise<Handle | undefined>;
   /** Adds one message to the conversation. */
   followUp?(handle: Handle, message: Message): Promise<Handle>;
@@ -107,11 +110,11 @@ export class RateLimited extends NotSent {
   }
 }
 
-/** Only a person can mend this, as with a revoked token or an archived channel. */
+/** A failure that only a person can fix, such as a revoked token or an archived channel. */
 export class Refused extends NotSent {
   constructor(
     message: string,
-    /** Whether other conversations would fare the same. */
+    /** Whether it affects every message to the receiver, or only this conversation. */
     readonly scope: 'receiver' | 'conversation' = 'receiver',
   ) {
     super(message);

@@ -12,7 +12,7 @@ const MAX_IN_FLIGHT = 256;
 
 type Call = (address: string) => Promise<unknown>;
 
-/** The function fails only if every replica does, and says whether all are known to have taken the call. */
+/** The returned function fails only if every replica does. It resolves to whether all of them confirmed the call. */
 export function broadcaster(addresses: string[]): (call: Call) => Promise<boolean> {
   const replicas = addresses.map((address) => ({ address, inFlight: 0, lateUntil: 0 }));
 

@@ -128,7 +128,8 @@ function bot(config: Settings<'slack'>, { senders }: ReceiverOptions): Receiver 
       const page = await call((client) =>
         thread ? client.conversations.replies({ ...query, ts: thread }) : client.conversations.history(query),
       )
-        // Without the right to look, a second message is better than none.
+        // Without permission to read the history, assume that it is not there: a duplicate is better than a lost
+        // message.
         .catch(ignore(/missing_scope|not_in_channel|channel_not_found|thread_not_found|message_not_found/));
       for (const { metadata, ts } of page?.messages ?? [])
         if (ts && isDeepStrictEqual(metadata?.event_payload, { marker })) found.push(ts);
@@ -185,7 +186,7 @@ function bot(config: Settings<'slack'>, { senders }: ReceiverOptions): Receiver 
       } catch (error) {
         if (!isOutOfReach(error, thread.channel)) throw error;
       }
-      // Someone deleted the card. The news must still be heard.
+      // The thread's first message was deleted, so post a new one.
       return post(slackCard(standalone(message), mentions), marker);
     },
 

@@ -29,7 +29,7 @@ export function clientSettings(timeout = 10 * SECOND): { requestHandler: { handl
   return { requestHandler: { handle } };
 }
 
-/** A call to AWS failed. `mayPass` tells an outage from a refusal. */
+/** A call to AWS failed. `isTransient` is true for an outage or throttling, and false for a refusal. */
 export class AwsError extends UserError {
   readonly code: string;
   readonly isTransient: boolean;

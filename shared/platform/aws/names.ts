@@ -45,5 +45,5 @@ export function writerGroup(deployment: string, writer: string, site: string): s
 
 export const METRIC_NAMESPACE = 'pgwhy';
 
-/** Of each receiver's function. Two is the least that Lambda takes, and each keeps to half of the service's rate. */
+/** The concurrency of each receiver's function. Lambda's minimum is 2, so each instance uses half of the service's rate. */
 export const RECEIVER_CONCURRENCY = 2;

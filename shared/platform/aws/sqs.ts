@@ -51,7 +51,7 @@ export async function consume(
     logger.warn(`${messageOf(error)}; trying again`);
     // The queue's own visibility time-out is minutes long. Backing off also spreads the attempts over hours.
     const wanted = Math.max(backoff(message.count, RETRY), error instanceof RetryLater ? error.delay : 0);
-    // One try falls when the alarm is due, however long the wait would be.
+    // One retry is timed for when the alarm is due, so that a lasting failure is counted then.
     const left = untilAlarm(message);
     const delay = Math.min(wanted, left > 0 ? left : HOUR);
     const retry = {

@@ -18,7 +18,7 @@ export interface Consumer {
   wants?: (event: BusEvent) => boolean;
   /** Events with the same key are handled one at a time and in order, retries included. */
   keyOf?: (event: BusEvent) => string;
-  /** Its key goes before those that wait. */
+  /** An urgent event's group is handled before the other waiting groups. */
   isUrgent?: (event: BusEvent) => boolean;
   concurrency?: number;
 }
@@ -31,7 +31,7 @@ export interface BusObserver {
   broken(error: unknown): void;
 }
 
-/** The work of one key, oldest first. Only its head is ever attempted. */
+/** The events of one key, oldest first, as in an SQS FIFO queue. Only the first is ever attempted. */
 interface MessageGroup {
   key: string;
   work: Work[];
@@ -118,7 +118,7 @@ export class LocalBus implements Publisher {
     const key = consumer.keyOf?.(work.event) ?? String(work.id);
     const group = consumer.groups.get(key) ?? { key, work: [], attempt: 1 };
     consumer.groups.set(key, group);
-    // Fresh news is worth an early retry of what stands before it.
+    // A new event triggers an early retry of the one that blocks it.
     if (group.work.push(work) === 1 || group.retryTimer) this.#attempt(consumer, group);
   }
 

@@ -3,7 +3,10 @@ import { isActive } from '../../core/model/rebuild.ts';
 import { SITE_KEY } from '../../core/model/state.ts';
 import type { Store } from '../store/store.ts';
 
-/** One event for each database whose rebuild is under way or has news to tell. A deadline changes no object. */
+/**
+ * One event per database with an active rebuild or unpublished reports. Polled, since a passing deadline triggers no
+ * watch.
+ */
 export async function dueRebuilds({ rebuilds }: Store, site: string, time: string): Promise<BusEvent[]> {
   const state = (await rebuilds.get(site, SITE_KEY))?.value;
   const databases = [

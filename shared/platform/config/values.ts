@@ -6,8 +6,8 @@ const DURATION_HINT = 'expected a duration such as 30s, 5m or 1h30m';
 const DURATION = /^(?:0|(?:\d+(?:\.\d+)?(?:ms|s|m|h|d|w) ?)+)$/;
 
 /**
- * For JSON Schema, a pattern whose failure lists `examples` of what fits it. Helm quotes a value that fails a plain
- * `pattern`, and this one may be a secret.
+ * A JSON Schema pattern whose error lists `examples` and not the value. With a plain `pattern`, Helm would print the
+ * value, which may be a secret.
  */
 function unquoted(pattern: string, examples: string[]): z.GlobalMeta {
   return { if: { pattern }, else: { enum: examples } };
@@ -50,7 +50,7 @@ export const addressOrSecret = z
   )
   .meta(unquoted(`${ADDRESS.source}|${SECRET_REFERENCE.source}`, [...ADDRESS_FORMS, ...SECRET_FORMS]));
 
-/** What a schema takes that a JSON Schema made from it would not. */
+/** Marks schemas that also accept null or a single item, which zod's generated JSON Schema would reject. */
 export const LENIENT = z.registry<{ takes: 'null' | 'one' }>();
 
 /** A section with nothing under it is null in YAML. */

@@ -1,4 +1,4 @@
-// What is wrong with a configuration that loads all the same.
+// Warnings about a configuration that is valid but probably a mistake.
 import { databaseCause } from '../../core/model/causes.ts';
 import { health, isFailing } from '../../core/model/diagnosis.ts';
 import type { Matcher, Silence } from './routes.ts';

@@ -27,7 +27,7 @@ export async function requireAccess(client: KubeClient, verb: Access['verb'], ta
   if (!review.status?.allowed) throw new ApiError(403, accessOf({ verb, target }), '');
 }
 
-/** RBAC is checked first, so a kind that is not installed is refused too. Anyone may ask which it is. */
+/** RBAC is checked first, so a kind that is not installed can give 403. Discovery, open to all, tells the two apart. */
 export async function orNotInstalled(client: KubeClient, target: Target, error: unknown): Promise<unknown> {
   if (!hasStatus(error, 403) || !target.resource.group.includes('.')) return error;
   const missing = await client.get({ resource: { ...target.resource, plural: '' } }).then(

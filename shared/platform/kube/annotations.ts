@@ -30,7 +30,10 @@ async function patch(
   }
 }
 
-/** False if it has changed. Every object of the operator's has annotations to add to. */
+/**
+ * Returns false if the object has changed. The patch needs `metadata.annotations` to exist, as it does on the
+ * operator's objects.
+ */
 export function annotate(
   client: KubeClient,
   target: Target,
@@ -62,7 +65,7 @@ export function unannotate(
   return patch(client, { resource, namespace, name }, { uid }, operations);
 }
 
-/** Those of one database, or of all. */
+/** The objects that have the annotation `key`, of one database or of all. */
 export async function listMarked(
   client: KubeClient,
   resource: Target['resource'],

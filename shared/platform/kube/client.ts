@@ -60,12 +60,12 @@ export class KubeClient {
     this.#closed = parent ? parent.#closed : new AbortController();
   }
 
-  /** The same connections and limits, with another place in the queue. */
+  /** A client that shares this one's connections and limits, at another priority. */
   at(urgency: Urgency): KubeClient {
     return new KubeClient(this.connection, { timeouts: this.timeouts }, urgency, this);
   }
 
-  /** Queues its requests under a node or a namespace that their targets do not show. */
+  /** A client whose requests are queued under this node or namespace, for targets that do not name one. */
   about(subject: Subject): KubeClient {
     return new KubeClient(this.connection, { timeouts: this.timeouts }, this.urgency, this, subject);
   }

@@ -73,7 +73,7 @@ export async function reconcileConditions(
       const current = parseOrThrow(z.array(observedCondition), live.status?.conditions ?? [], 'A condition');
       if (!hint) await observer?.afterRead(current);
       const plan = planConditions(current, wanted.conditions, wanted.generation);
-      // Only a patch can prove the watch current.
+      // The cached copy may be stale, and with no patch to test its version, only a live read can tell.
       if (hint && !changesAnything(plan)) continue;
       const written = {
         set: plan.write.map(({ condition }) => condition),

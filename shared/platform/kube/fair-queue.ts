@@ -9,7 +9,7 @@ export interface TaskOptions {
 
 export interface Limits {
   concurrency: number;
-  /** How many of the places one namespace may hold. */
+  /** How many of the slots one namespace may hold. */
   perNamespace?: number;
   perSecond?: number;
 }
@@ -79,7 +79,7 @@ function isBefore(rank: number[], other: number[]): boolean {
 
 export class FairQueue {
   readonly #shared: PQueue<RoundRobin, TaskOptions>;
-  /** A task takes one of its namespace's places before it asks for a shared one. */
+  /** A task takes one of its namespace's slots before it waits for a shared one. */
   readonly #namespaces = new Map<string, PQueue>();
 
   constructor(private readonly limits: Limits) {
@@ -89,7 +89,7 @@ export class FairQueue {
     this.#shared = new PQueue({ concurrency, queueClass: RoundRobin, ...rate });
   }
 
-  /** A task that has only waiting left to do can call `release`, and go on without its place. */
+  /** A task that is only waiting can call `release` to free its slot early. */
   add<Result>(options: TaskOptions, task: (release: () => void) => Promise<Result>): Promise<Result> {
     return new Promise((resolve) => {
       const hold = (): Promise<void> =>

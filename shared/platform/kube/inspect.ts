@@ -24,7 +24,10 @@ export interface InspectionSettings extends DiagnosisSettings {
 
 export interface Inspection {
   snapshot: CnpgSnapshot;
-  /** By UID. Pods are read first, so one that still has its version has not changed since before all the rest was read. */
+  /**
+   * resourceVersions by UID. Pods are read first, so an unchanged version shows that the pod did not change during the
+   * inspection.
+   */
   versions: Map<string, string>;
 }
 
@@ -70,7 +73,7 @@ export async function inspect(
     try {
       for (const target of targets) await client.list(target, keep);
     } catch (error) {
-      // A Role cannot grant these. The guards that need one object to its being unread.
+      // A Role cannot grant cluster-wide kinds. They are marked unread, and any guard that needs one then fails.
       if (!isClusterWide(slot) || !hasStatus(error, 403)) throw error;
       unread[slot] = error.message;
     }

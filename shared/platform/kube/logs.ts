@@ -94,7 +94,7 @@ export async function readLog(
   }
 }
 
-/** For `examine`, where nothing is remembered from one look to the next. */
+/** An uncached log reader for `examine`. */
 export function liveLogs(client: KubeClient): EvidenceReader['logs'] {
   return (queries, { resource }) =>
     Promise.all(queries.map((query) => readLog(client, resource.metadata.namespace, query)));

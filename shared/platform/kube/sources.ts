@@ -109,7 +109,7 @@ export function serves(source: Source, operator: string, namespace: string | und
   return (source.operator ?? operator) === operator && (source.namespace ?? namespace) === namespace;
 }
 
-/** Without these, nothing can be diagnosed. Without the others, only less. */
+/** No diagnosis is possible without these parts. Without the others, it is only less specific. */
 export function isEssential(slot: Slot): boolean {
   return ['resource', 'pods', 'claims', 'jobs', 'statefulSets'].includes(slot);
 }

@@ -1,10 +1,13 @@
-// The limits on requests to the API server, and who goes first when they bind.
+// Rate and concurrency limits on requests to the API server, and the priorities among waiting requests.
 import { SECOND } from '../../core/text/time.ts';
 import { FairQueue } from './fair-queue.ts';
 
 export const DEFAULT_RATE = 200;
 
-/** `vital` keeps pgwhy itself safe, `down` is for a database that does not serve, and `later` is what nobody waits for. */
+/**
+ * `vital` is for the Lease and rebuilds, `down` for a database that is not serving, and `later` for what nobody waits
+ * on.
+ */
 export const URGENCY = { later: 0, normal: 2, down: 4, vital: 6 } as const;
 export type Urgency = keyof typeof URGENCY;
 
@@ -28,7 +31,7 @@ export class Throttle {
     this.#logs = new FairQueue({ perSecond: perSecond / 2, concurrency: 8 });
   }
 
-  /** A write is what someone is waiting for. */
+  /** Writes go ahead of reads of the same urgency, since users are waiting to see them. */
   request<Result>(origin: Origin, isWrite: boolean, send: () => Promise<Result>): Promise<Result> {
     const { urgency } = origin;
     // What is vital must not wait behind its namespace's other requests.
@@ -37,8 +40,8 @@ export class Throttle {
   }
 
   /**
-   * A log comes through the API server from a kubelet. Its read counts against the rate of requests but holds none of
-   * their places, and a slow one gives up its place among the logs too.
+   * A log read depends on a kubelet, which may hang. It counts against the request rate but holds no request slot, and
+   * a slow one frees its log slot too.
    */
   async log<Result>({ urgency, namespace, node }: Origin, read: () => Promise<Result>): Promise<Result> {
     return this.#logs.add({ priority: URGENCY[urgency], namespace, node }, async (release) => {

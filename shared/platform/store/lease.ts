@@ -2,7 +2,7 @@ import { RetryLater } from '../../core/model/errors.ts';
 import { MINUTE, SECOND } from '../../core/text/time.ts';
 import type { Store } from './store.ts';
 
-/** Outlasts the function that holds it. */
+/** Longer than a function's time-out. */
 const LEASE_DURATION = 1.25 * MINUTE;
 
 /** Keeps concurrent invocations from working on one target at once. */

@@ -15,7 +15,7 @@ export function sqliteStore(sqlite: Sqlite): Store {
   };
 }
 
-/** Other state is read again from the cluster after a power cut; what pgwhy did cannot be. */
+/** Syncs each write to disk. After a power cut other state is reread from the cluster, but what pgwhy did cannot be. */
 function flushed<Value>(sqlite: Sqlite, inner: Table<Value>): Table<Value> {
   return {
     ...inner,

@@ -19,7 +19,7 @@ export interface Table<Value> {
 }
 
 export interface AuditQuery {
-  /** A state file has one site, and needs no telling. */
+  /** Not needed for a state file, which holds one site. */
   site?: string;
   namespace?: string;
   name?: string;
@@ -41,7 +41,7 @@ export interface Store {
   databases: Table<DatabaseState>;
   /** By incident or digest, and receiver. */
   deliveries: Table<Delivery>;
-  /** Likewise. */
+  /** Keyed like `deliveries`. */
   timers: Table<Timer>;
   /** By digest, receiver and incident. */
   members: Table<Member>;

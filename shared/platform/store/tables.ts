@@ -12,7 +12,7 @@ export interface TableKind<Value> {
   isFinished: (value: Value) => boolean;
   /** The sweep must find it without reading all the others. */
   needsAttention: (value: Value) => boolean;
-  /** From when it does, if not at once. */
+  /** When it starts to need attention, if not at once. */
   dueAt?: (value: Value) => number | undefined;
 }
 

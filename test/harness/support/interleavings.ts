@@ -1,4 +1,5 @@
-// Runs the remediate function through seeded interleavings, and prints what broke a promise and what happened at all.
+// Runs the remediate function through seeded interleavings, and prints the broken invariants and a count of each
+// action.
 import { remediateHandler } from '../../../functions/remediate/handler.ts';
 import { dueRebuilds } from '../../../shared/platform/bus/rebuilds.ts';
 import { configSchema } from '../../../shared/platform/config/schema.ts';
@@ -96,7 +97,7 @@ async function interleave(seed) {
   }
 
   if (settings.remediation.mode === 'request') world.request('pg-2');
-  // Here a look comes at any time, as it would from a snapshot that is stale, repeated or out of order.
+  // A reconcile may come at any time, as it would from a snapshot that is stale, repeated or out of order.
   for (let round = 0; round < 5; round++) {
     const risk = random() * 0.15;
     await Promise.all(random() < 0.1 ? [reconcile(risk), reconcile(risk)] : [reconcile(risk)]);

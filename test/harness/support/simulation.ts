@@ -124,7 +124,7 @@ export class Simulation {
     moves[Math.floor(this.random() * moves.length)]();
   }
 
-  /** What one invocation is given. `hazard` runs before each call, and says how it goes. */
+  /** The client for one invocation. `nextFault` runs before each call, and returns how that call fails, if it does. */
   client(nextFault, { onSend, onAnnotate }) {
     let read;
     const call =

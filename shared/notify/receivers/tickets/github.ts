@@ -118,7 +118,7 @@ export function github(config: Settings<'github'>, { senders }: ReceiverOptions)
         assignees: config.assignees,
         type: config.issueType,
       });
-      // What is wrong with one new issue, such as an unknown assignee, is wrong with all.
+      // An error such as an unknown assignee affects every new issue, so the whole receiver counts as broken.
       if (answer.status === 422) throw new Refused(answer.problem);
       const made = fit(issue, accepted(answer).body);
       const kept = made.labels.map((label) => label.toLowerCase());

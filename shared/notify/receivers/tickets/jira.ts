@@ -130,7 +130,7 @@ export function jira(config: Settings<'jira'>, { senders }: ReceiverOptions): Tr
         labels: [...config.labels, `pgwhy-${card.id}`],
       };
       const answer = await send('POST', '/issue', { fields });
-      // What is wrong with one new issue, such as a required field, is wrong with all.
+      // An error such as a missing required field affects every new issue, so the whole receiver counts as broken.
       if (answer.status === 400) throw new Refused(answer.problem);
       return handleOf(fit(made, accepted(answer).body));
     },

@@ -1,4 +1,4 @@
-// The life of a ticket, whichever tracker holds it. What a person did to it stands.
+// The ticket lifecycle that all trackers share. It never undoes a person's changes.
 import type { TicketConfig } from '../../../platform/config/receivers.ts';
 import type { Card, Handle, Message, Receiver } from '../receiver.ts';
 
@@ -17,7 +17,7 @@ export interface Tracker extends Pick<Receiver, 'check' | 'probe' | 'lag'> {
   read(handle: Handle): Promise<Ticket | undefined>;
   /** Whether the ticket may have been made at another address than the configured one. */
   isElsewhere(handle: Handle): boolean;
-  /** Its handle at the configured address, if what has its number there is provably the ticket made for `id`. */
+  /** The ticket's handle at the configured address, if the issue with its number there was made for `id`. */
   recognise(handle: Handle, id: string): Promise<Handle | undefined>;
   /** The tickets that were made for an incident or a digest, oldest first. */
   search(id: string, since: number): Promise<Ticket[]>;
