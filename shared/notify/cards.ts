@@ -1,11 +1,11 @@
 // The text of an incident's messages. Each receiver puts it into its own markup.
 import type { Cause } from '../core/model/causes.ts';
-import type { Member, NotifyReason } from '../core/model/delivery.ts';
+import type { NotifyReason } from '../core/model/delivery.ts';
 import { pathOf, type Finding, type Health } from '../core/model/diagnosis.ts';
 import { causesOf, type Ending, type Incident } from '../core/model/incident.ts';
-import type { Card, Explanation, Group, Link, Message } from './receivers/receiver.ts';
 import { counted, plain } from '../core/text/plain.ts';
-import { formatDuration, instant, timestamp, wholeSeconds } from '../core/text/time.ts';
+import { formatDuration, instant, wholeSeconds } from '../core/text/time.ts';
+import type { Card, Explanation, Link, Message } from './receivers/receiver.ts';
 
 const ENDINGS: Record<Ending['as'], string> = {
   recovered: 'has recovered',
@@ -30,7 +30,7 @@ function headline(site: string, incident: Incident, wording = '%s'): string {
   return `${nameOf(site, incident)} is ${wording.replace('%s', state)}: ${causesOf(incident).join(', ')}`;
 }
 
-function explanation({ cause, summary, evidence, fix }: Finding): Explanation {
+export function explanation({ cause, summary, evidence, fix }: Finding): Explanation {
   return {
     cause,
     summary: plain(summary),
@@ -117,94 +117,4 @@ export function incidentNews(
     return { title, text: `Only a new cause, or a recovery that lasts, will be told. ${summary}` };
   if (reason === 'reopened') return { title: headline(site, incident, '%s again'), text: summary };
   return { title: headline(site, incident), text: changeOfCauses(incident, known) + summary };
-}
-
-export function causesOfMember({ cause, otherCauses = [] }: Member): Cause[] {
-  return [cause, ...otherCauses];
-}
-
-function groupBy(members: Member[], keysOf: (member: Member) => string[]): Group[] {
-  const groups = new Map<string, Group['databases']>();
-  for (const member of members) {
-    for (const key of keysOf(member)) {
-      const databases = groups.get(key) ?? [];
-      groups.set(key, databases);
-      databases.push(member.database);
-    }
-  }
-  const byPath = new Intl.Collator('en', { numeric: true });
-  return [...groups]
-    .sort(([a, many], [b, others]) => others.length - many.length || byPath.compare(a, b))
-    .map(([key, databases]) => ({
-      heading: `${key} (${databases.length})`,
-      databases: databases.sort(
-        (a, b) => byPath.compare(a.namespace, b.namespace) || byPath.compare(a.name, b.name),
-      ),
-    }));
-}
-
-const CLOSED_AS: Record<Ending['as'], string> = {
-  recovered: 'Recovered',
-  paused: 'Stopped on purpose',
-  deleted: 'Deleted',
-  unwatched: 'No longer watched',
-};
-
-/** One database's finding, which stands for all in a digest that have its cause. */
-export interface Example {
-  database: Member['database'];
-  finding: Finding;
-}
-
-export function digestCard(
-  site: string,
-  id: string,
-  members: Member[],
-  examples: Example[],
-  links: Link[],
-): Card {
-  const [open, closed] = [members.filter(({ ended }) => !ended), members.filter(({ ended }) => ended)];
-  const failing = groupBy(open, (member) =>
-    member.escalated ? ['Went down, and told separately'] : causesOfMember(member),
-  );
-  const over = groupBy(closed, ({ ended }) => [CLOSED_AS[ended?.as ?? 'recovered']]);
-  const down = open.filter(({ severity }) => severity === 'critical');
-  const since = members.reduce((first, { joinedAt }) => Math.min(first, joinedAt), Infinity);
-  const until = closed.reduce((last, { ended }) => Math.max(last, instant(ended?.at)), since);
-  const unrecovered = closed.find(({ ended }) => ended?.as !== 'recovered')?.ended?.as;
-  const ending = open.length > 0 ? undefined : (unrecovered ?? 'recovered');
-  const listed = (groups: Group[]): string => groups.map(({ heading }) => heading).join(', ');
-  const total = counted(members.length, 'database');
-  return {
-    site,
-    id,
-    title: ending
-      ? `${unrecovered ? 'Closed' : 'Resolved'}: the storm of ${total} is over`
-      : `Storm: ${closed.length > 0 ? `${open.length} of ${total}` : counted(open.length, 'more database')} failing`,
-    summary: ending
-      ? `It lasted ${formatDuration(until - since)}. ${listed(over)}.`
-      : `Many failed together, so these share one digest: ${listed(failing)}.`,
-    severity: down.some(({ escalated }) => !escalated) ? 'critical' : 'warning',
-    ending,
-    facts: [
-      { label: 'Site', value: plain(site) },
-      ...(ending
-        ? []
-        : [
-            {
-              label: 'Impact',
-              value: `${down.length} down, ${open.length - down.length} blocked or degraded`,
-            },
-          ]),
-      { label: 'Since', value: wholeSeconds(timestamp(since)) },
-      { label: 'Digest', value: id },
-    ],
-    evidence: [],
-    fix: ending ? [] : [{ text: 'See the evidence and the fix for each.', command: 'pgwhy diagnose -A' }],
-    others: examples.map(({ database, finding }) =>
-      explanation({ ...finding, summary: `For example, in ${pathOf(database)}: ${finding.summary}` }),
-    ),
-    links,
-    groups: [...failing, ...over],
-  };
 }

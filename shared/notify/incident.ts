@@ -1,5 +1,4 @@
 // Decides whether one receiver is notified of one incident, when, and whether alone or in a digest.
-import { isTicket } from '../platform/config/receivers.ts';
 import type { Told } from '../core/model/delivery.ts';
 import { pathOf } from '../core/model/diagnosis.ts';
 import { stableId } from '../core/model/events.ts';
@@ -7,14 +6,15 @@ import { causesOf, type Incident } from '../core/model/incident.ts';
 import type { Tags } from '../core/model/state.ts';
 import { plain } from '../core/text/plain.ts';
 import { instant, timestamp } from '../core/text/time.ts';
+import { isTicket } from '../platform/config/receivers.ts';
 import { incidentCard, incidentNews } from './cards.ts';
 import { Conversation } from './conversation.ts';
-import { record, type DeliveryTask, type StoredDelivery } from './notifier.ts';
-import { updateMember, updateEscalatedMember, isListedAsDown } from './digest.ts';
+import { isListedAsDown, updateEscalatedMember, updateMember } from './digest-members.ts';
 import { headlineFor, isNews, toldCauses } from './headlines.ts';
 import { auditLink, namedRunbookLink, runbookLink, ticketLinks } from './links.ts';
+import { record, type DeliveryTask, type StoredDelivery } from './notifier.ts';
 import type { Notification } from './reasons.ts';
-import { routingFor, isRouted, type Routing } from './routes.ts';
+import { isRouted, routingFor, type Routing } from './routes.ts';
 import { checkReceiverStatus } from './status.ts';
 import { assignDigest } from './storms.ts';
 
