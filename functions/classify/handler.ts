@@ -1,4 +1,5 @@
 import PQueue from 'p-queue';
+import * as z from 'zod';
 import { commit } from '../../shared/platform/bus/commit.ts';
 import { createHandler, type Handler } from '../../shared/platform/bus/handler.ts';
 import type { Publisher } from '../../shared/platform/bus/subscriptions.ts';
@@ -7,6 +8,9 @@ import { refOf } from '../../shared/core/snapshot/assemble.ts';
 import { snapshotSchema } from '../../shared/core/snapshot/schema.ts';
 import type { Store } from '../../shared/platform/store/store.ts';
 import { afterNote, afterRemoval, afterSnapshot, removalBy, type Settings } from './transitions.ts';
+
+/** Checked within its envelope, so that an error gives the field's path in the event. */
+const withSnapshot = z.object({ detail: z.object({ snapshot: snapshotSchema }) });
 
 /** Diagnoses a snapshot, stores the result, and publishes what changed. */
 export function classifyHandler(
@@ -23,7 +27,7 @@ export function classifyHandler(
     const { time, order } = event.detail;
     switch (event['detail-type']) {
       case 'database.observed': {
-        const snapshot = parseOrThrow(snapshotSchema, event.detail.snapshot, 'A snapshot for classify');
+        const { snapshot } = parseOrThrow(withSnapshot, event, 'An event for classify').detail;
         return commit(databases, bus, [site, refOf(snapshot).uid], (state) =>
           afterSnapshot(state, { site, order, snapshot }, settings),
         );
