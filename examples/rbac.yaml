@@ -26,6 +26,7 @@ rules:
   - apiGroups: [apps]
     resources: [controllerrevisions, deployments]
     verbs: [list, watch]
+  # Keep namespaces in a Role too: pgwhy then sees that its namespace is being deleted.
   - apiGroups: ['']
     resources: [resourcequotas, events, nodes, namespaces]
     verbs: [list, watch]
