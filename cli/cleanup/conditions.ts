@@ -1,30 +1,32 @@
 import type { Action } from '../../shared/core/model/audit.ts';
 import { pathOf, type DatabaseRef } from '../../shared/core/model/diagnosis.ts';
+import { OPERATORS } from '../../shared/core/operators/operators.ts';
+import { messageOf } from '../../shared/core/text/plain.ts';
+import { timestamp } from '../../shared/core/text/time.ts';
 import { orNotInstalled } from '../../shared/platform/kube/access.ts';
 import type { KubeClient } from '../../shared/platform/kube/client.ts';
 import { reconcileConditions } from '../../shared/platform/kube/conditions.ts';
 import { hasStatus } from '../../shared/platform/kube/errors.ts';
 import type { Scope } from '../../shared/platform/kube/sources.ts';
-import { cnpg } from '../../shared/core/operators/cnpg/operator.ts';
-import { messageOf } from '../../shared/core/text/plain.ts';
-import { timestamp } from '../../shared/core/text/time.ts';
 
 /** The databases whose resources can hold conditions. */
 export async function listDatabases(client: KubeClient, { namespace }: Scope): Promise<DatabaseRef[]> {
   const found: DatabaseRef[] = [];
-  try {
-    await client.list({ resource: cnpg.resource, namespace }, ({ metadata = {} }) => {
-      found.push({
-        operator: 'cnpg',
-        namespace: metadata.namespace ?? '',
-        name: metadata.name ?? '',
-        uid: metadata.uid ?? '',
+  for (const { name: operator, resource } of OPERATORS.filter(({ holdsConditions }) => holdsConditions)) {
+    try {
+      await client.list({ resource, namespace }, ({ metadata = {} }) => {
+        found.push({
+          operator,
+          namespace: metadata.namespace ?? '',
+          name: metadata.name ?? '',
+          uid: metadata.uid ?? '',
+        });
       });
-    });
-  } catch (thrown) {
-    const error = await orNotInstalled(client, { resource: cnpg.resource }, thrown);
-    // The operator may have been uninstalled first.
-    if (!hasStatus(error, 404)) throw error;
+    } catch (thrown) {
+      const error = await orNotInstalled(client, { resource }, thrown);
+      // The operator may have been uninstalled first.
+      if (!hasStatus(error, 404)) throw error;
+    }
   }
   return found;
 }

@@ -1,4 +1,7 @@
 import { leaseOf } from '../../forwarder/leadership.ts';
+import { enabledIn, operatorNamed } from '../../shared/core/operators/operators.ts';
+import type { Slot } from '../../shared/core/snapshot/trim.ts';
+import { messageOf } from '../../shared/core/text/plain.ts';
 import type { Config } from '../../shared/platform/config/schema.ts';
 import { orNotInstalled, requireAccess } from '../../shared/platform/kube/access.ts';
 import type { Target } from '../../shared/platform/kube/call.ts';
@@ -12,10 +15,6 @@ import {
   sourcesFor,
   type Scope,
 } from '../../shared/platform/kube/sources.ts';
-import { cnpg } from '../../shared/core/operators/cnpg/operator.ts';
-import { enabledIn, operatorNamed } from '../../shared/core/operators/operators.ts';
-import type { Slot } from '../../shared/core/snapshot/trim.ts';
-import { messageOf } from '../../shared/core/text/plain.ts';
 import { check, type Check } from './check.ts';
 
 type Permission = [Access['verb'], Target];
@@ -32,10 +31,9 @@ export async function checkKubernetes(
   { conditions, operators, remediation }: Config,
   { scopes, writes, forwards }: RequiredAccess,
 ): Promise<Check[]> {
-  const { resource } = cnpg;
   const reachable = await check('API server', async () => {
     // Any answer but 401 shows that the server is there and knows us.
-    await requireAccess(client, 'list', { resource }).catch((error: unknown) => {
+    await requireAccess(client, 'list', { resource: PODS }).catch((error: unknown) => {
       if (!hasStatus(error, 403)) throw error;
     });
     return `${client.connection.server} accepts the credentials of ${client.connection.context}`;
@@ -81,10 +79,13 @@ export async function checkKubernetes(
       ? [
           rights(
             'conditions',
-            [
-              ...inEachScope('get', { resource }),
-              ...inEachScope('patch', { resource, subresource: 'status' }),
-            ].filter(() => expected.includes('cnpg')),
+            expected
+              .map(operatorNamed)
+              .filter(({ holdsConditions }) => holdsConditions)
+              .flatMap(({ resource }) => [
+                ...inEachScope('get', { resource }),
+                ...inEachScope('patch', { resource, subresource: 'status' }),
+              ]),
             'failed',
           ),
           rights('writing Events', inEachScope('create', { resource: EVENTS }), 'warning'),
