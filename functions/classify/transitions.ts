@@ -97,7 +97,7 @@ export function afterSnapshot(
     order,
     observedAt,
     generation,
-    diagnosis: { ...diagnosis, lastKnown },
+    diagnosis: { ...diagnosis, lastKnown: lastKnown() },
     cause,
     incidents,
     tags,

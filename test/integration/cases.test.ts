@@ -24,6 +24,7 @@ test.each(Object.entries(cases))('%s', async (name, expected) => {
     expect(expected.cause).toContain(findings[0].cause);
     expect(expected.quote.split('|').some((quote) => JSON.stringify(findings[0]).includes(quote))).toBe(true);
     expect(findings[0].fix).not.toEqual([]);
+    expect(findings.filter(({ ranking }) => !ranking.because)).toEqual([]);
   }
   if ('unrecoverable' in expected) {
     expect(conditions.find(({ type }) => type === 'Unrecoverable').status === 'True').toBe(

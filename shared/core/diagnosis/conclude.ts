@@ -8,8 +8,8 @@ import { unreadFieldsOf } from './evidence.ts';
 import { healthOf } from './health.ts';
 import { lastKnownOf } from './last-known.ts';
 import { rankingOf } from './rank/rank.ts';
-import type { Candidate, LogQuery, LogRequest } from './rule.ts';
-import { DEFAULT_GRACE } from './run-rules.ts';
+import type { Candidate, LogQuery } from './rule.ts';
+import { logWantedAt } from './run-rules.ts';
 
 export interface Conclusion {
   diagnosis: Diagnosis;
@@ -18,8 +18,8 @@ export interface Conclusion {
   /** Logs that could make the diagnosis more specific. */
   logs: LogQuery[];
   wantsOperatorLog: boolean;
-  /** To be given to the next diagnosis of this database. */
-  lastKnown: LastKnown[];
+  /** To be stored, and given to the next diagnosis of this database. */
+  lastKnown: () => LastKnown[];
   /** A finding rests on absence or arithmetic, and should be confirmed by a live read. */
   inferred: boolean;
   /** When the diagnosis may change although no object does. */
@@ -100,18 +100,12 @@ export function conclude(
       )
       .map((log) => ({ ...log, dialect: database.logs })),
     wantsOperatorLog,
-    lastKnown: lastKnownOf(
-      candidates.filter((candidate) => candidate.recalled ?? due.includes(candidate)),
-      database,
-    ),
+    lastKnown: () =>
+      lastKnownOf(
+        candidates.filter((candidate) => candidate.recalled ?? due.includes(candidate)),
+        database,
+      ),
     inferred: due.some(({ inferred }) => inferred),
-
     recheckAt: rechecks.length > 0 ? Math.min(...rechecks) : undefined,
   };
-}
-
-/** A log can change the cause, and with it the grace period, so it is read before a long one ends. */
-function logWantedAt({ since, dueAt, background }: Candidate, { live }: LogRequest): number {
-  if (background) return dueAt;
-  return live ? Math.min(dueAt, since + DEFAULT_GRACE) : 0;
 }

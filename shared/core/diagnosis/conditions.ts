@@ -39,7 +39,7 @@ function notObserved({ summary }: Assessment): Statement {
 }
 
 /** The evidence comes last: after a restart, a refusal is read back from there. */
-function blame(
+function reporting(
   status: Statement['status'],
   candidate: Candidate,
   assessment: Assessment,
@@ -53,7 +53,7 @@ function blame(
 
 function provisioning(database: Database, assessment: Assessment): Statement {
   const candidate = assessment.due.find((due) => due.provisioning);
-  if (candidate) return blame('False', candidate, assessment);
+  if (candidate) return reporting('False', candidate, assessment);
   const { instances, wanted, hasServed, snapshot } = database;
   const isCreating = !hasServed || instances.length < wanted || instances.some(({ isNew }) => isNew);
   if (
@@ -73,7 +73,7 @@ function available(database: Database, assessment: Assessment): Statement {
     return { status: 'True', reason: 'PrimaryReady', message: `The primary, ${primary}, is ready.` };
   }
   const [root] = assessment.due;
-  if (root && assessment.health !== 'Degraded') return blame('False', root, assessment);
+  if (root && assessment.health !== 'Degraded') return reporting('False', root, assessment);
   if (database.snapshot.unread.pods && !database.pause) return notObserved(assessment);
   return {
     status: 'False',
@@ -85,7 +85,7 @@ function available(database: Database, assessment: Assessment): Statement {
 function degraded(assessment: Assessment): Statement {
   const [root] = assessment.due;
   if (assessment.health === 'Unknown') return notObserved(assessment);
-  if (root && assessment.health !== 'Blocked') return blame('True', root, assessment);
+  if (root && assessment.health !== 'Blocked') return reporting('True', root, assessment);
   return {
     status: 'False',
     reason: 'AsExpected',
@@ -105,13 +105,13 @@ function unrecoverable(database: Database, assessment: Assessment): Statement {
     const deeper = job.cause === 'JobFailed' ? '' : ` Cause: ${job.cause}.`;
     const command = job.fix.find((fix) => fix.command?.includes(' logs '))?.command;
     return {
-      ...blame('True', job, assessment, `${deeper}${command ? ` See: ${command}.` : ''}`),
+      ...reporting('True', job, assessment, `${deeper}${command ? ` See: ${command}.` : ''}`),
       reason: 'JobFailed',
     };
   }
 
   const [lost] = lastCopies(database, assessment.due);
-  if (lost) return blame('True', lost, assessment);
+  if (lost) return reporting('True', lost, assessment);
   if (database.snapshot.unread.jobs && !database.serving && !database.hasServed)
     return { ...notObserved(assessment), message: 'Its Jobs could not be read.' };
   return { status: 'False', reason: 'Recoverable', message: 'Nothing known rules out recovery.' };
@@ -131,5 +131,5 @@ export function lastCopies({ serving, instances, snapshot }: Database, due: Cand
 function stalledOn(assessment: Assessment): Statement | undefined {
   const [root] = assessment.due;
   if (assessment.health === 'Unknown') return notObserved(assessment);
-  return root && assessment.health !== 'Degraded' ? blame('True', root, assessment) : undefined;
+  return root && assessment.health !== 'Degraded' ? reporting('True', root, assessment) : undefined;
 }

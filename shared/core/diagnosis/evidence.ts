@@ -18,6 +18,9 @@ import type { Database, Instance } from './database.ts';
 import type { LogRequest } from './rule.ts';
 import { quote } from './wording.ts';
 
+/** Begins a piece of evidence that names a gap, and is followed by the reason. */
+export const NOT_READ = 'not read, so the cause may be more specific: ';
+
 /** Newest first. */
 export function eventsAbout(
   { snapshot }: Database,
@@ -64,7 +67,7 @@ export interface Explanation {
   logs: LogRequest[];
 }
 
-/** By the first of the logs that holds a known line, or else by the last line of the first that holds any. */
+/** Quotes the first of these logs that matches a signature. If none does, quotes the last line of the first that has one. */
 export function explainLogs(database: Database, logs: LogRequest[], ...steps: Step[]): Explanation {
   const read = logs.map((request) => {
     const log = database.snapshot.logs.find(
@@ -84,9 +87,7 @@ export function explainLogs(database: Database, logs: LogRequest[], ...steps: St
   return {
     known: best?.known,
     evidence: best?.text ? [{ source: best.source, text: best.text }] : [],
-    gaps: gap
-      ? [{ source: gap.source, text: `not read, so the cause may be more specific: ${gap.unread ?? ''}` }]
-      : [],
+    gaps: gap ? [{ source: gap.source, text: `${NOT_READ}${gap.unread ?? ''}` }] : [],
     logs,
   };
 }
@@ -137,7 +138,7 @@ export function fromOperatorLog(
   const source = "The operator's log";
   return {
     evidence: line ? [{ source, text: line.text }] : [],
-    gaps: unread && !line ? [{ source, text: `not read, so the cause may be more specific: ${unread}` }] : [],
+    gaps: unread && !line ? [{ source, text: `${NOT_READ}${unread}` }] : [],
   };
 }
 
@@ -165,6 +166,6 @@ export function warningsAbout(pod: Pod, { snapshot }: Database): Evidence[] {
 export function unreadFieldsOf({ snapshot, ref }: Database): Evidence[] {
   return (snapshot.resource.unreadFields ?? []).map(({ path, reason }) => ({
     source: `Field ${path} of ${ref.kind}/${ref.name}`,
-    text: `not read, so the cause may be more specific: ${reason}`,
+    text: `${NOT_READ}${reason}`,
   }));
 }

@@ -1,13 +1,14 @@
 // A finding stands for as long as the evidence that it rests on cannot be read, unless other evidence shows it over.
 import { CAUSES, type Cause } from '../model/causes.ts';
-import type { Diagnosis, LastKnown } from '../model/diagnosis.ts';
-import type { Part, Snapshot } from '../model/snapshot.ts';
+import { lastKnown, type Diagnosis, type LastKnown } from '../model/diagnosis.ts';
+import type { Part } from '../model/snapshot.ts';
 import { lastCopies } from './conditions.ts';
 import type { Database, Instance } from './database.ts';
-import { startingPod } from './evidence.ts';
+import { NOT_READ, startingPod } from './evidence.ts';
 import { rank } from './rank/rank.ts';
 import { RULE_STAGES } from './rank/stages.ts';
 import type { Candidate } from './rule.ts';
+import { logWantedAt } from './run-rules.ts';
 
 /** A part of a snapshot, or `logs`, `operatorLog` or `fields`. */
 type Source = string;
@@ -20,53 +21,29 @@ const OF_ONE_ATTEMPT: Source[] = ['events', 'quotas', 'operatorLog'];
 export function lastKnownOf(due: Candidate[], database: Database): LastKnown[] {
   const last = lastCopies(database, due);
   return due.map((candidate) => {
-    if (candidate.recalled) return candidate.recalled;
-    const {
-      instance,
-      stage,
-      cause,
-      object,
-      what,
-      evidence,
-      fix,
-      since,
-      until,
-      provisioning,
-      terminal,
-      background,
-      explains,
-    } = candidate;
-    const place = {
-      instance: instance?.name,
-      attempt: instance && attemptOf(instance),
-      wasLastCopy: last.includes(candidate),
-    };
-    return {
-      stage,
-      cause,
-      object,
-      what,
-      evidence,
-      fix,
-      since,
-      until,
-      provisioning,
-      terminal,
-      background,
-      explains,
-      ...place,
-    };
+    const { recalled, instance } = candidate;
+    // Parsing drops the fields that are not to be stored.
+    return (
+      recalled ??
+      lastKnown.parse({
+        ...candidate,
+        instance: instance?.name,
+        attempt: instance && attemptOf(instance),
+        foundWithout: Object.keys(database.snapshot.unread),
+        wasLastCopy: last.includes(candidate),
+      })
+    );
   });
 }
 
 /** Format 1 may hold a diagnosis without `lastKnown`. Its findings and conditions tell nearly the same. */
 export function lastKnownIn(diagnosis: Diagnosis | undefined, observedAt: number): LastKnown[] {
   if (!diagnosis) return [];
-  const { lastKnown, findings, conditions } = diagnosis;
+  const { findings, conditions } = diagnosis;
   const says = (type: string, status: string, cause: Cause): boolean =>
     conditions.some((each) => each.type.endsWith(type) && each.status === status && each.reason === cause);
   return (
-    lastKnown ??
+    diagnosis.lastKnown ??
     findings
       .filter(({ severity }) => severity !== 'info')
       .map(({ cause, object, summary, evidence, fix }) => ({
@@ -92,7 +69,7 @@ export function lastKnownIn(diagnosis: Diagnosis | undefined, observedAt: number
   );
 }
 
-/** The candidates, with each earlier finding in place of what the lack of its evidence has made of it. */
+/** Puts back each earlier finding whose evidence is unread, in place of the vaguer candidate that the rules found. */
 export function withLastKnown(
   candidates: Candidate[],
   earlier: LastKnown[],
@@ -105,36 +82,36 @@ export function withLastKnown(
 
 function recall(known: LastKnown, candidates: Candidate[], database: Database): Candidate[] {
   const instance = database.instances.find(({ name }) => name === known.instance);
-  const rival = candidates.find((candidate) => isSameTrouble(candidate, known));
-  const unread = sourcesOf(known, database).filter((source) => isUnread(source, rival, database.snapshot));
-  if (unread.length === 0 || isOver(known, instance, unread, rival, database)) return candidates;
+  const current = candidates.find((candidate) => isSameTrouble(candidate, known));
+  const unread = sourcesOf(known, database).filter(
+    (source) => !known.foundWithout?.includes(source) && isUnread(source, current, database),
+  );
+
+  const replacing = (next: Candidate): Candidate[] =>
+    candidates.map((each) => (each === current ? next : each));
 
   const isBetter =
-    rival &&
-    rival.dueAt <= database.now &&
-    !rival.advisory &&
-    (rival.cause === known.cause
-      ? rival.evidence[0]?.source === known.evidence[0]?.source
-      : !isVaguer(rival, known));
-  if (isBetter)
-    return candidates.map((candidate) =>
-      candidate === rival ? { ...rival, wasLastCopy: known.wasLastCopy } : candidate,
-    );
+    current &&
+    current.dueAt <= database.now &&
+    !current.advisory &&
+    (current.cause === known.cause
+      ? current.evidence[0]?.source === known.evidence[0]?.source
+      : !isVaguer(current, known));
+  if (unread.length === 0 || isBetter || isOver(known, instance, unread, current, database))
+    return current && known.wasLastCopy ? replacing({ ...current, wasLastCopy: true }) : candidates;
 
-  const hasFailedForGood = rival?.terminal === 'job' && known.terminal !== 'job';
+  const hasFailedForGood = current?.terminal === 'job' && known.terminal !== 'job';
   const recalled: Candidate = {
     ...known,
-    ...(hasFailedForGood && { what: rival.what, terminal: 'job' }),
+    ...(hasFailedForGood && { what: current.what, terminal: 'job' }),
     instance,
-    stage: RULE_STAGES.find((stage) => stage === known.stage) ?? rival?.stage ?? 'unexplained',
+    stage: RULE_STAGES.find((stage) => stage === known.stage) ?? current?.stage ?? 'unexplained',
     dueAt: 0,
-    logs: rival?.logs,
-    operatorLogAt: rival?.operatorLogAt,
+    logs: current?.logs,
+    operatorLogAt: current?.operatorLogAt,
     recalled: known,
   };
-  return rival
-    ? candidates.map((candidate) => (candidate === rival ? recalled : candidate))
-    : [...candidates, recalled];
+  return current ? replacing(recalled) : [...candidates, recalled];
 }
 
 function isVaguer({ cause }: Candidate, known: LastKnown): boolean {
@@ -155,7 +132,8 @@ function sourcesOf({ cause, object, evidence, background }: LastKnown, { kinds }
     Object.entries(kinds).flatMap(([part, { kind, tie }]) =>
       kind === name && tie !== 'operator' ? part : [],
     );
-  const quoted = evidence.flatMap(({ source }): Source[] => {
+  const quoted = evidence.flatMap(({ source, text }): Source[] => {
+    if (text.startsWith(NOT_READ)) return [];
     if (source.startsWith('Log of ')) return ['logs'];
     if (source.startsWith("The operator's log")) return ['operatorLog'];
     return source.startsWith('Event ') ? ['events'] : partsOfKind(/(\w+)\//.exec(source)?.[1]);
@@ -173,16 +151,20 @@ function sourcesOf({ cause, object, evidence, background }: LastKnown, { kinds }
 }
 
 /** A log is missed only while there is trouble that it would be read for. */
-function isUnread(source: Source, rival: Candidate | undefined, snapshot: Snapshot): boolean {
+function isUnread(source: Source, current: Candidate | undefined, { snapshot, now }: Database): boolean {
   switch (source) {
     case 'logs':
-      return (rival?.logs ?? []).some(
-        ({ pod, container }) =>
-          !snapshot.logs.some((log) => log.pod === pod && log.container === container && !log.unread),
+      return (current?.logs ?? []).some(
+        (wanted) =>
+          current &&
+          logWantedAt(current, wanted) <= now &&
+          !snapshot.logs.some(
+            ({ pod, container, unread }) => pod === wanted.pod && container === wanted.container && !unread,
+          ),
       );
     case 'operatorLog':
       return (
-        rival?.operatorLogAt !== undefined && Boolean(!snapshot.operatorLog || snapshot.operatorLog.unread)
+        current?.operatorLogAt !== undefined && Boolean(!snapshot.operatorLog || snapshot.operatorLog.unread)
       );
     case 'fields':
       return snapshot.resource.unreadFields?.some(({ path }) => path.startsWith('status')) ?? false;
@@ -195,7 +177,7 @@ function isOver(
   known: LastKnown,
   instance: Instance | undefined,
   unread: Source[],
-  rival: Candidate | undefined,
+  current: Candidate | undefined,
   { now, snapshot, lastBackup, instances, serving, wanted }: Database,
 ): boolean {
   if (now >= (known.until ?? Infinity)) return true;
@@ -206,7 +188,7 @@ function isOver(
       (lastBackup?.succeededAt ?? 0) > known.since
     );
   if (snapshot.unread.pods) return false;
-  if (!instance) return !rival && serving && instances.filter(({ ready }) => ready).length >= wanted;
+  if (!instance) return !current && serving && instances.filter(({ ready }) => ready).length >= wanted;
   const hasMovedOn = known.attempt !== undefined && known.attempt !== attemptOf(instance);
   return (
     instance.ready ||

@@ -2,7 +2,7 @@
 import { CAUSES, type Cause } from '../model/causes.ts';
 import { instant, MINUTE } from '../text/time.ts';
 import type { Database } from './database.ts';
-import type { Candidate, Rule, RuleResult } from './rule.ts';
+import type { Candidate, LogRequest, Rule, RuleResult } from './rule.ts';
 
 /** Milliseconds, by cause. */
 export type Grace = Partial<Record<Cause | 'default', number>>;
@@ -39,4 +39,10 @@ function dueAt(
   return (
     since + allowance + Math.max(stepLimit, configured[cause] ?? grace ?? configured.default ?? DEFAULT_GRACE)
   );
+}
+
+/** A log can change the cause, and with it the grace period, so it is read before a long one ends. */
+export function logWantedAt({ since, dueAt, background }: Candidate, { live }: LogRequest): number {
+  if (background) return dueAt;
+  return live ? Math.min(dueAt, since + DEFAULT_GRACE) : 0;
 }

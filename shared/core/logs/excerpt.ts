@@ -5,7 +5,7 @@ import { withoutOvercome } from './overcome.ts';
 import { parseLog, type LogLine } from './parse.ts';
 import { isRelevant, matches, OVERCOME, recognise } from './recognise.ts';
 import { SETTING_UP, type Step } from './signatures/signature.ts';
-import { isLastWord } from './weight.ts';
+import { isFatal } from './weight.ts';
 
 /** How much of the end of a log is looked at. */
 export const TAIL_LINES = 200;
@@ -16,7 +16,7 @@ const EVERYTHING: Step[] = ['archive', ...SETTING_UP, 'run'];
 
 /**
  * The few lines of a log that may leave the forwarder, redacted: signs of divergence, those by which a failure is
- * recognised, whatever the container was step, then the one most likely to explain a failure that nothing recognises.
+ * recognised, whatever the container was doing, then the one most likely to explain a failure that nothing recognises.
  */
 export function excerpt(log: string, dialect: LogDialect): string[] {
   const all = parseLog(tailOf(log), dialect.programs)
@@ -50,18 +50,18 @@ function explanation(lines: LogLine[], dialect: LogDialect): string[] {
     .reverse()
     .filter((text) => isRelevant(text, dialect));
   const [state] = dialect.states.flatMap((row) => texts.findLast((text) => matches(row, text)) ?? []);
-  const telling = mostTelling(lines);
+  const likeliest = likeliestExplanation(lines);
   const kept = new Set([
     state,
     ...EVERYTHING.flatMap((step) => recognise(texts, step, dialect)?.grounds ?? []),
   ]);
-  const others = texts.filter((text) => kept.has(text) && text !== telling);
-  return telling ? [...others, telling] : others;
+  const others = texts.filter((text) => kept.has(text) && text !== likeliest);
+  return likeliest ? [...others, likeliest] : others;
 }
 
-function mostTelling(lines: LogLine[]): string | undefined {
+function likeliestExplanation(lines: LogLine[]): string | undefined {
   const line =
-    lines.findLast(({ text }) => isLastWord(text)) ??
+    lines.findLast(({ text }) => isFatal(text)) ??
     // A crash brings on other errors, in every process that it takes down.
     lines.findLast(({ text }) => /^LOG: .{1,80} was terminated by signal/.test(text)) ??
     lines.findLast(({ weight }) => weight === 'error') ??

@@ -1,15 +1,15 @@
 // Finds the signature that explains a log.
 import type { LogDialect } from './dialect.ts';
 import type { Signature, Step } from './signatures/signature.ts';
-import { isLastWord } from './weight.ts';
+import { isFatal } from './weight.ts';
 
 export function matches({ pattern, unless }: Signature, line: string): boolean {
   return pattern.test(line) && !unless?.test(line);
 }
 
-/** Whether the line can bear on what `recognise` finds, whatever the container was step. */
+/** Whether the line can bear on what `recognise` finds, whatever the container was doing. */
 export function isRelevant(line: string, { patterns }: LogDialect): boolean {
-  return isLastWord(line) || patterns.some((pattern) => pattern.test(line));
+  return isFatal(line) || patterns.some((pattern) => pattern.test(line));
 }
 
 export interface Recognition {
@@ -23,14 +23,14 @@ export interface Recognition {
 /** Marks a line that is kept although the log goes on to show a recovery. It explains no failure. */
 export const OVERCOME = '(before a recovery) ';
 
-/** `excerpt` is redacted, with the most telling line last. */
+/** `excerpt` is redacted, with the likeliest explanation last. */
 export function recognise(
   excerpt: string[],
   during: Step,
   { signatures }: LogDialect,
 ): Recognition | undefined {
   const lines = excerpt.filter((line) => !line.startsWith(OVERCOME));
-  const lastWord = lines.findLast(isLastWord);
+  const fatal = lines.findLast(isFatal);
   for (const signature of signatures) {
     if (!(signature.during?.includes(during) ?? during !== 'archive')) continue;
     const line = lines.findLast((text) => matches(signature, text));
@@ -38,7 +38,7 @@ export function recognise(
     const { beside, circumstantial, vague } = signature;
     const companion = beside ? lines.findLast((text) => beside.test(text)) : line;
     if (!companion) continue;
-    if (circumstantial && lastWord && lastWord !== line && !beside?.test(lastWord)) continue;
+    if (circumstantial && fatal && fatal !== line && !beside?.test(fatal)) continue;
     return { signature, line: (vague && lines.at(-1)) || line, grounds: [companion, line] };
   }
   return undefined;

@@ -9,7 +9,7 @@ const OF_THE_STREAM =
   /^FATAL: (?:could not (?:connect to the primary|receive data from WAL|send (?:data|end-of-streaming)|start WAL streaming)|streaming replication receiver|terminating walreceiver)/;
 
 /** Whether PostgreSQL, or a tool that reads its control file, stopped with this line. */
-export function isLastWord(text: string): boolean {
+export function isFatal(text: string): boolean {
   return (
     /^(?:FATAL|PANIC): |^postgres: (?:could not|invalid)|^pg_(?:controldata|rewind): (?:error|fatal)/.test(
       text,

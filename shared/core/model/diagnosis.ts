@@ -43,7 +43,7 @@ export const databaseRef = z.object({ operator: z.string(), namespace: name, nam
 export type DatabaseRef = z.infer<typeof databaseRef>;
 
 /** A finding, with what it takes to uphold it while its evidence cannot be read. Times are in milliseconds. */
-const lastKnown = finding.pick({ cause: true, object: true, evidence: true, fix: true }).extend({
+export const lastKnown = finding.pick({ cause: true, object: true, evidence: true, fix: true }).extend({
   what: z.string(),
   stage: z.string().optional(),
   since: z.number(),
@@ -51,6 +51,8 @@ const lastKnown = finding.pick({ cause: true, object: true, evidence: true, fix:
   instance: z.string().optional(),
   /** The instance's pod, and how far that had come. */
   attempt: z.string().optional(),
+  /** The parts that were unread when it was found, and that it therefore does not rest on. */
+  foundWithout: z.array(z.string()).optional(),
   provisioning: z.boolean().optional(),
   terminal: z.enum(['job', 'data']).optional(),
   /** The database had no other copy of its data. */
@@ -66,7 +68,7 @@ export const diagnosis = z.object({
   /** Root cause first. */
   findings: z.array(finding),
   conditions: z.array(condition),
-  /** Causes that are suspected but still within their grace period. */
+  /** Causes that were seen but are still within their grace period. */
   pending: z.array(cause),
   /** Only in a stored diagnosis. It outlasts a spell of `Unknown`. */
   lastKnown: z.array(lastKnown).optional(),

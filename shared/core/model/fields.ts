@@ -78,7 +78,7 @@ export const allLabels = z.record(z.string(), z.unknown()).transform((all) =>
 /** What a user can tell pgwhy, on a database or on its Namespace. */
 export const INSTRUCTIONS = ['pgwhy.io/ignore', 'pgwhy.io/silence-until'];
 
-/** In the configuration. */
+/** A label's name, as the configuration gives it. */
 export const labelName = z.string().regex(/^[A-Za-z0-9][\w./-]{0,316}$/, 'expected the name of a label');
 export const labelSelector = z
   .record(labelName, z.string().regex(/^[\w.-]{1,63}$/, 'expected the value of a label'))

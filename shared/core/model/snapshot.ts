@@ -28,7 +28,7 @@ export const parts = z.object({
 
   /** Those that its pods and claims name. */
   nodes: z.array(node),
-  /** Its own. */
+  /** Only the database's own. */
   namespaces: z.array(namespace),
   operatorPods: z.array(pod),
   operatorDeployments: z.array(deployment),
@@ -68,7 +68,7 @@ export const observation = z.object({
     instructedAt: time.optional(),
     /** The operator's phase changed, or the roles of the pods. */
     phaseChangedAt: time.optional(),
-    /** Since when it has been both unavailable and under suspicion, without a break. */
+    /** Since when it has been unavailable with a finding or a candidate for one, without a break. */
     unservedSince: time.optional(),
     /** Since when it has been failing, or not failing, as it is now. Earlier snapshots that said so may be lost or late. */
     steadySince: time.optional(),

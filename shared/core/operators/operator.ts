@@ -64,7 +64,8 @@ export interface Operator<Own extends Snapshot = Snapshot, Config extends Operat
   /** It tells of trouble in Normal Events on the resource too. */
   reportsInNormalEvents: boolean;
   ownLog: OperatorLogFormat & {
-    /** Matches its pods' names, by which their saved logs are found. */ podName: RegExp;
+    /** Matches its pods' names, by which their saved logs are found. */
+    podName: RegExp;
   };
   conventions: Conventions;
   /** Run beside the general ones. */

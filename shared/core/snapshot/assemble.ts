@@ -21,7 +21,7 @@ export function assemble(objects: DatabaseObjects, observation: Observation): Sn
   } = operatorNamed(objects.operator);
   const own = objects.resource.metadata;
   const owned = <T extends { metadata: Metadata }>(all: T[]): T[] =>
-    byName(all.filter((object) => !belongsToNamesake(object.metadata, kind, own)));
+    byName(all.filter((object) => !belongsToPredecessor(object.metadata, kind, own)));
   const members = {
     pods: owned(objects.pods),
     jobs: owned(objects.jobs),
@@ -70,7 +70,7 @@ function byName<T extends { metadata: { name: string; uid: string } }>(all: T[])
 }
 
 /** A deleted database's objects linger until they are collected, under the same label as its successor's. */
-function belongsToNamesake(object: Metadata, resourceKind: string, resource: Metadata): boolean {
+function belongsToPredecessor(object: Metadata, resourceKind: string, resource: Metadata): boolean {
   const owner = object.ownerReferences?.find(({ kind }) => kind === resourceKind);
   return Boolean(owner?.uid) && owner?.uid !== resource.uid && !isStandIn(resource.uid);
 }

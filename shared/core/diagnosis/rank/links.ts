@@ -9,7 +9,7 @@ export interface Link {
   because: string;
   root: (candidate: Candidate, database: Database) => boolean;
   symptom: (candidate: Candidate, root: Candidate) => boolean;
-  /** Where the symptom is what hurts, the root takes its place and its urgency, in these words. */
+  /** For a root that is harmless alone: it takes over the symptom's rank and grace period, and this is its wording. */
   combined?: (root: Candidate, symptom: Candidate) => string;
 }
 

@@ -7,7 +7,7 @@ import { currentLogOf, explainLogs, isPlugin } from '../evidence.ts';
 import type { DatabaseRule } from '../rule.ts';
 import { readLog } from '../wording.ts';
 
-/** Those that say why the archive cannot be written. A full disk is what comes of that. */
+/** Whether it says why the archive cannot be written. A full disk is a result of that, not a reason. */
 export function isArchiveCause(known: { cause: Cause } | undefined): boolean {
   return Boolean(known && CAUSES[known.cause].stopsArchiving);
 }
@@ -30,7 +30,7 @@ export const archivingFailing: DatabaseRule = (database) => {
     cause: known?.cause ?? 'ArchivingFailing',
     object: database.ref,
     what: `WAL archiving fails${known ? `: ${primary?.name ?? 'the primary'} ${known.meaning}` : ''}`,
-    // A running log's last line changes too often to lead.
+    // The first piece goes into conditions, and a running log's last line changes too often for that.
     evidence: [reported, ...fromLog.evidence, ...(known ? [] : fromLog.gaps)],
     fix: [
       ...adviceFor(known, primary, database),

@@ -65,7 +65,7 @@ function hasCrashed(container: ContainerStatus, pod: Pod, now: number): boolean 
   if (exit.exitCode === 0) return isLooping(container, exit) && !isOneOff(container, pod);
   const running = container.state?.running;
   if (!running) return true;
-  // A container keeps its last exit for ever: it counts only if it began this spell and the loop has not settled.
+  // A pod's status keeps the last exit for ever. It counts only if it made the pod unready, and the new run is young.
   const beganThisSpell = instant(exit.finishedAt) >= unreadySince(pod) - MINUTE;
   return beganThisSpell && (exit.reason === 'OOMKilled' || now - instant(running.startedAt) < STABLE_RUN);
 }

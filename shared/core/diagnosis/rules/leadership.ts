@@ -1,4 +1,4 @@
-// Changes of role and of state that do not end.
+// Switchovers, failovers and other changes of state that do not finish.
 import type { DatabaseRule } from '../rule.ts';
 import { kubectl, operatorSays, readOperatorLog } from '../wording.ts';
 
@@ -41,7 +41,7 @@ export const transitionStuck: DatabaseRule = (database) => {
     since,
     allowance: limit,
     routine: true,
-    // It was meant to stop serving.
+    // A database that is going into hibernation is not meant to serve, so this is no outage.
     background: database.pause === 'Hibernated',
   };
 };

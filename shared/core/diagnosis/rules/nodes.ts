@@ -1,4 +1,4 @@
-// Instances that their node has let down.
+// Instances whose node is lost, or has evicted them.
 import type { Evidence } from '../../model/diagnosis.ts';
 import { lastSeen } from '../../model/kube-events.ts';
 import type { KubeNode, Pod } from '../../model/objects.ts';
@@ -24,7 +24,7 @@ function nodeNamed({ snapshot }: Database, name: string): KubeNode | undefined {
   return snapshot.nodes.find(({ metadata }) => metadata.name === name);
 }
 
-/** What the node's own object says against it. */
+/** What the Node object shows: that it is not ready, or does not exist. */
 function nodeTrouble(database: Database, name: string): { evidence: Evidence; since: number } | undefined {
   const node = nodeNamed(database, name);
   if (!node && database.snapshot.unread.nodes) return undefined;
@@ -85,7 +85,7 @@ export const nodeLost: InstanceRule = (instance, database) => {
   };
 };
 
-/** A zonal disk names the node that it was made for too, and does not need it. */
+/** Drivers whose volumes cannot leave their node. A zonal disk's claim names a node too, but can move to another. */
 const LOCAL_STORAGE = /^(?!.*(?:iscsi|nfs|smb|nvme-?o))(?:.*(?:local|host-?path|lvm|zfs|rawfile|directpv))/i;
 
 /** The nodes that hold the instance's local volumes. */

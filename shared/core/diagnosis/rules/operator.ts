@@ -108,7 +108,7 @@ export const operatorUnavailable: DatabaseRule = (database) => {
   const [pod] = operatorPods;
   const [deployment] = operatorDeployments;
   const object = pod ?? deployment;
-  // With neither in sight, the operator may only carry other labels.
+  // If neither a pod nor a Deployment is found, the operator may run under other labels.
   if (isRunning || !object || database.operator.suspended) return undefined;
   const { namespace, name } = object.metadata;
   const kind = pod ? 'Pod' : 'Deployment';

@@ -42,7 +42,7 @@ export const podRefused: InstanceRule = (instance, database) => {
     since: database.progressedAt,
     message: event.message,
   });
-  // It may be an old refusal of a pod that came after all, and is only being replaced.
+  // The Event may be old: the pod may have been created since, and deleted again in a rollout.
   const mayBeOver = lastSeen(event) + SECOND < instant(snapshot.witnessed.movedAt);
   return result && mayBeOver ? { ...result, grace: USAGE_LAG, inferred: true } : result;
 };
@@ -125,7 +125,7 @@ function whatIsRefused(instance: Instance, by: ObjectRef, database: Database): s
   return database.hasServed ? `the pod that sets up ${instance.name}` : 'its first pod';
 }
 
-/** Only a verdict counts. Time-outs and conflicts are left to the rule for stalls, which quotes them. */
+/** A time-out or a conflict is no refusal. Those are left to the rule for stalls, which quotes them. */
 function unknownRefusal(message: string, by: ObjectRef, database: Database): Refusal | undefined {
   const isFailure =
     /Internal error|Operation cannot be fulfilled|already exists|timeout|timed out|deadline exceeded|etcdserver|dial tcp|connection (refused|reset|lost)|too many requests|is being terminated|not yet ready|EOF$/i;

@@ -7,13 +7,20 @@ import type { Part } from '../../model/snapshot.ts';
 import { MINUTE, SECOND } from '../../text/time.ts';
 import { afterRefusal } from '../advice.ts';
 import type { Database, Instance } from '../database.ts';
-import { eventsAbout, fromOperatorLog, lastCreatedAt, startingPod, warningsAbout } from '../evidence.ts';
+import {
+  eventsAbout,
+  fromOperatorLog,
+  lastCreatedAt,
+  NOT_READ,
+  startingPod,
+  warningsAbout,
+} from '../evidence.ts';
 import { recogniseRefusal } from '../refusals.ts';
 import type { RuleResult } from '../rule.ts';
 import { kubectl, operatorSays, quote, readOperatorLog, refTo } from '../wording.ts';
 import { awaitsOperator, standingRefusal } from './refused.ts';
 
-/** Pulling a PostgreSQL image onto a fresh node. */
+/** Time to pull a PostgreSQL image onto a fresh node. */
 export const START_ALLOWANCE = 3 * MINUTE;
 /** The Job controller retries within a minute, but its Events are throttled to one in five. */
 const RETRY_ALLOWANCE = 5 * MINUTE;
@@ -37,7 +44,7 @@ export function podMissing(instance: Instance, database: Database): RuleResult |
     cause: 'InstancesNotReady',
     object: database.ref,
     what: `${instance.name} has no pod${why}`,
-    evidence: [...operatorSays(database), ...blindSpots(database)],
+    evidence: [...operatorSays(database), ...unreadParts(database)],
     fix: [readOperatorLog(database)],
     since: database.progressedAt,
     provisioning: true,
@@ -64,7 +71,7 @@ export function stalled(instance: Instance, database: Database): RuleResult | un
       ...common,
       object: refTo('Pod', pod),
       what: `pod ${pod.metadata.name} does not start`,
-      evidence: [...warningsAbout(pod, database), ...operatorSays(database), ...blindSpots(database)],
+      evidence: [...warningsAbout(pod, database), ...operatorSays(database), ...unreadParts(database)],
       fix: [
         {
           text: 'See what the pod is waiting for.',
@@ -87,7 +94,7 @@ export function stalled(instance: Instance, database: Database): RuleResult | un
       evidence: [
         ...(refusal && !isLifted ? [quote(refusal)] : []),
         ...operatorSays(database),
-        ...blindSpots(database),
+        ...unreadParts(database),
       ],
       fix: [{ text: 'See what the Job is waiting for.', command: kubectl(database, `describe job ${name}`) }],
       ...(isLifted && { since: Math.max(common.since, lastSeen(refusal)), allowance: RETRY_ALLOWANCE }),
@@ -98,7 +105,7 @@ export function stalled(instance: Instance, database: Database): RuleResult | un
     ...common,
     object: database.ref,
     what: `${database.statefulSet ? 'its StatefulSet' : 'the operator'} does not create ${next?.kind === 'Job' ? `the Job for ${instance.name}` : `${next?.kind ?? 'Pod'} ${next?.name ?? instance.name}`}, and nothing says why`,
-    evidence: [...operatorSays(database), ...blindSpots(database)],
+    evidence: [...operatorSays(database), ...unreadParts(database)],
     fix: [
       {
         ...readOperatorLog(database),
@@ -144,14 +151,14 @@ function withOperatorLog(result: RuleResult, instance: Instance, database: Datab
   };
 }
 
-function blindSpots({ snapshot }: Database): Evidence[] {
+function unreadParts({ snapshot }: Database): Evidence[] {
   return (['events', 'quotas', 'claims'] satisfies Part[]).flatMap((part) => {
     const reason = snapshot.unread[part];
     return reason
       ? [
           {
             source: `The namespace's ${part}`,
-            text: `not read, so the cause may be more specific: ${reason}`,
+            text: `${NOT_READ}${reason}`,
           },
         ]
       : [];

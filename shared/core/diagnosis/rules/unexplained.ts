@@ -109,7 +109,7 @@ function notReady(instance: Instance, pod: Pod, database: Database): RuleResult 
   const steps = preparing ? [database.hasServed ? ('clone' as const) : database.origin] : [];
   const explanation = explainLogs(database, log ? [log] : [], ...steps, 'run');
   const { evidence, gaps, logs } = explanation;
-  // Whether there is a leader is read from the labels. A log may be behind them.
+  // The pods' labels say whether there is a leader. A log line about that may be out of date.
   const known = explanation.known?.cause === 'NoLeader' ? undefined : explanation.known;
   if (!known && roleless && database.leaderlessSince !== undefined && !preparing) return undefined;
 
@@ -129,7 +129,7 @@ function notReady(instance: Instance, pod: Pod, database: Database): RuleResult 
     cause: known?.cause ?? 'InstancesNotReady',
     object: refTo('Pod', pod),
     what: `${name} ${known?.meaning ?? (isStopping ? 'does not finish stopping' : 'is not ready')}`,
-    // An unrecognised line of a running container changes too often to lead.
+    // The first piece goes into conditions, and an unrecognised line of a running log changes too often for that.
     evidence: known ? [...evidence, status] : [status, ...warningsAbout(pod, database), ...evidence, ...gaps],
     fix: [
       ...adviceFor(known, instance, database),

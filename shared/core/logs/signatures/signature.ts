@@ -18,11 +18,11 @@ export interface Signature {
   meaning: string;
   /** A fix more specific than the cause's own. It names no operator's field and is safe in every context. */
   advice?: string;
-  /** What the container must have been step for the line to mean this. By default, anything but `archive`. */
+  /** What the container must have been doing for the line to mean this. By default, anything but `archive`. */
   during?: Step[];
   /** A server can live through this, so it explains nothing when PostgreSQL died with other words. */
   circumstantial?: true;
-  /** The line says only which step failed, so the most telling line is quoted in its place. */
+  /** The line says only which step failed, so the likeliest explanation is quoted in its place. */
   vague?: true;
 }
 

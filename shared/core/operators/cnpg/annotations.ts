@@ -2,7 +2,7 @@
 export const ANNOTATIONS = {
   /** On a pod: has CloudNativePG delete the instance's volumes. */
   unrecoverable: 'alpha.cnpg.io/unrecoverable',
-  /** Beside that, when pgwhy wrote it. */
+  /** On the same pod: shows that pgwhy asked, and until when. */
   marker: 'pgwhy.io/rebuild',
   request: 'pgwhy.io/rebuild-request',
   optIn: 'pgwhy.io/auto-rebuild',

@@ -15,7 +15,7 @@ export function methodOf({ spec }: { spec: { method?: string | null } }): string
 const UNFINISHED_KEPT = 3;
 
 /** Out of perhaps hundreds: the newest success and failure of each method, and a few that have not finished. */
-export function tellingBackups(all: Backup[]): Backup[] {
+export function relevantBackups(all: Backup[]): Backup[] {
   const oldestFirst = all.toSorted(
     (a, b) => createdAt(a) - createdAt(b) || a.metadata.name.localeCompare(b.metadata.name),
   );

@@ -1,4 +1,4 @@
-// States that someone asked for.
+// Hibernation, fencing and other states that someone asked for.
 import type { Pod } from '../../model/objects.ts';
 import { conditionOf } from '../../model/pods.ts';
 import type { Database, Instance } from '../../diagnosis/database.ts';

@@ -4,7 +4,7 @@ import type { Snapshot } from '../../model/snapshot.ts';
 import { dialectOf } from '../../logs/signatures.ts';
 import type { Operator } from '../operator.ts';
 import { ANNOTATIONS } from './annotations.ts';
-import { tellingBackups } from './backups.ts';
+import { relevantBackups } from './backups.ts';
 import { instructions } from './intent.ts';
 import { managerLogs } from './logs.ts';
 import { model, showsNone } from './model.ts';
@@ -28,7 +28,7 @@ export const cnpg: Operator<CnpgSnapshot> = {
       schema: backup,
       // A Pooler and a Database name their cluster in the same way.
       looksLike: (has) => has('cluster') && !['schedule', 'pgbouncer', 'name'].some(has),
-      select: tellingBackups,
+      select: relevantBackups,
     },
     schedules: { ...SCHEDULES, schema: schedule, looksLike: (has) => has('cluster') && has('schedule') },
   },

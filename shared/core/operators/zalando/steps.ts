@@ -1,4 +1,4 @@
-// What the operator's own Events say that it is step, or could not do. Its status shows neither.
+// What the operator's own Events say that it is doing, or could not do. Its status shows neither.
 import { isAbout, lastSeen } from '../../model/kube-events.ts';
 import type { KubeEvent } from '../../model/objects.ts';
 import type { OperatorWarning } from '../../diagnosis/database.ts';

@@ -1,0 +1,49 @@
+// A finding is upheld only for want of evidence that it rests on, and that is wanted now.
+import { diagnose } from '../../shared/core/diagnose.ts';
+import { configSchema } from '../../shared/platform/config/schema.ts';
+import * as make from '../harness/support/objects.ts';
+import { ago, World } from '../harness/support/world.ts';
+
+const settings = configSchema.parse({});
+
+async function causesAround(world, change, options = {}) {
+  const before = diagnose(await world.observe(options), settings);
+  change();
+  const after = diagnose(await world.observe(options), settings, before.lastKnown());
+  return [before, after].map(({ diagnosis }) => diagnosis.findings[0]?.cause ?? diagnosis.health);
+}
+
+test('a replica that is being copied afresh is not still called damaged', async () => {
+  const world = World.serving({ instances: 2 });
+  world.pods[1].status = make.crashLooping({ at: ago(30) });
+  world.logs['pg-2'] = make.LOST_CONTROL_FILE;
+  const causes = await causesAround(world, () => {
+    world.remove(world.pods[1]);
+    world.attempt(make.running('join', ago(1)), 1, world.add(make.job(world.cluster, 'pg-2', 'join'), {}, 1));
+  });
+  expect(causes).toEqual(['DataDirectoryDamaged', 'Progressing']);
+});
+
+test('a log that was never read upholds nothing', async () => {
+  const world = World.serving();
+  world.pods[0].status = make.running('postgres', ago(30), { ready: false });
+  const causes = await causesAround(world, () => (world.pods[0].status = make.crashLooping({ at: ago(1) })));
+  expect(causes).toEqual(['InstancesNotReady', 'CrashLoop']);
+});
+
+test('a finding that was made without Backups ends without them', async () => {
+  const world = World.serving();
+  const head = {
+    apiVersion: 'postgresql.cnpg.io/v1',
+    kind: 'ScheduledBackup',
+    metadata: { namespace: 'db', name: 'nightly' },
+  };
+  const { status } = world.add(
+    { ...head, spec: { cluster: { name: 'pg' } } },
+    { nextScheduleTime: ago(600) },
+  );
+  const causes = await causesAround(world, () => (status.nextScheduleTime = ago(-600)), {
+    unread: { backups: 'forbidden' },
+  });
+  expect(causes).toEqual(['BackupOverdue', 'Healthy']);
+});
