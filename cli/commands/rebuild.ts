@@ -22,7 +22,7 @@ import {
 } from '../../shared/core/rebuild/candidate.ts';
 import { PATIENCE, requestOn } from '../../shared/core/rebuild/consent.ts';
 import { failing, GUARDS, runGuards } from '../../shared/core/rebuild/guards.ts';
-import { doubtAbout } from '../../shared/core/rebuild/unique-data.ts';
+import { riskOfUniqueData } from '../../shared/core/rebuild/unique-data.ts';
 import { clip, plain } from '../../shared/core/text/plain.ts';
 import { formatDuration, timestamp } from '../../shared/core/text/time.ts';
 import { follow, type FollowTimeouts } from '../follow.ts';
@@ -45,7 +45,7 @@ export async function rebuildCommand(options: RebuildOptions, pod: string): Prom
 
   const paint = painterFor(process.stdout);
   const discardsCommits = options.discardDivergedCommits;
-  const loss = discardsCommits ? doubtAbout(candidate) : undefined;
+  const loss = discardsCommits ? riskOfUniqueData(candidate) : undefined;
   const checks = runGuards(GUARDS, { ...candidate, discardsCommits });
   for (const { name, claim, objection } of checks)
     if (loss && !objection && name === 'no-unique-data')

@@ -80,7 +80,7 @@ export const LIMITS: Guard<Application>[] = [
   ['no-repeat', 'It is not a replacement that failed the same way', noRepeat],
 ];
 
-/** Keeps the ledger well within a DynamoDB item. */
+/** Keeps the stored rebuilds well within a DynamoDB item. */
 const MOST_KEPT = 200;
 
 export function worthKeeping(

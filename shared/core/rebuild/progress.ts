@@ -57,7 +57,7 @@ export function advance(rebuild: Rebuild, context: RebuildContext): Step {
   if (!found || abandoned) return { rebuild: { ...rebuild, asking: undefined, abandoned }, news: [] };
   const { discardsCommits, followedPromotion } = rebuild;
   const brokenSince = Math.min(found.brokenSince, rebuild.brokenSince);
-  return pursue(rebuild, { ...found, brokenSince, discardsCommits, followedPromotion });
+  return askOrHold(rebuild, { ...found, brokenSince, discardsCommits, followedPromotion });
 }
 
 function reasonToAbandon(
@@ -83,7 +83,7 @@ function reasonToAbandon(
     : 'the request was taken back';
 }
 
-function pursue(rebuild: Rebuild, candidate: RebuildCandidate): Step {
+function askOrHold(rebuild: Rebuild, candidate: RebuildCandidate): Step {
   const {
     instance: { pod, name },
     database,

@@ -17,14 +17,14 @@ export function uniqueDataObjection(candidate: RebuildCandidate): string | undef
   // The primary may be the wrong one of the two, so no flag gives this volume up.
   if (logLinesOf(candidate).some((line) => OTHER_DATABASE.test(line)))
     return `${name} holds another database than the primary, so a person must decide which to keep`;
-  const doubt = candidate.discardsCommits ? undefined : doubtAbout(candidate);
+  const risk = candidate.discardsCommits ? undefined : riskOfUniqueData(candidate);
   return (
-    doubt &&
-    `${name} may hold the only copy of some commits, since ${doubt}. Save its volume; only a person can give it up, with pgwhy rebuild ${DISCARD_FLAG}`
+    risk &&
+    `${name} may hold the only copy of some commits, since ${risk}. Save its volume; only a person can give it up, with pgwhy rebuild ${DISCARD_FLAG}`
   );
 }
 
-export function doubtAbout(candidate: RebuildCandidate): string | undefined {
+export function riskOfUniqueData(candidate: RebuildCandidate): string | undefined {
   const { cluster, instance, followedPromotion, settings } = candidate;
   const { currentPrimaryTimestamp, timelineID, instancesReportedState } = cluster.status;
 
