@@ -171,6 +171,7 @@ export class World {
     return {
       ...diagnosis,
       ...rest,
+      lastKnown: rest.lastKnown(),
       ...Object.fromEntries(
         diagnosis.conditions.map(({ type, status, reason }) => [type, `${status}/${reason}`]),
       ),
