@@ -163,6 +163,13 @@ describe.each(EVIDENCE)('without %s', (kind) => {
   });
 });
 
+test.each(cases)('%s is still remembered after a spell without its pods', (_, snapshot) => {
+  const before = after(undefined, snapshot);
+  const blind = after(before, without('pods', snapshot));
+  for (const kind of ['backups', 'logs', 'events', 'nodes'])
+    expectNoLoss(before, after(blind, without(kind, snapshot)));
+});
+
 test('nor is anything lost as one gap follows another, and all is as before once they close', () => {
   const anyCase = fc.constantFrom(
     ...cases.map(([name, snapshot]) => ({ snapshot, [fc.toStringMethod]: () => name })),

@@ -113,6 +113,15 @@ test.each([
     (it) => (it.spec.postgresql = { synchronous: { number: 2, dataDurability: 'preferred' } }),
   ],
   ['an operator that is newer than the pods', (it) => (it.version('1.27.0'), it.operator('1.29.0'))],
+  [
+    'an affinity term that cannot be read',
+    (it) =>
+      (it.spec.affinity = {
+        additionalPodAffinity: {
+          requiredDuringSchedulingIgnoredDuringExecution: [{ namespaces: ['${NAMESPACE}'] }],
+        },
+      }),
+  ],
   ['a fence that was lifted', (it) => it.annotate({ 'cnpg.io/fencedInstances': '[]' })],
 ])('a replica may be rebuilt with %s', async (_, change) => {
   expect(await objectors(change)).toEqual([]);

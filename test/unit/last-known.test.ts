@@ -47,3 +47,42 @@ test('a finding that was made without Backups ends without them', async () => {
   });
   expect(causes).toEqual(['BackupOverdue', 'Healthy']);
 });
+
+test('archiving recovers although a field of the status has never been readable', async () => {
+  const world = World.serving();
+  const archiving = {
+    type: 'ContinuousArchiving',
+    status: 'False',
+    message: 'exit status 4',
+    lastTransitionTime: ago(60),
+  };
+  world.cluster.status.conditions = [archiving, { status: 'True' }];
+  expect(await causesAround(world, () => (archiving.status = 'True'))).toEqual([
+    'ArchivingFailing',
+    'Healthy',
+  ]);
+});
+
+test('a later Backup ends a failed one although the schedules cannot be read', async () => {
+  const world = World.serving();
+  const backup = (name, status, age) =>
+    world.add(
+      {
+        apiVersion: 'postgresql.cnpg.io/v1',
+        kind: 'Backup',
+        metadata: { namespace: 'db', name },
+        spec: { cluster: { name: 'pg' } },
+      },
+      status,
+      age,
+    );
+  backup('first', { phase: 'failed', error: 'exit status 1' }, 30);
+  const before = await world.look();
+  backup('second', { phase: 'completed' }, 5);
+  const { diagnosis } = diagnose(
+    await world.observe({ unread: { schedules: 'forbidden' } }),
+    settings,
+    before.lastKnown,
+  );
+  expect([before.verdict, diagnosis.health]).toEqual(['Degraded/BackupFailed', 'Healthy']);
+});

@@ -87,3 +87,10 @@ test.each([
   'password_encryption=md5',
   'Basic authentication is not supported',
 ])('%j holds no secret', (text) => expect(redact(text)).toBe(plain(text)));
+
+test.each(['ExpiredSekret', 'InvalidHorse', 'MissingYou'])(
+  'the password %s is not taken for the code of an error',
+  (password) => {
+    expect(redact(`password: ${password}`)).toBe('password: [redacted]');
+  },
+);

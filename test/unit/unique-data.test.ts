@@ -122,3 +122,11 @@ test('a promotion whose time cannot be read stops a rebuild', async () => {
     Object.assign(status, { timelineID: undefined, currentPrimaryTimestamp: 'noon' });
   expect(await objectors(WAL_REMOVED, { change })).toEqual(['readable']);
 });
+
+test('a replica that was rewound, and then followed the primary, is rebuilt', async () => {
+  const rewind = ['servers diverged at WAL location 0/5000000 on timeline 1', 'Done!'].map((line) =>
+    program('pg_rewind', `pg_rewind: ${line}`),
+  );
+  expect(await objectors([...rewind, WAL_REMOVED].join('\n'))).toEqual([]);
+  expect(await objectors([rewind[0], WAL_REMOVED].join('\n'))).toEqual(['no-unique-data']);
+});

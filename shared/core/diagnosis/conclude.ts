@@ -61,6 +61,11 @@ export function conclude(
     evidence: index === 0 ? [...evidence, ...unreadFieldsOf(database)] : evidence,
     fix: suggestions.find(({ candidate }) => candidate === reported[index])?.fix ?? fix,
   }));
+  // Without the pods there are no findings, but what does not rest on them must not be forgotten.
+  const isRemembered = (candidate: Candidate): boolean =>
+    due.includes(candidate) ||
+    candidate.recalled !== undefined ||
+    (Boolean(candidate.background) && !candidate.advisory && candidate.dueAt <= database.now);
   const logs = candidates.flatMap((candidate) =>
     (candidate.logs ?? []).filter((log) => logWantedAt(candidate, log) <= database.now),
   );
@@ -100,11 +105,7 @@ export function conclude(
       )
       .map((log) => ({ ...log, dialect: database.logs })),
     wantsOperatorLog,
-    lastKnown: () =>
-      lastKnownOf(
-        candidates.filter((candidate) => candidate.recalled ?? due.includes(candidate)),
-        database,
-      ),
+    lastKnown: () => lastKnownOf(candidates.filter(isRemembered), database),
     inferred: due.some(({ inferred }) => inferred),
     recheckAt: rechecks.length > 0 ? Math.min(...rechecks) : undefined,
   };

@@ -29,7 +29,10 @@ export function lastKnownOf(due: Candidate[], database: Database): LastKnown[] {
         ...candidate,
         instance: instance?.name,
         attempt: instance && attemptOf(instance),
-        foundWithout: Object.keys(database.snapshot.unread),
+        foundWithout: [
+          ...Object.keys(database.snapshot.unread),
+          ...(lacksStatus(database.snapshot) ? ['fields'] : []),
+        ],
         wasLastCopy: last.includes(candidate),
       })
     );
@@ -138,7 +141,7 @@ function sourcesOf({ cause, object, evidence, background }: LastKnown, { kinds }
     if (source.startsWith("The operator's log")) return ['operatorLog'];
     return source.startsWith('Event ') ? ['events'] : partsOfKind(/(\w+)\//.exec(source)?.[1]);
   });
-  const own = background ? [] : INSTANCE_PARTS;
+  const own = background ? ['pods'] : INSTANCE_PARTS;
   return [
     ...new Set<Source>([
       ...quoted,
@@ -167,10 +170,19 @@ function isUnread(source: Source, current: Candidate | undefined, { snapshot, no
         current?.operatorLogAt !== undefined && Boolean(!snapshot.operatorLog || snapshot.operatorLog.unread)
       );
     case 'fields':
-      return snapshot.resource.unreadFields?.some(({ path }) => path.startsWith('status')) ?? false;
+      return lacksStatus(snapshot);
     default:
       return snapshot.unread[source] !== undefined;
   }
+}
+
+/** Whether a part of the status in which an operator reports trouble could not be read. */
+function lacksStatus({ resource }: Snapshot): boolean {
+  return (
+    resource.unreadFields?.some(({ path }) =>
+      /^status(?:$|\.(?:conditions|phase|certificates))/.test(path),
+    ) ?? false
+  );
 }
 
 function isOver(
@@ -178,15 +190,17 @@ function isOver(
   instance: Instance | undefined,
   unread: Source[],
   current: Candidate | undefined,
-  { now, snapshot, lastBackup, instances, serving, wanted }: Database,
+  { now, snapshot, kinds, lastBackup, instances, serving, wanted }: Database,
 ): boolean {
   if (now >= (known.until ?? Infinity)) return true;
-  if (known.background)
+  if (known.background) {
+    const hasSucceededSince = !lastBackup?.failure && (lastBackup?.succeededAt ?? 0) > known.since;
+    const isSeenOver = !current && !unread.some((source) => kinds[source]?.kind === known.object.kind);
     return (
-      known.object.kind.endsWith('Backup') &&
-      !lastBackup?.failure &&
-      (lastBackup?.succeededAt ?? 0) > known.since
+      (known.object.kind.endsWith('Backup') && hasSucceededSince) ||
+      (known.object.kind === 'Backup' && isSeenOver)
     );
+  }
   if (snapshot.unread.pods) return false;
   if (!instance) return !current && serving && instances.filter(({ ready }) => ready).length >= wanted;
   const hasMovedOn = known.attempt !== undefined && known.attempt !== attemptOf(instance);

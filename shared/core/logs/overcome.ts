@@ -3,6 +3,7 @@ import { CAUSES, type Cause } from '../model/causes.ts';
 import type { LogDialect, Recovery } from './dialect.ts';
 import type { LogLine } from './parse.ts';
 import { matches } from './recognise.ts';
+import { REWOUND } from './signatures/data.ts';
 
 export const RECOVERIES: Recovery[] = [
   { pattern: /^LOG: database system is ready to accept connections/, ends: { allBut: [] } },
@@ -12,7 +13,7 @@ export const RECOVERIES: Recovery[] = [
     // The postmaster can announce this after the startup process has already said why it dies.
     unlessFollowedBy: /^LOG: startup process \(PID/,
   },
-  { pattern: /^pg_rewind: (?:Done!|no rewind required)/, ends: { only: ['TimelineDiverged'] } },
+  { pattern: REWOUND, ends: { only: ['TimelineDiverged'] } },
   { pattern: /^pg_basebackup: initiating base backup/, ends: { only: ['CloneFailed', 'NetworkBlocked'] } },
   { pattern: /^LOG: restored log file /, ends: { only: ['NetworkBlocked', 'ObjectStoreAccessFailed'] } },
   // A reload that is refused leaves the server running on its old settings.

@@ -40,10 +40,13 @@ export function objections(checks: Check[]): string {
     .join('; ');
 }
 
+/** No guard reads these. */
+const UNGUARDED_FIELDS = /^spec\.(?:affinity|resources)\./;
+
 function readable({ database: { snapshot }, instance }: RebuildCandidate): Objection {
   const part = (['pods', 'claims', 'jobs'] as const).find((each) => snapshot.unread[each]);
   if (part) return `the ${part} could not be read`;
-  const [field] = snapshot.resource.unreadFields ?? [];
+  const field = snapshot.resource.unreadFields?.find(({ path }) => !UNGUARDED_FIELDS.test(path));
   if (field) return `${field.path} of the Cluster could not be read`;
   const log = snapshot.logs.find(({ pod, unread }) => pod === instance.name && unread);
   return log && `the log of ${log.pod} could not be read`;

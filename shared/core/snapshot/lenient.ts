@@ -26,8 +26,9 @@ export function parseLeniently<Schema extends z.ZodType<object>>(
         path: redact(path, 200),
         reason: redact(reason, 200),
       }));
-      // Short paths first, since they stand for the most.
-      const unreadFields = listed.sort((a, b) => a.path.length - b.path.length).slice(0, MOST_LISTED);
+      // Those nearest the top first, since they stand for the most.
+      const depthOf = ({ path }: UnreadField): number => path.split('.').length;
+      const unreadFields = listed.sort((a, b) => depthOf(a) - depthOf(b)).slice(0, MOST_LISTED);
       return { ...data, unreadFields: unread.size > 0 ? unreadFields : undefined };
     }
     rest = structuredClone(rest);

@@ -11,6 +11,7 @@ export const FORKED = anyOf(
 );
 export const OTHER_SYSTEM =
   /database system identifier differs between|source and target clusters are from different systems/;
+export const REWOUND = /^pg_rewind: (?:Done!|no rewind required)/;
 export const REWIND_ERROR = /pg_rewind: (?:error|fatal): /;
 export const REWIND_FAILED =
   /Failed to execute pg_rewind|executing pg_rewind|Failed to rewind from healthy (?:primary|master)/;
