@@ -1,4 +1,4 @@
-import { diagnosisSchema } from '../../shared/platform/config/diagnosis.ts';
+import { loadConfig } from '../../shared/platform/config/load.ts';
 import { isFailing, pathOf } from '../../shared/core/model/diagnosis.ts';
 import { UserError } from '../../shared/core/model/errors.ts';
 import type { Snapshot } from '../../shared/core/model/snapshot.ts';
@@ -10,6 +10,7 @@ import { withKubectlFlags } from '../output/commands.ts';
 import { worstFirst } from '../output/fleet.ts';
 import { reportAsMarkdown } from '../output/markdown.ts';
 import { clusterAsText, fleetAsText } from '../output/text.ts';
+import { asYaml } from '../output/yaml.ts';
 import { examinationReport, type ClusterReport, type Report, type SnapshotSource } from '../report.ts';
 
 interface DiagnoseOptions extends CommonOptions {
@@ -19,11 +20,7 @@ interface DiagnoseOptions extends CommonOptions {
 }
 
 export async function diagnoseCommand(options: DiagnoseOptions, name: string | undefined): Promise<number> {
-  // Loading a YAML parser and the whole schema is a good part of a short run.
-  const config =
-    options.config === undefined
-      ? diagnosisSchema.parse({}, { jitless: true })
-      : await (await import('../../shared/platform/config/load.ts')).loadConfig(options.config);
+  const config = await loadConfig(options.config);
   if (options.at !== undefined && !options.filename)
     throw new UserError('--at works only with -f: a live look is always at the present');
   const source = options.filename
@@ -34,7 +31,7 @@ export async function diagnoseCommand(options: DiagnoseOptions, name: string | u
   const examined = await Promise.all(snapshots.map((snapshot) => examine(snapshot, source.reader, config)));
   const reports = examined.map(examinationReport);
   const clusters = reports.map((report) => withKubectlFlags(options, report)).sort(worstFirst);
-  const rendered = await render(
+  const rendered = render(
     { apiVersion: 'pgwhy/v1', observedAt: source.observedAt, clusters },
     options.output,
     clusters.length > 1 || (options.allNamespaces === true && name === undefined),
@@ -84,9 +81,9 @@ function choose(source: SnapshotSource, options: DiagnoseOptions, name: string |
   throw new UserError(`no database ${name ? `named ${name} ` : ''}${where}`);
 }
 
-async function render(report: Report, format: DiagnoseOptions['output'], isFleet: boolean): Promise<string> {
+function render(report: Report, format: DiagnoseOptions['output'], isFleet: boolean): string {
   if (format === 'json') return JSON.stringify(report, null, 2);
-  if (format === 'yaml') return (await import('../output/yaml.ts')).asYaml(report);
+  if (format === 'yaml') return asYaml(report);
   const [first] = report.clusters;
   if (!first) return '';
   if (format === 'markdown') return reportAsMarkdown(report, isFleet);
