@@ -58,6 +58,7 @@ describe('diagnose from files', () => {
       'summary',
       'evidence',
       'fix',
+      'ranking',
     ]);
     expect(
       parse((await pgwhy(['diagnose', '-f', QUOTA, '-oyaml'])).stdout, { schema: YAML11_SCHEMA }),
