@@ -3,7 +3,7 @@ import { CORE_SCHEMA, dump, loadAll, mergeTag } from 'js-yaml';
 /** Times stay strings, as Kubernetes has them. */
 const schema = CORE_SCHEMA.withTags(mergeTag);
 
-export const parseAll = (text, options = {}): any[] => loadAll(text, { schema, ...options });
+export const parseAll = (text, options = {}) => loadAll(text, { schema, ...options });
 
 export function parse(text, options = {}) {
   const [document = null, ...others] = parseAll(text, options);
