@@ -241,7 +241,7 @@ export class Tracker {
     if (failures[0]) throw new Unreachable(messageOf(failures[0].error));
     const live = catalog.objectsOf(keyOf(cached.operator, namespace, name));
     if (live?.objects.resource.metadata.uid !== uid) return undefined;
-    const fresh = Object.entries(live.objects).filter(([slot]) => wants({ slot: slot as Source['slot'] }));
+    const fresh = Object.entries(live.objects).filter(([slot]) => wants({ slot }));
     return this.#assemble({ ...cached, ...Object.fromEntries(fresh) }, { ...unread, ...live.unread });
   }
 

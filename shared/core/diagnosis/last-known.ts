@@ -1,7 +1,7 @@
 // A finding stands for as long as the evidence that it rests on cannot be read, unless other evidence shows it over.
 import { CAUSES, type Cause } from '../model/causes.ts';
 import { lastKnown, type Diagnosis, type LastKnown } from '../model/diagnosis.ts';
-import type { Part } from '../model/snapshot.ts';
+import type { Part, Snapshot } from '../model/snapshot.ts';
 import { lastCopies } from './conditions.ts';
 import type { Database, Instance } from './database.ts';
 import { NOT_READ, startingPod } from './evidence.ts';

@@ -7,7 +7,8 @@ import { parseLeniently } from './lenient.ts';
 import { kindOf } from './parts.ts';
 import { schemaOf } from './schema.ts';
 
-export type Slot = Part | 'resource';
+/** A part, or `resource`. */
+export type Slot = Part;
 export type Trimmed = Resource | Parts[keyof Parts][number];
 
 const digests: Partial<Record<Part, (raw: RawObject) => unknown>> = {
