@@ -6,7 +6,7 @@ export default {
   globalSetup: '<rootDir>/test/harness/support/setup.js',
   globalTeardown: '<rootDir>/test/harness/support/teardown.js',
   reporters: ['default', '<rootDir>/test/harness/support/skip-reporter.js'],
-  // Lab suites mostly wait, and each has a control plane of about 550 MB.
-  maxWorkers: 3,
+  // Each lab suite has a control plane of its own, and a third one at once starves the others on two cores.
+  maxWorkers: 2,
   testTimeout: 120_000,
 };

@@ -4,9 +4,10 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import fc from 'fast-check';
 import { savedSource } from '../../cli/dump/source.ts';
-import { configSchema } from '../../shared/platform/config/schema.ts';
+import { examinationReport } from '../../cli/report.ts';
 import { examine } from '../../shared/core/examine.ts';
 import { trimPart, trimResource } from '../../shared/core/snapshot/trim.ts';
+import { configSchema } from '../../shared/platform/config/schema.ts';
 import { pgwhy, ROOT } from '../harness/support/cli.ts';
 import { logLine, waiting } from '../harness/support/objects.ts';
 import { plantings } from '../harness/support/secrets.ts';
@@ -65,9 +66,9 @@ describe('names that look like secrets', () => {
     const folder = save(filesOf(name).map((file) => file.map(rename)));
     const source = await savedSource([folder], Date.parse(expected[name].at), settings.operators);
     const reports = await Promise.all(
-      source.snapshots.map((snapshot) => examine(snapshot, source, settings)),
+      source.snapshots.map((snapshot) => examine(snapshot, source.reader, settings)),
     );
-    return reports.map(({ report }) => report);
+    return reports.map(examinationReport);
   }
 
   test.each(Object.keys(expected))('change nothing else in the diagnosis of %s', async (name) => {

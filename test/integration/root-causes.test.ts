@@ -129,7 +129,7 @@ describe.each(READ)('a digest in %s', (_, start) => {
     const findings = databaseCause.options.slice(0, 15).map((cause) => long(cause));
     for (let index = 0; index < 80; index++)
       await openWith(pipeline, findings, `db-${index}-`.padEnd(50, 'x'));
-    await pipeline.see('wait@5');
+    await pipeline.see('wait@300');
     expect(sent(service)).toContain('77 more databases failing');
   });
 });

@@ -1,7 +1,17 @@
 // The schemas of a snapshot and its parts, with what the operators add to Kubernetes' objects.
 import * as z from 'zod';
 import { only } from '../model/fields.ts';
-import { claim, job, KEPT_KEYS, metadata, pod } from '../model/objects.ts';
+import {
+  claim,
+  deployment,
+  job,
+  KEPT_KEYS,
+  metadata,
+  pod,
+  quota,
+  revision,
+  statefulSet,
+} from '../model/objects.ts';
 import { observation, parts, type Part, type Snapshot } from '../model/snapshot.ts';
 import type { Operator } from '../operators/operator.ts';
 import { OPERATORS } from '../operators/operators.ts';
@@ -29,6 +39,10 @@ const schemas: Partial<Record<Part, z.ZodType>> = {
   pods: operatorsPod,
   operatorPods: operatorsPod,
   jobs: job.extend({ ...labelled, spec: job.shape.spec.extend({ template }) }),
+  statefulSets: statefulSet.extend(labelled),
+  revisions: revision.extend(labelled),
+  quotas: quota.extend(labelled),
+  operatorDeployments: deployment.extend(labelled),
   claims: claim.extend(annotated([...KEPT_KEYS.claimAnnotations, ...keys('claimAnnotations')])),
   ...Object.fromEntries(
     OPERATORS.flatMap(({ ownParts = {} }) =>

@@ -62,12 +62,12 @@ const OTHERS = {
     const crowd = await episode.several(12);
     const other = await episode.serving('pg', {}, await episode.addNamespace());
     const hung = new Set();
-    let [givenUp, hasWaited] = [0, undefined];
+    let [wereQueued, hasWaited] = [undefined, undefined];
     function hang(request, response) {
-      // It has waited if it comes after all the others, and only when one of them has made room.
-      if (isLogIn(other.namespace, request)) hasWaited ??= hung.size === crowd.length && givenUp > 0;
+      // It has waited if it comes after all the others, some of which still stood in the queue at the first time-out.
+      if (isLogIn(other.namespace, request)) hasWaited ??= hung.size === crowd.length && wereQueued === true;
       if (!isLogIn(crowd[0].namespace, request)) return false;
-      response.on('close', () => givenUp++);
+      response.on('close', () => (wereQueued ??= hung.size < crowd.length));
       return hung.add(request.path);
     }
     await episode.intercepting(hang, async () => {
