@@ -144,7 +144,8 @@ export function storeContract(open) {
         };
         await Promise.all([worker(), worker()]);
         const [stored] = await collect(store.databases.all(here));
-        expect(stored.diagnosis).toEqual(diagnose(snapshots[4], config).diagnosis);
+        const { diagnosis, lastKnown } = diagnose(snapshots[4], config);
+        expect(stored.diagnosis).toEqual({ ...diagnosis, lastKnown: lastKnown() });
       }),
       { seed: 1, numRuns: 25 },
     );
