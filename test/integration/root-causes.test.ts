@@ -209,7 +209,9 @@ test('a cause that is added to a member of a digest is told once', async () => {
 test('what was stored with one finding each is not announced again, and only a hidden cause is told', async () => {
   const { pipeline, heard } = await listen();
   // Down: a, b and, in the digest, e. Degraded: pg, whose archiving fails too, and d in the digest.
-  const stored = JSON.parse(readFileSync(new URL('stored-incidents.json', import.meta.url), 'utf8'));
+  const stored = JSON.parse(
+    readFileSync(new URL('../fixtures/format-1/incidents.json', import.meta.url), 'utf8'),
+  );
   for (const [table, key, value] of stored) await pipeline.store[table].put('lab', key, value, 0);
   for (const [table, key, { incidents }] of stored) {
     if (table !== 'databases') continue;
