@@ -52,7 +52,9 @@ describe('Teams', () => {
       dueEvents.push({ source: `pgwhy.site.${site}`, 'detail-type': 'incident.opened', detail });
     }
     const receiver = createReceiver(config.receivers.teams, { senders: 0 });
-    await Promise.all(dueEvents.map((event) => notifyHandler({ ...notifier, receiver }, exclusively())(event)));
+    await Promise.all(
+      dueEvents.map((event) => notifyHandler({ ...notifier, receiver }, exclusively())(event)),
+    );
     expect(teams.cards).toHaveLength(25);
   });
 
