@@ -19,7 +19,7 @@ const OPENING = new RegExp(OPENINGS.join('|'), 'iy');
 
 /** The codes of cloud APIs and the classes of exceptions, such as AccessDenied and botocore.exceptions.ClientError. */
 const CODE =
-  /(?:[a-z.]{1,60}\.)?(?:(?:[A-Z][A-Za-z3]{1,50})?(?:Denied|Error|Err|Exception|Failed|Failure|NotFound|Mismatch|NotMatch|Malformed|Skewed|Disabled|Exceeded|Unavailable|Redirect)|(?:Invalid|Expired|NoSuch|Missing|Illegal)[A-Za-z]{0,30}(?:Token|Key|Id|Bucket|Region|Request|Argument|Info|Length|Constraint|Credentials|Signature)|NoCredentialProviders|Throttling|SlowDown|AADSTS\d{1,9}|invalid_(?:grant|client|request|token))(?:[:,.;)]?(?: |$)|\()|The [a-zA-Z]{1,30} /y;
+  /(?:[a-z.]{1,32}\.)?(?:(?:[A-Z][A-Za-z3]{1,50})?(?:Denied|Error|Err|Exception|Failed|Failure|NotFound|Mismatch|NotMatch|Malformed|Skewed|Disabled|Exceeded|Unavailable|Redirect)|(?:Invalid|Expired|NoSuch|Missing|Illegal)[A-Za-z]{0,30}(?:Token|Key|Id|Bucket|Region|Request|Argument|Info|Length|Constraint|Credentials|Signature)|NoCredentialProviders|Throttling|SlowDown|AADSTS\d{1,9}|invalid_(?:grant|client|request|token))(?:[:,.;)]?(?: |$)|\()|The [a-zA-Z]{1,30} /y;
 
 export function isReason(text: string, index: number): boolean {
   return [OPENING, CODE].some((pattern) => {
