@@ -51,17 +51,26 @@ export async function startWebhook(onMessage = () => undefined) {
 }
 
 const TOKEN = 'xoxb-s3cr3t';
+/** The emulator allows a token 5,000 calls, which a test that polls on a slow machine would take from pgwhy. */
+const OWN_TOKENS = Array.from({ length: 50 }, (_, index) => `xoxb-test-${index}`);
 
 /** `faults` maps a method to what happens to its next calls. */
 export async function startSlack() {
   const { createEmulator } = await import('emulate');
   const [port] = await freePorts(1);
-  const seed = { tokens: { [TOKEN]: { login: 'U000000001' } } };
+  const seed = {
+    tokens: Object.fromEntries([TOKEN, ...OWN_TOKENS].map((token) => [token, { login: 'U000000001' }])),
+  };
   const emulator = await createEmulator({ service: 'slack', port, seed });
   const base = `http://127.0.0.1:${port}`;
-  const headers = { authorization: `Bearer ${TOKEN}`, 'content-type': 'application/json' };
-  const call = async (method, body) =>
-    (await fetch(`${base}/api/${method}`, { method: 'POST', headers, body: JSON.stringify(body) })).json();
+  let calls = 0;
+  async function call(method, body) {
+    const token = OWN_TOKENS[calls++ % OWN_TOKENS.length];
+    const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json' };
+    return (
+      await fetch(`${base}/api/${method}`, { method: 'POST', headers, body: JSON.stringify(body) })
+    ).json();
+  }
   const { id: channel } = (await call('conversations.create', { name: 'databases' })).channel;
 
   const faults = {};
