@@ -27,6 +27,21 @@ export function kubectl(database: Database, args: string): string {
   return `kubectl -n ${database.namespace} ${args}`;
 }
 
+/** One word for the shell. `<UPPER_SNAKE>` within it is a placeholder for the reader to fill in. */
+export function shellQuoted(word: string): string {
+  return `'${word.replaceAll("'", `'\\''`)}'`;
+}
+
+/** A merge patch, or with a list a JSON patch. Its values must be names or computed, like any argument. */
+export function patchCommand(database: Database, type: string, name: string, patch: object): string {
+  const kind = Array.isArray(patch) ? 'json' : 'merge';
+  return kubectl(database, `patch ${type} ${name} --type=${kind} -p ${shellQuoted(JSON.stringify(patch))}`);
+}
+
+export function patchSpec(database: Database, spec: object): string {
+  return patchCommand(database, database.resourceType, database.name, { spec });
+}
+
 export function editDatabase(database: Database, text: string): Fix {
   return { text, command: kubectl(database, `edit ${database.resourceType} ${database.name}`) };
 }

@@ -13,6 +13,7 @@ const WAITING = 'Refused or waiting';
 const STARTING = 'Cannot start';
 const DAMAGE = 'Killed or damaged';
 const OPERATIONS = 'Operations';
+const READY = 'Ready, but not well';
 const GENERIC = 'Nothing more specific is known';
 const SITE = 'A whole site';
 
@@ -123,6 +124,10 @@ const rows = {
     },
     isRetried: true,
   },
+  RuntimeDenied: { group: STARTING },
+  ImportFailed: { group: STARTING },
+  UpgradeFailed: { group: STARTING },
+  StartupTimeout: { group: STARTING },
   OutOfMemory: {
     group: DAMAGE,
     fix: {
@@ -143,6 +148,7 @@ const rows = {
   StorageLost: { group: DAMAGE, terminal: 'data' },
   FailoverStuck: { group: OPERATIONS },
   NoLeader: { group: OPERATIONS },
+  SplitBrain: { group: OPERATIONS },
   ObjectStoreAccessFailed: {
     group: OPERATIONS,
     fix: { edit: () => "Check the object store's endpoint, bucket and credentials." },
@@ -163,6 +169,14 @@ const rows = {
     grace: 10 * MINUTE,
     restsOn: ['operatorPods', 'operatorDeployments'],
   },
+  ReplicationBroken: { group: READY },
+  SyncReplicasMissing: { group: READY },
+  ConnectionsExhausted: { group: READY },
+  ResizeStuck: { group: READY },
+  PoolerFailing: { group: READY },
+  RoleNotReconciled: { group: READY },
+  DatabaseNotReconciled: { group: READY },
+  DrainBlocked: { group: READY },
   JobFailed: { group: GENERIC, isFallback: true },
   CrashLoop: { group: GENERIC, isFallback: true },
   InstancesNotReady: { group: GENERIC, isFallback: true, isSymptom: true },

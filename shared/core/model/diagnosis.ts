@@ -8,6 +8,10 @@ export type Health = z.infer<typeof health>;
 export const severity = z.enum(['info', 'warning', 'critical']);
 export type Severity = z.infer<typeof severity>;
 
+/** `disruptive` cuts clients off, and `destructive` deletes data. */
+const risk = z.enum(['read', 'change', 'disruptive', 'destructive']);
+export type Risk = z.infer<typeof risk>;
+
 export const finding = z.object({
   cause,
   severity,
@@ -15,7 +19,8 @@ export const finding = z.object({
   summary: z.string(),
   /** The decisive piece comes first. */
   evidence: z.array(z.object({ source: z.string(), text: z.string() })),
-  fix: z.array(z.object({ text: z.string(), command: z.string().optional() })),
+  /** In the order in which to take them. A step that was stored in format 1 has no `risk`. */
+  fix: z.array(z.object({ text: z.string(), command: z.string().optional(), risk: risk.optional() })),
 });
 export type Finding = z.infer<typeof finding>;
 export type ObjectRef = Finding['object'];
