@@ -1,18 +1,16 @@
 import { redact } from '../text/redact.ts';
 import type { LogDialect } from './dialect.ts';
 import { lastOfEachDivergence } from './divergence.ts';
+import { explanation } from './explanation.ts';
 import { withoutOvercome } from './overcome.ts';
-import { parseLog, type LogLine } from './parse.ts';
-import { isRelevant, matches, OVERCOME, recognise } from './recognise.ts';
-import { SETTING_UP, type Step } from './signatures/signature.ts';
-import { isFatal } from './weight.ts';
+import { parseLog } from './parse.ts';
+import { isRelevant, OVERCOME } from './recognise.ts';
 
 /** How much of the end of a log is looked at. */
 export const TAIL_LINES = 200;
 /** The same, counting the lines that continue a statement. */
 export const TAIL_LINES_WITH_STATEMENTS = 20_000;
 const LINE_LENGTH = 600;
-const EVERYTHING: Step[] = ['archive', ...SETTING_UP, 'run'];
 
 /**
  * The few lines of a log that may leave the forwarder, redacted: signs of divergence, those by which a failure is
@@ -43,29 +41,4 @@ function tailOf(log: string): string {
 /** Whether the lines of an excerpt can stand for a log of which a part was left unread. */
 export function explainsFailure(lines: string[], dialect: LogDialect): boolean {
   return lines.some((line) => !line.startsWith(OVERCOME) && isRelevant(line, dialect));
-}
-
-function explanation(lines: LogLine[], dialect: LogDialect): string[] {
-  const texts = [...new Set(lines.map(({ text }) => text).reverse())]
-    .reverse()
-    .filter((text) => isRelevant(text, dialect));
-  const [state] = dialect.states.flatMap((row) => texts.findLast((text) => matches(row, text)) ?? []);
-  const likeliest = likeliestExplanation(lines);
-  const kept = new Set([
-    state,
-    ...EVERYTHING.flatMap((step) => recognise(texts, step, dialect)?.grounds ?? []),
-  ]);
-  const others = texts.filter((text) => kept.has(text) && text !== likeliest);
-  return likeliest ? [...others, likeliest] : others;
-}
-
-function likeliestExplanation(lines: LogLine[]): string | undefined {
-  const line =
-    lines.findLast(({ text }) => isFatal(text)) ??
-    // A crash brings on other errors, in every process that it takes down.
-    lines.findLast(({ text }) => /^LOG: .{1,80} was terminated by signal/.test(text)) ??
-    lines.findLast(({ weight }) => weight === 'error') ??
-    lines.findLast(({ weight }) => weight === 'warning') ??
-    lines.findLast(({ weight }) => weight === 'aftermath');
-  return line?.text;
 }
