@@ -1,15 +1,21 @@
 // What to do about a cause that was found in a log or an exit status. Advice must be safe in its context.
-import { CAUSES, type Cause } from '../model/causes.ts';
+import { CAUSES } from '../model/causes.ts';
 import type { Fix } from '../model/diagnosis.ts';
-import type { Database, Instance } from './database.ts';
+import type { Database, Instance, Known } from './database.ts';
 import { editDatabase, kubectl } from './wording.ts';
 
+/**
+ * The steps end with what gets a changed spec to the instance: deleting its pod, or its unfinished Job. For a Job that
+ * has failed for good, the caller adds `retryJob`. For a failed upgrade they roll it back, and the caller adds nothing.
+ */
 export function adviceFor(
-  known: { cause: Cause; advice?: string } | undefined,
+  known: Known | undefined,
   instance: Instance | undefined,
   database: Database,
 ): Fix[] {
   if (!known) return [];
+  const own = database.recipes.stepsFor?.(known, instance, database);
+  if (own) return own;
   const particular = known.advice ? [{ text: known.advice }] : [];
   const { fix } = CAUSES[known.cause];
   if (!fix) return particular;
@@ -19,7 +25,8 @@ export function adviceFor(
       ...particular,
       { text: fix.check, ...(fix.kubectl && { command: kubectl(database, fix.kubectl) }) },
     ];
-  if (fix.recipe === 'growVolume') return [...particular, database.recipes.growVolume(database)];
+  if (fix.recipe === 'growVolume')
+    return [...particular, database.recipes.growVolume(database, instance, known.line)].flat();
   // Where data is at stake, what to do depends on the other copies, and that must be read first.
   return [...(instance ? [lostCopy(instance, database)] : []), ...particular];
 }

@@ -75,10 +75,48 @@ export interface OperatorWarning extends Report {
   until?: number;
 }
 
+/** A cause, with what else is known of it. */
+export interface Known {
+  cause: Cause;
+  /** A signature's own advice. */
+  advice?: string;
+  /** The quoted evidence. It is free text: only validated names and numbers may go from it into a command. */
+  line?: string;
+}
+
+/** What advice may change in a database's spec. Null removes a value, and a string may be a placeholder. */
+export interface SpecChange {
+  resources?: Partial<Record<'requests' | 'limits', Record<string, string | null>>>;
+  parameters?: Record<string, string | null>;
+  image?: string;
+  pullSecret?: string;
+  priorityClass?: string | null;
+  nodeSelector?: Record<string, string> | null;
+  /** The key of a taint. */
+  tolerate?: string;
+  /** Lets instances share a node. */
+  antiAffinity?: 'preferred';
+  /** Of the claim that is named, and of its like on other instances. */
+  storageClass?: { claim: string; name: string };
+  /** The containers' security context, in Kubernetes' own form. */
+  securityContext?: object;
+}
+
 /** How things are done under one operator. Advice goes through these, so that it names no other operator's settings. */
 export interface Recipes {
   fields: FieldNames;
-  growVolume(database: Database): Fix;
+  /** Without an instance, only the operator has said that a disk is full. */
+  growVolume(database: Database, instance?: Instance, line?: string): Fix | Fix[];
+  /** The merge patch of `spec` that makes a change. Undefined if the operator has no field for it. */
+  patchFor?(change: SpecChange, database: Database): object | undefined;
+  /** What the spec asks for now, which a pod that cannot start may not have been given. */
+  specified?(database: Database): { resources?: PodSpec['resources']; image?: string };
+  /** All the steps for a cause, in place of the general ones. Undefined leaves it to those. */
+  stepsFor?(known: Known, instance: Instance | undefined, database: Database): Fix[] | undefined;
+  /** Has an instance's claims made anew from the spec. Empty unless they are known to hold no data. */
+  replaceClaims?(instance: Instance, database: Database): Fix[];
+  /** Where the spec tells which keys a missing Secret must have. */
+  createSecret?(name: string, database: Database): Fix | undefined;
   /** What it takes for an instance that cannot start to get an edited spec. */
   restartInstance(instance: Instance, database: Database): Fix[];
   /** The command that replaces a replica's data, where the operator has one. */
