@@ -28,10 +28,14 @@ export async function liveSource(
   requireDatabasesListed(reading, settings, client.connection.context);
 
   const observedAt = timestamp(client.now());
+  // For a whole fleet, the logs of every ready pod would be too many.
+  const isThorough = name !== undefined;
   const snapshots = catalog.databases().flatMap(([key]) => {
     const found = catalog.objectsOf(key);
     const unread = found && { ...unreadIn(reading, found.objects.operator), ...found.unread };
-    return found && unread ? [assemble(found.objects, { observedAt, unread, witnessed: {} })] : [];
+    return found && unread
+      ? [assemble(found.objects, { observedAt, unread, witnessed: {}, isThorough })]
+      : [];
   });
   const worthSaying = failures.filter(
     ({ source, error }) => !hasStatus(error, 404) && !(isClusterWide(source.slot) && hasStatus(error, 403)),

@@ -18,7 +18,7 @@ export interface SnapshotSource {
   unjudged?: number;
 }
 
-export interface ClusterReport extends Omit<Diagnosis, 'pending' | 'lastKnown'> {
+export interface ClusterReport extends Omit<Diagnosis, 'pending' | 'lastKnown' | 'isConclusive'> {
   operator: string;
   namespace: string;
   name: string;

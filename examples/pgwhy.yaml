@@ -10,7 +10,6 @@ grace:
   default: 2m
   Unschedulable: 5m
 incidents:
-  settle: 10s
   resolveAfter: 60s
 receivers:
   chat:

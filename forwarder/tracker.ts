@@ -9,7 +9,7 @@ import type {
 } from '../shared/core/model/snapshot.ts';
 import { diagnose, type DiagnosisResult, type DiagnosisSettings } from '../shared/core/diagnose.ts';
 import { examine, type EvidenceReader } from '../shared/core/examine.ts';
-import type { IncidentSettings } from '../shared/core/incidents/machine.ts';
+import { settleFor, type IncidentSettings } from '../shared/core/incidents/machine.ts';
 import type { KubeClient } from '../shared/platform/kube/client.ts';
 import { Unreachable } from '../shared/platform/kube/errors.ts';
 import { isEssential, type Source } from '../shared/platform/kube/sources.ts';
@@ -246,10 +246,12 @@ export class Tracker {
   }
 
   #noteSent(sentFingerprint: string, { snapshot, diagnosis }: Observation): void {
-    const { settle, resolveAfter } = this.settings.incidents;
+    const { incidents } = this.settings;
     const failing = isFailing(diagnosis.health);
     const at = instant(snapshot.observedAt);
-    const deadline = instant(snapshot.witnessed.steadySince) + (failing ? settle : resolveAfter);
+    const deadline =
+      instant(snapshot.witnessed.steadySince) +
+      (failing ? settleFor(diagnosis, incidents) : incidents.resolveAfter);
     // Earlier deadlines are kept: a database may go from Progressing to Healthy while its incident is already
     // resolving.
     this.#followUps = [...new Set([...this.#followUps, deadline])].filter((time) => time > at);

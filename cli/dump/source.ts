@@ -58,7 +58,12 @@ export async function savedSource(
   return {
     observedAt,
     snapshots: databases.map((objects) =>
-      assemble(objects, { observedAt, unread: unreadIn(objects, collected), witnessed: {} }),
+      assemble(objects, {
+        observedAt,
+        unread: unreadIn(objects, collected),
+        witnessed: {},
+        isThorough: true,
+      }),
     ),
     reader: savedReader(saved.logs),
     problems: saved.problems,

@@ -95,6 +95,7 @@ export function conclude(
           pending.flatMap(({ cause, routine, background }) => (routine || background ? [] : [cause])),
         ),
       ],
+      ...(health === 'Down' && due[0]?.conclusive && { isConclusive: true }),
     },
     rankings: reported.map(rankingOf),
     // A snapshot holds one excerpt for each container.
@@ -104,7 +105,7 @@ export function conclude(
           logs.findIndex(({ pod, container }) => pod === log.pod && container === log.container) === index,
       )
       .map((log) => ({ ...log, dialect: database.logs })),
-    wantsOperatorLog,
+    wantsOperatorLog: wantsOperatorLog || Boolean(database.snapshot.isThorough),
     lastKnown: () => lastKnownOf(candidates.filter(isRemembered), database),
     inferred: due.some(({ inferred }) => inferred),
     recheckAt: rechecks.length > 0 ? Math.min(...rechecks) : undefined,

@@ -68,7 +68,7 @@ function provisioning(database: Database, assessment: Assessment): Statement {
 }
 
 function available(database: Database, assessment: Assessment): Statement {
-  if (database.serving) {
+  if (database.serving && assessment.health !== 'Down') {
     const primary = database.instances.find(({ isPrimary }) => isPrimary)?.name ?? database.name;
     return { status: 'True', reason: 'PrimaryReady', message: `The primary, ${primary}, is ready.` };
   }

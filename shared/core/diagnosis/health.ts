@@ -27,7 +27,7 @@ export function healthOf(database: Database, candidates: Candidate[]): Assessmen
     return { health: 'Degraded', summary: sentence(`${name} needs attention: ${root.what}`), due };
   if (!database.hasServed)
     return { health: 'Blocked', summary: sentence(`${name} cannot start: ${root.what}`), due };
-  if (database.serving)
+  if (database.serving && !due.some(({ outage }) => outage))
     return { health: 'Degraded', summary: sentence(`${name} is serving, but ${root.what}`), due };
   // A replica's old trouble does not turn the primary's routine restart into an outage.
   const aboutPrimary = candidates.filter(

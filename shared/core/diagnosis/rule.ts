@@ -22,6 +22,14 @@ export interface RuleResult {
   allowance?: number;
   /** Time for a step in progress, such as a restore. A configured grace period may outlast it, but not cut it short. */
   stepLimit?: number;
+  /** For trouble that a log repeats: its last sign. The grace period must have ended by then, not merely by now. */
+  seenUntil?: number;
+  /** Work was seen to advance, so it is no finding before this. */
+  notBefore?: number;
+  /** The database is down although its primary is ready, as when commits hang. */
+  outage?: boolean;
+  /** The evidence leaves no doubt and no retry can change it, so nobody gains by waiting. */
+  conclusive?: boolean;
   /** It keeps an instance from being created, rather than from running. */
   provisioning?: boolean;
   /** No retry will mend this instance. */

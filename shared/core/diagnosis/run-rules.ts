@@ -12,6 +12,12 @@ export const DEFAULT_GRACE = 2 * MINUTE;
 /** Each new pod starts a new grace period, but only this far into an outage: one that keeps being replaced is down. */
 const RENEWAL_LIMIT = 5 * MINUTE;
 
+/** Unlike zero, this gives way to a grace period that is configured for the cause. */
+const NO_WAIT = 1;
+
+/** How long to wait for a log to repeat itself. */
+const NEXT_SIGN = MINUTE;
+
 export function runRules(rules: Rule[], database: Database, grace: Grace): Candidate[] {
   if (database.deleting) return [];
   const { unservedSince } = database.snapshot.witnessed;
@@ -25,20 +31,24 @@ export function runRules(rules: Rule[], database: Database, grace: Grace): Candi
       rule.run(database).map((result) => {
         const isAside = result.instance?.isPrimary === false || result.background;
         const since = isAside ? result.since : Math.min(result.since, latestStart);
-        return { ...result, stage: rule.stage, since, dueAt: dueAt({ ...result, since }, grace) };
+        return {
+          ...result,
+          stage: rule.stage,
+          since,
+          dueAt: dueAt({ ...result, since }, grace, database.now),
+        };
       }),
     );
 }
 
 /** What is definite is due at once, whatever the configuration and however the clocks differ. */
-function dueAt(
-  { cause, since, grace = CAUSES[cause].grace, allowance = 0, stepLimit = 0 }: RuleResult,
-  configured: Grace,
-): number {
+function dueAt(result: RuleResult, configured: Grace, now: number): number {
+  const { cause, since, allowance = 0, stepLimit = 0, notBefore = 0, seenUntil = Infinity } = result;
+  const { grace = result.conclusive ? NO_WAIT : CAUSES[cause].grace } = result;
   if (grace === 0) return 0;
-  return (
-    since + allowance + Math.max(stepLimit, configured[cause] ?? grace ?? configured.default ?? DEFAULT_GRACE)
-  );
+  const period = Math.max(stepLimit, configured[cause] ?? grace ?? configured.default ?? DEFAULT_GRACE);
+  const end = Math.max(since + allowance + period, notBefore);
+  return end > seenUntil ? Math.max(end, now + NEXT_SIGN) : end;
 }
 
 /** A log can change the cause, and with it the grace period, so it is read before a long one ends. */

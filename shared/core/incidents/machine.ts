@@ -12,10 +12,10 @@ import {
   type Note,
   type Removal,
 } from '../model/incident.ts';
-import { instant } from '../text/time.ts';
+import { instant, SECOND } from '../text/time.ts';
 
 export interface IncidentSettings {
-  settle: number;
+  settle?: number;
   resolveAfter: number;
   reopenWithin: number;
   flapping: { threshold: number; window: number };
@@ -38,6 +38,13 @@ export interface Step {
     type: 'incident.opened' | 'incident.changed' | 'incident.closed' | 'incident.ongoing';
     incident: Incident;
   };
+}
+
+const DEFAULT_SETTLE = 10 * SECOND;
+
+/** How long a failure must last before an incident opens. */
+export function settleFor({ isConclusive }: Diagnosis, { settle }: IncidentSettings): number {
+  return settle ?? (isConclusive ? 0 : DEFAULT_SETTLE);
 }
 
 export function openIncident({ incident }: IncidentState): Incident | undefined {
@@ -168,7 +175,7 @@ function whileFailing(
   }
 
   const failingSince = earliest(state.failingSince, observed);
-  if (instant(at) - instant(failingSince) < settings.settle)
+  if (instant(at) - instant(failingSince) < settleFor(diagnosis, settings))
     return { state: { ...remembered(state), failingSince } };
   if (
     last?.ending?.as === 'recovered' &&

@@ -36,6 +36,8 @@ export interface CauseRow {
   endsOnceScheduled?: true;
   /** A fresh copy of the data mends a replica that has it. */
   mendedByRebuild?: true;
+  /** A start that failed on it fails again. */
+  stopsEveryStart?: true;
   /** A restore or a copy retries it for ever, where anything else would end the Job. */
   isRetried?: true;
   /** PostgreSQL comes up and stays up in spite of it. */
@@ -78,6 +80,7 @@ const rows = {
     },
   },
   ImageIncompatible: {
+    stopsEveryStart: true,
     group: STARTING,
     fix: {
       edit: ({ user }) =>
@@ -92,6 +95,7 @@ const rows = {
     },
   },
   InvalidConfiguration: {
+    stopsEveryStart: true,
     group: STARTING,
     fix: { edit: () => 'Correct or remove the setting under spec.postgresql.' },
   },
@@ -138,6 +142,7 @@ const rows = {
   NodeLost: { group: DAMAGE, mendedByRebuild: true, restsOn: ['nodes'] },
   DiskFull: { group: DAMAGE, fix: { recipe: 'growVolume' } },
   DataDirectoryDamaged: {
+    stopsEveryStart: true,
     group: DAMAGE,
     terminal: 'data',
     fix: { recipe: 'replaceReplica' },

@@ -63,6 +63,7 @@ export const lastKnown = finding.pick({ cause: true, object: true, evidence: tru
   /** The database had no other copy of its data. */
   wasLastCopy: z.boolean().optional(),
   background: z.boolean().optional(),
+  outage: z.boolean().optional(),
   explains: z.array(cause).optional(),
 });
 export type LastKnown = z.infer<typeof lastKnown>;
@@ -75,6 +76,8 @@ export const diagnosis = z.object({
   conditions: z.array(condition),
   /** Causes that were seen but are still within their grace period. */
   pending: z.array(cause),
+  /** It is down for a reason that leaves no doubt. */
+  isConclusive: z.literal(true).optional(),
   /** Only in a stored diagnosis. It outlasts a spell of `Unknown`. */
   lastKnown: z.array(lastKnown).optional(),
 });

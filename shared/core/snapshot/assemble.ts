@@ -9,7 +9,7 @@ import { operatorNamed } from '../operators/operators.ts';
 import { instant, SECOND } from '../text/time.ts';
 import { kindOf } from './parts.ts';
 
-export type Observation = Pick<Snapshot, 'observedAt' | 'unread' | 'witnessed'>;
+export type Observation = Pick<Snapshot, 'observedAt' | 'unread' | 'witnessed' | 'isThorough'>;
 
 const OPERATOR_PODS_KEPT = 3;
 

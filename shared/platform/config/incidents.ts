@@ -3,7 +3,8 @@ import { address, duration, section } from './values.ts';
 
 export const incidents = section(
   z.strictObject({
-    settle: duration.prefault('10s'),
+    /** The default depends on the diagnosis: see `settleFor`. */
+    settle: duration.optional(),
     resolveAfter: duration.prefault('60s'),
     reopenWithin: duration.prefault('15m'),
     /** Zero means never. */

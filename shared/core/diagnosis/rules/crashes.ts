@@ -1,4 +1,4 @@
-import { CAUSES } from '../../model/causes.ts';
+import { CAUSES, type Cause } from '../../model/causes.ts';
 import type { ContainerStatus, Exit, Pod } from '../../model/objects.ts';
 import { containersOf, lastExit, specOf, unreadySince } from '../../model/pods.ts';
 import { counted } from '../../text/plain.ts';
@@ -13,6 +13,8 @@ import { readLog, refTo } from '../wording.ts';
 const RESTARTS_IN_A_LOOP = 3;
 /** A run this long was not part of a loop. */
 const STABLE_RUN = 5 * MINUTE;
+/** Exit codes from here on mean that a signal ended the process. */
+const SIGNALLED = 128;
 
 export const crashing: InstanceRule = (instance, database) => {
   const { pod } = instance;
@@ -47,11 +49,19 @@ export const crashing: InstanceRule = (instance, database) => {
     fix: [...adviceFor(known ?? { cause }, instance, database), readLog(database, log)],
     since: instance.roleless?.since ?? unreadySince(pod),
     grace: isLooping(container, exit) ? 0 : undefined,
+    conclusive: exit && isConclusive(cause, exit),
     provisioning: !database.hasServed || instance.isNew,
     terminal: CAUSES[cause].terminal,
     logs,
   };
 };
+
+/** The log of a long run that was killed may hold an error that the server lived through, and will again. */
+function isConclusive(cause: Cause, { startedAt, finishedAt, exitCode }: Exit): boolean {
+  const { stopsEveryStart, terminal } = CAUSES[cause];
+  const hasFailedToStart = instant(finishedAt) - instant(startedAt) < MINUTE;
+  return Boolean(stopsEveryStart) && exitCode < SIGNALLED && (hasFailedToStart || Boolean(terminal));
+}
 
 function isBackingOff(container: ContainerStatus): boolean {
   return container.state?.waiting?.reason === 'CrashLoopBackOff';
