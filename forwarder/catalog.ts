@@ -2,12 +2,13 @@
 import type { DatabaseRef } from '../shared/core/model/diagnosis.ts';
 import { MalformedError } from '../shared/core/model/errors.ts';
 import { SUBJECTS } from '../shared/core/model/kinds.ts';
-import type { Claim, KubeEvent, Pod, Quota, RawObject } from '../shared/core/model/objects.ts';
+import type { Claim, KubeEvent, KubeNode, Pod, Quota, RawObject } from '../shared/core/model/objects.ts';
+import { isCordoned } from '../shared/core/model/nodes.ts';
 import { hasEnded } from '../shared/core/model/pods.ts';
 import type { DatabaseObjects, Resource, Unread } from '../shared/core/model/snapshot.ts';
 import type { KnownResource } from '../shared/platform/kube/conditions.ts';
 import { operatorNamed, type OperatorSettings } from '../shared/core/operators/operators.ts';
-import { kindOf, noObjects } from '../shared/core/snapshot/parts.ts';
+import { isOptional, kindOf, noObjects } from '../shared/core/snapshot/parts.ts';
 import { trimPart, trimResource, type Slot, type Trimmed } from '../shared/core/snapshot/trim.ts';
 import { EndedPods } from './ended-pods.ts';
 import { EventIndex } from './event-index.ts';
@@ -75,7 +76,10 @@ export class Catalog {
     }
     const { uid = '', namespace = '', name = '' } = raw.metadata ?? {};
     const placed = this.#placement.place(slot, raw);
-    if (this.#entries.get(uid)?.group !== placed?.group) this.remove(uid);
+    const before = this.#entries.get(uid);
+    // A pod is offered to each part that holds pods, and stays in the one that took it.
+    if (placed ? before?.group !== placed.group || before.slot !== slot : before?.slot === slot)
+      this.remove(uid);
     if (!placed) return;
 
     const { group, object } = placed;
@@ -108,6 +112,8 @@ export class Catalog {
         uid,
       });
     if (wasUnseen && this.#isLeftOut(entry)) return;
+    // A budget's status follows every pod that comes or goes, and matters only during a drain.
+    if (slot === 'budgets' && !this.#isBeingDrained(group)) return;
     for (const key of this.#concernedBy(entry)) this.listener[isUsage ? 'usageChanged' : 'changed']?.(key);
   }
 
@@ -130,7 +136,7 @@ export class Catalog {
       return;
     }
     for (const key of this.#concernedBy(entry)) {
-      if (isSubject(slot) || slot === 'operatorPods') this.listener.shrank?.(key);
+      if ((isSubject(slot) && !isOptional(slot)) || slot === 'operatorPods') this.listener.shrank?.(key);
       this.listener.changed?.(key);
     }
   }
@@ -188,6 +194,12 @@ export class Catalog {
     take([`namespace/${namespace}`, `operator/${operator}`, ...nodes].flatMap(entriesIn));
     const events = own.flatMap(({ uid }) => this.#events.about(uid));
     return { objects: { ...found, operator, resource, events }, unread };
+  }
+
+  #isBeingDrained(key: Key): boolean {
+    return [...(this.#groups.get(key) ?? [])]
+      .flatMap(({ node }) => (node ? [...(this.#groups.get(`node/${node}`) ?? [])] : []))
+      .some(({ content }) => typeof content === 'string' && isCordoned(JSON.parse(content) as KubeNode));
   }
 
   #isLeftOut(entry: Entry): boolean {

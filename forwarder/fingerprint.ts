@@ -5,12 +5,16 @@ import { stableId } from '../shared/core/model/events.ts';
 import { gist } from '../shared/core/model/kube-events.ts';
 import type { Snapshot } from '../shared/core/model/snapshot.ts';
 import { partsOfOperator } from '../shared/core/operators/operators.ts';
+import { isOptional } from '../shared/core/snapshot/parts.ts';
 
 /** A hash for detecting changes. It leaves out the time, repeats of an Event and pgwhy's own conditions. */
 export function fingerprint(snapshot: Snapshot, diagnosis: Diagnosis): string {
   const { resource, pods, claims, quotas, events, logs, unread } = snapshot;
   const { namespaces, operatorLog } = snapshot;
-  const own = partsOfOperator(snapshot.operator).map((part) => objectsIn(snapshot, part));
+  // Budgets, poolers and the like change routinely, and matter only through the diagnosis.
+  const own = partsOfOperator(snapshot.operator)
+    .filter((part) => !isOptional(part))
+    .map((part) => objectsIn(snapshot, part));
   const status = {
     ...resource.status,
     conditions: (resource.status.conditions ?? []).filter((condition) => !isOurs(condition)),

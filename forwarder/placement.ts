@@ -1,6 +1,6 @@
 // Which databases an object concerns.
-import type { RawObject } from '../shared/core/model/objects.ts';
-import type { Labelling, Labels } from '../shared/core/operators/operator.ts';
+import type { Pod, RawObject } from '../shared/core/model/objects.ts';
+import type { Labelling, Labels, Selector } from '../shared/core/operators/operator.ts';
 import {
   enabledIn,
   labellingOf,
@@ -43,6 +43,10 @@ export class Placement {
       return { group: `namespace/${slot === 'namespaces' ? name : namespace}`, object: raw };
     const has = (wanted: Labels): boolean =>
       Object.entries(wanted).every(([key, value]) => labels[key] === value);
+    const matches = ({ required, present, excluded }: Selector): boolean =>
+      has(required) && (!present || Boolean(labels[present])) && !labels[excluded ?? ''];
+    // Evicted pods pile up, and a Deployment has replaced them.
+    if (slot === 'poolerPods' && (raw as Partial<Pod>).status?.phase === 'Failed') return undefined;
 
     for (const [operator, labelling] of this.#labellings) {
       const { resource } = operatorNamed(operator);
@@ -55,7 +59,14 @@ export class Placement {
       } else if (slot === 'pods' || slot === 'claims' || partsOfOperator(operator).includes(slot)) {
         if (tie === 'reference')
           return under((raw as { spec?: { cluster?: { name?: unknown } } }).spec?.cluster?.name);
-        if (labels[labelling.name] && has(labelling.required) && !labels[labelling.excluded ?? ''])
+        const { parts = {} } = labelling;
+        // A site's labels for its instances can be so wide that they match a pooler's pods too.
+        const isOfAnotherPart =
+          !parts[slot] &&
+          Object.entries(parts).some(
+            ([part, selector]) => kindOf(part).kind === kindOf(slot).kind && selector && matches(selector),
+          );
+        if (labels[labelling.name] && matches(parts[slot] ?? labelling) && !isOfAnotherPart)
           return under(labels[labelling.name], withUsualLabels(raw, labelling));
       }
     }

@@ -3,8 +3,10 @@ import type { Unread } from '../shared/core/model/snapshot.ts';
 import { orNotInstalled } from '../shared/platform/kube/access.ts';
 import type { Target } from '../shared/platform/kube/call.ts';
 import type { KubeClient } from '../shared/platform/kube/client.ts';
+import { hasStatus } from '../shared/platform/kube/errors.ts';
 import { sourcesFor, type Scope, type Source } from '../shared/platform/kube/sources.ts';
 import type { OperatorSettings } from '../shared/core/operators/operators.ts';
+import { isOptional } from '../shared/core/snapshot/parts.ts';
 import type { Slot } from '../shared/core/snapshot/trim.ts';
 import { messageOf } from '../shared/core/text/plain.ts';
 import { Catalog, type CatalogListener } from './catalog.ts';
@@ -42,8 +44,9 @@ export async function readOnce(
       await Promise.all(
         targetsOf(source).map((target) => client.list(target, (object) => catalog.put(source.slot, object))),
       );
-    } catch (error) {
-      failures.push({ source, error: await orNotInstalled(client, source.target, error) });
+    } catch (thrown) {
+      const error = await orNotInstalled(client, source.target, thrown);
+      if (!isOptional(source.slot) || !hasStatus(error, 404)) failures.push({ source, error });
     }
   }
 

@@ -6,7 +6,7 @@ import type { Target } from '../shared/platform/kube/call.ts';
 import type { KubeClient } from '../shared/platform/kube/client.ts';
 import { ApiError, hasStatus } from '../shared/platform/kube/errors.ts';
 import { backoff } from '../shared/core/text/backoff.ts';
-import { SECOND } from '../shared/core/text/time.ts';
+import { MINUTE, SECOND } from '../shared/core/text/time.ts';
 
 export interface WatchListener {
   put(object: RawObject): void;
@@ -23,12 +23,15 @@ const MAX_BACKOFF = 5 * SECOND;
 /** The longer cap for a kind that keeps answering 403 or 404, which is usually permanent. */
 const MAX_WAIT = 30 * SECOND;
 const PERSISTENT_FAILURES = 20;
+/** An optional kind may well stay missing or forbidden for good. */
+const MAX_WAIT_IF_OPTIONAL = 5 * MINUTE;
 
 export async function listAndWatch(
   client: KubeClient,
   target: Target,
   listener: WatchListener,
   signal: AbortSignal,
+  isOptional = false,
 ): Promise<void> {
   let version: string | undefined;
   let failures = 0;
@@ -82,6 +85,7 @@ export async function listAndWatch(
       else listener.listing();
       asked = error instanceof ApiError ? error.retryAfter : undefined;
       if (hasStatus(error, 403, 404) && failures > PERSISTENT_FAILURES) longest = MAX_WAIT;
+      if (hasStatus(error, 403, 404) && isOptional) longest = MAX_WAIT_IF_OPTIONAL;
       if (Date.now() - openedAt > MAX_BACKOFF) failures = 0;
       // Resume after one dropped connection. After more, list again: the resourceVersion may no longer be valid.
       if (!hasStatus(error, 429) && (error instanceof ApiError || failures > 0)) version = undefined;

@@ -5,6 +5,7 @@ import { accessOf } from '../shared/platform/kube/call.ts';
 import type { KubeClient } from '../shared/platform/kube/client.ts';
 import { hasStatus } from '../shared/platform/kube/errors.ts';
 import { isClusterWide, isEssential, serves, type Source } from '../shared/platform/kube/sources.ts';
+import { isOptional } from '../shared/core/snapshot/parts.ts';
 import { messageOf } from '../shared/core/text/plain.ts';
 import { SECOND } from '../shared/core/text/time.ts';
 import type { Catalog } from './catalog.ts';
@@ -15,7 +16,7 @@ const GRACE_PERIOD = 30 * SECOND;
 
 interface Watch extends Source {
   state: 'listing' | 'watching' | 'failed' | 'not-installed';
-  trouble?: { reason: string; since: number };
+  trouble?: { reason: string; since: number; isUndefined?: boolean };
   hasListed: boolean;
   wasInstalled?: boolean;
   listingSince: number;
@@ -96,6 +97,8 @@ export class Watches {
       const { slot, state, trouble, hasListed, listingSince } = watch;
       // The index keeps its Events through their routine relists.
       if (state === 'watching' || (slot === 'events' && hasListed && !trouble)) continue;
+      // An older operator does not define this kind, so there are none.
+      if (trouble?.isUndefined) continue;
       // An essential kind may take long to list in a large fleet, so that has no time limit.
       const since = trouble?.since ?? (isEssential(slot) ? Infinity : listingSince);
       if (
@@ -186,6 +189,7 @@ export class Watches {
         },
       },
       signal,
+      isOptional(watch.slot),
     );
     return { settled: Promise.race([settled, done]), live: Promise.race([live, done]), done };
   }
@@ -201,6 +205,7 @@ export class Watches {
     const isChange = reason !== watch.trouble?.reason;
     const isNew = !watch.trouble || isMissing !== (watch.state === 'not-installed');
     watch.trouble = { reason, since: isSettled ? 0 : isNew ? Date.now() : (watch.trouble?.since ?? 0) };
+    watch.trouble.isUndefined = isOptional(watch.slot) && isSettled && hasStatus(error, 404);
     watch.state = isMissing ? 'not-installed' : 'failed';
     if (
       isChange &&

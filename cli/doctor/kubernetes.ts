@@ -1,5 +1,6 @@
 import { leaseOf } from '../../forwarder/leadership.ts';
 import { enabledIn, operatorNamed } from '../../shared/core/operators/operators.ts';
+import { isOptional } from '../../shared/core/snapshot/parts.ts';
 import type { Slot } from '../../shared/core/snapshot/trim.ts';
 import { messageOf } from '../../shared/core/text/plain.ts';
 import type { Config } from '../../shared/platform/config/schema.ts';
@@ -70,9 +71,10 @@ export async function checkKubernetes(
     rights('databases', watching(isEssential), 'failed'),
     rights(
       'quotas, Events, backups and revisions',
-      watching((slot) => !isEssential(slot) && !isClusterWide(slot)),
+      watching((slot) => !isEssential(slot) && !isClusterWide(slot) && !isOptional(slot)),
       'warning',
     ),
+    rights('poolers, declared databases and roles, budgets and CronJobs', watching(isOptional), 'warning'),
     rights('nodes, namespaces and the operator', watching(isClusterWide), 'warning'),
     rights('logs', inEachScope('get', { resource: PODS, subresource: 'log' }), 'warning'),
     ...(writes && conditions.enabled

@@ -10,7 +10,7 @@ import {
 } from '../../shared/core/model/snapshot.ts';
 import { isClusterWide } from '../../shared/platform/kube/sources.ts';
 import { operatorNamed, partsOfOperator } from '../../shared/core/operators/operators.ts';
-import { kindOf } from '../../shared/core/snapshot/parts.ts';
+import { isOptional, kindOf } from '../../shared/core/snapshot/parts.ts';
 
 export const NOT_SAVED = 'not in the input';
 
@@ -18,7 +18,7 @@ function partsIn(operator: string): Part[] {
   return [
     'pods',
     'claims',
-    ...partsOfOperator(operator),
+    ...partsOfOperator(operator).filter((part) => !isOptional(part)),
     'quotas',
     'events',
     'nodes',

@@ -44,8 +44,11 @@ subjects:
 {{- define "pgwhy.rules.read" -}}
 - { apiGroups: [postgresql.cnpg.io], resources: [clusters], verbs: [get, list, watch] }
 - { apiGroups: [""], resources: [pods, persistentvolumeclaims, resourcequotas, events], verbs: [list, watch] }
-- { apiGroups: [batch], resources: [jobs], verbs: [list, watch] }
-- { apiGroups: [postgresql.cnpg.io], resources: [backups, scheduledbackups], verbs: [list, watch] }
+- { apiGroups: [batch], resources: [jobs, cronjobs], verbs: [list, watch] }
+- { apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch] }
+- apiGroups: [postgresql.cnpg.io]
+  resources: [backups, scheduledbackups, poolers, databases, publications, subscriptions, databaseroles]
+  verbs: [list, watch]
 - { apiGroups: [acid.zalan.do], resources: [postgresqls], verbs: [list, watch] }
 - { apiGroups: [apps], resources: [statefulsets, controllerrevisions], verbs: [list, watch] }
 {{- /* In a Role these only let pgwhy watch that one Namespace, by which it sees its deletion. */}}

@@ -11,7 +11,14 @@ export interface ApiResource {
 /** By a label, by `spec.cluster.name`, by the object that it is about, or shared with other databases. */
 type Tie = 'label' | 'reference' | 'subject' | 'namespace' | 'node' | 'operator';
 
-export type PartKind = ApiResource & { tie: Tie };
+export interface PartKind extends ApiResource {
+  tie: Tie;
+  /**
+   * A database can do without it, and an older operator may not define it. So it is no gap in the evidence if its CRD
+   * is not installed, or if a dump or a stored snapshot lacks it.
+   */
+  isOptional?: boolean;
+}
 
 export const partKind = (group: string, name: string, tie: Tie): PartKind => ({
   group,
@@ -19,6 +26,11 @@ export const partKind = (group: string, name: string, tie: Tie): PartKind => ({
   plural: `${name.toLowerCase()}s`,
   kind: name,
   tie,
+});
+
+export const optionalKind = (group: string, name: string, tie: Tie): PartKind => ({
+  ...partKind(group, name, tie),
+  isOptional: true,
 });
 
 export const KINDS: Record<keyof Parts, PartKind> = {
@@ -29,6 +41,12 @@ export const KINDS: Record<keyof Parts, PartKind> = {
   events: partKind('', 'Event', 'subject'),
   statefulSets: partKind('apps', 'StatefulSet', 'label'),
   revisions: partKind('apps', 'ControllerRevision', 'label'),
+  budgets: optionalKind('policy', 'PodDisruptionBudget', 'label'),
+  poolerPods: optionalKind('', 'Pod', 'label'),
+  poolerDeployments: optionalKind('apps', 'Deployment', 'label'),
+  backupCronJobs: optionalKind('batch', 'CronJob', 'label'),
+  backupJobs: optionalKind('batch', 'Job', 'label'),
+  backupPods: optionalKind('', 'Pod', 'label'),
   nodes: partKind('', 'Node', 'node'),
   namespaces: partKind('', 'Namespace', 'namespace'),
   operatorPods: partKind('', 'Pod', 'operator'),
@@ -36,7 +54,15 @@ export const KINDS: Record<keyof Parts, PartKind> = {
 };
 
 /** The parts whose Events are evidence. */
-export const SUBJECTS = ['pods', 'jobs', 'claims', 'statefulSets'] as const;
+export const SUBJECTS = [
+  'pods',
+  'jobs',
+  'claims',
+  'statefulSets',
+  'poolerPods',
+  'backupJobs',
+  'backupPods',
+] as const;
 
 /** The resource type as kubectl takes it. */
 export function typeOf({ group, plural }: Pick<ApiResource, 'group' | 'plural'>): string {

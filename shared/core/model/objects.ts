@@ -140,7 +140,14 @@ export const claim = z.object({
     annotations: only(...KEPT_KEYS.claimAnnotations).nullish(),
   }),
   spec: claimSpec.prefault({}),
-  status: z.object({ phase: text.nullish() }).prefault({}),
+  status: z
+    .object({
+      phase: text.nullish(),
+      capacity: resourceList.nullish(),
+      conditions: z.array(condition).nullish(),
+      allocatedResourceStatuses: z.object({ storage: text.nullish() }).nullish(),
+    })
+    .prefault({}),
 });
 export type Claim = z.infer<typeof claim>;
 
@@ -200,9 +207,25 @@ export type Revision = z.infer<typeof revision>;
 
 const clusterWide = z.object({ name, uid: reference });
 
+/** Set by a cordon, and by the autoscalers, which drain a node without cordoning it. */
+const DRAIN_TAINTS = [
+  'node.kubernetes.io/unschedulable',
+  'ToBeDeletedByClusterAutoscaler',
+  'karpenter.sh/disrupted',
+  'karpenter.sh/disruption',
+];
+
 export const node = z.object({
   metadata: clusterWide,
-  spec: z.object({ unschedulable: z.boolean().nullish() }).prefault({}),
+  spec: z
+    .object({
+      unschedulable: z.boolean().nullish(),
+      taints: z
+        .array(z.object({ key: reference, timeAdded: time.nullish() }))
+        .overwrite((all) => all.filter(({ key }) => DRAIN_TAINTS.includes(key)))
+        .nullish(),
+    })
+    .prefault({}),
   status: z
     .object({
       conditions: z
@@ -229,6 +252,38 @@ export const deployment = z.object({
     .object({ readyReplicas: z.number().nullish(), conditions: z.array(condition).nullish() })
     .prefault({}),
 });
+export type Deployment = z.infer<typeof deployment>;
+
+/** A fleet has two for each database, so even its metadata is cut down. */
+export const budget = z.object({
+  metadata: metadata.pick({ name: true, namespace: true, uid: true }),
+  spec: z.object({ selector: z.object({ matchLabels: labels.nullish() }).nullish() }).prefault({}),
+  status: z
+    .object({
+      disruptionsAllowed: z.number().nullish(),
+      currentHealthy: z.number().nullish(),
+      desiredHealthy: z.number().nullish(),
+      expectedPods: z.number().nullish(),
+    })
+    .prefault({}),
+});
+export type Budget = z.infer<typeof budget>;
+
+const containerNames = z.object({ spec: z.object({ containers: z.array(z.object({ name })) }).nullish() });
+
+export const cronJob = z.object({
+  metadata,
+  spec: z
+    .object({
+      schedule: text.nullish(),
+      timeZone: text.nullish(),
+      suspend: z.boolean().nullish(),
+      jobTemplate: z.object({ spec: z.object({ template: containerNames.nullish() }).nullish() }).nullish(),
+    })
+    .prefault({}),
+  status: z.object({ lastScheduleTime: time.nullish(), lastSuccessfulTime: time.nullish() }).prefault({}),
+});
+export type CronJob = z.infer<typeof cronJob>;
 
 /** An object as Kubernetes gives it, of which nothing is yet known to be there. */
 export interface RawObject {

@@ -1,7 +1,9 @@
 import * as z from 'zod';
 import { allLabels, condition, INSTRUCTIONS, name, only, text, time } from './fields.ts';
 import {
+  budget,
   claim,
+  cronJob,
   deployment,
   event,
   job,
@@ -25,6 +27,15 @@ export const parts = z.object({
   events: z.array(event),
   statefulSets: z.array(statefulSet),
   revisions: z.array(revision),
+  budgets: z.array(budget),
+
+  /** Of each connection pooler a few, those that are not ready first. */
+  poolerPods: z.array(pod),
+  poolerDeployments: z.array(deployment),
+  /** Where an operator takes backups with a CronJob. Of its Jobs and their pods, the latest few. */
+  backupCronJobs: z.array(cronJob),
+  backupJobs: z.array(job),
+  backupPods: z.array(pod),
 
   /** Those that its pods and claims name. */
   nodes: z.array(node),

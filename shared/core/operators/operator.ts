@@ -15,13 +15,21 @@ export interface OperatorConfig {
   operatorLabels?: Labels;
 }
 
-/** How an operator's objects are told from all others. */
-export interface Labelling {
+/** What an object's labels must be, besides naming a database. */
+export interface Selector {
+  required: Labels;
+  /** A label that it has, with any value. */
+  present?: string;
+  /** A label that it lacks. */
+  excluded?: string;
+}
+
+/** How an operator's objects are told from all others. Its own selector is that of the instances' objects. */
+export interface Labelling extends Selector {
   /** The label that names an object's database. */
   name: string;
-  required: Labels;
-  /** Objects with this label carry the database's name, and are no part of it. */
-  excluded?: string;
+  /** The parts that are labelled otherwise, such as the pods of a pooler. */
+  parts?: Partial<Record<Part, Selector>>;
   /** Each usual name of a label, with the name that this site gives it. */
   renamed?: Labels;
   /** The operator's own pods and Deployment have one of these sets. */

@@ -8,10 +8,12 @@ import { objectsIn, type DatabaseObjects, type Snapshot } from '../model/snapsho
 import { operatorNamed } from '../operators/operators.ts';
 import { instant, SECOND } from '../text/time.ts';
 import { kindOf } from './parts.ts';
+import { fewOfEachDeployment, newest } from './select.ts';
 
 export type Observation = Pick<Snapshot, 'observedAt' | 'unread' | 'witnessed' | 'isThorough'>;
 
 const OPERATOR_PODS_KEPT = 3;
+const BACKUP_RUNS_KEPT = 4;
 
 /** A snapshot of the objects that really belong to this database, in a fixed order and as yet without logs. */
 export function assemble(objects: DatabaseObjects, observation: Observation): Snapshot {
@@ -27,6 +29,9 @@ export function assemble(objects: DatabaseObjects, observation: Observation): Sn
     jobs: owned(objects.jobs),
     claims: owned(objects.claims),
     statefulSets: owned(objects.statefulSets),
+    poolerPods: fewOfEachDeployment(byName(objects.poolerPods)),
+    backupJobs: newest(byName(objects.backupJobs), BACKUP_RUNS_KEPT),
+    backupPods: newest(byName(objects.backupPods), BACKUP_RUNS_KEPT),
   };
 
   const isRelevant = (event: KubeEvent): boolean =>
@@ -42,6 +47,9 @@ export function assemble(objects: DatabaseObjects, observation: Observation): Sn
     quotas: byName(objects.quotas),
     events: distinctEvents([...events, ...recallRefusal({ ...objects, ...members, events })]),
     revisions: byName(objects.revisions),
+    budgets: byName(objects.budgets),
+    poolerDeployments: byName(objects.poolerDeployments),
+    backupCronJobs: owned(objects.backupCronJobs),
     ...Object.fromEntries(
       Object.entries(ownParts).map(([part, ownPart]) => {
         const all = owned(objectsIn(objects, part));

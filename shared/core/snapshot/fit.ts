@@ -1,8 +1,9 @@
 // EventBridge bills by 64 KB, and a database with many instances or a noisy failure can exceed that.
 import type { Pod } from '../model/objects.ts';
 import { createdAt, isReady } from '../model/pods.ts';
-import type { Part, Snapshot } from '../model/snapshot.ts';
+import { objectsIn, type Part, type Snapshot } from '../model/snapshot.ts';
 import { operatorNamed, OPERATORS } from '../operators/operators.ts';
+import { isOptional, PARTS } from './parts.ts';
 
 /** Leaves room for the envelope. */
 export const SNAPSHOT_BYTES = 62_000;
@@ -41,6 +42,7 @@ const cuts: [name: string, cut: (snapshot: Snapshot) => Snapshot][] = [
     (snapshot) => ({
       ...snapshot,
       pods: snapshot.pods.map((pod) => (isReady(pod) ? withoutDetail(pod) : pod)),
+      poolerPods: snapshot.poolerPods.map((pod) => (isReady(pod) ? withoutDetail(pod) : pod)),
     }),
   ],
   [
@@ -59,13 +61,16 @@ const cuts: [name: string, cut: (snapshot: Snapshot) => Snapshot][] = [
   ],
   ['logs of later instances', (snapshot) => ({ ...snapshot, logs: snapshot.logs.slice(0, 2) })],
   ...[
+    ...PARTS.filter(isOptional).reverse(),
     'operatorPods',
     'operatorDeployments',
     'revisions',
     'nodes',
     'quotas',
     'events',
-    ...OPERATORS.flatMap(({ ownParts = {} }) => Object.keys(ownParts).reverse()),
+    ...OPERATORS.flatMap(({ ownParts = {} }) => Object.keys(ownParts).reverse()).filter(
+      (part) => !isOptional(part),
+    ),
     'statefulSets',
     'claims',
     'jobs',
@@ -85,6 +90,7 @@ export function fit(snapshot: Snapshot): Snapshot {
   let fitted = snapshot;
   for (const [name, cut] of cuts) {
     if (Buffer.byteLength(JSON.stringify(fitted)) <= SNAPSHOT_BYTES) break;
+    if (isOptional(name) && objectsIn(fitted, name).length === 0) continue;
     fitted = { ...cut(fitted), trimmed: [...(fitted.trimmed ?? []), name] };
   }
   return fitted;

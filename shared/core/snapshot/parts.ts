@@ -17,6 +17,10 @@ export function kindOf(part: Part): PartKind {
   return kind;
 }
 
+export function isOptional(slot: Part): boolean {
+  return ALL[slot]?.isOptional ?? false;
+}
+
 export function noObjects(): Parts & Record<Part, unknown[]> {
   return Object.fromEntries(PARTS.map((part) => [part, []])) as unknown as Parts & Record<Part, unknown[]>;
 }

@@ -2,6 +2,7 @@
 import * as z from 'zod';
 import { only } from '../model/fields.ts';
 import {
+  budget,
   claim,
   deployment,
   job,
@@ -15,7 +16,7 @@ import {
 import { observation, parts, type Part, type Snapshot } from '../model/snapshot.ts';
 import type { Operator } from '../operators/operator.ts';
 import { OPERATORS } from '../operators/operators.ts';
-import { PARTS } from './parts.ts';
+import { isOptional, PARTS } from './parts.ts';
 
 const keys = (kind: keyof Operator['keys']): string[] =>
   OPERATORS.flatMap((operator) => operator.keys[kind] ?? []);
@@ -34,11 +35,20 @@ const operatorsPod = pod.extend({
 });
 const template = job.shape.spec.shape.template.extend({ metadata: z.object({ labels }).nullish() });
 
+const operatorsJob = job.extend({ ...labelled, spec: job.shape.spec.extend({ template }) });
+
 const schemas: Partial<Record<Part, z.ZodType>> = {
   ...Object.fromEntries(Object.entries(parts.shape).map(([part, list]) => [part, list.element])),
   pods: operatorsPod,
   operatorPods: operatorsPod,
-  jobs: job.extend({ ...labelled, spec: job.shape.spec.extend({ template }) }),
+  poolerPods: pod.extend(annotated([])),
+  backupPods: pod.extend(annotated([])),
+  jobs: operatorsJob,
+  backupJobs: operatorsJob,
+  budgets: budget.extend({
+    spec: z.object({ selector: z.object({ matchLabels: labels }).nullish() }).prefault({}),
+  }),
+  poolerDeployments: deployment.extend(labelled),
   statefulSets: statefulSet.extend(labelled),
   revisions: revision.extend(labelled),
   quotas: quota.extend(labelled),
@@ -55,11 +65,11 @@ export function schemaOf(part: Part): z.ZodType {
   return schemas[part] ?? z.never();
 }
 
-/** A snapshot from before an operator was added lacks that operator's parts. */
+/** A snapshot from an earlier release lacks the optional parts, and those of an operator added since. */
 const allParts = Object.fromEntries(
   PARTS.map((part) => [
     part,
-    part in parts.shape ? z.array(schemaOf(part)) : z.array(schemaOf(part)).default([]),
+    part in parts.shape && !isOptional(part) ? z.array(schemaOf(part)) : z.array(schemaOf(part)).default([]),
   ]),
 );
 

@@ -17,7 +17,7 @@ const digests: Partial<Record<Part, (raw: RawObject) => unknown>> = {
 };
 
 export function trimPart(part: Part, raw: RawObject): Trimmed {
-  const digested = digests[part]?.(raw) ?? raw;
+  const digested = digests[part]?.(raw) ?? (kindOf(part).tie === 'reference' ? withEditedAt(raw) : raw);
   return parseOrThrow(schemaOf(part), digested, describe(kindOf(part).kind, raw)) as Trimmed;
 }
 

@@ -2,6 +2,10 @@ import { accessOf, type Target } from './call.ts';
 import type { KubeClient } from './client.ts';
 import { ApiError, hasStatus, type Access } from './errors.ts';
 
+interface Discovery {
+  resources?: { name: string }[];
+}
+
 const REVIEWS = { group: 'authorization.k8s.io', version: 'v1', plural: 'selfsubjectaccessreviews' };
 
 /** Asks the API server, so that a missing permission shows at the start and not at the first incident. */
@@ -31,7 +35,7 @@ export async function requireAccess(client: KubeClient, verb: Access['verb'], ta
 export async function orNotInstalled(client: KubeClient, target: Target, error: unknown): Promise<unknown> {
   if (!hasStatus(error, 403) || !target.resource.group.includes('.')) return error;
   const missing = await client.get({ resource: { ...target.resource, plural: '' } }).then(
-    () => false,
+    (group) => (group as Discovery).resources?.every(({ name }) => name !== target.resource.plural) ?? false,
     (second: unknown) => hasStatus(second, 404),
   );
   return missing ? new ApiError(404, error.access, 'it is not installed') : error;

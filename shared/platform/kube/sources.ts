@@ -50,12 +50,16 @@ function selectorOf(labels: Labels): string[] {
 
 function ownSources(operator: string, settings: OperatorSettings, { namespace, name }: Scope): Source[] {
   const { resource, reportsInNormalEvents } = operatorNamed(operator);
-  const { name: label, required, excluded } = labellingOf(operator, settings);
-  const labelSelector = [
-    name ? `${label}=${name}` : label,
-    ...selectorOf(required),
-    ...(excluded ? [`!${excluded}`] : []),
-  ].join();
+  const labelling = labellingOf(operator, settings);
+  const labelSelectorOf = (part: Part): string => {
+    const { required, present, excluded } = labelling.parts?.[part] ?? labelling;
+    return [
+      name ? `${labelling.name}=${name}` : labelling.name,
+      ...selectorOf(required),
+      ...(present ? [present] : []),
+      ...(excluded ? [`!${excluded}`] : []),
+    ].join();
+  };
   const source = (slot: Slot, query?: Target['query']): Source => ({
     slot,
     operator,
@@ -65,7 +69,9 @@ function ownSources(operator: string, settings: OperatorSettings, { namespace, n
   const parts: Part[] = ['claims', 'pods', ...partsOfOperator(operator)];
   return [
     source('resource', { fieldSelector: name && `metadata.name=${name}` }),
-    ...parts.map((part) => source(part, kindOf(part).tie === 'label' ? { labelSelector } : undefined)),
+    ...parts.map((part) =>
+      source(part, kindOf(part).tie === 'label' ? { labelSelector: labelSelectorOf(part) } : undefined),
+    ),
     ...(reportsInNormalEvents
       ? [source('events', { fieldSelector: `type=Normal,involvedObject.kind=${resource.kind}` })]
       : []),

@@ -8,6 +8,8 @@ import { parse } from '../support/yaml.ts';
 const KINDS = {
   Backup: ['postgresql.cnpg.io', 'cnpg-1.30.0-backups.yaml'],
   ScheduledBackup: ['postgresql.cnpg.io', 'cnpg-1.30.0-scheduledbackups.yaml'],
+  Pooler: ['postgresql.cnpg.io', 'cnpg-1.30.0-poolers.yaml'],
+  Database: ['postgresql.cnpg.io', 'cnpg-1.30.0-databases.yaml'],
   postgresql: ['acid.zalan.do', 'zalando-2.0.1-postgresqls.yaml'],
 };
 

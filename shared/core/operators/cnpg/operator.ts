@@ -2,7 +2,7 @@
 import { isReady, numberedNames } from '../../model/pods.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
 import { dialectOf } from '../../logs/signatures.ts';
-import type { Operator } from '../operator.ts';
+import type { Operator, OwnPart } from '../operator.ts';
 import { ANNOTATIONS } from './annotations.ts';
 import { relevantBackups } from './backups.ts';
 import { instructions } from './intent.ts';
@@ -10,7 +10,30 @@ import { managerLogs } from './logs.ts';
 import { model, showsNone } from './model.ts';
 import { cnpgRecipes } from './recipes.ts';
 import { backupRules } from './rules/backups.ts';
-import { backup, BACKUPS, CLUSTERS, cnpgCluster, schedule, SCHEDULES, type CnpgSnapshot } from './schemas.ts';
+import {
+  backup,
+  BACKUPS,
+  CLUSTERS,
+  cnpgCluster,
+  declaration,
+  declarationKind,
+  pooler,
+  POOLERS,
+  schedule,
+  SCHEDULES,
+  type CnpgSnapshot,
+  type Declaration,
+} from './schemas.ts';
+
+const POOLER_LABEL = 'cnpg.io/poolerName';
+const POOLER = { required: {}, present: POOLER_LABEL };
+
+const declared = (kind: string, field: string): OwnPart => ({
+  ...declarationKind(kind),
+  schema: declaration,
+  looksLike: (has) => has('cluster') && has(field),
+  select: (all: Declaration[]) => all.filter(({ status }) => status.applied === false).slice(0, 3),
+});
 
 export const cnpg: Operator<CnpgSnapshot> = {
   name: 'cnpg',
@@ -21,7 +44,7 @@ export const cnpg: Operator<CnpgSnapshot> = {
     schema: cnpgCluster,
     looksLike: (has) => has('instances') && has('storage'),
   },
-  parts: ['jobs'],
+  parts: ['jobs', 'budgets', 'poolerPods', 'poolerDeployments'],
   ownParts: {
     backups: {
       ...BACKUPS,
@@ -31,9 +54,21 @@ export const cnpg: Operator<CnpgSnapshot> = {
       select: relevantBackups,
     },
     schedules: { ...SCHEDULES, schema: schedule, looksLike: (has) => has('cluster') && has('schedule') },
+    poolers: { ...POOLERS, schema: pooler, looksLike: (has) => has('cluster') && has('pgbouncer') },
+    databases: declared('Database', 'owner'),
+    publications: declared('Publication', 'target'),
+    subscriptions: declared('Subscription', 'publicationName'),
+    databaseRoles: declared('DatabaseRole', 'databaseRoleReclaimPolicy'),
   },
   keys: {
-    labels: ['cnpg.io/cluster', 'cnpg.io/instanceRole', 'cnpg.io/podRole', 'cnpg.io/jobRole', 'role'],
+    labels: [
+      'cnpg.io/cluster',
+      'cnpg.io/instanceRole',
+      'cnpg.io/podRole',
+      'cnpg.io/jobRole',
+      'role',
+      POOLER_LABEL,
+    ],
     podAnnotations: [ANNOTATIONS.operatorVersion, ANNOTATIONS.unrecoverable, ANNOTATIONS.marker],
     claimAnnotations: ['cnpg.io/pvcStatus', ANNOTATIONS.request],
   },
@@ -64,7 +99,8 @@ export const cnpg: Operator<CnpgSnapshot> = {
   labelling: ({ operatorLabels }) => ({
     name: 'cnpg.io/cluster',
     required: {},
-    excluded: 'cnpg.io/poolerName',
+    excluded: POOLER_LABEL,
+    parts: { poolerPods: POOLER, poolerDeployments: POOLER },
     operator: [operatorLabels ?? { 'app.kubernetes.io/name': 'cloudnative-pg' }],
   }),
   instructions: ({ resource }) => instructions(resource),
@@ -90,6 +126,8 @@ export const cnpg: Operator<CnpgSnapshot> = {
       instancesReportedState: null,
       instanceNames: null,
       certificates: null,
+      managedRolesStatus: null,
+      tablespacesStatus: null,
     },
   }),
   model,

@@ -1,7 +1,7 @@
 // CloudNativePG's objects, reduced to the fields that diagnosis reads.
 import * as z from 'zod';
 import { condition, INSTRUCTIONS, name, only, reference, resources, text, time } from '../../model/fields.ts';
-import { partKind } from '../../model/kinds.ts';
+import { optionalKind, partKind, type PartKind } from '../../model/kinds.ts';
 import { claimSpec, metadata, podAffinity } from '../../model/objects.ts';
 import { resource, type Snapshot } from '../../model/snapshot.ts';
 import { ANNOTATIONS } from './annotations.ts';
@@ -11,9 +11,12 @@ const maybeTime = time.or(z.literal('')).nullish();
 const storage = z.object({
   size: z.union([text, z.number().transform(String)]).nullish(),
   storageClass: reference.nullish(),
+  resizeInUseVolumes: z.boolean().nullish(),
   pvcTemplate: claimSpec.nullish(),
 });
 export type Storage = z.infer<typeof storage>;
+
+const role = z.object({ name: reference, passwordSecret: z.object({ name: reference }).nullish() });
 
 export const cnpgCluster = resource.extend({
   metadata: resource.shape.metadata.extend({
@@ -48,9 +51,21 @@ export const cnpgCluster = resource.extend({
         .object({ enabled: z.boolean().nullish(), primary: reference.nullish(), self: reference.nullish() })
         .nullish(),
       minSyncReplicas: z.number().nullish(),
+      maxSyncReplicas: z.number().nullish(),
+      enablePDB: z.boolean().nullish(),
+      managed: z.object({ roles: z.array(role).nullish() }).nullish(),
       postgresql: z
         .object({
-          synchronous: z.object({ number: z.number().nullish(), dataDurability: text.nullish() }).nullish(),
+          synchronous: z
+            .object({
+              number: z.number().nullish(),
+              dataDurability: text.nullish(),
+              method: text.nullish(),
+              maxStandbyNamesFromCluster: z.number().nullish(),
+              standbyNamesPre: z.array(reference).nullish(),
+              standbyNamesPost: z.array(reference).nullish(),
+            })
+            .nullish(),
         })
         .nullish(),
       stopDelay: z.number().nullish(),
@@ -72,6 +87,20 @@ export const cnpgCluster = resource.extend({
       instancesStatus: z.record(name, z.array(name).nullable()).nullish(),
       instancesReportedState: z
         .record(name, z.object({ isPrimary: z.boolean().nullish(), timeLineID: z.number().nullish() }))
+        .nullish(),
+      managedRolesStatus: z
+        .object({
+          byStatus: z.object({ 'pending-reconciliation': z.array(reference).nullish() }).nullish(),
+          cannotReconcile: z
+            .record(z.string(), z.array(text).nullable())
+            .overwrite((all) =>
+              Object.fromEntries(Object.entries(all).map(([key, errors]) => [reference.parse(key), errors])),
+            )
+            .nullish(),
+        })
+        .nullish(),
+      tablespacesStatus: z
+        .array(z.object({ name: reference, state: text.nullish(), error: text.nullish() }))
         .nullish(),
       timelineID: z.number().nullish(),
       jobCount: z.number().nullish(),
@@ -119,13 +148,57 @@ export const schedule = z.object({
 });
 export type Schedule = z.infer<typeof schedule>;
 
+export const pooler = z.object({
+  metadata,
+  spec: z.object({ cluster, instances: z.number().nullish() }),
+  status: z
+    .object({ phase: text.nullish(), phaseReason: text.nullish(), error: text.nullish() })
+    .prefault({}),
+});
+export type Pooler = z.infer<typeof pooler>;
+
+const outcome = { applied: z.boolean().nullish(), message: text.nullish() };
+const failedItems = z
+  .array(z.object({ name: reference, ...outcome }))
+  .overwrite((all) => all.filter(({ applied }) => !applied).slice(0, 3))
+  .nullish();
+
+/** A Database, Publication, Subscription or DatabaseRole: SQL that the primary's instance manager applies. */
+export const declaration = z.object({
+  metadata,
+  editedAt: time.nullish(),
+  spec: z.object({
+    cluster,
+    name: reference.nullish(),
+    passwordSecret: z.object({ name: reference }).nullish(),
+  }),
+  status: z
+    .object({
+      ...outcome,
+      schemas: failedItems,
+      extensions: failedItems,
+      fdws: failedItems,
+      servers: failedItems,
+    })
+    .prefault({}),
+});
+export type Declaration = z.infer<typeof declaration>;
+
 export type CnpgSnapshot = Omit<Snapshot, 'resource'> & {
   resource: CnpgCluster;
   backups: Backup[];
   schedules: Schedule[];
+  poolers: Pooler[];
+  /** Of these four kinds, only a few that could not be applied. */
+  databases: Declaration[];
+  publications: Declaration[];
+  subscriptions: Declaration[];
+  databaseRoles: Declaration[];
 };
 
 const GROUP = 'postgresql.cnpg.io';
 export const CLUSTERS = { group: GROUP, version: 'v1', plural: 'clusters', kind: 'Cluster' };
 export const BACKUPS = partKind(GROUP, 'Backup', 'reference');
 export const SCHEDULES = partKind(GROUP, 'ScheduledBackup', 'reference');
+export const POOLERS = optionalKind(GROUP, 'Pooler', 'reference');
+export const declarationKind = (kind: string): PartKind => optionalKind(GROUP, kind, 'reference');

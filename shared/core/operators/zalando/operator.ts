@@ -21,6 +21,9 @@ const config = {
   podRoleLabel: labelName.default(ROLE_LABEL),
 };
 
+const POOLER = { required: { application: 'db-connection-pooler' } };
+const LOGICAL_BACKUP = { required: { application: 'spilo-logical-backup' } };
+
 export const zalando: Operator<ZalandoSnapshot, OperatorConfig & z.infer<z.ZodObject<typeof config>>> = {
   name: 'zalando',
   title: "Zalando's postgres-operator",
@@ -30,8 +33,17 @@ export const zalando: Operator<ZalandoSnapshot, OperatorConfig & z.infer<z.ZodOb
     schema: postgresql,
     looksLike: (has) => has('numberOfInstances'),
   },
-  parts: ['statefulSets', 'revisions'],
-  keys: { labels: [ROLE_LABEL] },
+  parts: [
+    'statefulSets',
+    'revisions',
+    'budgets',
+    'poolerPods',
+    'poolerDeployments',
+    'backupCronJobs',
+    'backupJobs',
+    'backupPods',
+  ],
+  keys: { labels: [ROLE_LABEL, 'connection-pooler', 'critical-operation'] },
   podStatus: memberStatus,
   config,
   holdsConditions: false,
@@ -42,6 +54,14 @@ export const zalando: Operator<ZalandoSnapshot, OperatorConfig & z.infer<z.ZodOb
   labelling: ({ clusterNameLabel, clusterLabels, podRoleLabel, operatorLabels }) => ({
     name: clusterNameLabel,
     required: clusterLabels,
+    parts: {
+      poolerPods: POOLER,
+      poolerDeployments: POOLER,
+      // Its `application` label differs between the operator's versions.
+      backupCronJobs: { required: {} },
+      backupJobs: LOGICAL_BACKUP,
+      backupPods: LOGICAL_BACKUP,
+    },
     renamed: { [ROLE_LABEL]: podRoleLabel },
     operator: operatorLabels
       ? [operatorLabels]
