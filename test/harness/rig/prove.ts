@@ -1,0 +1,111 @@
+// Takes one fault from a healthy database to its outcome, with pgwhy live beside it.
+import { missesOf } from '../cases/cases.ts';
+import { eventually, sleep } from '../support/wait.ts';
+import { watch } from './api.ts';
+import { follow } from './follow.ts';
+import { SHORT_TIMINGS, startLive } from './live.ts';
+import { outcomeOf } from './steps.ts';
+
+/** In seconds. Mending may have to outlast the kubelet's longest back-off. */
+const PATIENCE = { report: 300, diagnosis: 120, mending: 420, resolution: 120 };
+
+/** Longer than the default `settle`, and than a message takes to arrive. */
+const AFTERMATH = 30_000;
+
+async function rightDiagnosis(live, fault, result) {
+  const report = await live.diagnose();
+  const finding = report.findings.find(({ severity }) => severity !== 'info');
+  result.cause = finding?.cause;
+  const misses = missesOf(report, fault);
+  if (misses.length > 0) throw new Error(misses.join('; '));
+  return finding;
+}
+
+async function untilMended(db, fault) {
+  const check = async () => {
+    if (!(await db.isHealthy())) throw new Error('the database is not healthy');
+    if (fault.isMended && !(await fault.isMended(db))) throw new Error('the fault remains');
+    await db.checkServes();
+  };
+  await eventually(check, PATIENCE.mending * 1000, 3000);
+}
+
+/** When the API server first showed an exit of the database's container that was not the rig's own SIGKILL. */
+function watchFirstExit(db) {
+  const first = {};
+  watch(`/api/v1/namespaces/${db.namespace}/pods`, ({ metadata, status }) => {
+    const own = status.containerStatuses?.find(({ name }) => name === db.container);
+    const exit = own?.state.terminated;
+    if (exit && !metadata.ownerReferences?.some(({ kind }) => kind === 'Job') && exit.exitCode !== 137)
+      first.time ??= Date.now();
+  });
+  return first;
+}
+
+// Each of these sets the outcome that stands if its next part fails.
+
+async function stayQuiet({ db, live, result }) {
+  await db.untilHealthy();
+  await eventually(() => db.checkServes(), 60_000, 2000);
+  await sleep(AFTERMATH);
+  result.outcome = 'false alarm';
+  result.cause = live.events[0]?.data.incident.finding.cause;
+  if (live.posts.length + live.events.length > 0) throw new Error(live.posts[0]?.text ?? live.events[0].type);
+  result.outcome = 'silent';
+}
+
+async function report({ db, fault, live, result, say }) {
+  result.outcome = 'not reported';
+  await db.until('an incident', () => live.isOpen() && live.posts.length > 0, PATIENCE.report);
+  say(`Slack: ${live.posts[0].text}`);
+  result.outcome = 'misdiagnosed';
+  return eventually(() => rightDiagnosis(live, fault, result), PATIENCE.diagnosis * 1000, 10_000);
+}
+
+async function measure(trial, firstExit) {
+  await report(trial);
+  const seconds = Math.round((trial.live.posts[0].time - firstExit.time) / 100) / 10;
+  Object.assign(trial.result, {
+    outcome: 'measured',
+    seconds,
+    detail: `${seconds} s from the first failed exit to Slack`,
+  });
+}
+
+async function mend(trial) {
+  const { db, fault, live, result, say } = trial;
+  const { fix } = await report(trial);
+  result.outcome = 'step failed';
+  const taken = await follow(fix, fault, db, { path: live.path, say });
+  result.outcome = 'not mended';
+  await untilMended(db, fault);
+  result.outcome = 'not resolved';
+  await db.until('the incident to resolve', () => !live.isOpen(), PATIENCE.resolution);
+  result.outcome = outcomeOf(taken);
+}
+
+/** Returns the `outcome`, the `cause` that pgwhy gave, and for a failure its `detail`. */
+export async function prove(db, fault, say) {
+  const result = { outcome: 'rig failed' };
+  let live;
+  try {
+    await fault.before?.(db);
+    const hasDefaults = fault.kind === 'fine' || fault.isTimed;
+    live = await startLive(db, { ...(!hasDefaults && SHORT_TIMINGS), ...fault.config });
+    const firstExit = fault.isTimed && watchFirstExit(db);
+    await fault.inject(db);
+    await db.until('the fault to show', () => fault.shows(db));
+    say('it shows');
+    const trial = { db, fault, live, result, say };
+    await (fault.kind === 'fine'
+      ? stayQuiet(trial)
+      : fault.isTimed
+        ? measure(trial, firstExit)
+        : mend(trial));
+  } catch (error) {
+    result.detail = error.message;
+  } finally {
+    await live?.stop();
+  }
+  return result;
+}
