@@ -9,7 +9,25 @@ import { isGood, saveResults, tableOf } from './results.ts';
 import { settings, UsageError } from './state.ts';
 
 /** Outlasts the default grace period, since a case is diagnosed with it. */
-const RECORD_AFTER_SECONDS = 150;
+const RECORD_AFTER_SECONDS = 135;
+
+/** Returns once the fault shows and, given a folder, is recorded. A routine is recorded while it is under way. */
+async function bringAbout({ name, fault, db, say }, folder) {
+  const save = () => record(db.operator, db, folder, name, fault).then(() => say('recorded'));
+  async function saveMidway() {
+    await db.until('the routine to begin', async () => !(await db.isHealthy()));
+    await save();
+  }
+  async function inject() {
+    await fault.inject(db);
+    await db.until('the fault to show', () => fault.shows(db));
+    say('it shows');
+  }
+  await Promise.all([inject(), folder && fault.kind === 'fine' && saveMidway()]);
+  if (!folder || fault.kind === 'fine') return;
+  await sleep((fault.lasts ?? RECORD_AFTER_SECONDS) * 1000);
+  await save();
+}
 
 async function forEachFault(operator, names, { jobs, keep }, work) {
   const unknown = names.find((name) => !Object.hasOwn(operator.faults, name));
@@ -35,19 +53,13 @@ async function forEachFault(operator, names, { jobs, keep }, work) {
 /** Returns whether every fault showed. */
 export async function breakAll(names, options) {
   const { operator } = findOperator(settings().folder);
-  const results = await forEachFault(operator, names, options, async ({ name, fault, db, say }) => {
+  const results = await forEachFault(operator, names, options, async (trial) => {
     try {
-      await fault.before?.(db);
-      await fault.inject(db);
-      await db.until('the fault to show', () => fault.shows(db));
-      say('it shows');
-      if (!options.record) return true;
-      if (fault.kind !== 'fine') await sleep((fault.lasts ?? RECORD_AFTER_SECONDS) * 1000);
-      await record(operator, db, options.record, name, fault);
-      say('recorded');
+      await trial.fault.before?.(trial.db);
+      await bringAbout(trial, options.record);
       return true;
     } catch (error) {
-      say(`failed: ${error.message}`);
+      trial.say(`failed: ${error.message}`);
       return false;
     }
   });
@@ -60,9 +72,10 @@ export async function proveAll(names, options) {
   const [pod] = await operatorPods(operator);
   const version = pod.spec.containers[0].image.split(':').at(-1).replace(/^v/, '');
   const chosen = names.length > 0 ? names : Object.keys(operator.faults);
-  const results = await forEachFault(operator, chosen, options, async ({ name, fault, db, say }) => {
-    const result = { fault: name, operator: operator.name, version, ...(await prove(db, fault, say)) };
-    say([result.outcome, result.detail].filter(Boolean).join(': '));
+  const results = await forEachFault(operator, chosen, options, async (trial) => {
+    const outcome = await prove(trial, () => bringAbout(trial, options.record));
+    const result = { fault: trial.name, operator: operator.name, version, ...outcome };
+    trial.say([result.outcome, result.detail].filter(Boolean).join(': '));
     if (options.results) saveResults(options.results, [result]);
     return result;
   });

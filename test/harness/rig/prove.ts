@@ -77,6 +77,7 @@ async function mend(trial) {
   const { fix } = await report(trial);
   result.outcome = 'step failed';
   const taken = await follow(fix, fault, db, { path: live.path, say });
+  result.commands = taken.flatMap(({ command }) => command?.replaceAll(db.namespace, 'db') ?? []);
   result.outcome = 'not mended';
   await untilMended(db, fault);
   result.outcome = 'not resolved';
@@ -85,7 +86,7 @@ async function mend(trial) {
 }
 
 /** Returns the `outcome`, the `cause` that pgwhy gave, and for a failure its `detail`. */
-export async function prove(db, fault, say) {
+export async function prove({ db, fault, say }, bringAbout) {
   const result = { outcome: 'rig failed' };
   let live;
   try {
@@ -93,9 +94,7 @@ export async function prove(db, fault, say) {
     const hasDefaults = fault.kind === 'fine' || fault.isTimed;
     live = await startLive(db, { ...(!hasDefaults && SHORT_TIMINGS), ...fault.config });
     const firstExit = fault.isTimed && watchFirstExit(db);
-    await fault.inject(db);
-    await db.until('the fault to show', () => fault.shows(db));
-    say('it shows');
+    await bringAbout();
     const trial = { db, fault, live, result, say };
     await (fault.kind === 'fine'
       ? stayQuiet(trial)

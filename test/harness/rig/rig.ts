@@ -2,6 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { Command, InvalidArgumentError } from 'commander';
 import { ROOT } from '../support/cli.ts';
+import { writeMarks } from './marks.ts';
 import { down, enter, isInside, script, up } from './namespaces.ts';
 import { OPERATORS } from './operators/registry.ts';
 import { UsageError } from './state.ts';
@@ -29,7 +30,8 @@ const overFaults = (usage) =>
   program
     .command(usage)
     .option('--jobs <count>', 'how many faults at once', count, 3)
-    .option('--keep', 'leave the databases in place');
+    .option('--keep', 'leave the databases in place')
+    .option('--record <folder>', 'save each as a case');
 
 program.command('up').description('start a rig with the operator in RIG_OPERATOR').action(up);
 program.command('down').description('end the rig and delete its state').action(down);
@@ -41,13 +43,13 @@ program
   .action(async (command) => void (process.exitCode = await enter(command)));
 overFaults('break <faults...>')
   .description('break a new database, and return once the fault shows')
-  .option('--record <folder>', 'save it as a case')
   .action(inside('breakAll'));
 overFaults('prove [faults...]')
   .description("break a database beside a live pgwhy, and follow pgwhy's steps; by default for every fault")
   .option('--results <file>', 'add the outcomes to this JSON file')
   .option('--no-build', 'use dist/ as it is')
   .action(inside('proveAll'));
+program.command('mark').description('mark the proven fixes in docs/causes.md').action(writeMarks);
 
 try {
   await program.parseAsync();

@@ -4,7 +4,12 @@ import { timestamp } from '../../../api.ts';
 import type { Fault } from '../../../fault.ts';
 import { allOf, hasRestarted } from '../../../signs.ts';
 
-const fine = { kind: 'fine', health: ['Healthy'], cause: [], before: (db) => db.create({ instances: 2 }) };
+const fine = {
+  kind: 'fine',
+  health: ['Healthy', 'Progressing', 'Paused'],
+  cause: [],
+  before: (db) => db.create({ instances: 2 }),
+};
 const isHealthy = (db) => db.isHealthy();
 const instances = (db) => db.list('Pod', 'v1', 'cnpg.io/podRole=instance');
 
