@@ -22,12 +22,14 @@ import {
 } from '../../shared/core/rebuild/candidate.ts';
 import { PATIENCE, requestOn } from '../../shared/core/rebuild/consent.ts';
 import { failing, GUARDS, runGuards } from '../../shared/core/rebuild/guards.ts';
+import { askOperator, DISCARD } from '../../shared/core/rebuild/suggest.ts';
 import { riskOfUniqueData } from '../../shared/core/rebuild/unique-data.ts';
 import { clip, plain } from '../../shared/core/text/plain.ts';
 import { formatDuration, timestamp } from '../../shared/core/text/time.ts';
 import { follow, type FollowTimeouts } from '../follow.ts';
 import type { CommonOptions } from '../options.ts';
 import { painterFor } from '../output/colour.ts';
+import { aimed } from '../output/commands.ts';
 
 interface RebuildOptions extends CommonOptions, FollowTimeouts {
   dryRun?: boolean;
@@ -100,7 +102,7 @@ export async function rebuildCommand(options: RebuildOptions, pod: string): Prom
   }
   if (outcome === 'unanswered')
     console.log(
-      `No pgwhy picked the request up within ${formatDuration(options.pickup)}, so it was taken back. One must watch ${namespace} with remediation.mode set to request or auto.`,
+      `No pgwhy picked the request up within ${formatDuration(options.pickup)}, so it was taken back. One must watch ${namespace} with remediation.mode set to request or auto. In suggest mode, ask the operator yourself: ${aimed(options, askOperator(namespace, pod, loss ? DISCARD : ''))}`,
     );
   return 1;
 }

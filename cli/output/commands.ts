@@ -2,12 +2,17 @@ import type { CommonOptions } from '../options.ts';
 import type { ClusterReport } from '../report.ts';
 
 /** A pasted fix must reach the cluster that was diagnosed, not the reader's current one. */
+export function aimed(options: CommonOptions, command: string): string {
+  return command.replace(
+    /(?<=^|&& |\| |\$\()(?:kubectl|pgwhy) /g,
+    (program) => program + kubectlFlags(options),
+  );
+}
+
 export function withKubectlFlags(options: CommonOptions, report: ClusterReport): ClusterReport {
-  const aim = (command: string): string =>
-    command.replace(/(?<=^|&& )(?:kubectl|pgwhy) /g, (program) => program + kubectlFlags(options));
   const findings = report.findings.map((finding) => ({
     ...finding,
-    fix: finding.fix.map((fix) => (fix.command ? { ...fix, command: aim(fix.command) } : fix)),
+    fix: finding.fix.map((fix) => (fix.command ? { ...fix, command: aimed(options, fix.command) } : fix)),
   }));
   return { ...report, findings };
 }

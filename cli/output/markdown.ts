@@ -1,5 +1,6 @@
 import { pathOf, type Finding } from '../../shared/core/model/diagnosis.ts';
 import { clip } from '../../shared/core/text/plain.ts';
+import { stepLabel } from '../../shared/core/text/steps.ts';
 import type { ClusterReport, Report } from '../report.ts';
 import {
   gist,
@@ -68,6 +69,9 @@ function findingAsMarkdown(finding: Finding, alreadySaid: string): string[] {
     ...(summary === alreadySaid ? [] : [inert(summary)]),
     ...evidence.flatMap(({ source, text }) => [inert(`${source}:`), fenced(text, 'text')]),
     ...(fix.length > 0 ? ['**Fix**'] : []),
-    ...fix.flatMap(({ text, command }) => [inert(text), ...(command ? [fenced(command, 'sh')] : [])]),
+    ...fix.flatMap((step, index) => [
+      `**${stepLabel(step, index)}** ${inert(step.text)}`,
+      ...(step.command ? [fenced(step.command, 'sh')] : []),
+    ]),
   ];
 }

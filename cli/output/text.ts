@@ -1,5 +1,6 @@
 import { pathOf, type Finding, type Health } from '../../shared/core/model/diagnosis.ts';
 import { clip, plain } from '../../shared/core/text/plain.ts';
+import { stepLabel } from '../../shared/core/text/steps.ts';
 import type { ClusterReport } from '../report.ts';
 import type { Paint, Style } from './colour.ts';
 import {
@@ -100,9 +101,9 @@ function details({ evidence, fix }: Finding, paint: Paint): string[] {
     ),
     ...part(
       'Fix',
-      fix.flatMap(({ text, command }) => [
-        `    ${plain(text)}`,
-        ...(command ? [`      ${paint('cyan', plain(command))}`] : []),
+      fix.flatMap((step, index) => [
+        `    ${paint(step.risk === 'destructive' ? 'red' : step.risk === 'disruptive' ? 'yellow' : 'dim', stepLabel(step, index))} ${plain(step.text)}`,
+        ...(step.command ? [`       ${paint('cyan', plain(step.command))}`] : []),
       ]),
     ),
   ];

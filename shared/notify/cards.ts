@@ -4,6 +4,7 @@ import type { NotifyReason } from '../core/model/delivery.ts';
 import { pathOf, type Finding, type Health } from '../core/model/diagnosis.ts';
 import { causesOf, type Ending, type Incident } from '../core/model/incident.ts';
 import { counted, plain } from '../core/text/plain.ts';
+import { stepLabel } from '../core/text/steps.ts';
 import { formatDuration, instant, wholeSeconds } from '../core/text/time.ts';
 import type { Card, Explanation, Link, Message } from './receivers/receiver.ts';
 
@@ -35,7 +36,10 @@ export function explanation({ cause, summary, evidence, fix }: Finding): Explana
     cause,
     summary: plain(summary),
     evidence: evidence.map(({ source, text }) => ({ source: plain(source), text: plain(text) })),
-    fix: fix.map(({ text, command }) => ({ text: plain(text), command: command && plain(command) })),
+    fix: fix.map((step, index) => ({
+      text: `${stepLabel(step, index)} ${plain(step.text)}`,
+      command: step.command && plain(step.command),
+    })),
   };
 }
 

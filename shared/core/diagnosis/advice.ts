@@ -1,8 +1,46 @@
 // What to do about a cause that was found in a log or an exit status. Advice must be safe in its context.
-import { CAUSES } from '../model/causes.ts';
+import { CAUSES, type Cause } from '../model/causes.ts';
 import type { Fix } from '../model/diagnosis.ts';
 import type { Database, Instance, Known } from './database.ts';
-import { editDatabase, kubectl } from './wording.ts';
+import { replaceImage } from './steps/image.ts';
+import { supplyReference } from './steps/references.ts';
+import { giveMemory } from './steps/resources.ts';
+import { correctParameter, doWithoutHugePages } from './steps/settings.ts';
+import { advised, afterEditing, changeSpec, ifEdited, step, type Trouble } from './steps/spec.ts';
+import { kubectl } from './wording.ts';
+
+export { afterEditing, afterRefusal } from './steps/spec.ts';
+
+/** The causes whose steps are computed. Any other has the `fix` of its row. */
+const STEPS: Partial<Record<Cause, (trouble: Trouble) => Fix[]>> = {
+  InvalidConfiguration: correctParameter,
+  HugePagesUnavailable: doWithoutHugePages,
+  OutOfMemory: giveMemory,
+  ImageIncompatible: replaceImage,
+  MissingReference: supplyReference,
+  RuntimeDenied: ({ advice, instance, database }) => [
+    step(
+      'change',
+      advice ??
+        "Lift what the runtime names: a noexec mount, a seccomp, AppArmor or SELinux profile or an old runtime on the node, or the pod's security context.",
+    ),
+    changeSpec(database, 'Or keep the database on nodes that do run it.', {
+      nodeSelector: { '<LABEL>': '<VALUE>' },
+    }),
+    ...afterEditing(instance, database),
+  ],
+  JobFailed: (trouble) => [
+    step('change', trouble.advice ?? 'Correct what the last attempt failed on.'),
+    ...afterEditing(trouble.instance, trouble.database),
+  ],
+  CrashLoop: (trouble) => [
+    step(
+      'change',
+      trouble.advice ?? 'If it began with a change to the spec, undo that change. Delete no volume.',
+    ),
+    ...ifEdited(trouble.instance, trouble.database),
+  ],
+};
 
 /**
  * The steps end with what gets a changed spec to the instance: deleting its pod, or its unfinished Job. For a Job that
@@ -14,62 +52,64 @@ export function adviceFor(
   database: Database,
 ): Fix[] {
   if (!known) return [];
-  const own = database.recipes.stepsFor?.(known, instance, database);
-  if (own) return own;
-  const particular = known.advice ? [{ text: known.advice }] : [];
-  const { fix } = CAUSES[known.cause];
-  if (!fix) return particular;
-  if ('edit' in fix) return [...particular, editDatabase(database, fix.edit(database.recipes.fields))];
-  if ('check' in fix)
-    return [
-      ...particular,
-      { text: fix.check, ...(fix.kubectl && { command: kubectl(database, fix.kubectl) }) },
-    ];
+  const { cause, advice, line = '' } = known;
+  const computed =
+    database.recipes.stepsFor?.(known, instance, database) ??
+    STEPS[cause]?.({ cause, advice, line, instance, database });
+  if (computed) return computed;
+
+  const { fix } = CAUSES[cause];
+  if (!fix) return advised(known);
+  if ('edit' in fix) {
+    const edit = step('change', [advice, fix.edit(database.recipes.fields)].filter(Boolean).join(' '));
+    return [edit, ...ifEdited(instance, database)];
+  }
+  if ('check' in fix) {
+    const check = fix.kubectl
+      ? step('read', fix.check, kubectl(database, fix.kubectl))
+      : step('change', fix.check);
+    return [...advised(known), check];
+  }
   if (fix.recipe === 'growVolume')
-    return [...particular, database.recipes.growVolume(database, instance, known.line)].flat();
+    return [database.recipes.growVolume(database, instance, line), advised(known)].flat();
   // Where data is at stake, what to do depends on the other copies, and that must be read first.
-  return [...(instance ? [lostCopy(instance, database)] : []), ...particular];
+  return [...(instance ? [lostCopy(instance, database)] : []), ...(advice ? [step('read', advice)] : [])];
 }
 
-export function enlargeInSpec(database: Database, field: string): Fix {
-  return editDatabase(
-    database,
+/** For an operator that passes a larger size on to the claims by itself. */
+export function enlargeInSpec(_database: Database, field: string): Fix {
+  return step(
+    'change',
     `Enlarge the volume (${field}), and check whether archiving or a replication slot holds WAL back. Never delete WAL files by hand.`,
   );
 }
 
 export function lostCopy(instance: Instance, database: Database): Fix {
   if (database.isStandby && instance.isPrimary) {
-    return {
-      text: `${database.name} follows another database. If that one is well, bootstrap a new replica cluster from it, and keep these volumes until that has worked.`,
-    };
+    return step(
+      'change',
+      `${database.name} follows another database. If that one is well, bootstrap a new replica cluster from it, and keep these volumes until that has worked.`,
+    );
   }
   if (database.serving && !instance.isPrimary) {
-    const command = database.recipes.replaceReplica?.(instance, database);
-    return {
-      text: `${instance.name} needs a fresh copy from the primary. If it was ever the primary, save its volume first: it may hold commits that exist nowhere else.`,
-      ...(command && { command }),
-    };
+    return step(
+      'destructive',
+      `${instance.name} needs a fresh copy from the primary. If it was ever the primary, save its volume first: it may hold commits that exist nowhere else.`,
+      database.recipes.replaceReplica?.(instance, database),
+    );
   }
   const others = database.instances.filter((other) => other !== instance);
   const ready = others.find((other) => other.ready);
   if (ready)
-    return {
-      text: `Delete no volume. ${ready.name} is ready and can take over; if it does not, read the operator's log.`,
-    };
-  return {
-    text:
-      others.length > 0
-        ? 'Delete no volume: no instance is ready, and any of them may hold the last good copy. If none starts, restore from a backup into a new cluster.'
-        : 'There is no replica; restore from a backup into a new cluster. Keep this volume until that has worked.',
-    command: database.recipes.listBackups?.(database),
-  };
-}
-
-export function afterEditing(instance: Instance, database: Database): Fix[] {
-  return database.recipes.restartInstance(instance, database);
-}
-
-export function afterRefusal(instance: Instance, database: Database): Fix[] {
-  return database.recipes.resumeCreation?.(instance, database) ?? [];
+    return step(
+      'read',
+      `Delete no volume. ${ready.name} is ready and can take over; if it does not, read the operator's log.`,
+    );
+  return step(
+    'read',
+    others.length > 0
+      ? 'Delete no volume: no instance is ready, and any of them may hold the last good copy. If none starts, restore from a backup into a new cluster.'
+      : 'There is no replica; restore from a backup into a new cluster. Keep this volume until that has worked.',
+    database.recipes.listBackups?.(database),
+  );
 }

@@ -1,6 +1,6 @@
 // A finding stands for as long as the evidence that it rests on cannot be read, unless other evidence shows it over.
 import { CAUSES, type Cause } from '../model/causes.ts';
-import { lastKnown, type Diagnosis, type LastKnown } from '../model/diagnosis.ts';
+import { lastKnown, type Diagnosis, type Fix, type LastKnown, type StoredFix } from '../model/diagnosis.ts';
 import type { Part, Snapshot } from '../model/snapshot.ts';
 import { lastCopies } from './conditions.ts';
 import type { Database, Instance } from './database.ts';
@@ -106,6 +106,7 @@ function recall(known: LastKnown, candidates: Candidate[], database: Database): 
   const hasFailedForGood = current?.terminal === 'job' && known.terminal !== 'job';
   const recalled: Candidate = {
     ...known,
+    fix: known.fix.map(withRisk),
     ...(hasFailedForGood && { what: current.what, terminal: 'job' }),
     instance,
     stage: RULE_STAGES.find((stage) => stage === known.stage) ?? current?.stage ?? 'unexplained',
@@ -115,6 +116,17 @@ function recall(known: LastKnown, candidates: Candidate[], database: Database): 
     recalled: known,
   };
   return current ? replacing(recalled) : [...candidates, recalled];
+}
+
+/** The first release stored no risk. Its commands are few, and tell theirs. */
+function withRisk(stored: StoredFix): Fix {
+  const { command = '', risk } = stored;
+  if (risk) return { ...stored, risk };
+  if (/ delete pvc|^pgwhy rebuild .*--yes| reinit /.test(command)) return { ...stored, risk: 'destructive' };
+  return {
+    ...stored,
+    risk: / (?:get|describe|logs|history|list|--dry-run)\b/.test(command) ? 'read' : 'change',
+  };
 }
 
 function isVaguer({ cause }: Candidate, known: LastKnown): boolean {

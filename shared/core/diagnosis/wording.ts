@@ -42,27 +42,34 @@ export function patchSpec(database: Database, spec: object): string {
   return patchCommand(database, database.resourceType, database.name, { spec });
 }
 
-export function editDatabase(database: Database, text: string): Fix {
-  return { text, command: kubectl(database, `edit ${database.resourceType} ${database.name}`) };
+/** A change to the spec that pgwhy cannot work out. Where it can, `patchSpec` gives the command. */
+export function editDatabase(_database: Database, text: string): Fix {
+  return { text, risk: 'change' };
 }
 
 export function readLog(database: Database, { pod, container, previous }: LogRequest): Fix {
   return {
     text: 'Read the whole log.',
     command: kubectl(database, `logs ${pod} -c ${container}${previous ? ' --previous' : ''}`),
+    risk: 'read',
   };
 }
 
 export function describe(database: Database, type: string, name: string, text: string): Fix {
-  return { text, command: kubectl(database, `describe ${type} ${name}`) };
+  return { text, command: kubectl(database, `describe ${type} ${name}`), risk: 'read' };
 }
 
 export function readOperatorLog({ snapshot, recipes }: Database): Fix {
   const pod = snapshot.operatorPods[0]?.metadata;
   return pod
-    ? { text: "Read the operator's log.", command: `kubectl -n ${pod.namespace} logs ${pod.name} --tail=200` }
+    ? {
+        text: "Read the operator's log.",
+        command: `kubectl -n ${pod.namespace} logs ${pod.name} --tail=200`,
+        risk: 'read',
+      }
     : {
         text: "Read the operator's log (adjust the namespace if it runs elsewhere).",
         command: recipes.operatorLog,
+        risk: 'read',
       };
 }

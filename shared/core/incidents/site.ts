@@ -74,6 +74,7 @@ function silent(site: string, heardAt: string): Finding {
     evidence: [{ source: 'Last heartbeat', text: heardAt }],
     fix: [
       {
+        risk: 'read',
         text: 'Check that the forwarder runs and can reach AWS.',
         command: 'kubectl get pods -A -l app.kubernetes.io/name=pgwhy',
       },
@@ -90,6 +91,7 @@ function apiUnreachable(site: string, problem = 'the watches are not synced'): F
     evidence: [{ source: 'Last heartbeat', text: problem }],
     fix: [
       {
+        risk: 'read',
         text: "Check the API server, and the forwarder's RBAC.",
         command: "kubectl get --raw '/readyz?verbose'",
       },

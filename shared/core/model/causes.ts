@@ -23,7 +23,7 @@ export interface CauseRow {
   grace?: number;
   /** No retry brings the data back. */
   terminal?: 'data';
-  /** For when a log or an exit status shows it: an edit to the spec, a check, or one of the operator's recipes. */
+  /** For when a log or an exit status shows it, and neither diagnosis/advice.ts nor the operator computes its steps. */
   fix?:
     | { edit: (fields: FieldNames) => string }
     | { check: string; kubectl?: string }
@@ -79,26 +79,9 @@ const rows = {
         `Make the volume writable by ${user}. Storage that ignores the pod's fsGroup, such as NFS or a host path, needs its owner set on the server.`,
     },
   },
-  ImageIncompatible: {
-    stopsEveryStart: true,
-    group: STARTING,
-    fix: {
-      edit: ({ user }) =>
-        `Use an image with the data's major version, the node's architecture and every preloaded library, whose user matches ${user}.`,
-    },
-  },
-  HugePagesUnavailable: {
-    group: STARTING,
-    fix: {
-      edit: () =>
-        'Give the pod huge pages (hugepages-2Mi in spec.resources.limits), or keep it off nodes that have them.',
-    },
-  },
-  InvalidConfiguration: {
-    stopsEveryStart: true,
-    group: STARTING,
-    fix: { edit: () => 'Correct or remove the setting under spec.postgresql.' },
-  },
+  ImageIncompatible: { group: STARTING, stopsEveryStart: true },
+  HugePagesUnavailable: { group: STARTING },
+  InvalidConfiguration: { group: STARTING, stopsEveryStart: true },
   NetworkBlocked: {
     group: STARTING,
     fix: { check: "Let the database's pods reach the Kubernetes API.", kubectl: 'get networkpolicies' },
@@ -132,12 +115,7 @@ const rows = {
   ImportFailed: { group: STARTING },
   UpgradeFailed: { group: STARTING },
   StartupTimeout: { group: STARTING },
-  OutOfMemory: {
-    group: DAMAGE,
-    fix: {
-      edit: () => 'Raise spec.resources.limits.memory, or lower shared_buffers, work_mem or max_connections.',
-    },
-  },
+  OutOfMemory: { group: DAMAGE },
   Evicted: { group: DAMAGE },
   NodeLost: { group: DAMAGE, mendedByRebuild: true, restsOn: ['nodes'] },
   DiskFull: { group: DAMAGE, fix: { recipe: 'growVolume' } },

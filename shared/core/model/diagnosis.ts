@@ -25,7 +25,10 @@ export const finding = z.object({
 export type Finding = z.infer<typeof finding>;
 export type ObjectRef = Finding['object'];
 export type Evidence = Finding['evidence'][number];
-export type Fix = Finding['fix'][number];
+/** A step as it is stored and shown. */
+export type StoredFix = Finding['fix'][number];
+/** A step as a rule gives it. */
+export type Fix = StoredFix & { risk: Risk };
 
 /** Why a finding stands where it does. */
 export interface Ranking {

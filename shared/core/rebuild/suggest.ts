@@ -2,10 +2,12 @@
 import type { Fix } from '../model/diagnosis.ts';
 import { lostCopy } from '../diagnosis/advice.ts';
 import type { Suggestion } from '../diagnosis/conclude.ts';
+import { step } from '../diagnosis/steps/spec.ts';
 import { kubectl } from '../diagnosis/wording.ts';
 import { ANNOTATIONS } from '../operators/cnpg/annotations.ts';
 import { candidatesIn, isMendable, type RebuildCandidate, type RebuildContext } from './candidate.ts';
 import { failing, GUARDS, objections, runGuards, type Check } from './guards.ts';
+import { isOperatorTooOld } from './operator.ts';
 
 export function rebuildSuggestions(context: RebuildContext): Suggestion[] {
   if (!context.troubles.some(isMendable)) return [];
@@ -20,27 +22,63 @@ export function rebuildSuggestions(context: RebuildContext): Suggestion[] {
     )
       return [];
     const checks = runGuards(GUARDS, candidate);
-    const isPointless = failing(checks).some(({ name }) => name === 'no-recurrence');
     const general = lostCopy(instance, database).text;
-    const fix = trouble.fix.filter(({ text }) => !isPointless || text !== general);
     return {
       candidate: trouble,
-      fix: fix.toSpliced(isPointless ? 0 : 1, 0, advice(candidate, checks)),
+      fix: [...steps(candidate, checks), ...trouble.fix.filter(({ text }) => text !== general)],
       times: checks.flatMap(({ until }) => until ?? []),
     };
   });
 }
 
-function advice({ instance: { name }, database, cluster, settings }: RebuildCandidate, checks: Check[]): Fix {
-  if (failing(checks).length > 0)
-    return { text: `A rebuild of ${name} is held back: ${objections(checks)}.` };
-  const rebuild = `pgwhy -n ${database.namespace} rebuild ${name}`;
-  return {
-    text: `A rebuild would mend ${name} and is safe now: the operator deletes its volumes and copies it from ${cluster.status.currentPrimary ?? ''}.`,
-    // A command may be pasted long after it was written, so it checks again first.
-    command:
-      settings.mode === 'suggest'
-        ? `${rebuild} --dry-run && ${kubectl(database, `annotate pod ${name} ${ANNOTATIONS.unrecoverable}=true`)}`
-        : rebuild,
-  };
+export const DISCARD = ' --discard-diverged-commits';
+
+/** A rebuild without a running pgwhy: the same guards, but no budget and no audit record. */
+export function askOperator(namespace: string, pod: string, flags: string): string {
+  return `pgwhy rebuild ${pod} -n ${namespace}${flags} --dry-run && kubectl -n ${namespace} annotate pod ${pod} ${ANNOTATIONS.unrecoverable}=true`;
+}
+
+function steps(candidate: RebuildCandidate, checks: Check[]): Fix[] {
+  const { instance, database, cluster, settings } = candidate;
+  const { name } = instance;
+  const failed = failing(checks).map((check) => check.name);
+  const heldBack = `A rebuild of ${name} is held back: ${objections(checks)}.`;
+  // A command may be pasted long after it was written, so each runs the guards again first.
+  const rebuild = `pgwhy rebuild ${name} -n ${database.namespace}`;
+  const check = step('read', `${heldBack} This shows every guard.`, `${rebuild} --dry-run`);
+  if (failed.includes('no-recurrence')) return [check];
+  if (isOperatorTooOld(candidate)) {
+    const own = `cnpg.io/instanceName=${name},cnpg.io/instanceRole!=primary`;
+    const text = `If the operator's version is all that holds it back, delete the volumes and the pod of ${name} yourself. The operator then makes a new replica.`;
+    return [
+      check,
+      ...(failed.length === 1
+        ? [step('destructive', text, kubectl(database, `delete pvc,pod -l ${own}`))]
+        : []),
+    ];
+  }
+
+  const effect = `the operator deletes its volumes and copies it from ${cluster.status.currentPrimary ?? ''}`;
+  const lead =
+    failed.length > 0
+      ? `${heldBack} Once that is over, rebuild it: ${effect}.`
+      : `A rebuild would mend ${name} and is safe now: ${effect}.`;
+  const isSuggesting = settings.mode === 'suggest';
+  const commandWith = (flags: string): string =>
+    isSuggesting ? askOperator(database.namespace, name, flags) : `${rebuild}${flags} --yes`;
+  const how = isSuggesting
+    ? ' In suggest mode no pgwhy carries it out, so this runs the guards and then asks the operator itself.'
+    : '';
+  return [
+    step('destructive', lead + how, commandWith('')),
+    ...(failed.includes('no-unique-data')
+      ? [
+          step(
+            'destructive',
+            `Or, once you have saved the volume of ${name} or can do without the commits that only it holds, discard them.`,
+            commandWith(DISCARD),
+          ),
+        ]
+      : []),
+  ];
 }

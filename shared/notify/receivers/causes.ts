@@ -1,6 +1,6 @@
 // Shares a message's room among its root causes, so that a long one crowds out no other.
-import type { Evidence, Fix } from '../../core/model/diagnosis.ts';
-import { clip } from '../../core/text/plain.ts';
+import type { Evidence, StoredFix } from '../../core/model/diagnosis.ts';
+import { clip, counted } from '../../core/text/plain.ts';
 import type { Card, Explanation } from './receiver.ts';
 
 /** What a service's markup adds to a paragraph, at most. */
@@ -13,7 +13,7 @@ type Details = Pick<Card, 'evidence' | 'fix'>;
 /** As JSON, since some services count the escapes. */
 const sizeOfText = (text: string | undefined): number => (text ? JSON.stringify(text).length + MARKUP : 0);
 const sizeOfQuote = ({ source, text }: Evidence): number => sizeOfText(source) + sizeOfText(text);
-const sizeOfStep = ({ text, command }: Fix): number => sizeOfText(text) + sizeOfText(command);
+const sizeOfStep = ({ text, command }: StoredFix): number => sizeOfText(text) + sizeOfText(command);
 const sum = (sizes: number[]): number => sizes.reduce((total, size) => total + size, 0);
 
 export function sizeOf(causes: (Details & { summary?: string })[] = []): number {
@@ -35,6 +35,17 @@ function leading<Item>(items: Item[], size: (item: Item) => number, room: number
   return items.filter((_, index) => sum(items.slice(0, index + 1).map(size)) <= room);
 }
 
+/** Slack takes 50 blocks, and a step needs two. */
+const MOST_STEPS = 10;
+
+/** The steps that fit in about `room` characters, whole and in order. It says so when some are left out. */
+export function stepsWithin(fix: StoredFix[], room: number): StoredFix[] {
+  const whole = leading(fix.slice(0, MOST_STEPS), sizeOfStep, room);
+  const shown = whole.length > 0 ? whole : fix.slice(0, 1).map(({ text }) => ({ text: clip(text, 700) }));
+  const left = fix.length - shown.length;
+  return left > 0 ? [...shown, { text: `pgwhy diagnose shows ${counted(left, 'more step')}.` }] : shown;
+}
+
 /** A command is never cut, nor shown without all of the words that say when it is safe. */
 function abridge<Each extends Details & { summary?: string }>(cause: Each, room: number): Each {
   if (sizeOf([cause]) <= room) return cause;
@@ -42,7 +53,11 @@ function abridge<Each extends Details & { summary?: string }>(cause: Each, room:
   const rest = room - sizeOfText(summary);
   const steps = leading(cause.fix, sizeOfStep, rest - (cause.evidence.length > 0 ? 3.2 * MARKUP : 0));
   const fix =
-    steps.length > 0 ? steps : cause.fix.slice(0, 1).map(({ text }) => ({ text: shorten(text, rest / 2) }));
+    steps.length > 0
+      ? steps
+      : cause.fix
+          .slice(0, 1)
+          .map(({ text, risk }) => ({ text: shorten(text, rest / 2), ...(risk && { risk }) }));
   const left = rest - sum(fix.map(sizeOfStep));
   const quotes = leading(cause.evidence, sizeOfQuote, left);
   const evidence =

@@ -1,5 +1,5 @@
 import type { NotifyReason } from '../../core/model/delivery.ts';
-import type { Evidence, Fix, Severity } from '../../core/model/diagnosis.ts';
+import type { Evidence, StoredFix, Severity } from '../../core/model/diagnosis.ts';
 import type { Ending, Incident } from '../../core/model/incident.ts';
 
 export type Handle = Record<string, string>;
@@ -21,7 +21,7 @@ export interface Explanation {
   cause: string;
   summary: string;
   evidence: Evidence[];
-  fix: Fix[];
+  fix: StoredFix[];
 }
 
 /** An incident or a digest as it stands. Any text in it, labels and URLs aside, may come from a cluster. */
@@ -34,7 +34,7 @@ export interface Card {
   ending?: Ending['as'];
   facts: { label: string; value: string }[];
   evidence: Evidence[];
-  fix: Fix[];
+  fix: StoredFix[];
   /** An incident's further root causes, or an example of each cause in a digest. */
   others?: Explanation[];
   links: Link[];

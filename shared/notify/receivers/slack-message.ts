@@ -1,7 +1,7 @@
 // Text from a cluster goes only into plain_text objects and the text of rich_text blocks, which Slack does not interpret.
 import type { KnownBlock, RichTextBlockElement } from '@slack/web-api';
 import { clip } from '../../core/text/plain.ts';
-import { fitCauses, sizeOf } from './causes.ts';
+import { fitCauses, sizeOf, stepsWithin } from './causes.ts';
 import { iconOf, type Card, type Explanation, type Link, type Message } from './receiver.ts';
 import { databaseList } from './database-list.ts';
 
@@ -12,6 +12,7 @@ export interface SlackMessage {
 
 /** Slack refuses blocks of about 13,000 characters in all. */
 const BUDGET = 9000;
+const STEPS_BUDGET = 5000;
 
 export function slackCard(card: Card, mentions: string[]): SlackMessage {
   const fitted = fitCauses(card, card.incident ? BUDGET : BUDGET / 2);
@@ -33,15 +34,17 @@ export function slackCard(card: Card, mentions: string[]): SlackMessage {
   };
 }
 
+function steps(fix: Card['fix']): KnownBlock[] {
+  return stepsWithin(fix, STEPS_BUDGET).flatMap(({ text, command }) => [
+    section(text),
+    ...(command ? [preformatted(command)] : []),
+  ]);
+}
+
 function details({ evidence, fix, others = [] }: Card): KnownBlock[] {
   return [
     ...evidence.slice(0, 2).flatMap(({ source, text }) => [context(source), preformatted(clip(text, 1100))]),
-    ...fix
-      .slice(0, 3)
-      .flatMap(({ text, command }) => [
-        section(clip(text, 700)),
-        ...(command ? [preformatted(clip(command, 1100))] : []),
-      ]),
+    ...steps(fix),
     ...others.map(explained),
   ];
 }
@@ -65,7 +68,10 @@ function explained({ cause, summary, evidence, fix }: Explanation): KnownBlock {
         elements: [{ ...run(`${cause}: `), style: { bold: true } }, run(summary)],
       },
       ...evidence.slice(0, 2).map(({ source, text }) => code(`${source}:\n${text}`)),
-      ...fix.slice(0, 3).flatMap(({ text, command }) => [prose(text), ...(command ? [code(command)] : [])]),
+      ...stepsWithin(fix, STEPS_BUDGET).flatMap(({ text, command }) => [
+        prose(text),
+        ...(command ? [code(command)] : []),
+      ]),
     ],
   };
 }
@@ -73,12 +79,8 @@ function explained({ cause, summary, evidence, fix }: Explanation): KnownBlock {
 /** A short reply for the thread under the card. */
 export function slackReply({ card, news, reason }: Message, mentions: string[]): SlackMessage {
   const text = `${reason === 'noted' ? '📝' : iconOf(card)} ${news.title}. ${news.text}`;
-  const [fix] = reason === 'changed' ? card.fix : [];
-  const firstStep = fix
-    ? [section(fix.text), ...(fix.command ? [preformatted(clip(fix.command, 1100))] : [])]
-    : [];
   const hasSeveral = reason === 'changed' && card.incident?.otherFindings;
-  const advice = hasSeveral ? details(fitCauses(card, BUDGET)) : firstStep;
+  const advice = hasSeveral ? details(fitCauses(card, BUDGET)) : steps(reason === 'changed' ? card.fix : []);
   return { text: fallback(text, mentions), blocks: [...mentioning(mentions), section(text), ...advice] };
 }
 

@@ -2,7 +2,7 @@
 import type { Settings } from '../../platform/config/receivers.ts';
 import { clip } from '../../core/text/plain.ts';
 import { SECOND } from '../../core/text/time.ts';
-import { fitCauses, sizeOf } from './causes.ts';
+import { fitCauses, stepsWithin, sizeOf } from './causes.ts';
 import { accepted, MAX_WAIT, pacer, request, TIMEOUT, urlFrom } from './http.ts';
 import {
   iconOf,
@@ -57,6 +57,8 @@ function line(...runs: [text: string, style?: object][]): object {
   };
 }
 
+const STEPS_BUDGET = 5000;
+
 function details({ evidence, fix }: Pick<Card, 'evidence' | 'fix'>): object[] {
   return [
     ...evidence
@@ -65,12 +67,10 @@ function details({ evidence, fix }: Pick<Card, 'evidence' | 'fix'>): object[] {
         line([clip(source, 300), { isSubtle: true }]),
         line([clip(text, 1100), CODE]),
       ]),
-    ...fix
-      .slice(0, 3)
-      .flatMap(({ text, command }) => [
-        line([clip(text, 700)]),
-        ...(command ? [line([clip(command, 1100), CODE])] : []),
-      ]),
+    ...stepsWithin(fix, STEPS_BUDGET).flatMap(({ text, command }) => [
+      line([text]),
+      ...(command ? [line([command, CODE])] : []),
+    ]),
   ];
 }
 

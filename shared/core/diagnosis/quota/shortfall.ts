@@ -55,7 +55,8 @@ function amounts(list: string): Usage {
     list.split(',').flatMap((pair): [string, bigint][] => {
       const [resource = '', text] = pair.split('=');
       const amount = parseQuantity(text);
-      return amount === undefined ? [] : [[resource, amount]];
+      // The name goes into a command.
+      return amount === undefined || !/^[\w./-]{1,317}$/.test(resource) ? [] : [[resource, amount]];
     }),
   );
 }

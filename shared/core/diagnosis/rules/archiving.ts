@@ -35,6 +35,7 @@ export const archivingFailing: DatabaseRule = (database) => {
     fix: [
       ...adviceFor(known, primary, database),
       {
+        risk: 'read',
         text: 'Until archiving works, WAL fills the disk and nothing newer can be restored. Never delete WAL files by hand.',
         ...(requests[0] && { command: readLog(database, requests[0]).command }),
       },

@@ -1,6 +1,6 @@
 import { DAY, timestamp } from '../../text/time.ts';
 import type { DatabaseRule } from '../rule.ts';
-import { describe } from '../wording.ts';
+import { step } from '../steps/spec.ts';
 
 /** The operator renews its own certificates with seven days left, so one with less was passed over. */
 const NOTICE = 6 * DAY;
@@ -23,10 +23,7 @@ export const certificateExpiring: DatabaseRule = (database) => {
         text: `${secret} is valid until ${timestamp(expiresAt)}`,
       },
     ],
-    fix: [
-      database.recipes.renewCertificate?.(secret, database) ??
-        describe(database, 'secret', secret, 'Renew it at its issuer.'),
-    ],
+    fix: [database.recipes.renewCertificate?.(secret, database) ?? step('change', 'Renew it at its issuer.')],
     since: expiresAt - NOTICE,
     grace: hasExpired ? 0 : undefined,
     until: expiresAt,

@@ -103,7 +103,7 @@ function lastFailure(
       cause: 'JobFailed',
       what: headline,
       evidence: [...podStatus, jobStatus],
-      fix: [{ text: "Read the Job's log, if any of its pods is left.", command }],
+      fix: [{ risk: 'read', text: "Read the Job's log, if any of its pods is left.", command }],
       logs: pod && [
         {
           pod: pod.metadata.name,

@@ -16,6 +16,7 @@ export const switchoverStuck: DatabaseRule = (database) => {
       ...(switchover.to
         ? [
             {
+              risk: 'read' as const,
               text: `See what ${switchover.to} is waiting for.`,
               command: kubectl(database, `logs ${switchover.to} -c ${database.container}`),
             },

@@ -8,9 +8,11 @@ import { lostCopy } from '../advice.ts';
 import type { Database, Instance } from '../database.ts';
 import { eventsAbout, startingPod } from '../evidence.ts';
 import type { InstanceRule, RuleResult } from '../rule.ts';
-import { editDatabase, quote, refTo } from '../wording.ts';
+import { changeSpec, step } from '../steps/spec.ts';
+import { kubectl, quote, refTo } from '../wording.ts';
 
 const DRAIN_LIMIT = 15 * MINUTE;
+const NODE_NAME = /^[a-z0-9][a-z0-9.-]{0,252}$/;
 const MAINTENANCE_LIMIT = 2 * HOUR;
 
 /** How long an instance may wait for a node that someone is working on. Undefined means as for any other wait. */
@@ -73,10 +75,14 @@ export const nodeLost: InstanceRule = (instance, database) => {
     what: `${instance.name} is on node ${name}, which is gone or does not answer`,
     evidence: [...(trouble ? [trouble.evidence] : []), ...(sign ? [sign] : [])],
     fix: [
-      {
-        text: 'Bring the node back. Only once you know that it is off, delete it or taint it node.kubernetes.io/out-of-service: a pod that is forced away from a running node may still write to its volume.',
-        command: 'kubectl get nodes',
-      },
+      step('change', 'Bring the node back.'),
+      step(
+        'disruptive',
+        'Or, only once you know that it is off, have Kubernetes release its pods and volumes: a pod that is forced away from a running node may still write to its volume.',
+        NODE_NAME.test(name) && (nodeNamed(database, name) ?? database.snapshot.unread.nodes)
+          ? `kubectl taint --overwrite node ${name} node.kubernetes.io/out-of-service=nodeshutdown:NoExecute`
+          : kubectl(database, `delete pod ${pod.metadata.name} --force`),
+      ),
     ],
     since: Math.max(trouble?.since ?? 0, unreadySince(pod), lastActiveAt(pod)),
     stepLimit: drainLimit(instance, database, Boolean(nodeNamed(database, name)?.spec.unschedulable)),
@@ -112,7 +118,7 @@ function volumeStranded(instance: Instance, pod: Pod, database: Database): RuleR
         { source: `Condition PodScheduled of Pod/${pod.metadata.name}`, text: scheduling.message ?? '' },
       ],
       fix: [
-        { text: 'Bring the node back with its disk, if that can be done.', command: 'kubectl get nodes' },
+        step('change', 'Bring the node back with its disk, if that can be done.'),
         lostCopy(instance, database),
       ],
       since: Math.max(trouble.since, instant(scheduling.lastTransitionTime)),
@@ -139,9 +145,13 @@ export const evicted: InstanceRule = ({ name, pod, ready }, database) => {
     what: `${name} was evicted from its node and has not been replaced`,
     evidence: [event && !text ? quote(event) : { source: `Status of Pod/${name}`, text: text ?? 'Evicted' }],
     fix: [
-      editDatabase(
+      step('change', 'Free memory or disk on the node, or add a node, so that the pod can be replaced.'),
+      changeSpec(
         database,
-        'Relieve the node, and give the database a high priority and requests as large as its use, so that it is evicted last.',
+        'If it is evicted again, give the database a high priority, and requests as large as its use.',
+        {
+          priorityClass: '<PRIORITY_CLASS>',
+        },
       ),
     ],
     since: unreadySince(pod),

@@ -26,10 +26,12 @@ export const storageLost: DatabaseRule = (database) => {
       : operatorSays(database),
     fix: [
       {
+        risk: 'read',
         text: 'Look for retained volumes that still hold the data.',
         command: 'kubectl get persistentvolumes',
       },
       {
+        risk: 'read',
         text: 'Otherwise restore from a backup into a new cluster.',
         command: database.recipes.listBackups?.(database),
       },
@@ -88,7 +90,7 @@ export const operatorWarns: DatabaseRule = (database) => {
   const warning = database.warnings.find(({ until = Infinity }) => database.now < until);
   if (!warning || database.activity === 'Upgrading') return undefined;
   const { cause, what, source, text, since, until, advice } = warning;
-  const fix = advice ? [{ text: advice }] : [readOperatorLog(database)];
+  const fix: Fix[] = advice ? [{ text: advice, risk: 'change' }] : [readOperatorLog(database)];
   return {
     cause,
     object: database.ref,
@@ -123,6 +125,7 @@ export const operatorUnavailable: DatabaseRule = (database) => {
     evidence: [{ source: `Status of ${kind}/${name} in namespace ${namespace}`, text }],
     fix: [
       {
+        risk: 'read',
         text: `Bring the operator back. Until then nothing is created or changed${database.operator.doesFailover ? ', and no replica takes over from a failed primary' : ''}.`,
         command: `kubectl -n ${namespace} describe ${kind.toLowerCase()} ${name}`,
       },

@@ -1,5 +1,4 @@
 // Why a pod that exists has not started.
-import type { Fix } from '../../model/diagnosis.ts';
 import { gist, lastSeen } from '../../model/kube-events.ts';
 import type { KubeEvent, Pod } from '../../model/objects.ts';
 import {
@@ -12,12 +11,15 @@ import {
 } from '../../model/pods.ts';
 import { recognise } from '../../logs/recognise.ts';
 import { instant } from '../../text/time.ts';
-import { adviceFor, afterEditing, afterRefusal } from '../advice.ts';
+import { adviceFor } from '../advice.ts';
 import type { Database } from '../database.ts';
 import { eventsAbout, startingPod } from '../evidence.ts';
 import { recogniseRefusal } from '../refusals.ts';
 import type { InstanceRule, RuleResult } from '../rule.ts';
-import { describe, editDatabase, kubectl, quote, refTo, subject } from '../wording.ts';
+import { pullImage } from '../steps/image.ts';
+import { findNode, findVolume } from '../steps/placement.ts';
+import { afterEditing, afterRefusal, step } from '../steps/spec.ts';
+import { describe, quote, refTo, subject } from '../wording.ts';
 import { drainLimit } from './nodes.ts';
 
 /** A cordon, or the taint of an autoscaler that is taking a node away. */
@@ -51,15 +53,7 @@ export const claimUnbound: InstanceRule = (instance, database) => {
       object: refTo('PersistentVolumeClaim', claim),
       what: `claim ${name} gets no volume${storageClass ? ` from storage class ${storageClass}` : ' and has no storage class'}`,
       evidence,
-      fix: [
-        {
-          text: storageClass
-            ? `Check that storage class ${storageClass} exists, and that its provisioner runs and has room.`
-            : 'Mark a storage class as the default, or create a volume that fits the claim.',
-          command: 'kubectl get storageclasses',
-        },
-        { text: 'See all that happened to the claim.', command: kubectl(database, `describe pvc ${name}`) },
-      ],
+      fix: findVolume(claim, evidence[0]?.text ?? '', instance, database),
       // Provisioning may not begin until a pod needs the volume.
       since: Math.max(createdAt(claim), pod && !instance.setup?.job.status.failed ? createdAt(pod) : 0),
       provisioning: true,
@@ -83,43 +77,22 @@ export const unschedulable: InstanceRule = (instance, database) => {
           source: `Condition PodScheduled of Pod/${pod.metadata.name}`,
           text: condition?.message ?? condition?.reason ?? '',
         };
+  const { steps, editsSpec } = findNode(evidence.text, database);
+  const lacksMore = instance.setup && instance.awaited.length > 0;
   return {
     cause: 'Unschedulable',
     object: refTo('Pod', pod),
     what: `no node can take pod ${pod.metadata.name}`,
     evidence: [evidence],
     fix: [
-      schedulingFix(evidence.text, pod, database),
-      ...(instance.setup && instance.awaited.length > 0 ? afterRefusal : afterEditing)(instance, database),
+      ...steps,
+      ...(lacksMore ? afterRefusal(instance, database) : editsSpec ? afterEditing(instance, database) : []),
     ],
     since: instant(condition?.lastTransitionTime ?? pod.metadata.creationTimestamp),
     stepLimit: drainLimit(instance, database, BEING_DRAINED.test(evidence.text)),
     provisioning: true,
   };
 };
-
-function schedulingFix(message: string, pod: Pod, database: Database): Fix {
-  const scarce = /Insufficient ([\w./-]*\w)/.exec(message)?.[1];
-  if (scarce)
-    return editDatabase(database, `Add a node with enough free ${scarce}, or lower spec.resources.requests.`);
-  if (/volume node affinity|PersistentVolume's node affinity|were unschedulable/.test(message)) {
-    return {
-      text: 'Bring back or uncordon a node that can run the pod and reach its volume.',
-      command: 'kubectl get nodes',
-    };
-  }
-  if (/affinity|taint|topology/.test(message)) {
-    return editDatabase(
-      database,
-      `Add a node that meets the selector, tolerations and spread in ${database.recipes.fields.placement}, or relax them.`,
-    );
-  }
-  return describePod(pod, database, 'Remove the obstacle that the scheduler names.');
-}
-
-function describePod(pod: Pod, database: Database, text: string): Fix {
-  return describe(database, 'pod', pod.metadata.name, text);
-}
 
 /** For a pod that ran before, the trouble starts when it stopped being ready. */
 function waitingSince(pod: Pod): number {
@@ -150,13 +123,7 @@ export const imageNotPulled: InstanceRule = (instance, database) => {
     object: refTo('Pod', pod),
     what: `${subject(instance, database)} needs image ${image}, which cannot be pulled`,
     evidence: [evidence],
-    fix: [
-      editDatabase(
-        database,
-        `Check the image's name and tag, ${database.recipes.fields.pullSecrets}, and that the node can reach the registry.`,
-      ),
-      ...afterEditing(instance, database),
-    ],
+    fix: pullImage(container.name, evidence.text, instance, database),
     since: waitingSince(pod),
     grace: NO_SUCH_IMAGE.test(evidence.text) ? 0 : undefined,
     provisioning: true,
@@ -184,8 +151,8 @@ export const containerNotCreated: InstanceRule = (instance, database) => {
       what: `${subject(instance, database)} ${known.meaning}`,
       evidence,
       fix: [
-        ...adviceFor(known, instance, database),
-        describePod(pod, database, 'See what the kubelet refuses.'),
+        ...adviceFor({ ...known, line: text }, instance, database),
+        describe(database, 'pod', pod.metadata.name, 'See what the kubelet refuses.'),
       ],
       since: waitingSince(pod),
       provisioning: true,
@@ -234,11 +201,11 @@ export const volumeNotMounted: InstanceRule = (instance, database) => {
     object: refTo('Pod', pod),
     what: `pod ${pod.metadata.name} cannot mount a volume`,
     fix: [
-      describePod(
-        pod,
-        database,
-        'Check the storage driver on its node, and that no other node still holds the volume.',
+      step(
+        'change',
+        "Get the storage driver working on the pod's node, and free the volume from any other node that holds it. The kubelet keeps trying; delete no volume.",
       ),
+      describe(database, 'pod', pod.metadata.name, 'See all that the kubelet reports.'),
     ],
     since: waitingSince(pod),
     provisioning: true,

@@ -4,13 +4,13 @@ import { lastSeen } from '../../model/kube-events.ts';
 import type { KubeEvent } from '../../model/objects.ts';
 import { createdAt, lastActiveAt } from '../../model/pods.ts';
 import { instant, MINUTE, SECOND } from '../../text/time.ts';
-import { afterEditing, afterRefusal } from '../advice.ts';
 import type { Database, Instance, Setup } from '../database.ts';
 import { eventsAbout, fromOperatorLog, lastCreatedAt } from '../evidence.ts';
 import { describeShortfalls, showArithmetic } from '../quota/describe.ts';
 import { shortfallsFor, shortfallsIn, shortfallsQuoted, type Shortfall } from '../quota/shortfall.ts';
 import { recogniseRefusal, type Refusal } from '../refusals.ts';
 import type { InstanceRule, RuleResult } from '../rule.ts';
+import { afterEditing, afterRefusal, ifEdited, step } from '../steps/spec.ts';
 import { describe, quote, refTo, subject } from '../wording.ts';
 
 /** The Job or StatefulSet controller was refused a pod or a claim, and has not got one since. */
@@ -90,8 +90,9 @@ function refused(
   if (!refusal) return undefined;
   const quoted = refusal.cause === 'QuotaExceeded' ? shortfallsQuoted(evidence.text) : [];
   if (quoted.length === 0) {
-    const { because, ...verdict } = refusal;
-    const fix = [...refusal.fix, ...afterEditing(instance, database)];
+    const { because, editsSpec, ...verdict } = refusal;
+    const then = editsSpec ? (editsSpec === 'first' ? afterEditing : ifEdited)(instance, database) : [];
+    const fix = [...refusal.fix, ...then];
     return {
       ...common,
       ...verdict,
@@ -134,7 +135,11 @@ function unknownRefusal(message: string, by: ObjectRef, database: Database): Ref
   return {
     cause: 'AdmissionDenied',
     because: 'the API server does not admit it',
-    fix: [describe(database, type, by.name, 'Change what the refusal objects to.')],
+    fix: [
+      step('change', 'Change what the refusal objects to.'),
+      describe(database, type, by.name, 'See the whole refusal.'),
+    ],
+    editsSpec: 'perhaps',
     grace: /forbidden|is invalid|denied/i.test(message) ? 0 : 2 * MINUTE,
   };
 }
@@ -162,12 +167,12 @@ export const quotaTooSmall: InstanceRule = (instance, database) => {
   const canNeverFit = shortfalls.some(({ requested, limit }) => requested > limit);
   const hasHadPods =
     database.hasServed || database.snapshot.pods.length > 0 || instance.setup?.state === 'complete';
-  const { what, fix } = describeShortfalls(shortfalls, instance, database);
+  const { what, fix } = describeShortfalls(shortfalls, instance, database, afterRefusal(instance, database));
   return {
     cause: 'QuotaExceeded',
     object: instance.setup?.state === 'unfinished' ? refTo('Job', instance.setup.job) : database.ref,
     what,
-    fix: [...fix, ...afterRefusal(instance, database)],
+    fix,
     evidence: shortfalls.map(showArithmetic),
     since: database.progressedAt,
     grace: hasHadPods && !canNeverFit ? USAGE_LAG : 0,

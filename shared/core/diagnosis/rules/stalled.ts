@@ -74,6 +74,7 @@ export function stalled(instance: Instance, database: Database): RuleResult | un
       evidence: [...warningsAbout(pod, database), ...operatorSays(database), ...unreadParts(database)],
       fix: [
         {
+          risk: 'read',
           text: 'See what the pod is waiting for.',
           command: kubectl(database, `describe pod ${pod.metadata.name}`),
         },
@@ -96,7 +97,13 @@ export function stalled(instance: Instance, database: Database): RuleResult | un
         ...operatorSays(database),
         ...unreadParts(database),
       ],
-      fix: [{ text: 'See what the Job is waiting for.', command: kubectl(database, `describe job ${name}`) }],
+      fix: [
+        {
+          risk: 'read',
+          text: 'See what the Job is waiting for.',
+          command: kubectl(database, `describe job ${name}`),
+        },
+      ],
       ...(isLifted && { since: Math.max(common.since, lastSeen(refusal)), allowance: RETRY_ALLOWANCE }),
     };
   }
@@ -129,6 +136,7 @@ function operatorWarning(database: Database): Partial<RuleResult> | undefined {
     evidence: [quote(event)],
     fix: [
       {
+        risk: 'read',
         text: 'Create it, or correct the reference.',
         command: kubectl(database, `describe ${database.resourceType} ${database.name}`),
       },

@@ -90,6 +90,7 @@ function upgradeRunsOn({ job, container }: Setup, pod: Pod, database: Database):
     evidence: operatorSays(database),
     fix: [
       {
+        risk: 'read',
         text: 'See how far pg_upgrade has come. Delete neither the Job nor a volume while it runs.',
         command: kubectl(database, `logs job/${name} -c ${container}`),
       },

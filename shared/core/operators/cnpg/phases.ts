@@ -58,6 +58,7 @@ export const PHASE_MEANINGS: Partial<Record<Cause, OperatorFailure['explain']>> 
     what: 'the operator cannot reach its pods',
     fix: [
       {
+        risk: 'read',
         text: 'Let the operator reach port 8000 of the pods.',
         command: kubectl(database, 'get networkpolicies'),
       },

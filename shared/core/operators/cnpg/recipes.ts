@@ -1,9 +1,21 @@
-import { describe } from '../../diagnosis/wording.ts';
+import type { Database, Instance, Known, Recipes } from '../../diagnosis/database.ts';
+import { step, type Trouble } from '../../diagnosis/steps/spec.ts';
+import { kubectl, shellQuoted } from '../../diagnosis/wording.ts';
+import type { Cause } from '../../model/causes.ts';
 import type { Fix } from '../../model/diagnosis.ts';
 import { typeOf } from '../../model/kinds.ts';
-import { enlargeInSpec } from '../../diagnosis/advice.ts';
-import type { Database, Instance, Recipes, Setup } from '../../diagnosis/database.ts';
-import { kubectl } from '../../diagnosis/wording.ts';
+import {
+  correctImport,
+  correctInitdb,
+  correctSql,
+  correctTarget,
+  rollBackUpgrade,
+} from './recipes/bootstrap.ts';
+import { clusterOf, patchFor } from './recipes/cluster.ts';
+import { growVolume } from './recipes/disk-full.ts';
+import { archiveElsewhere, correctSource, reachStore } from './recipes/object-store.ts';
+import { allowLongerStart, correctAuthentication, openVolume, stopPreloading } from './recipes/postgres.ts';
+import { replaceClaims, restartInstance, resumeCreation, retryJob } from './recipes/restart.ts';
 import { BACKUPS } from './schemas.ts';
 
 export const cnpgRecipes: Recipes = {
@@ -16,66 +28,65 @@ export const cnpgRecipes: Recipes = {
     archiveLocation: 'serverName or destinationPath',
     restoreSource: 'serverName and destinationPath',
   },
-  growVolume: (database) => enlargeInSpec(database, 'spec.storage.size or spec.walStorage.size'),
+  patchFor,
+  specified(database) {
+    const { resources, imageName } = clusterOf(database).spec;
+    return { resources, image: imageName ?? undefined };
+  },
+  stepsFor,
+  growVolume,
   restartInstance,
   retryJob,
   resumeCreation,
+  replaceClaims,
+  createSecret,
   renewCertificate: (secret, database) =>
-    describe(
-      database,
-      'secret',
-      secret,
-      'Renew it at its issuer, and label the Secret cnpg.io/reload so that the instances load it. If the operator issued it, see why the operator does not reconcile.',
+    step(
+      'change',
+      'Renew it at its issuer, and label the Secret so that the instances load it. If the operator issued it, see why the operator does not reconcile.',
+      kubectl(database, `label --overwrite secret ${secret} cnpg.io/reload=true`),
     ),
   listBackups: (database) => kubectl(database, `get ${typeOf(BACKUPS)}`),
   operatorLog: 'kubectl -n cnpg-system logs -l app.kubernetes.io/name=cloudnative-pg --tail=200',
 };
 
-/** A Job keeps the spec that it was made from, so editing the Cluster is not enough. */
-function restartInstance(instance: Instance, database: Database): Fix[] {
-  const { setup } = instance;
-  if (setup?.state !== 'unfinished' || setup.purpose === 'upgrade') return [];
-  return [retryJob(instance, setup, database, 'This Job keeps the old settings. If you change the Cluster')];
+const STEPS: Partial<Record<Cause, (trouble: Trouble) => Fix[] | undefined>> = {
+  InvalidConfiguration: (trouble) =>
+    correctInitdb(trouble) ?? correctAuthentication(trouble) ?? correctSql(trouble),
+  JobFailed: correctSql,
+  ImageIncompatible: (trouble) => correctSql(trouble) ?? stopPreloading(trouble),
+  ImportFailed: correctImport,
+  UpgradeFailed: rollBackUpgrade,
+  StartupTimeout: allowLongerStart,
+  RestoreFailed: (trouble) => correctTarget(trouble) ?? correctSource(trouble),
+  ArchiveNotEmpty: archiveElsewhere,
+  ObjectStoreAccessFailed: reachStore,
+  VolumePermissionDenied: openVolume,
+};
+
+function stepsFor(known: Known, instance: Instance | undefined, database: Database): Fix[] | undefined {
+  const { purpose, state } = instance?.setup ?? {};
+  // Whatever stopped an upgrade, nothing serves until it is rolled back.
+  const isFailedUpgrade = purpose === 'upgrade' && state === 'failed' && known.cause !== 'DiskFull';
+  const trouble = { ...known, line: known.line ?? '', instance, database };
+  return STEPS[isFailedUpgrade ? 'UpgradeFailed' : known.cause]?.(trouble);
 }
 
-function resumeCreation(instance: Instance, database: Database): Fix[] {
-  const { awaited, claims, setup } = instance;
-  const lacksClaim = awaited.some(({ kind }) => kind === 'PersistentVolumeClaim');
-  if (setup?.state === 'unfinished') {
-    const lead = 'The operator does not ask for a refused claim again. Once there is room for it';
-    return lacksClaim ? [retryJob(instance, setup, database, lead)] : [];
-  }
-  if (lacksClaim && claims.length > 0 && !database.hasServed) {
-    return [
-      {
-        text: 'The operator does not complete a partial set of claims. Once there is room for all of them, delete this Cluster, which has never served, and create it again.',
-      },
-    ];
-  }
-  return [
-    {
-      text: 'The operator backs off for minutes after a refusal. Once the obstacle is gone, any new annotation wakes it.',
-      command: kubectl(
-        database,
-        `annotate --overwrite ${database.resourceType} ${database.name} retried-at="$(date +%s)"`,
-      ),
-    },
-  ];
-}
-
-/** A claim is named only if it is a new replica's unfinished copy and the primary serves. */
-function retryJob(instance: Instance, { job }: Setup, database: Database, lead: string): Fix {
-  const isSpareCopy = database.serving && !instance.isPrimary && !instance.pod;
-  const claims = isSpareCopy ? instance.unfinishedClaims.map(({ metadata }) => metadata.name) : [];
-  const then = isSpareCopy
-    ? `delete the Job with its unfinished copy, and ${instance.name} is set up afresh.`
-    : database.hasServed
-      ? 'delete the Job, but no volume.'
-      : 'delete the Job to get a new one. Before operator 1.30, create the Cluster again instead.';
-  // Chained, so that it deletes no claim when pasted a second time, or into the wrong cluster.
-  const steps = [
-    `delete job ${job.metadata.name}`,
-    ...(claims.length > 0 ? [`delete pvc ${claims.join(' ')}`] : []),
-  ];
-  return { text: `${lead}, ${then}`, command: steps.map((step) => kubectl(database, step)).join(' && ') };
+/** The operator refuses a login's Secret whose username is not the role's. */
+function createSecret(name: string, database: Database): Fix | undefined {
+  const { bootstrap, superuserSecret } = clusterOf(database).spec;
+  const application = [bootstrap?.initdb, bootstrap?.recovery, bootstrap?.pg_basebackup].find(
+    (method) => method?.secret?.name === name,
+  );
+  const user = superuserSecret?.name === name ? 'postgres' : application && (application.owner ?? 'app');
+  if (!user) return undefined;
+  const username = /^[\w.-]{1,63}$/.test(user) ? user : '<USER>';
+  return step(
+    'change',
+    `Create Secret ${name}, with the password that ${username} is to have.`,
+    kubectl(
+      database,
+      `create secret generic ${name} --type=kubernetes.io/basic-auth --from-literal=${shellQuoted(`username=${username}`)} --from-literal='password=<PASSWORD>'`,
+    ),
+  );
 }

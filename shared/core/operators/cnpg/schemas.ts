@@ -8,6 +8,11 @@ import { ANNOTATIONS } from './annotations.ts';
 
 const maybeTime = time.or(z.literal('')).nullish();
 
+const named = z.object({ name: reference.nullish() });
+/** The application's login, however the data is bootstrapped. */
+const application = z.object({ owner: reference.nullish(), secret: named.nullish() });
+const plugin = z.object({ parameters: only('barmanObjectName').nullish() });
+
 const storage = z.object({
   size: z.union([text, z.number().transform(String)]).nullish(),
   storageClass: reference.nullish(),
@@ -32,6 +37,18 @@ export const cnpgCluster = resource.extend({
   spec: z
     .object({
       instances: z.number().default(1),
+      imageName: reference.nullish(),
+      imageCatalogRef: z.object({}).nullish(),
+      postgresUID: z.number().nullish(),
+      postgresGID: z.number().nullish(),
+      superuserSecret: named.nullish(),
+      startDelay: z.number().nullish(),
+      probes: z.object({ startup: z.object({ failureThreshold: z.number().nullish() }).nullish() }).nullish(),
+      plugins: z.array(plugin).nullish(),
+      backup: z.object({ barmanObjectStore: z.object({}).nullish() }).nullish(),
+      externalClusters: z
+        .array(named.extend({ plugin: plugin.nullish(), barmanObjectStore: z.object({}).nullish() }))
+        .nullish(),
       resources: resources.nullish(),
       priorityClassName: reference.nullish(),
       smartShutdownTimeout: z.number().nullish(),
@@ -45,7 +62,11 @@ export const cnpgCluster = resource.extend({
         })
         .nullish(),
       bootstrap: z
-        .object({ recovery: z.object({}).nullish(), pg_basebackup: z.object({}).nullish() })
+        .object({
+          initdb: application.nullish(),
+          recovery: application.extend({ source: reference.nullish() }).nullish(),
+          pg_basebackup: application.nullish(),
+        })
         .nullish(),
       replica: z
         .object({ enabled: z.boolean().nullish(), primary: reference.nullish(), self: reference.nullish() })
@@ -66,6 +87,7 @@ export const cnpgCluster = resource.extend({
               standbyNamesPost: z.array(reference).nullish(),
             })
             .nullish(),
+          shared_preload_libraries: z.array(reference).nullish(),
         })
         .nullish(),
       stopDelay: z.number().nullish(),
@@ -105,6 +127,7 @@ export const cnpgCluster = resource.extend({
       timelineID: z.number().nullish(),
       jobCount: z.number().nullish(),
       pvcCount: z.number().nullish(),
+      pgDataImageInfo: z.object({ image: reference.nullish(), majorVersion: z.number().nullish() }).nullish(),
       certificates: z.object({ expirations: z.record(name, text).nullish() }).nullish(),
       lastSuccessfulBackup: text.nullish(),
       switchReplicaClusterStatus: z.object({ inProgress: z.boolean().nullish() }).nullish(),

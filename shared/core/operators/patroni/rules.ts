@@ -24,6 +24,7 @@ const noLeader: DatabaseRule = (database) => {
     evidence: [{ source: `Pods of ${ref.kind}/${ref.name}`, text: roles.join(', ') }, ...evidence, ...gaps],
     fix: [
       {
+        risk: 'read',
         text: 'See which member is furthest ahead, and why Patroni does not promote it. Delete no volume, and promote a lagging member by hand only if you accept losing the commits that it lacks.',
         command: kubectl(
           database,

@@ -19,7 +19,7 @@ export const zalandoRecipes: Recipes = {
     const text =
       'A pod that has not started may keep the old settings. Once the StatefulSet has the new ones, delete the pod; its volume stays.';
     return database.statefulSet && pod?.status.phase === 'Pending'
-      ? [{ text, command: kubectl(database, `delete pod ${name}`) }]
+      ? [{ text, risk: 'change', command: kubectl(database, `delete pod ${name}`) }]
       : [];
   },
   replaceReplica: (instance, database) => reinitCommand(instance, database, database.name),

@@ -1,7 +1,7 @@
 // What a ticket says, before it is put into a tracker's markup.
 import { stableId } from '../../../core/model/events.ts';
 import { clip } from '../../../core/text/plain.ts';
-import { fitCauses, sizeOf } from '../causes.ts';
+import { fitCauses, sizeOf, stepsWithin } from '../causes.ts';
 import type { Card, Message } from '../receiver.ts';
 import { databaseList } from '../database-list.ts';
 
@@ -15,6 +15,7 @@ export type Block =
 
 /** Well within Jira's 32,767 characters, which is the smaller limit. */
 const CAUSES_BUDGET = 20_000;
+const STEPS_BUDGET = 8000;
 
 export function titleOf({ title, site }: Card): string {
   return clip(`${title} (${site})`, 250);
@@ -22,12 +23,10 @@ export function titleOf({ title, site }: Card): string {
 
 function evidenceAndFix({ evidence, fix }: Pick<Card, 'evidence' | 'fix'>): Block[] {
   const quoted = evidence.slice(0, 4).map(({ source, text }) => `${clip(source, 300)}:\n${clip(text, 1100)}`);
-  const steps = fix
-    .slice(0, 4)
-    .flatMap(({ text, command }): Block[] => [
-      { type: 'prose', text: clip(text, 1000) },
-      ...(command ? [{ type: 'code', text: clip(command, 1100) } as const] : []),
-    ]);
+  const steps = stepsWithin(fix, STEPS_BUDGET).flatMap(({ text, command }): Block[] => [
+    { type: 'prose', text },
+    ...(command ? [{ type: 'code', text: command } as const] : []),
+  ]);
   const under = (label: string, blocks: Block[]): Block[] =>
     blocks.length > 0 ? [{ type: 'heading', label }, ...blocks] : [];
   return [

@@ -100,6 +100,7 @@ function stuck(backup: Backup, database: CnpgDatabase): RuleResult {
         'See which pod should be taking it, and whether it still is.',
       ),
       {
+        risk: 'change',
         text: 'If nothing works on it any more, delete this Backup so that the next can start. Earlier backups are not touched.',
         command: kubectl(database, `delete ${BACKUP_TYPE} ${metadata.name}`),
       },
@@ -145,6 +146,7 @@ const backupFailed: DatabaseRule<CnpgSnapshot> = (database) => {
     fix: [
       ...adviceFor(known, undefined, database),
       {
+        risk: 'read',
         text: 'Mend what the error names, then take a new backup. One that completes ends this.',
         command: database.recipes.listBackups?.(database),
       },

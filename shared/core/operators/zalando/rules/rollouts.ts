@@ -37,6 +37,7 @@ export const needlessRollout: DatabaseRule<ZalandoSnapshot> = (database) => {
         text: "The operator's log says why it rolled the pods. Versions 1.8.0 to 1.8.2 take a Secret or ConfigMap that they fail to read for an empty one: upgrade to 1.9.0 or later.",
       },
       {
+        risk: 'read',
         text: 'See the revisions.',
         command: kubectl(database, `rollout history statefulset/${database.name}`),
       },

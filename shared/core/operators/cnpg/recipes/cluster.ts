@@ -1,0 +1,36 @@
+// The Cluster's fields, as advice reads and patches them.
+import type { Database, SpecChange } from '../../../diagnosis/database.ts';
+import type { CnpgCluster, CnpgSnapshot } from '../schemas.ts';
+import { has, versionOf, type Version } from '../version.ts';
+import { patchStorage, volumeOf } from './storage.ts';
+
+export function clusterOf({ snapshot }: Database): CnpgCluster {
+  return (snapshot as CnpgSnapshot).resource;
+}
+
+/** Whether the operator has a change that came with these releases. Undefined if its version is not known. */
+export function runsAtLeast({ snapshot }: Database, ...first: Version[]): boolean | undefined {
+  const version = versionOf(snapshot);
+  return version && has(version, ...first);
+}
+
+export function patchFor(change: SpecChange, database: Database): object | undefined {
+  const { resources, parameters, image, pullSecret, priorityClass, nodeSelector, tolerate } = change;
+  const { antiAffinity, storageClass, securityContext } = change;
+  const { spec } = clusterOf(database);
+  if (resources) return { resources };
+  if (parameters) return { postgresql: { parameters } };
+  // The API server refuses a Cluster that has both.
+  if (image) return { imageName: image, ...(spec.imageCatalogRef && { imageCatalogRef: null }) };
+  if (pullSecret) return { imagePullSecrets: [{ name: pullSecret }] };
+  if (priorityClass !== undefined) return { priorityClassName: priorityClass };
+  if (nodeSelector !== undefined) return { affinity: { nodeSelector } };
+  if (tolerate) return { affinity: { tolerations: [{ key: tolerate, operator: 'Exists' }] } };
+  if (antiAffinity) return { affinity: { podAntiAffinityType: antiAffinity } };
+  if (securityContext)
+    return runsAtLeast(database, [1, 28, 0]) === false
+      ? { seccompProfile: { type: 'RuntimeDefault', localhostProfile: null } }
+      : { securityContext };
+  const volume = storageClass && volumeOf(storageClass.claim, clusterOf(database));
+  return volume && patchStorage(volume, { storageClass: storageClass.name });
+}
