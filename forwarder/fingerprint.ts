@@ -1,6 +1,6 @@
 import { objectsIn } from '../shared/core/model/snapshot.ts';
 import { isOurs, withoutUsage } from '../shared/core/model/conditions.ts';
-import type { Diagnosis } from '../shared/core/model/diagnosis.ts';
+import { isFailing, type Diagnosis } from '../shared/core/model/diagnosis.ts';
 import { stableId } from '../shared/core/model/events.ts';
 import { gist } from '../shared/core/model/kube-events.ts';
 import type { Snapshot } from '../shared/core/model/snapshot.ts';
@@ -24,9 +24,21 @@ export function fingerprint(snapshot: Snapshot, diagnosis: Diagnosis): string {
     .sort();
   // A quota's usage, the nodes and the operator are shared by many, and matter only through the diagnosis.
   const limits = quotas.map((quota) => [quota.metadata.uid, quota.spec, quota.status.hard]);
+  // A running log changes with every read, and that of a ready pod matters only through the diagnosis.
+  const excerpts = logs
+    .filter(({ lines, unread: reason }) => lines.length > 0 || (reason && diagnosis.health !== 'Healthy'))
+    .map((log) => ({ ...log, activity: undefined }));
   return stableId(
-    JSON.stringify([{ ...resource, status }, pods, claims, limits, [...new Set(eventKeys)], logs, unread]),
-    JSON.stringify([own, namespaces, operatorLog?.unread]),
+    JSON.stringify([
+      { ...resource, status },
+      pods,
+      claims,
+      limits,
+      [...new Set(eventKeys)],
+      excerpts,
+      unread,
+    ]),
+    JSON.stringify([own, namespaces, isFailing(diagnosis.health) && operatorLog?.unread]),
     withoutUsage(JSON.stringify(diagnosis)),
   );
 }

@@ -11,7 +11,13 @@ interface Kept {
   run: string;
   excerpt: LogExcerpt;
   failures: number;
+  readAt: number;
   staleAt: number;
+}
+
+/** A log that cannot be read has not fallen silent. */
+function asOf({ excerpt, readAt }: Kept): LogExcerpt {
+  return excerpt.activity ? { ...excerpt, activity: { ...excerpt.activity, readAt } } : excerpt;
 }
 
 /** One database's excerpts. Each finished run of a container is read once. */
@@ -30,13 +36,20 @@ export class LogCache {
         if (kept?.run === request.run && kept.staleAt > client.now()) return [id, kept];
 
         const node = pods.find(({ metadata }) => metadata.name === request.pod)?.spec.nodeName ?? undefined;
-        const fresh = await readLog(client.about({ node }), resource.metadata.namespace, request);
+        const earlier = kept?.run === request.run ? kept.excerpt.activity : undefined;
+        const fresh = await readLog(client.about({ node }), resource.metadata.namespace, {
+          ...request,
+          earlier,
+        });
         const failures = fresh.unread ? (kept?.failures ?? 0) + 1 : 0;
         const lifetime = failures ? backoff(failures, RETRY) : request.live ? MINUTE : Infinity;
         // If the read fails, keep the excerpt from the same pod's previous run.
         const isSamePod = kept?.run.split('/')[0] === request.run.split('/')[0];
-        const best = fresh.unread && kept && isSamePod && !kept.excerpt.unread ? kept.excerpt : fresh;
-        return [id, { run: request.run, excerpt: best, failures, staleAt: client.now() + lifetime }];
+        const best =
+          fresh.unread && kept && isSamePod && !kept.excerpt.unread
+            ? { excerpt: asOf(kept), readAt: kept.readAt }
+            : { excerpt: fresh, readAt: client.now() };
+        return [id, { ...best, run: request.run, failures, staleAt: client.now() + lifetime }];
       }),
     );
     this.#kept = new Map(entries);

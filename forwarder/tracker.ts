@@ -25,6 +25,7 @@ import { keyOf } from './placement.ts';
 import { readOnce } from './read.ts';
 import { conditionsMatch, lacksEvidence, Repair, reportsTrouble } from './repair.ts';
 import { isTerminating } from './termination.ts';
+import { LogTriggers } from './triggers.ts';
 import { History } from './history.ts';
 
 export interface TrackerSettings extends DiagnosisSettings {
@@ -50,6 +51,7 @@ const GONE_RECHECK = 10 * SECOND;
 export class Tracker {
   readonly #logs = new LogCache();
   readonly #history = new History();
+  readonly #triggers = new LogTriggers();
   #operatorLog?: OperatorLog;
   #isFirstReconcile = true;
   /** The fingerprint of the cached objects at the last reconcile. */
@@ -77,7 +79,8 @@ export class Tracker {
   }
 
   #dueAt(): number {
-    return Math.max(this.#notBefore, Math.min(this.#recheckAt, this.#logs.retryAt(), this.#resendAt()));
+    const times = [this.#recheckAt, this.#logs.retryAt(), this.#triggers.nextAt, this.#resendAt()];
+    return Math.max(this.#notBefore, Math.min(...times));
   }
 
   get health(): Health | undefined {
@@ -116,6 +119,7 @@ export class Tracker {
     const isFirstReconcile = this.#isFirstReconcile;
     if (isFirstReconcile) this.#initialise(objects.resource);
     this.#history.noteResource(objects, now);
+    this.#triggers.noteObjects(objects, now);
 
     let snapshot = this.#assemble(objects, unread);
     this.#dependsOnUsage = dependsOnUsage(snapshot);
@@ -176,6 +180,7 @@ export class Tracker {
       await send({ snapshot, diagnosis });
       this.#noteSent(current, { snapshot, diagnosis });
     }
+    this.#triggers.noteRead(snapshot, examination.restsOnReadyLogs, this.client.now());
     this.#seen = seen;
     this.#recheckAt = recheckAt ?? Infinity;
     return undefined;
@@ -194,6 +199,7 @@ export class Tracker {
     this.#isTroubled = reportsTrouble(status.conditions ?? []);
     // A missing object may have gone only a moment ago, so grace periods start now, unless it is already reported.
     if (!this.#isTroubled) this.#noteMovement();
+    else this.#triggers.resume();
   }
 
   #assemble(objects: DatabaseObjects, unread: Unread): Snapshot {
@@ -201,6 +207,7 @@ export class Tracker {
       observedAt: timestamp(this.client.now()),
       unread,
       witnessed: this.#history.times,
+      ...(this.#triggers.isDue(this.client.now()) && { isThorough: true }),
     });
   }
 

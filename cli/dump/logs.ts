@@ -2,7 +2,7 @@
 import { decode } from '../../shared/platform/config/files.ts';
 import type { LogExcerpt } from '../../shared/core/model/snapshot.ts';
 import type { LogQuery } from '../../shared/core/diagnosis/rule.ts';
-import { excerpt, explainsFailure, TAIL_LINES } from '../../shared/core/logs/excerpt.ts';
+import { explainsFailure, readingOf, TAIL_LINES } from '../../shared/core/logs/excerpt.ts';
 import type { SavedFile } from './files.ts';
 import { parseJson } from './json.ts';
 import { inMiB, LIMITS } from './limits.ts';
@@ -29,11 +29,14 @@ export async function savedLog(logs: SavedLogs, request: LogQuery, namespace?: s
     return { pod, container, lines: [], unread: 'its file is empty' };
   const runs = texts
     .flatMap((text) => text.split(END_OF_PREVIOUS))
-    .map((run) => excerpt(oneToALine(run), dialect));
-  const lines = (previous ? runs.find((run) => run.length > 0) : runs.at(-1)) ?? [];
-  return hasGap && !explainsFailure(lines, dialect)
+    .map((run) => readingOf(oneToALine(run), request));
+  const run = previous
+    ? (runs.find(({ lines }) => lines.length > 0) ?? runs.find(({ activity }) => activity))
+    : runs.at(-1);
+  const lines = run?.lines ?? [];
+  return hasGap && !request.isReady && !explainsFailure(lines, dialect)
     ? { pod, container, lines, unread: `its last lines are longer than ${inMiB(LIMITS.logBytes)} together` }
-    : { pod, container, lines };
+    : { pod, container, ...run, lines };
 }
 
 /** Whole lines from the end of the operator's log, not redacted; from each replica's, if there are several. */

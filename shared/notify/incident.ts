@@ -1,4 +1,5 @@
 // Decides whether one receiver is notified of one incident, when, and whether alone or in a digest.
+import { DEFAULT_SETTLE } from '../core/incidents/machine.ts';
 import type { Told } from '../core/model/delivery.ts';
 import { pathOf } from '../core/model/diagnosis.ts';
 import { stableId } from '../core/model/events.ts';
@@ -44,7 +45,7 @@ export async function deliverIncident(
 
   // A flapping incident's recovery is sent only once it is too late for a relapse to reopen it.
   const { ending, flapping, database } = incident;
-  const { reopenWithin, settle } = config.incidents;
+  const { reopenWithin, settle = DEFAULT_SETTLE } = config.incidents;
   const confirmedAt = ending && flapping && !isSuperseded ? instant(ending.at) + reopenWithin + settle : 0;
   const isRecoveryUnconfirmed = confirmedAt > now();
   const view = (isShownOpen: boolean): Incident =>

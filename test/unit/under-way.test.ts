@@ -32,8 +32,8 @@ describe('a setup Job that has run for hours', () => {
     expect((await running(role, log)).verdict).toBe(verdict);
   });
 
-  test('has no log read in its first ten minutes', async () => {
-    expect(await running('initdb', NO_API, 9)).toMatchObject({ verdict: 'Progressing', logs: [] });
+  test('has no log read in its first minute', async () => {
+    expect(await running('initdb', NO_API, 0.9)).toMatchObject({ verdict: 'Progressing', logs: [] });
   });
 });
 

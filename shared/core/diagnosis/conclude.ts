@@ -10,6 +10,7 @@ import { lastKnownOf } from './last-known.ts';
 import { rankingOf } from './rank/rank.ts';
 import type { Candidate, LogQuery } from './rule.ts';
 import { logWantedAt } from './run-rules.ts';
+import { readyLogs } from './spells.ts';
 
 export interface Conclusion {
   diagnosis: Diagnosis;
@@ -18,6 +19,8 @@ export interface Conclusion {
   /** Logs that could make the diagnosis more specific. */
   logs: LogQuery[];
   wantsOperatorLog: boolean;
+  /** The log of a ready pod shows trouble, so the next snapshot must be thorough too. */
+  restsOnReadyLogs: boolean;
   /** To be stored, and given to the next diagnosis of this database. */
   lastKnown: () => LastKnown[];
   /** A finding rests on absence or arithmetic, and should be confirmed by a live read. */
@@ -78,6 +81,7 @@ export function conclude(
     ...candidates.flatMap((candidate) => [
       candidate.dueAt,
       candidate.until ?? 0,
+      candidate.recheckAt ?? 0,
       candidate.operatorLogAt ?? 0,
       ...(candidate.logs ?? []).map((log) => logWantedAt(candidate, log)),
     ]),
@@ -99,13 +103,14 @@ export function conclude(
     },
     rankings: reported.map(rankingOf),
     // A snapshot holds one excerpt for each container.
-    logs: logs
+    logs: [...logs, ...readyLogs(database)]
       .filter(
-        (log, index) =>
-          logs.findIndex(({ pod, container }) => pod === log.pod && container === log.container) === index,
+        (log, index, all) =>
+          all.findIndex(({ pod, container }) => pod === log.pod && container === log.container) === index,
       )
       .map((log) => ({ ...log, dialect: database.logs })),
     wantsOperatorLog: wantsOperatorLog || Boolean(database.snapshot.isThorough),
+    restsOnReadyLogs: candidates.some(({ readyLog }) => readyLog),
     lastKnown: () => lastKnownOf(candidates.filter(isRemembered), database),
     inferred: due.some(({ inferred }) => inferred),
     recheckAt: rechecks.length > 0 ? Math.min(...rechecks) : undefined,

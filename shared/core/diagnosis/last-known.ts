@@ -1,7 +1,9 @@
 // A finding stands for as long as the evidence that it rests on cannot be read, unless other evidence shows it over.
 import { CAUSES, type Cause } from '../model/causes.ts';
 import { lastKnown, type Diagnosis, type Fix, type LastKnown, type StoredFix } from '../model/diagnosis.ts';
+import { isReady } from '../model/pods.ts';
 import type { Part, Snapshot } from '../model/snapshot.ts';
+import { DAY } from '../text/time.ts';
 import { lastCopies } from './conditions.ts';
 import type { Database, Instance } from './database.ts';
 import { NOT_READ, startingPod } from './evidence.ts';
@@ -27,6 +29,8 @@ export function lastKnownOf(due: Candidate[], database: Database): LastKnown[] {
       recalled ??
       lastKnown.parse({
         ...candidate,
+        // A forwarder that has started since may never know to read that log again.
+        ...(candidate.readyLog && { until: database.now + DAY }),
         instance: instance?.name,
         attempt: instance && attemptOf(instance),
         foundWithout: [
@@ -89,6 +93,7 @@ function recall(known: LastKnown, candidates: Candidate[], database: Database): 
   const unread = sourcesOf(known, database).filter(
     (source) => !known.foundWithout?.includes(source) && isUnread(source, current, database),
   );
+  if (lacksReadyLog(known, database.snapshot)) unread.push('logs');
 
   const replacing = (next: Candidate): Candidate[] =>
     candidates.map((each) => (each === current ? next : each));
@@ -186,6 +191,17 @@ function isUnread(source: Source, current: Candidate | undefined, { snapshot, no
     default:
       return snapshot.unread[source] !== undefined;
   }
+}
+
+/** A pod that is no longer ready has other rules to speak for it. */
+function lacksReadyLog({ readyLog }: LastKnown, { pods, poolerPods, logs }: Snapshot): boolean {
+  return (
+    readyLog !== undefined &&
+    [...pods, ...poolerPods].some((pod) => pod.metadata.name === readyLog.pod && isReady(pod)) &&
+    !logs.some(
+      ({ pod, container, unread }) => pod === readyLog.pod && container === readyLog.container && !unread,
+    )
+  );
 }
 
 /** Whether a part of the status in which an operator reports trouble could not be read. */

@@ -1,5 +1,6 @@
 import type { Cause } from '../model/causes.ts';
 import type { Evidence, Fix, LastKnown, ObjectRef, Ranking } from '../model/diagnosis.ts';
+import type { LogActivity } from '../model/log-activity.ts';
 import type { Snapshot } from '../model/snapshot.ts';
 import type { LogDialect } from '../logs/dialect.ts';
 import type { Database, Follows, Instance } from './database.ts';
@@ -50,6 +51,10 @@ export interface RuleResult {
   follows?: Follows;
   /** The logs that could say more. */
   logs?: LogRequest[];
+  /** It rests on this log alone, which is read only in a thorough snapshot. */
+  readyLog?: Pick<LogRequest, 'pod' | 'container'>;
+  /** When to look again, although nothing falls due. */
+  recheckAt?: number;
   /** From when the operator's log could say more. */
   operatorLogAt?: number;
 }
@@ -79,11 +84,17 @@ export interface LogRequest {
   live: boolean;
   /** Lines from before this are about an earlier trouble. */
   from?: number;
+  /** When to begin reading it, where that is sooner than usual. */
+  wantedAt?: number;
+  /** Its pod is ready, so only its activity is kept. */
+  isReady?: boolean;
 }
 
 /** A request with all that it takes to read the answer. */
 export interface LogQuery extends LogRequest {
   dialect: LogDialect;
+  /** What the last read of the same run showed. */
+  earlier?: LogActivity;
 }
 
 export type InstanceRule = (instance: Instance, database: Database) => RuleResult | undefined;

@@ -52,7 +52,8 @@ function dueAt(result: RuleResult, configured: Grace, now: number): number {
 }
 
 /** A log can change the cause, and with it the grace period, so it is read before a long one ends. */
-export function logWantedAt({ since, dueAt, background }: Candidate, { live }: LogRequest): number {
+export function logWantedAt({ since, dueAt, background }: Candidate, { live, wantedAt }: LogRequest): number {
+  if (wantedAt !== undefined) return wantedAt;
   if (background) return dueAt;
   return live ? Math.min(dueAt, since + DEFAULT_GRACE) : 0;
 }

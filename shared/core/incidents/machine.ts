@@ -40,7 +40,7 @@ export interface Step {
   };
 }
 
-const DEFAULT_SETTLE = 10 * SECOND;
+export const DEFAULT_SETTLE = 10 * SECOND;
 
 /** How long a failure must last before an incident opens. */
 export function settleFor({ isConclusive }: Diagnosis, { settle }: IncidentSettings): number {

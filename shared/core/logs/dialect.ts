@@ -2,6 +2,7 @@
 import type { Cause } from '../model/causes.ts';
 import type { LogLine } from './postgres.ts';
 import type { Signature } from './signatures/signature.ts';
+import type { Topic } from './topics.ts';
 
 /** Where a program's own signatures go among the common ones. */
 export type SignaturePlace = 'archiving' | 'setup' | 'network' | 'failedStep' | 'state';
@@ -24,6 +25,10 @@ export interface Entry {
 export interface ProgramLogs {
   signatures?: Partial<Record<SignaturePlace, Signature[]>>;
   recoveries?: Recovery[];
+  /** Its own signs of trouble that it lives on with. */
+  signs?: Partial<Record<Topic, RegExp>>;
+  /** Its own signs that a long step has advanced. */
+  progress?: RegExp;
   /** Takes a JSON line in which this program passes on what another one logged. */
   unwrap?(entry: unknown): Entry | undefined;
   /** The same for a plain message. Returns the other program's line. */

@@ -1,4 +1,7 @@
+import type { LogActivity } from '../model/log-activity.ts';
+import type { LogExcerpt } from '../model/snapshot.ts';
 import { redact } from '../text/redact.ts';
+import { activityIn } from './activity.ts';
 import type { LogDialect } from './dialect.ts';
 import { lastOfEachDivergence } from './divergence.ts';
 import { explanation } from './explanation.ts';
@@ -8,6 +11,8 @@ import { isRelevant, OVERCOME } from './recognise.ts';
 
 /** How much of the end of a log is looked at. */
 export const TAIL_LINES = 200;
+/** Of a run in progress, enough to show that trouble has lasted for minutes. */
+export const TAIL_LINES_WHILE_RUNNING = 2000;
 /** The same, counting the lines that continue a statement. */
 export const TAIL_LINES_WITH_STATEMENTS = 20_000;
 const LINE_LENGTH = 600;
@@ -28,10 +33,26 @@ export function excerpt(log: string, dialect: LogDialect): string[] {
   return [...divergence, ...explaining];
 }
 
+/** All that a snapshot keeps of a log. */
+export function readingOf(log: string, query: Wanted): Pick<LogExcerpt, 'lines' | 'activity'> {
+  const { dialect, live, isReady, earlier } = query;
+  const tail = tailOf(log, live ? TAIL_LINES_WHILE_RUNNING : TAIL_LINES);
+  const activity = activityIn(parseLog(tail, dialect.programs), dialect, earlier);
+  // A server that serves logs errors all day, and none of them explains a failure.
+  return { lines: isReady ? [] : excerpt(log, dialect), ...(activity && { activity }) };
+}
+
+interface Wanted {
+  dialect: LogDialect;
+  live: boolean;
+  isReady?: boolean;
+  earlier?: LogActivity;
+}
+
 /** PostgreSQL indents the further lines of a statement with a tab. They must not push its error out of the tail. */
-function tailOf(log: string): string {
+function tailOf(log: string, length = TAIL_LINES): string {
   let start = log.length;
-  for (let lines = 0, all = 0; start > 0 && lines <= TAIL_LINES && all <= TAIL_LINES_WITH_STATEMENTS; all++) {
+  for (let lines = 0, all = 0; start > 0 && lines <= length && all <= TAIL_LINES_WITH_STATEMENTS; all++) {
     start = log.lastIndexOf('\n', start - 1);
     if (log[start + 1] !== '\t') lines++;
   }

@@ -2,6 +2,7 @@
 import * as z from 'zod';
 import type { Entry, ProgramLogs } from './dialect.ts';
 import { fromPostgres } from './postgres.ts';
+import { timeOfEntry } from './times.ts';
 import { weigh } from './weight.ts';
 
 export const words = z.string().optional().catch(undefined);
@@ -11,6 +12,10 @@ export const postgresRecord = z.object({
   detail: words,
   hint: words,
   backend_type: words,
+  sql_state_code: words,
+  state_code: words,
+  user_name: words,
+  user: words,
   query: words,
   statement: words,
 });
@@ -30,15 +35,27 @@ const entry = postgresRecord.extend({
 export function fromRecord(record: z.infer<typeof postgresRecord>): Entry {
   const { error_severity: severity = 'LOG', message, detail, hint, backend_type: backend } = record;
   const hasQuery = Boolean(record.query ?? record.statement);
-  return { line: message ? fromPostgres({ severity, message, detail, hint, backend, hasQuery }) : undefined };
+  const session = {
+    sqlstate: record.sql_state_code ?? record.state_code,
+    user: record.user_name ?? record.user,
+  };
+  return {
+    line: message
+      ? fromPostgres({ severity, message, detail, hint, backend, hasQuery, ...session })
+      : undefined,
+  };
 }
 
 export function isErrorLevel(level: string): boolean {
   return /^(?:error|fatal|d?panic|critical)$/i.test(level);
 }
 
-export function fromJson(json: string, programs: ProgramLogs[]): Entry {
+export function fromJson(json: string, programs: ProgramLogs[]): Entry & { time?: number } {
   const value = tryJson(json);
+  return { ...entryIn(value, programs), time: timeOfEntry(value) };
+}
+
+function entryIn(value: unknown, programs: ProgramLogs[]): Entry {
   const [wrapped] = programs.flatMap((program) => program.unwrap?.(value) ?? []);
   if (wrapped) return wrapped;
   const { data } = entry.safeParse(value);

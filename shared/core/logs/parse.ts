@@ -2,6 +2,7 @@
 import type { ProgramLogs } from './dialect.ts';
 import { fromJson } from './json.ts';
 import { fromCsv, fromPostgres, type LogLine, type PostgresRecord } from './postgres.ts';
+import { timeAtStart } from './times.ts';
 import { isHarmless, weigh } from './weight.ts';
 
 export type { LogLine };
@@ -36,8 +37,10 @@ const ONE_MESSAGE = 500;
 
 export function parseLog(log: string, programs: ProgramLogs[]): LogLine[] {
   const reader = new Reader(programs);
-  for (const line of withoutTornRecord(log.split('\n').map((raw) => raw.replace(KUBELET_TIME, '').trimEnd())))
-    reader.read(line);
+  const raw = log.split('\n');
+  const lines = withoutTornRecord(raw.map((line) => line.replace(KUBELET_TIME, '').trimEnd()));
+  const stamps = raw.slice(raw.length - lines.length).map((line) => KUBELET_TIME.exec(line)?.[0]);
+  lines.forEach((line, index) => reader.read(line, timeAtStart(stamps[index] ?? '')));
   return reader.end().filter(({ text }) => text && !isHarmless(text));
 }
 
@@ -60,19 +63,23 @@ function isTornLine(line: string): boolean {
 class Reader {
   #lines: LogLine[] = [];
   /** A plain record of PostgreSQL's, which later lines may add to. */
-  #record?: PostgresRecord;
+  #record?: PostgresRecord & { time?: number };
+  #time?: number;
   /** The lines of a CSV record whose quotes are still open. */
   #csv: string[] = [];
   #isQuoting = false;
 
   constructor(private readonly programs: ProgramLogs[]) {}
 
-  read(line: string): void {
+  /** `stamp` is the kubelet's time for the line, which needs no guess at a time zone. */
+  read(line: string, stamp?: number): void {
     if (this.#csv.length > 0 || !line.trimStart().startsWith('{') || line.startsWith('\t')) {
+      if (this.#csv.length === 0) this.#time = stamp ?? timeAtStart(line) ?? this.#time;
       this.#text(line);
       return;
     }
-    const { output = '', line: message } = fromJson(line, this.programs);
+    const { output = '', line: message, time } = fromJson(line, this.programs);
+    this.#time = stamp ?? time ?? this.#time;
     const parts = output.split('\n').map((part) => part.trimEnd());
     const isOneMessage =
       output.length <= ONE_MESSAGE &&
@@ -147,28 +154,37 @@ class Reader {
     if (!/^(?:DETAIL|HINT|QUERY|CONTEXT|LOCATION|STATEMENT)$/.test(severity)) {
       this.#add(undefined);
       // With log_error_verbosity = verbose, the SQLSTATE comes first.
-      this.#record = { severity, message: text.replace(/^[0-9FHPX][0-9A-Z]{4}: /, '') };
+      const [code = '', sqlstate] = /^([0-9FHPX][0-9A-Z]{4}): /.exec(text) ?? [];
+      this.#record = { severity, message: text.slice(code.length), sqlstate, time: this.#time };
     } else if (record && severity === 'DETAIL') record.detail = text;
     else if (record && severity === 'HINT') record.hint = text;
-    else if (record) record.hasQuery ||= severity === 'STATEMENT' || severity === 'QUERY';
+    else if (record) record.hasQuery ||= /^(?:STATEMENT|QUERY)$/.test(severity) || text.startsWith('PL/');
     // Only the server indents what follows. A client such as pg_restore passes it on as it is.
     else this.#isQuoting = !hasTime;
     return true;
   }
 
   #add(line: LogLine | undefined): void {
-    const pending = this.#record && fromPostgres(this.#record);
+    const record = this.#record;
     this.#record = undefined;
-    for (const next of [pending, line]) if (next) this.#lines.push(withReason(next, this.#lines.at(-1)));
+    this.#push(record && fromPostgres(record), record?.time);
+    this.#push(line, this.#time);
+  }
+
+  #push(line: LogLine | undefined, time: number | undefined): void {
+    if (line) this.#lines.push({ ...withReason(line, this.#lines.at(-1)), time });
   }
 }
 
 /** PostgreSQL says what is wrong with an authentication rule in one record, and gives up in the next. */
 function withReason(line: LogLine, previous: LogLine | undefined): LogLine {
-  const isBare = /^FATAL: could not load \S{0,200}pg_(?:hba|ident)\.conf$/.test(line.text);
+  const isBare =
+    /^FATAL: could not load \S{0,200}pg_(?:hba|ident)\.conf$|^LOG: \S.{0,200} was not reloaded$/.test(
+      line.text,
+    );
   return isBare &&
     previous?.text.startsWith('LOG: ') &&
-    !/^LOG: (?:listening|starting|ending)/.test(previous.text)
+    !/^LOG: (?:listening|starting|ending|received SIGHUP)/.test(previous.text)
     ? { ...line, text: `${line.text} (${previous.text.slice('LOG: '.length)})` }
     : line;
 }

@@ -5,6 +5,10 @@ import type { Weight } from './weight.ts';
 export interface LogLine {
   text: string;
   weight: Weight;
+  /** Of this line, or of the last one before it that has a time. */
+  time?: number;
+  /** A session logged it, so a client may have chosen its words. */
+  isClients?: true;
 }
 
 export interface PostgresRecord {
@@ -13,6 +17,9 @@ export interface PostgresRecord {
   detail?: string;
   hint?: string;
   backend?: string;
+  sqlstate?: string;
+  /** Only a session has one. */
+  user?: string;
   /** It came with a statement. */
   hasQuery?: boolean;
 }
@@ -34,23 +41,31 @@ const OF_A_SESSION = anyOf(
 const OF_THE_STORAGE =
   /^could not (?:write init file|(?:extend|write to|write|open) file "(?:base|global|pg_\w{1,12})\/(?!pgsql_tmp)[\w/.]{1,80}")(?:: [A-Za-z/ -]{1,40})?$/;
 
+/** Stands for a session's FATAL with the code too_many_connections, which no statement can raise at that severity. */
+export const REFUSED_LOGIN = 'a login was refused with SQLSTATE 53300';
+
 const OF_A_CRASH = /\(PID \d{1,10}\) was terminated by (?:signal|exception)/;
 const OF_A_FAILURE =
   /^(?:archive command (?:failed|was terminated)|startup process .{1,20} exited|could not bind)/;
 
 export function fromPostgres(record: PostgresRecord): LogLine | undefined {
-  const { severity, message, detail, hint = '', backend = '', hasQuery } = record;
+  const { severity, message, detail, hint = '', backend = '', sqlstate, user, hasQuery } = record;
   const isFatal = severity === 'FATAL' || severity === 'PANIC';
   const isSession =
     SESSION.test(backend) ||
+    Boolean(user) ||
     OF_A_SESSION.test(message) ||
     !(isFatal || (/^(?:LOG|WARNING)$/.test(severity) && !hasQuery));
+  if (severity === 'FATAL' && sqlstate === '53300') return { text: REFUSED_LOGIN, weight: 'routine' };
   if (isSession && severity !== 'PANIC')
-    return OF_THE_STORAGE.test(message) ? { text: `${severity}: ${message}`, weight: 'error' } : undefined;
+    return OF_THE_STORAGE.test(message)
+      ? { text: `${severity}: ${message}`, weight: 'error', isClients: true }
+      : undefined;
 
   // The detail of anything milder can be the statement that a crashed process was running. Of a hint only the size
   // of a request is kept: others suggest removing files.
-  const more = isFatal ? (detail ?? /\(currently (\d{1,20} bytes)\)/.exec(hint)?.[1]) : undefined;
+  const hasOwnDetail = isFatal || message.endsWith('because of insufficient parameter settings');
+  const more = hasOwnDetail ? (detail ?? /\(currently (\d{1,20} bytes)\)/.exec(hint)?.[1]) : undefined;
   return {
     text: `${severity}: ${message}${more ? ` (${more})` : ''}`,
     weight:
@@ -67,7 +82,7 @@ export function fromCsv(record: string): LogLine | undefined {
     const [first = '', ...rest] = index % 2 === 1 ? [piece] : isEscape ? ['"'] : piece.split(',', 32);
     fields.push(`${fields.pop()}${first}`, ...rest);
   });
-  const [severity, , message, detail, hint, , , , query, , , , backend] = fields.slice(11);
+  const [severity, sqlstate, message, detail, hint, , , , query, , , , backend] = fields.slice(11);
   // A record that was cut short cannot be told from a client's.
   if (!severity || !message || query === undefined) return undefined;
   return fromPostgres({
@@ -76,6 +91,8 @@ export function fromCsv(record: string): LogLine | undefined {
     detail: detail || undefined,
     hint,
     backend,
+    sqlstate,
+    user: fields[1],
     hasQuery: query !== '',
   });
 }

@@ -114,7 +114,10 @@ const rows = {
   RuntimeDenied: { group: STARTING },
   ImportFailed: { group: STARTING },
   UpgradeFailed: { group: STARTING },
-  StartupTimeout: { group: STARTING },
+  StartupTimeout: {
+    group: STARTING,
+    fix: { edit: () => 'Let the startup and liveness probes fail for longer than a recovery takes.' },
+  },
   OutOfMemory: { group: DAMAGE },
   Evicted: { group: DAMAGE },
   NodeLost: { group: DAMAGE, mendedByRebuild: true, restsOn: ['nodes'] },

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { allLabels, condition, INSTRUCTIONS, name, only, text, time } from './fields.ts';
+import { logActivity } from './log-activity.ts';
 import {
   budget,
   claim,
@@ -52,6 +53,7 @@ const logExcerpt = z.object({
   pod: name,
   container: name,
   lines: z.array(text),
+  activity: logActivity.optional(),
   /** Why the log could not be read. */
   unread: text.optional(),
 });

@@ -1,7 +1,13 @@
 import type { LogExcerpt } from '../../core/model/snapshot.ts';
 import type { LogQuery } from '../../core/diagnosis/rule.ts';
 import type { EvidenceReader } from '../../core/examine.ts';
-import { excerpt, explainsFailure, TAIL_LINES, TAIL_LINES_WITH_STATEMENTS } from '../../core/logs/excerpt.ts';
+import {
+  explainsFailure,
+  readingOf,
+  TAIL_LINES,
+  TAIL_LINES_WHILE_RUNNING,
+  TAIL_LINES_WITH_STATEMENTS,
+} from '../../core/logs/excerpt.ts';
 import { withoutTornRecord } from '../../core/logs/parse.ts';
 import { messageOf } from '../../core/text/plain.ts';
 import { SECOND, timestamp, wholeSeconds } from '../../core/text/time.ts';
@@ -66,29 +72,27 @@ export async function fetchTail(
   return { text: wholeLines + withoutTornRecord(end.split('\n')).join('\n'), hasGap: true };
 }
 
-export async function readLog(
-  client: KubeClient,
-  namespace: string,
-  { pod, container, previous, from, dialect }: LogQuery,
-): Promise<LogExcerpt> {
-  const read = async (tailLines: number): Promise<Tail & { lines: string[] }> => {
+export async function readLog(client: KubeClient, namespace: string, query: LogQuery): Promise<LogExcerpt> {
+  const { pod, container, previous, live, isReady, from, dialect } = query;
+  const read = async (tailLines: number): Promise<Tail & ReturnType<typeof readingOf>> => {
     const tail = await fetchTail(client, namespace, pod, {
       container,
       previous: previous || undefined,
       sinceTime: from && from > 0 ? wholeSeconds(timestamp(from)) : undefined,
+      timestamps: isReady,
       tailLines,
     });
-    return { ...tail, lines: excerpt(tail.text, dialect) };
+    return { ...tail, ...readingOf(tail.text, query) };
   };
   try {
-    let tail = await read(TAIL_LINES);
+    let tail = await read(live ? TAIL_LINES_WHILE_RUNNING : TAIL_LINES);
     // The tail begins within a statement of many lines, and the error that it belongs to comes before that.
-    if (tail.text.startsWith('\t') && !explainsFailure(tail.lines, dialect))
+    if (!isReady && tail.text.startsWith('\t') && !explainsFailure(tail.lines, dialect))
       tail = await read(TAIL_LINES_WITH_STATEMENTS);
-    const { lines, hasGap } = tail;
-    return hasGap && !explainsFailure(lines, dialect)
+    const { lines, activity, hasGap } = tail;
+    return hasGap && !isReady && !explainsFailure(lines, dialect)
       ? { pod, container, lines, unread: `its last lines are longer than ${LIMIT_MIB} MiB together` }
-      : { pod, container, lines };
+      : { pod, container, lines, ...(activity && { activity }) };
   } catch (error) {
     return { pod, container, lines: [], unread: messageOf(error) };
   }

@@ -3,7 +3,7 @@ import { slotsOf } from '../../../cli/dump/kinds.ts';
 import { Catalog } from '../../../forwarder/catalog.ts';
 import { configSchema } from '../../../shared/platform/config/schema.ts';
 import { examine } from '../../../shared/core/examine.ts';
-import { excerpt } from '../../../shared/core/logs/excerpt.ts';
+import { readingOf } from '../../../shared/core/logs/excerpt.ts';
 import { operatorErrors } from '../../../shared/core/logs/operator.ts';
 import { operatorNamed } from '../../../shared/core/operators/operators.ts';
 import { assemble } from '../../../shared/core/snapshot/assemble.ts';
@@ -119,32 +119,37 @@ export class World {
     return this.add(quota, { hard, used: { ...zero, ...used } });
   }
 
-  snapshot({ unread = {}, witnessed = {}, at = NOW, config = undefined } = {}) {
+  snapshot({ unread = {}, witnessed = {}, at = NOW, config = undefined, isThorough = undefined } = {}) {
     const catalog = new Catalog(settingsOf(config).operators, {
       rejected(error) {
         throw error;
       },
     });
     for (const object of this.objects) {
-      const [slot] = object.metadata.namespace === 'operators' ? slotsOf(object).slice(-1) : slotsOf(object);
-      catalog.put(slot, object);
+      for (const slot of slotsOf(object)) catalog.put(slot, object);
     }
     const [key] = catalog.databases().find(([, uid]) => uid === this.cluster.metadata.uid);
     // Most tests give pods no node.
     const blind = this.objects.some(({ kind }) => kind === 'Node') ? {} : { nodes: 'forbidden' };
     unread = { ...blind, ...unread };
-    return assemble(catalog.objectsOf(key).objects, { observedAt: make.iso(at), unread, witnessed });
+    return assemble(catalog.objectsOf(key).objects, {
+      observedAt: make.iso(at),
+      unread,
+      witnessed,
+      ...(isThorough && { isThorough }),
+    });
   }
 
   /** A log that the test did not give is forbidden. */
   #reader() {
     const logs = async (queries) =>
-      queries.map(({ pod, container, dialect }) => {
+      queries.map((query) => {
+        const { pod, container } = query;
         const log = this.logs[`${pod}/${container}`] ?? this.logs[pod];
         return {
           pod,
           container,
-          ...(log === undefined ? { lines: [], unread: 'forbidden' } : { lines: excerpt(log, dialect) }),
+          ...(log === undefined ? { lines: [], unread: 'forbidden' } : readingOf(log, query)),
         };
       });
     const operatorLog = async ({ operator }) => ({

@@ -15,8 +15,10 @@ const INSTANCE = [
   'retrying Job',
   'sidecar',
   'eviction',
+  'killed start',
   'crash',
   'repeated kills',
+  'streaming',
   'unexplained',
 ] as const;
 
@@ -25,12 +27,17 @@ const DATABASE = ['lost storage', 'operator error', 'switchover', 'leader electi
 /** Trouble that a serving database does not show, the most harmful first. */
 const BACKGROUND = [
   'operator availability',
+  'full disk',
+  'connections',
+  'pooler logins',
+  'refused reload',
   'operator warning',
   'archiving',
   'stuck backup',
   'failed backup',
   'backup schedule',
   'certificates',
+  'applying the spec',
   'rollouts',
 ] as const;
 

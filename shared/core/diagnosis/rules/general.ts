@@ -13,7 +13,17 @@ import {
   unschedulable,
   volumeNotMounted,
 } from './pending.ts';
+import {
+  archiverFails,
+  connectionsExhausted,
+  poolerCannotServe,
+  reloadRefused,
+  specNotApplied,
+  writesFail,
+} from './ready-logs.ts';
 import { operatorRefused, podRefused, quotaTooSmall } from './refused.ts';
+import { streamBroken } from './replication.ts';
+import { startKilled } from './slow-start.ts';
 import { unexplained } from './unexplained.ts';
 
 /** The rules for every operator. Their order here means nothing: rank/stages.ts has the one that counts. */
@@ -31,8 +41,10 @@ export const GENERAL_RULES: Rule[] = [
   forEachInstance('retrying Job', jobKeepsFailing),
   forEachInstance('sidecar', sidecarHoldsJob),
   forEachInstance('eviction', evicted),
+  forEachInstance('killed start', startKilled),
   forEachInstance('crash', crashing),
   forEachInstance('repeated kills', killedAgainAndAgain),
+  forEachInstance('streaming', streamBroken),
   forEachInstance('unexplained', unexplained),
   forDatabase('lost storage', storageLost),
   forDatabase('operator error', operatorError),
@@ -41,5 +53,11 @@ export const GENERAL_RULES: Rule[] = [
   forDatabase('operator availability', operatorUnavailable),
   forDatabase('operator warning', operatorWarns),
   forDatabase('archiving', archivingFailing),
+  forDatabase('archiving', archiverFails),
+  forDatabase('full disk', writesFail),
+  forDatabase('connections', connectionsExhausted),
+  forDatabase('pooler logins', poolerCannotServe),
+  forDatabase('refused reload', reloadRefused),
+  forDatabase('applying the spec', specNotApplied),
   forDatabase('certificates', certificateExpiring),
 ];

@@ -1,24 +1,21 @@
 // For instances that are not ready when no other rule knows why.
-import { CAUSES } from '../../model/causes.ts';
 import type { Pod } from '../../model/objects.ts';
 import { containersOf, lastActiveAt, unreadySince } from '../../model/pods.ts';
-import { DAY, HOUR, instant, MINUTE, timestamp } from '../../text/time.ts';
+import { HOUR, instant, MINUTE } from '../../text/time.ts';
 import { adviceFor } from '../advice.ts';
 import type { Database, Instance, Setup } from '../database.ts';
-import { currentLogOf, explainLogs, isPlugin, startingPod, warningsAbout } from '../evidence.ts';
+import { currentLogOf, explainLogs, startingPod, warningsAbout } from '../evidence.ts';
 import type { InstanceRule, RuleResult } from '../rule.ts';
+import { progressOf, PROGRESS_LASTS } from '../spells.ts';
 import { describe, kubectl, operatorSays, readLog, refTo } from '../wording.ts';
+import { COPY_LIMIT, setupHangs } from './setup.ts';
 import { podMissing, stalled, START_ALLOWANCE } from './stalled.ts';
 
 /** A replica, or a first start after a restore, may have much WAL to replay before it answers. */
 const REPLAY_LIMIT = 15 * MINUTE;
-/** A failing copy may be retried for ever, so it cannot go wholly without a limit. */
-const COPY_LIMIT = 7 * DAY;
 /** pg_upgrade links files rather than copying them, and nothing serves while it runs. */
 const UPGRADE_ALLOWANCE = HOUR;
 
-/** Most Jobs that make an instance are over by then, and their logs need not be read. */
-const SETUP_UNWATCHED = 10 * MINUTE;
 export const unexplained: InstanceRule = (instance, database) => {
   const { pod, setup } = instance;
   if (instance.ready || database.snapshot.unread.pods) return undefined;
@@ -41,45 +38,6 @@ export const unexplained: InstanceRule = (instance, database) => {
     ? stalled(instance, database)
     : podMissing(instance, database);
 };
-
-/** A restore or a copy may rightly take hours, so only its log can show that it waits for something in vain. */
-function setupHangs(instance: Instance, pod: Pod, database: Database): RuleResult | undefined {
-  const since = lastActiveAt(pod) + SETUP_UNWATCHED;
-  const requests = containersOf(pod)
-    .filter(
-      (container) =>
-        container.state?.running &&
-        (!instance.setup || container.name === instance.setup.container || isPlugin(container, database)),
-    )
-    .map((container) => currentLogOf(pod, container, database.now - SETUP_UNWATCHED));
-  if (requests.length === 0) return undefined;
-  const step = instance.setup?.purpose ?? (database.hasServed ? 'clone' : database.origin);
-  const { evidence, logs, ...explanation } = explainLogs(database, requests, step);
-  const known =
-    explanation.known && CAUSES[explanation.known.cause].isRetried ? explanation.known : undefined;
-  return {
-    cause: known?.cause ?? 'ProvisioningStalled',
-    object: refTo('Pod', pod),
-    what: `${pod.metadata.name} is still running${known ? `, and ${known.meaning}` : ''}`,
-    evidence: known
-      ? evidence
-      : [
-          {
-            source: `Status of Pod/${pod.metadata.name}`,
-            text: `running since ${timestamp(lastActiveAt(pod))}`,
-          },
-        ],
-    fix: [
-      ...adviceFor(known, instance, database),
-      ...requests.slice(0, 1).map((log) => readLog(database, log)),
-    ],
-    since,
-    stepLimit: known ? undefined : COPY_LIMIT,
-    routine: !known,
-    provisioning: true,
-    logs,
-  };
-}
 
 function upgradeRunsOn({ job, container }: Setup, pod: Pod, database: Database): RuleResult {
   const { name } = job.metadata;
@@ -111,7 +69,10 @@ function notReady(instance: Instance, pod: Pod, database: Database): RuleResult 
   const explanation = explainLogs(database, log ? [log] : [], ...steps, 'run');
   const { evidence, gaps, logs } = explanation;
   // The pods' labels say whether there is a leader. A log line about that may be out of date.
-  const known = explanation.known?.cause === 'NoLeader' ? undefined : explanation.known;
+  const progress = progressOf(database, log);
+  // A replica that replays from the archive also fails to stream, until it has come near enough.
+  const isCatchingUp = explanation.known?.cause === 'WALUnavailable' && progress && progress.idleFor < MINUTE;
+  const known = explanation.known?.cause === 'NoLeader' || isCatchingUp ? undefined : explanation.known;
   if (!known && roleless && database.leaderlessSince !== undefined && !preparing) return undefined;
 
   const isReplaying =
@@ -138,6 +99,7 @@ function notReady(instance: Instance, pod: Pod, database: Database): RuleResult 
     ],
     since: Math.max(since, instant(database.snapshot.witnessed.instructedAt)),
     stepLimit: known ? undefined : patience,
+    notBefore: progress && !known ? progress.time + PROGRESS_LASTS : undefined,
     allowance: allowanceFor(pod, database),
     routine: preparing && !known,
     provisioning: !database.hasServed,

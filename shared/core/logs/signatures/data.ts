@@ -152,6 +152,8 @@ export const failedRestore: Signature[] = [
 export const failedCopy: Signature = {
   cause: 'CloneFailed',
   pattern: /pg_basebackup: (?:error|fatal):|source server not available|^DB not available, will retry/,
+  // That is the wait for its own server, which is starting.
+  unless: /^DB not available.{0,400}\.s\.PGSQL\./,
   meaning: 'cannot copy the data from its source',
 };
 

@@ -5,6 +5,7 @@ import { fromRecord, isErrorLevel, postgresRecord, words } from '../../logs/json
 import { CLONE_STEP, RESTORE_STEP } from '../../logs/signatures/data.ts';
 import { missingReference } from '../../logs/signatures/settings.ts';
 import type { Signature } from '../../logs/signatures/signature.ts';
+import { weigh } from '../../logs/weight.ts';
 
 const plugin: Signature = {
   cause: 'PluginUnavailable',
@@ -23,13 +24,15 @@ const entry = z.object({
   error: words,
   err: words,
   pipe: words,
-  record: postgresRecord.optional().catch(undefined),
+  record: postgresRecord.extend({ msg: words }).optional().catch(undefined),
 });
 
 /** The manager wraps PostgreSQL's records, and what the programs that it runs print. */
 function unwrap(value: unknown): Entry | undefined {
   const { data } = entry.safeParse(value);
   if (!data) return undefined;
+  // PgBouncer's.
+  if (data.record?.msg) return { line: { text: data.record.msg, weight: weigh(data.record.msg) } };
   if (data.record) return fromRecord(data.record);
   const isError = isErrorLevel(data.level ?? data.severity ?? '') || Boolean(data.error ?? data.err);
   // Until its collector starts, PostgreSQL's lines come through a file instead of a pipe.
@@ -40,6 +43,9 @@ function unwrap(value: unknown): Entry | undefined {
 
 export const managerLogs: ProgramLogs = {
   unwrap,
+  signs: { reconciling: /^Reconciler error: / },
+  progress:
+    /^(?:Target backup found|Starting barman-cloud-restore|Restore completed|Starting up instance|Running pg_(?:dump|restore)|(?:ex|im)porting database)/,
   signatures: {
     archiving: [plugin],
     setup: [

@@ -1,0 +1,66 @@
+// A replica stays Ready when it can no longer follow. Only its log shows that.
+import { CAUSES } from '../../model/causes.ts';
+import type { Fix } from '../../model/diagnosis.ts';
+import { recognise } from '../../logs/recognise.ts';
+import { REPLAYING } from '../../logs/topics.ts';
+import { MINUTE } from '../../text/time.ts';
+import { adviceFor, lostCopy } from '../advice.ts';
+import type { Database, Instance } from '../database.ts';
+import type { InstanceRule } from '../rule.ts';
+import { fromReadyLog, ongoing, progressOf, readyLogOf, servingSince } from '../spells.ts';
+import { kubectl, readLog } from '../wording.ts';
+
+/** An archive gets a segment at least this often while there are writes, with the usual archive_timeout. */
+const ARCHIVE_PACE = 6 * MINUTE;
+
+export const streamBroken: InstanceRule = (instance, database) => {
+  const { name, isPrimary, ready } = instance;
+  const log = ready && database.serving ? readyLogOf(instance.pod, database) : undefined;
+  if (!log || (isPrimary && !database.isStandby)) return undefined;
+  const trouble = ongoing(database, log, 'stream', isPrimary ? 0 : servingSince(database));
+  if (!trouble) return undefined;
+
+  const { line } = trouble;
+  const known = recognise([line], 'run', database.logs)?.signature;
+  const progress = progressOf(database, log);
+  const followsArchive = progress && REPLAYING.test(progress.text) && progress.idleFor < ARCHIVE_PACE;
+  // Streaming begins once the archive has brought it near enough.
+  if (followsArchive && (known?.cause === 'WALUnavailable' || line.startsWith('LOG: '))) return undefined;
+  const source = isPrimary ? 'the database that it follows' : 'the primary';
+  return {
+    ...fromReadyLog(log, trouble),
+    cause: known?.cause ?? 'ReplicationBroken',
+    what: `${name} ${known?.meaning ?? `cannot stream from ${source}`}, and falls behind although it is Ready`,
+    fix: [
+      ...(known ? adviceFor({ ...known, line }, instance, database) : reconnect(line, instance, database)),
+      readLog(database, log),
+    ],
+    // No retry brings back WAL or a common history, so one line is enough.
+    ...(known && CAUSES[known.cause].mendedByRebuild && { seenUntil: undefined }),
+  };
+};
+
+function reconnect(line: string, instance: Instance, database: Database): Fix[] {
+  const source = instance.isPrimary ? 'the source' : 'the primary';
+  const change = (text: string): Fix[] => [
+    { text: `${text} ${instance.name} tries again by itself.`, risk: 'change' },
+  ];
+  const slot = /replication slot "(\w{1,63})" does not exist/.exec(line)?.[1];
+  if (slot) return change(`On ${source}, run SELECT pg_create_physical_replication_slot('${slot}', true).`);
+  if (/max_wal_senders|too many clients|connection slots/.test(line))
+    return change(`Free a connection on ${source}, or raise its max_wal_senders.`);
+  if (/certificate|SSL|authentication failed|pg_hba\.conf|role "|permission denied|password/.test(line))
+    return change(
+      `Have ${source} accept the replication user: its role, certificate or password, and a pg_hba rule.`,
+    );
+  if (!/could not connect|timeout|closed the connection|receiver "/.test(line))
+    return [lostCopy(instance, database)];
+  return [
+    {
+      text: `See which network policies lie between ${instance.name} and ${source}.`,
+      command: kubectl(database, 'get networkpolicies'),
+      risk: 'read',
+    },
+    ...change(`Open the path to ${source}'s port, and check that its name resolves.`),
+  ];
+}

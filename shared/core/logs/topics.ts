@@ -1,0 +1,107 @@
+// The kinds of trouble that a running program logs and lives on with, and the lines that show work advancing.
+import { MINUTE } from '../text/time.ts';
+import { REFUSED_LOGIN } from './postgres.ts';
+import { anyOf } from './signatures/signature.ts';
+
+export interface TopicRow {
+  /** A program may add its own. */
+  sign?: RegExp;
+  unless?: RegExp;
+  /** Shows that the trouble is over. */
+  end?: RegExp;
+  /** After this long without a sign, the next one begins a new spell. */
+  gap: number;
+  /** It is logged once, or seldom, so only an `end` shows it over before `gap`. */
+  isLasting?: true;
+}
+
+const STARTED = /^LOG: database system is ready to accept connections/;
+
+/** PgBouncer's plain format begins with its process ID and a level. */
+const pgbouncer = (pattern: RegExp): RegExp =>
+  new RegExp(String.raw`^(?:\[\d{1,10}\] [A-Z]{3,7} )?(?:${pattern.source})`);
+
+const rows = {
+  stream: {
+    sign: anyOf(
+      /^FATAL: (?:could not (?:connect to the primary|receive (?:data from WAL|timeline history|database system identifier)|send data to WAL|start WAL streaming))/,
+      /^FATAL: (?:streaming replication receiver |terminating walreceiver due to timeout|highest timeline \d|database system identifier differs)/,
+      /^LOG: (?:new timeline \d{1,10} (?:forked off|is not a child)|primary server contains no more WAL)/,
+      /^LOG: (?:incorrect resource manager data checksum|record with incorrect prev-link|invalid resource manager ID|contrecord is requested)/,
+    ),
+    end: anyOf(/^LOG: (?:(?:re)?started (?:streaming WAL|WAL streaming)|received promote request)/, STARTED),
+    gap: 30 * MINUTE,
+    isLasting: true,
+  },
+  reload: {
+    sign: anyOf(
+      /^LOG: (?:\S{0,200}pg_(?:hba|ident)\.conf|SSL configuration) was not reloaded/,
+      /^LOG: (?:invalid value for parameter|unrecognized configuration parameter|syntax error in file)/,
+      /^LOG: (?:parameter "[\w.]{1,80}" requires an? |.{1,60} is outside the valid range for parameter)/,
+    ),
+    end: /^LOG: (?:received SIGHUP|starting PostgreSQL|database system is ready)/,
+    gap: Infinity,
+    isLasting: true,
+  },
+  paused: {
+    sign: /^WARNING: hot standby is not possible because of insufficient|^LOG: recovery has paused/,
+    end: /^LOG: (?:redo done|restored log file "[0-9A-F]{24}"|recovery restart point|starting PostgreSQL)/,
+    gap: Infinity,
+    isLasting: true,
+  },
+  /** Clients' records, of which only the SQLSTATE is kept. */
+  logins: { sign: new RegExp(`^${REFUSED_LOGIN}$`), gap: 5 * MINUTE },
+  /** The same refusal, in the words of the operator's own agent or of a pooler. */
+  slots: {
+    sign: /(?:failed to connect|connection to server|OperationalError|server login failed).{0,300}(?:too many clients already|remaining connection slots are reserved)/,
+    // These can hold a name that a client chose.
+    unless: /^(?:LOG|WARNING): |\bC-0x/,
+    gap: 5 * MINUTE,
+  },
+  disk: {
+    sign: /: (?:[Nn]o space left on device|[Dd]isk quota exceeded)/,
+    unless: /^(?:LOG|WARNING): (?!could not)|shared memory|semaphores|pgsql_tmp|inotify/,
+    gap: 10 * MINUTE,
+  },
+  archiving: {
+    sign: /^LOG: archive command (?:failed|was terminated)/,
+    end: /^Archived WAL file|^INFO: .{0,60}File '.{1,200}' uploaded/,
+    gap: 5 * MINUTE,
+  },
+  pooler: {
+    sign: pgbouncer(
+      anyOf(
+        /server login failed: |DNS lookup failed: /,
+        /S-\w{1,20}: \S{1,300} (?:closing because: (?:connect (?:failed|timeout)|server refused SSL|error response from auth_query|unexpected response from login query)|error in auth_query|TLS handshake error|cannot do SCRAM)/,
+        /C-\w{1,20}: \S{1,300} (?:closing because|pooler error): (?:no more connections allowed(?: \(\w{1,30}\))?|query_wait_timeout)(?: \(age=\w{1,12}\))?$/,
+      ),
+    ),
+    // A client's mistake.
+    unless:
+      /database ".{0,80}" (?:does not exist|is not currently)|is not permitted to log in|permission denied for database/,
+    gap: 5 * MINUTE,
+  },
+  /** The operator's agent in the pod cannot apply the spec. It retries ever more slowly. */
+  reconciling: {
+    unless: /the object has been modified|context canceled|already exists|\.s\.PGSQL\./,
+    gap: 20 * MINUTE,
+  },
+} satisfies Record<string, TopicRow>;
+
+export type Topic = keyof typeof rows | 'repeated error';
+
+export const TOPICS: Record<Topic, TopicRow> = { ...rows, 'repeated error': { gap: 10 * MINUTE } };
+
+/** Replay logs each of these for a new position, so their absence is telling too. */
+export const REPLAYING =
+  /^LOG: (?:restored log file "[0-9A-F]{24}"|redo in progress|recovery restart point at)/;
+
+export const PROGRESS = anyOf(
+  REPLAYING,
+  /^LOG: (?:redo (?:starts|done) at|consistent recovery state reached|selected new timeline|archive recovery complete)/,
+  /^LOG: (?:syncing data directory|resetting unlogged relations|checkpoint starting: end-of-recovery)/,
+  /^LOG: database system was not properly shut down; automatic recovery in progress/,
+  /^pg_basebackup: (?:initiating base backup|checkpoint completed|syncing data)|^\d{1,15}\/\d{1,15} kB \(\s?\d/,
+  /^pg_rewind: (?:rewinding from|reading |need to copy|syncing target)/,
+  /^pg_(?:dump|restore): (?:dumping contents|creating|processing|launching|finished item)/,
+);
