@@ -7,7 +7,7 @@ const parse = (text) => parseConfig(text, 'pgwhy.yaml');
 test('an empty file, and sections left empty, give the defaults', () => {
   expect(parse('')).toMatchObject({
     conditions: { enabled: true },
-    incidents: { settle: 10_000, resolveAfter: 60_000 },
+    incidents: { resolveAfter: 60_000 },
   });
   expect(parse('conditions:\nreceivers:\nnamespaces:\ngrace:\n')).toEqual(parse(''));
 });

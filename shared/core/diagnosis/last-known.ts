@@ -232,7 +232,13 @@ function isOver(
   if (snapshot.unread.pods) return false;
   if (!instance) return !current && serving && instances.filter(({ ready }) => ready).length >= wanted;
   const hasMovedOn = known.attempt !== undefined && known.attempt !== attemptOf(instance);
+  const isBeingReplaced =
+    known.object.name === instance.name &&
+    !instance.pod &&
+    instance.setup?.state === 'unfinished' &&
+    !known.provisioning;
   return (
+    isBeingReplaced ||
     instance.ready ||
     instance.fenced ||
     (hasMovedOn && unread.every((source) => OF_ONE_ATTEMPT.includes(source)))
