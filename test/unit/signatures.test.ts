@@ -59,6 +59,7 @@ describe('of several lines', () => {
       new Set([
         undefined,
         'ArchiveNotEmpty',
+        'BackupFailed',
         'ObjectStoreAccessFailed',
         'MissingReference',
         'PluginUnavailable',

@@ -118,7 +118,7 @@ describe("Zalando's own Events", () => {
 
   const FAILED = 'Switchover from "pg-0" to "pg-1" FAILED: no candidate';
   test.each([
-    ['Degraded/OperatorError', [[UPGRADE, 'upgrade from 160000 to 170000 FAILED: x', 5]]],
+    ['Degraded/UpgradeFailed', [[UPGRADE, 'upgrade from 160000 to 170000 FAILED: x', 5]]],
     ['Degraded/FailoverStuck', [['Switchover', FAILED, 5, 40]]],
     ['Healthy', [['Switchover', FAILED, 5]]],
     [

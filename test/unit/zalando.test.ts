@@ -4,6 +4,7 @@ import { FROM_SECRET, ZalandoWorld } from '../harness/support/zalando.ts';
 
 const HOUR = 3_600_000;
 const OLD = 60 * 24 * 30;
+const BEGUN = 'Performing rolling update';
 const says = (pod, state, role = 'replica') =>
   (pod.metadata.annotations = { status: JSON.stringify({ state, role }) });
 
@@ -83,7 +84,7 @@ describe('replicas', () => {
     const { verdict, finding } = await world.look();
     expect(verdict).toBe('Degraded/TimelineDiverged');
     expect(finding.fix.map(({ command }) => command)).toContain(
-      'kubectl -n db exec -it pg-1 -c postgres -- patronictl reinit pg pg-1',
+      'kubectl -n db exec pg-0 -c postgres -- patronictl reinit pg pg-1 --force',
     );
   });
 
@@ -162,7 +163,7 @@ describe('creation', () => {
   });
 
   test.each([
-    ['SyncFailed', 'could not sync cluster: could not sync roles: boom', 'OperatorError'],
+    ['SyncFailed', 'could not sync cluster: could not sync services: boom', 'OperatorError'],
     [
       'SyncFailed',
       'could not read Secret PodEnvironmentSecretName: secrets "pod-env" not found',
@@ -215,13 +216,12 @@ describe('needless rollouts', () => {
     expect((await world.look()).verdict).toBe('Healthy');
   });
 
-  test('nor are variables that someone took out of the spec and put back', async () => {
+  test("an edit does not hide a Secret's variables that went and came back, unless the spec names them", async () => {
     const world = thereAndBack([]);
     world.cluster.metadata.generation = 3;
     expect((await world.look()).verdict).toBe('Degraded/NeedlessRollout');
     world.cluster.metadata.managedFields = [{ time: ago(10), fieldsV1: { 'f:spec': {} } }];
-    expect((await world.look()).verdict).toBe('Healthy');
-    world.cluster.metadata.managedFields = [];
+    expect((await world.look()).verdict).toBe('Degraded/NeedlessRollout');
     world.cluster.spec.env = FROM_SECRET;
     expect((await world.look()).verdict).toBe('Healthy');
   });
@@ -248,8 +248,32 @@ describe('needless rollouts', () => {
   ])('%d rollouts in %d minutes at generation %d: %s', async (count, minutes, generation, verdict) => {
     const world = new ZalandoWorld();
     world.cluster.metadata.generation = generation;
-    const event = world.event(world.cluster, 'Update', 'Performing rolling update');
-    Object.assign(event, { type: 'Normal', count, firstTimestamp: ago(minutes) });
+    for (const message of [BEGUN, 'Rolling update done - pods have been recreated'])
+      world.step('Update', message, { count, first: minutes });
     expect((await world.look()).verdict).toBe(verdict);
+  });
+
+  test('a rollout that fails at every sync restarts nothing', async () => {
+    const world = new ZalandoWorld({ status: 'SyncFailed' });
+    world.step('Update', BEGUN, { count: 6, first: 30 });
+    world.event(world.cluster, 'Sync', 'could not sync cluster: could not sync services: boom', 5);
+    expect((await world.look()).findings.map(({ cause }) => cause)).toEqual(['OperatorError']);
+  });
+
+  test('variables that vanish from an edited spec are not judged without managedFields', async () => {
+    const world = changed(FROM_SECRET, []);
+    world.runRevision('pg-b');
+    world.cluster.metadata.generation = 2;
+    expect((await world.look()).findings).toEqual([]);
+    world.cluster.metadata.managedFields = [{ time: ago(600), fieldsV1: { 'f:spec': {} } }];
+    expect((await world.look()).verdict).toBe('Degraded/NeedlessRollout');
+  });
+
+  test.each([
+    ['1.8.2', true],
+    ['2.0.1', false],
+  ])('operator %s is told to upgrade to 1.9.0: %s', async (version, isTold) => {
+    const world = thereAndBack([]).operator(version);
+    expect(JSON.stringify((await world.look()).finding.fix).includes('1.9.0')).toBe(isTold);
   });
 });

@@ -13,6 +13,14 @@ export interface Assessment {
 export function healthOf(database: Database, candidates: Candidate[]): Assessment {
   const due = candidates.filter(({ dueAt }) => dueAt <= database.now);
   const [root] = due;
+  const reported = due.find(({ stage }) => stage === 'operator error');
+  // A single look has no earlier finding to make vaguer, and the operator's error holds whatever the pods do.
+  if (reported && database.hasServed && database.snapshot.unread.pods && database.snapshot.isThorough) {
+    const summary = sentence(
+      `${database.name} needs attention, and its pods were not read: ${reported.what}`,
+    );
+    return { health: 'Degraded', summary, due: [reported] };
+  }
   if (!root || (database.hasServed && database.snapshot.unread.pods))
     return {
       ...withoutFindings(

@@ -281,7 +281,13 @@ export const cronJob = z.object({
       jobTemplate: z.object({ spec: z.object({ template: containerNames.nullish() }).nullish() }).nullish(),
     })
     .prefault({}),
-  status: z.object({ lastScheduleTime: time.nullish(), lastSuccessfulTime: time.nullish() }).prefault({}),
+  status: z
+    .object({
+      active: z.array(z.object({})).nullish(),
+      lastScheduleTime: time.nullish(),
+      lastSuccessfulTime: time.nullish(),
+    })
+    .prefault({}),
 });
 export type CronJob = z.infer<typeof cronJob>;
 

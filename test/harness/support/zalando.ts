@@ -86,7 +86,42 @@ export class ZalandoWorld extends World {
     return this.add({ kind: 'ControllerRevision', metadata, revision, data }, undefined, age);
   }
 
+  /** What Patroni writes on a pod, `age` minutes ago. */
+  member(ordinal, status, age = 60) {
+    const { metadata } = this.pods[ordinal];
+    const role = metadata.labels['spilo-role'] === 'master' ? 'primary' : 'replica';
+    const whole = { state: 'running', role, version: '4.0.6', timeline: 2, ...status };
+    metadata.annotations = { ...metadata.annotations, status: JSON.stringify(whole) };
+    metadata.managedFields = [{ manager: 'Patroni', time: ago(age) }];
+    return this;
+  }
+
+  /** A Normal Event of the operator's, first and last seen so many minutes ago. */
+  step(reason, message, { count = 1, last = 1, first = last } = {}) {
+    const event = this.event(this.cluster, reason, message, last);
+    return Object.assign(event, { type: 'Normal', count, firstTimestamp: ago(first) });
+  }
+
+  operator(version) {
+    const metadata = {
+      namespace: 'operators',
+      name: 'postgres-operator-1',
+      labels: { name: 'postgres-operator' },
+    };
+    const containers = [
+      { name: 'postgres-operator', image: `ghcr.io/zalando/postgres-operator:v${version}` },
+    ];
+    this.add(
+      { kind: 'Pod', metadata, spec: { containers } },
+      make.running('postgres-operator', ago(this.age)),
+    );
+    return this;
+  }
+
   runRevision(name) {
     for (const pod of this.pods) pod.metadata.labels['controller-revision-hash'] = name;
   }
 }
+
+/** Those of the first finding, in order. */
+export const commandsOf = ({ finding }) => finding.fix.flatMap(({ command }) => command ?? []);

@@ -30,6 +30,7 @@ function isOperatorDown(candidate: Candidate, { now }: Database): boolean {
 
 /** An operator also fails for reasons of its own, which an instance's trouble must not hide. */
 function isAboutInstance({ cause, follows, evidence }: Candidate, { instance }: Candidate): boolean {
+  if (cause === 'NoLeader') return follows === 'primary' && Boolean(instance?.isPrimary);
   if (cause !== 'OperatorError' || !instance) return false;
   const isNamed = evidence.some(({ text }) => text.split(/[^\w-]+/).includes(instance.name));
   return isNamed || follows === 'any instance' || (follows === 'primary' && instance.isPrimary);

@@ -3,6 +3,7 @@
 /** In the order in which an instance comes to life, since a failed step keeps the later ones from succeeding. */
 const INSTANCE = [
   'failed Job',
+  'refused rollout',
   'refused pod',
   'quota',
   'refusal of the operator',
@@ -19,10 +20,20 @@ const INSTANCE = [
   'crash',
   'repeated kills',
   'streaming',
+  'member state',
   'unexplained',
 ] as const;
 
-const DATABASE = ['lost storage', 'operator error', 'switchover', 'leader election', 'transition'] as const;
+const DATABASE = [
+  'lost storage',
+  'two primaries',
+  'failed upgrade',
+  'operator error',
+  'switchover',
+  'leader election',
+  'member roles',
+  'transition',
+] as const;
 
 /** Trouble that a serving database does not show, the most harmful first. */
 const BACKGROUND = [

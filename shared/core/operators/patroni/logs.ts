@@ -2,7 +2,7 @@
 import type { ProgramLogs } from '../../logs/dialect.ts';
 import { network } from '../../logs/signatures/cluster.ts';
 import { CLONE_STEP } from '../../logs/signatures/data.ts';
-import type { Signature } from '../../logs/signatures/signature.ts';
+import { anyOf, type Signature } from '../../logs/signatures/signature.ts';
 
 const noLeader = { cause: 'NoLeader', circumstantial: true } as const;
 
@@ -19,6 +19,18 @@ const leaderless: Signature[] = [
   },
   {
     ...noLeader,
+    pattern: /^Reason: Unauthorized|"reason": ?"Unauthorized"/,
+    meaning: 'has a ServiceAccount token that the API server no longer accepts',
+    advice: 'Delete the pods one at a time, so that each gets a new token. Their volumes stay.',
+  },
+  {
+    ...noLeader,
+    pattern: /Watchdog device is not usable|because watchdog could not be activated/,
+    meaning: 'may not lead without a watchdog device',
+    advice: "Set Patroni's watchdog.mode to off, or give the pod a watchdog device.",
+  },
+  {
+    ...noLeader,
     pattern: /My wal position exceeds maximum replication lag|My timeline \d{1,10} is behind last known/,
     meaning: 'is too far behind the last leader to take over',
     advice:
@@ -28,6 +40,8 @@ const leaderless: Signature[] = [
     ...noLeader,
     pattern: /waiting for (?:standby_)?leader to bootstrap|failed to bootstrap \(without leader\)/,
     meaning: 'has no data, and waits for a leader to copy it from',
+    advice:
+      "Bring back a volume that holds the data, or restore a backup into a new cluster. If this is meant to be a new, empty database, Patroni's record is left from an earlier one of the same name: delete the Endpoints or ConfigMap NAME-config.",
   },
   {
     ...noLeader,
@@ -47,11 +61,44 @@ export const patroniLogs: ProgramLogs = {
   signatures: {
     setup: [
       {
-        cause: 'CrashLoop',
+        cause: 'TimelineDiverged',
         pattern: /system ID mismatch, node \S{1,253} belongs to a different cluster/,
         meaning: 'holds a different database from the one that Patroni has on record',
         advice:
           'Find out whether the volume or the record is left from an earlier cluster of this name. Delete no volume until you know.',
+      },
+      {
+        cause: 'InvalidConfiguration',
+        pattern:
+          /Can not find suitable configuration of distributed configuration store|\bConfigParseError: |Unknown type of (?:initdb|basebackup) options/,
+        meaning: 'has a configuration that Patroni refuses',
+      },
+      {
+        cause: 'VolumeMountFailed',
+        pattern: /^data directory is not accessible: /,
+        meaning: 'cannot read its data directory',
+      },
+      {
+        cause: 'CrashLoop',
+        pattern: /Can't start; there is already a node named/,
+        meaning: 'finds another running member with its name',
+        advice: 'Make sure that the earlier pod of this name has really stopped, on whichever node it was.',
+      },
+      {
+        cause: 'NoLeader',
+        pattern: /No initialize key in DCS and PostgreSQL is running as replica/,
+        meaning: 'is a replica of a database that Patroni has no record of',
+        advice: 'Start the member that was the leader first. It writes the record again.',
+      },
+      {
+        cause: 'ReplicationBroken',
+        pattern:
+          /OperationalError: .{0,200}FATAL: (?:password authentication failed for user|no pg_hba\.conf entry for replication)/,
+        meaning: 'is refused by the leader when it logs in',
+        advice:
+          'Give the role the password that its Secret has, restart any pod that began with another, and keep a rule for replication in pg_hba.',
+        during: ['run'],
+        circumstantial: true,
       },
     ],
     network: [
@@ -60,11 +107,26 @@ export const patroniLogs: ProgramLogs = {
         pattern:
           /K8sConnectionFailed|No more (?:K8s )?API server nodes|Request to server https:\S{1,100} failed: \w{0,20}(?:Timeout|MaxRetry|Connection|Protocol)/,
       },
+      {
+        ...network,
+        pattern: /Failed to get list of machines from|EtcdConnectionFailed|^waiting on (?:etcd|consul)$/,
+        meaning: 'cannot reach the store that holds its leader lock',
+        advice: "Correct the store's address, or leave it out, so that Patroni uses the Kubernetes API.",
+      },
     ],
     failedStep: [
       {
         ...CLONE_STEP,
         pattern: /pg_basebackup exited with code|failed to bootstrap from (?:leader|replica)/,
+      },
+      {
+        cause: 'CrashLoop',
+        pattern: anyOf(
+          /post_init script .{1,200} (?:returned non-zero code|failed$)/,
+          /Failed to bootstrap cluster/,
+        ),
+        meaning: 'fails to set up a new database, and starts over',
+        vague: true,
       },
     ],
     state: leaderless,

@@ -1,6 +1,6 @@
-import { containersOf, createdAt, isReady, lastActiveAt } from '../../model/pods.ts';
+import { containersOf, createdAt, isReady, lastActiveAt, unreadySince } from '../../model/pods.ts';
 import type { Instance, MissingObject } from '../../diagnosis/database.ts';
-import { HOUR, instant, latest } from '../../text/time.ts';
+import { HOUR, instant, latest, MINUTE } from '../../text/time.ts';
 import {
   isLeaderRole,
   isPreparingData,
@@ -14,6 +14,10 @@ import { lastStepAt } from './steps.ts';
 
 /** Without Patroni's own word, a replica on a volume this young is taken to be still copying. */
 const FIRST_COPY = 6 * HOUR;
+/** Well past the 30 seconds for which a leader lock usually lasts. */
+const LEADER_RESTART = 2 * MINUTE;
+
+export const CONTAINER = 'postgres';
 
 /** Under the site's own name for it, too: the forwarder renames that. */
 export const ROLE_LABEL = 'spilo-role';
@@ -33,57 +37,78 @@ export function instancePods({ resource, pods }: Pick<ZalandoSnapshot, 'resource
 /** The StatefulSet's instances that have a pod, and the next one if its turn has come. */
 export function findInstances(snapshot: ZalandoSnapshot, wanted: number, hasServed: boolean): Instance[] {
   const pods = instancePods(snapshot);
-  const leaders = pods.filter(isLeader);
-  // A pod that has died keeps its label until Patroni runs in it again.
-  const leader = leaders.find(isReady) ?? leaders[0];
+  const leader = leaderOf(pods, snapshot);
   const nameAt = (ordinal: number): string => `${snapshot.resource.metadata.name}-${ordinal}`;
   const names = pods.map(({ metadata }) => metadata.name);
   let next = 0;
   while (names.includes(nameAt(next))) next++;
   const isTurnOfNext = next < wanted && !snapshot.unread.pods && pods.slice(0, next).every(isReady);
 
-  return [...names, ...(isTurnOfNext ? [nameAt(next)] : [])].sort().map((name) => {
-    const pod = pods.find(({ metadata }) => metadata.name === name);
-    const claims = snapshot.claims.filter(({ metadata }) => metadata.name.endsWith(`-${name}`));
-    const isRoleless = pod !== undefined && isReady(pod) && !roleOf(pod);
-    const isYoung =
-      claims.length > 0 &&
-      claims.every((claim) => instant(snapshot.observedAt) - createdAt(claim) < FIRST_COPY);
+  // Of instances with the same trouble, the last leader's is told first.
+  const order = (name: string): number => Number(name !== pods.find(isLabelledLeader)?.metadata.name);
+  const all = [...names, ...(isTurnOfNext ? [nameAt(next)] : [])].sort();
 
-    const isUp = pod !== undefined && containersOf(pod).some((container) => container.state?.running);
-    const preparing =
-      isUp &&
-      !roleOf(pod) &&
-      (isPreparingData(pod) ?? (isYoung && (leader ? hasServed : Boolean(snapshot.resource.spec.clone))));
-    return {
-      name,
-      // Without a leader, each instance's trouble may be why.
-      isPrimary: leader ? pod === leader : hasServed || name === nameAt(0),
-      ready: isReady(pod) && !isRoleless,
-      roleless: isRoleless
-        ? {
-            since: Math.max(lastActiveAt(pod), rolesChangedAt(snapshot), lastStepAt(snapshot)),
-            status: rolelessStatus(pod),
-          }
-        : undefined,
-      replaying: pod && isStarting(pod),
-      preparing,
-      fenced: false,
-      isNew:
-        !hasServed ||
-        preparing ||
-        (!snapshot.unread.claims && !claims.some(({ status }) => status.phase === 'Bound') && !isUp),
-      pod,
-      claims,
-      unfinishedClaims: [],
-      awaited: pod ? [] : awaitedBy(name, snapshot),
-    };
-  });
+  return all
+    .sort((a, b) => (leader ? 0 : order(a) - order(b)))
+    .map((name) => {
+      const pod = pods.find(({ metadata }) => metadata.name === name);
+      const claims = snapshot.claims.filter(({ metadata }) => metadata.name.endsWith(`-${name}`));
+      const isRoleless = pod !== undefined && isReady(pod) && !roleOf(pod);
+      const isYoung =
+        claims.length > 0 &&
+        claims.every((claim) => instant(snapshot.observedAt) - createdAt(claim) < FIRST_COPY);
+
+      const isUp = pod !== undefined && containersOf(pod).some((container) => container.state?.running);
+      const preparing =
+        isUp &&
+        !roleOf(pod) &&
+        (isPreparingData(pod) ?? (isYoung && (leader ? hasServed : Boolean(snapshot.resource.spec.clone))));
+      return {
+        name,
+        // Without a leader, each instance's trouble may be why.
+        isPrimary: leader ? pod === leader : hasServed || name === nameAt(0),
+        ready: isReady(pod) && !isRoleless,
+        roleless: isRoleless
+          ? {
+              since: Math.max(lastActiveAt(pod), rolesChangedAt(snapshot), lastStepAt(snapshot)),
+              status: rolelessStatus(pod),
+            }
+          : undefined,
+        replaying: pod && isStarting(pod),
+        preparing,
+        fenced: false,
+        isNew:
+          !hasServed ||
+          preparing ||
+          (!snapshot.unread.claims && !claims.some(({ status }) => status.phase === 'Bound') && !isUp),
+        pod,
+        claims,
+        unfinishedClaims: [],
+        awaited: pod ? [] : awaitedBy(name, snapshot),
+      };
+    });
+}
+
+const isLabelledLeader = ({ metadata }: PatroniPod): boolean => isLeaderRole(metadata.labels?.[ROLE_LABEL]);
+
+/** A pod that has died keeps its label until Patroni runs in it again, so the label counts only through a restart. */
+function leaderOf(pods: PatroniPod[], snapshot: ZalandoSnapshot): PatroniPod | undefined {
+  const [serving] = pods
+    .filter((pod) => isLeader(pod) && isReady(pod))
+    .sort((a, b) => (b.patroni?.timeline ?? 0) - (a.patroni?.timeline ?? 0));
+  const stoppedAt = (pod: PatroniPod): number =>
+    isReady(pod) ? Math.max(lastActiveAt(pod), rolesChangedAt(snapshot)) : unreadySince(pod);
+  const isRestarting = (pod: PatroniPod): boolean =>
+    Boolean(pod.metadata.deletionTimestamp) || instant(snapshot.observedAt) - stoppedAt(pod) < LEADER_RESTART;
+  return serving ?? pods.filter(isLabelledLeader).find(isRestarting);
 }
 
 /** A label's change leaves no timestamp, so a watcher that has just begun must allow that it was a moment ago. */
-export function rolesChangedAt({ witnessed }: ZalandoSnapshot): number {
-  return latest(witnessed.phaseChangedAt ?? witnessed.movedAt);
+export function rolesChangedAt({ witnessed, pods }: ZalandoSnapshot): number {
+  return (
+    latest(witnessed.phaseChangedAt ?? witnessed.movedAt) ||
+    latest(...pods.map(({ patroni }) => patroni?.changedAt))
+  );
 }
 
 function awaitedBy(

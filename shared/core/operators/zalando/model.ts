@@ -1,12 +1,21 @@
 // The status is the result of the operator's last operation, not liveness. Patroni's labels say who serves.
 import { lastSeen } from '../../model/kube-events.ts';
-import { createdAt, deletionBeganAt, isReady, lastActiveAt, unreadySince } from '../../model/pods.ts';
+import {
+  containersOf,
+  createdAt,
+  deletionBeganAt,
+  isReady,
+  lastActiveAt,
+  unreadySince,
+} from '../../model/pods.ts';
 import type { Part, DatabaseObjects } from '../../model/snapshot.ts';
-import type { Database, DatabaseFacts, Follows, Instance } from '../../diagnosis/database.ts';
+import type { DatabaseFacts, Instance } from '../../diagnosis/database.ts';
 import { latest, MINUTE } from '../../text/time.ts';
-import { findInstances, instancePods, isLeader, roleOf, rolesChangedAt } from './instances.ts';
-import { POSTGRESQLS, type ZalandoSnapshot } from './schemas.ts';
-import { lastStepAt, ownEvents, warningsOf } from './steps.ts';
+import type { PatroniPod } from '../patroni/member.ts';
+import { errorOf, warningsOf } from './errors.ts';
+import { CONTAINER, findInstances, instancePods, isLeader, roleOf, rolesChangedAt } from './instances.ts';
+import type { ZalandoSnapshot } from './schemas.ts';
+import { lastStepAt, ownEvents } from './steps.ts';
 
 /** The operator's default `pod_terminate_grace_period`. */
 const SHUTDOWN_ALLOWANCE = 5 * MINUTE;
@@ -21,10 +30,12 @@ export function model(snapshot: ZalandoSnapshot): DatabaseFacts {
   const wanted = statefulSet?.spec.replicas ?? spec.numberOfInstances;
   const pods = instancePods(snapshot);
   const serving = !snapshot.unread.pods && pods.some((pod) => isLeader(pod) && isReady(pod));
-  const hasServed = pods.some((pod) => roleOf(pod)) || hasEverRun(snapshot);
+  const hasServed = pods.some((pod) => roleOf(pod) ?? pod.patroni?.timeline) || hasEverRun(snapshot);
   const instances = findInstances(snapshot, wanted, hasServed);
   const movedAt = Math.max(progressedAt(snapshot, instances), lastStepAt(snapshot));
-  const isLeaderless = pods.length > 0 && !serving && instances.some(({ pod }) => isReady(pod));
+  // With a readiness probe, a member that waits for a leader is not ready.
+  const isLeaderless = !serving && pods.some((pod) => isReady(pod) || (hasServed && runsPatroni(pod)));
+  const error = errorOf(snapshot, { instances, serving, wanted, progressedAt: movedAt });
 
   return {
     statefulSet,
@@ -41,7 +52,7 @@ export function model(snapshot: ZalandoSnapshot): DatabaseFacts {
       ? Math.max(movedAt, rolesChangedAt(snapshot), lastSwitchover(snapshot))
       : undefined,
     certificates: [],
-    warnings: warningsOf(snapshot),
+    warnings: warningsOf(snapshot).filter(({ cause }) => cause !== error?.cause),
     shutdownAllowance: SHUTDOWN_ALLOWANCE,
     nodeMaintenance: false,
     progressedAt: movedAt,
@@ -49,10 +60,15 @@ export function model(snapshot: ZalandoSnapshot): DatabaseFacts {
       phase,
       claimsHealthy: phase === 'Running',
       suspended: false,
-      error: errorOf(snapshot),
+      error,
       doesFailover: false,
     },
   };
+}
+
+function runsPatroni(pod: PatroniPod): boolean {
+  const isUp = containersOf(pod).some(({ name, state }) => name === CONTAINER && state?.running);
+  return isUp && !pod.metadata.deletionTimestamp;
 }
 
 /** A later sync sets `Running` over a database whose creation never finished, so the objects must bear it out. */
@@ -70,29 +86,6 @@ function hasEverRun(snapshot: ZalandoSnapshot): boolean {
 
 function lastSwitchover(snapshot: ZalandoSnapshot): number {
   return Math.max(0, ...ownEvents(snapshot, 'Switchover').map(lastSeen));
-}
-
-/** The status has no message and no time. A Warning Event has both, for an hour. */
-function errorOf(snapshot: ZalandoSnapshot): Database['operator']['error'] {
-  const { metadata, status } = snapshot.resource;
-  const phase = status.PostgresClusterStatus ?? '';
-  if (!/^(?:\w+Failed|Invalid)$/.test(phase)) return undefined;
-  const event = ownEvents(snapshot, 'Create', 'Update', 'Sync').find(({ type }) => type === 'Warning');
-  return {
-    cause: phase === 'Invalid' ? 'InvalidConfiguration' : 'OperatorError',
-    source: `${event ? `Event ${event.reason} on` : 'Status of'} ${POSTGRESQLS.kind}/${metadata.name}`,
-    text: event?.message ?? phase,
-    follows: followedBy(event?.message),
-    since: latest(metadata.creationTimestamp, snapshot.witnessed.phaseChangedAt, event?.firstTimestamp),
-  };
-}
-
-/** Waiting for the pods, or calling Patroni, fails with any of them. Without a message, that is the likeliest reason. */
-function followedBy(message: string | undefined): Follows | undefined {
-  const withPods =
-    /pod labels error|statefulset error|recreate (?:\w+ ){0,2}pods?\b|(?:from|for|in|within) pod |Patroni|switch ?over|:8008\b/i;
-  if (message === undefined || withPods.test(message)) return 'any instance';
-  return /db connection|:5432\b|\bpq: /.test(message) ? 'primary' : undefined;
 }
 
 function progressedAt(

@@ -2,17 +2,21 @@
 import type * as z from 'zod';
 import { labelName, labelSelector } from '../../model/fields.ts';
 import { isReady, numberedNames } from '../../model/pods.ts';
-import { forDatabase } from '../../diagnosis/rule.ts';
+import { forDatabase, forEachInstance } from '../../diagnosis/rule.ts';
 import { dialectOf } from '../../logs/signatures.ts';
 import type { Operator, OperatorConfig } from '../operator.ts';
 import { patroniLogs } from '../patroni/logs.ts';
-import { memberStatus } from '../patroni/member.ts';
+import { memberStatus, phaseOfMember } from '../patroni/member.ts';
 import { patroniRules } from '../patroni/rules.ts';
-import { instancePods, isLeader, ROLE_LABEL, roleOf } from './instances.ts';
+import { CONTAINER, instancePods, isLeader, ROLE_LABEL, roleOf } from './instances.ts';
 import { spiloLogs } from './logs.ts';
 import { model, showsNone } from './model.ts';
 import { zalandoRecipes } from './recipes.ts';
+import { logicalBackupFailed, logicalBackupStuck } from './rules/logical-backup.ts';
+import { ROLLOUT_MARK, rolloutRefused } from './rules/refused-rollout.ts';
+import { upgradeFailed } from './rules/upgrade.ts';
 import { needlessRollout } from './rules/rollouts.ts';
+import { spilo } from './spilo.ts';
 import { postgresql, POSTGRESQLS, type ZalandoSnapshot } from './schemas.ts';
 
 const config = {
@@ -43,14 +47,21 @@ export const zalando: Operator<ZalandoSnapshot, OperatorConfig & z.infer<z.ZodOb
     'backupJobs',
     'backupPods',
   ],
-  keys: { labels: [ROLE_LABEL, 'connection-pooler', 'critical-operation'] },
+  keys: { labels: [ROLE_LABEL, 'connection-pooler', 'critical-operation'], podAnnotations: [ROLLOUT_MARK] },
   podStatus: memberStatus,
   config,
   holdsConditions: false,
   reportsInNormalEvents: true,
   ownLog: { podName: /^(?:.*-)?postgres-operator(?:-|$)/, databaseIn: (fields) => fields['cluster-name'] },
-  conventions: { container: 'postgres', recipes: zalandoRecipes, logs: dialectOf(patroniLogs, spiloLogs) },
-  rules: [...patroniRules, forDatabase('rollouts', needlessRollout)],
+  conventions: { container: CONTAINER, recipes: zalandoRecipes, logs: dialectOf(patroniLogs, spiloLogs) },
+  rules: [
+    ...patroniRules(spilo),
+    forEachInstance('refused rollout', rolloutRefused),
+    forDatabase('failed upgrade', upgradeFailed),
+    forDatabase('stuck backup', logicalBackupStuck),
+    forDatabase('failed backup', logicalBackupFailed),
+    forDatabase('rollouts', needlessRollout),
+  ],
   labelling: ({ clusterNameLabel, clusterLabels, podRoleLabel, operatorLabels }) => ({
     name: clusterNameLabel,
     required: clusterLabels,
@@ -72,7 +83,7 @@ export const zalando: Operator<ZalandoSnapshot, OperatorConfig & z.infer<z.ZodOb
     [
       objects.resource.status.PostgresClusterStatus,
       ...instancePods(objects)
-        .flatMap((pod) => roleOf(pod) ?? [])
+        .flatMap((pod) => (roleOf(pod) ? `${roleOf(pod)}${phaseOfMember(pod)}` : []))
         .sort(),
     ].join(),
   instanceNames: ({ metadata, spec }, claims) => [

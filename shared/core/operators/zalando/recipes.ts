@@ -1,8 +1,12 @@
 // The StatefulSet keeps trying by itself, so nothing resumes creation. An annotation would set off an update.
-import { enlargeInSpec } from '../../diagnosis/advice.ts';
-import type { Recipes } from '../../diagnosis/database.ts';
-import { kubectl } from '../../diagnosis/wording.ts';
-import { reinitCommand } from '../patroni/member.ts';
+import type { Fix } from '../../model/diagnosis.ts';
+import type { Database, Instance, Recipes, SpecChange } from '../../diagnosis/database.ts';
+import { formatQuantity, parseQuantity } from '../../diagnosis/quota/quantity.ts';
+import { kubectl, patchCommand, patchSpec } from '../../diagnosis/wording.ts';
+import { patronictl } from '../patroni/patronictl.ts';
+import { restartInstance } from './restart.ts';
+import { specOf } from './schemas.ts';
+import { stepsFor } from './remedies.ts';
 
 export const zalandoRecipes: Recipes = {
   fields: {
@@ -14,14 +18,86 @@ export const zalandoRecipes: Recipes = {
     archiveLocation: "bucket or prefix, as set in the pods' environment",
     restoreSource: 'location in spec.clone or spec.standby',
   },
-  growVolume: (database) => enlargeInSpec(database, 'spec.volume.size'),
-  restartInstance({ name, pod }, database) {
-    const text =
-      'A pod that has not started may keep the old settings. Once the StatefulSet has the new ones, delete the pod; its volume stays.';
-    return database.statefulSet && pod?.status.phase === 'Pending'
-      ? [{ text, risk: 'change', command: kubectl(database, `delete pod ${name}`) }]
-      : [];
+  growVolume,
+  patchFor,
+  specified: (database) => ({
+    resources: specOf(database).resources,
+    image: specOf(database).dockerImage ?? undefined,
+  }),
+  stepsFor,
+  restartInstance,
+  replaceReplica,
+  replaceClaims(instance, database) {
+    const isEmpty =
+      instance.claims.length > 0 && instance.claims.every(({ status }) => status.phase === 'Pending');
+    const text = `Once the StatefulSet has the change, have the claim of ${instance.name} made anew. It never had a volume.`;
+    return isEmpty ? [{ text, command: deleteWithClaims(instance, database), risk: 'change' }] : [];
   },
-  replaceReplica: (instance, database) => reinitCommand(instance, database, database.name),
   operatorLog: 'kubectl -n default logs deployment/postgres-operator --tail=200',
 };
+
+function growVolume(database: Database, instance?: Instance): Fix[] {
+  const claims = instance?.claims ?? [];
+  const sizes = [
+    specOf(database).volume?.size,
+    ...claims.map(({ spec }) => spec.resources?.requests?.storage),
+  ];
+  const largest = sizes
+    .map((each) => parseQuantity(each ?? undefined) ?? 0n)
+    .reduce((a, b) => (a > b ? a : b));
+  const size = largest > 0n ? formatQuantity('storage', 2n * largest) : '<SIZE>';
+  return [
+    {
+      text: `Raise spec.volume.size to ${size}, and see whether archiving or a replication slot holds WAL back. Never delete WAL files by hand.`,
+      command: patchSpec(database, { volume: { size } }),
+      risk: 'change',
+    },
+    ...claims.map(({ metadata }): Fix => ({
+      text: 'Ask the same of the claim: the operator passes no size on while it waits for a pod, or where storage_resize_mode is off.',
+      command: patchCommand(database, 'pvc', metadata.name, {
+        spec: { resources: { requests: { storage: size } } },
+      }),
+      risk: 'change',
+    })),
+  ];
+}
+
+function patchFor(change: SpecChange, database: Database): object | undefined {
+  const { resources, parameters, image, priorityClass, nodeSelector, tolerate, storageClass, ...rest } =
+    change;
+  // A merge patch would replace the whole list.
+  if (Object.keys(rest).length > 0 || (tolerate && specOf(database).tolerations?.length)) return undefined;
+  const matchExpressions = Object.entries(nodeSelector ?? {}).map(([key, value]) => ({
+    key,
+    operator: 'In',
+    values: [value],
+  }));
+  return {
+    resources,
+    postgresql: parameters && { parameters },
+    dockerImage: image,
+    podPriorityClassName: priorityClass,
+    nodeAffinity: nodeSelector && {
+      requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: [{ matchExpressions }] },
+    },
+    tolerations: tolerate && [{ key: tolerate, operator: 'Exists' }],
+    volume: storageClass && { storageClass: storageClass.name },
+  };
+}
+
+/** Patroni copies the data afresh, but only while it runs. It exits on finding another system's data. */
+function replaceReplica(instance: Instance, database: Database): string {
+  const { lines = [] } = database.snapshot.logs.find(({ pod }) => pod === instance.name) ?? {};
+  const isRunning =
+    instance.pod?.status.containerStatuses?.some(
+      ({ name, state }) => name === database.container && state?.running,
+    ) && !lines.some((line) => line.includes('system ID mismatch'));
+  return isRunning || instance.claims.length === 0
+    ? patronictl(database, `reinit ${database.name} ${instance.name} --force`)
+    : deleteWithClaims(instance, database);
+}
+
+function deleteWithClaims({ name, claims }: Instance, database: Database): string {
+  const objects = [...claims.map(({ metadata }) => `pvc/${metadata.name}`), `pod/${name}`];
+  return kubectl(database, `delete ${objects.join(' ')} --ignore-not-found`);
+}

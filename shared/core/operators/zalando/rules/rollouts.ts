@@ -1,19 +1,24 @@
 // Restarts that no change to the spec asked for.
-import type { Evidence } from '../../../model/diagnosis.ts';
+import type { Evidence, Fix } from '../../../model/diagnosis.ts';
 import { lastSeen } from '../../../model/kube-events.ts';
 import type { Revision } from '../../../model/objects.ts';
 import { createdAt } from '../../../model/pods.ts';
 import type { Database } from '../../../diagnosis/database.ts';
 import { eventsAbout } from '../../../diagnosis/evidence.ts';
 import type { DatabaseRule, RuleResult } from '../../../diagnosis/rule.ts';
-import { kubectl, quote, readOperatorLog } from '../../../diagnosis/wording.ts';
+import { quote, readOperatorLog } from '../../../diagnosis/wording.ts';
 import { HOUR, instant, MINUTE } from '../../../text/time.ts';
 import type { ZalandoSnapshot } from '../schemas.ts';
+import { operatorVersion } from '../version.ts';
 
 /** How long after the last such rollout the finding stands. */
 const MEMORY = 3 * HOUR;
 const ROLLOUTS_THAT_REPEAT = 3;
 const NAMES_SHOWN = 12;
+const BEGUN = 'Performing rolling update';
+const DONE = 'Rolling update done - pods have been recreated';
+/** The variables that the operator derives from spec.clone, spec.standby, spec.tls and the like. */
+const FROM_THE_SPEC = /^(?:CLONE|STANDBY|SSL)_|^(?:SPILO_CONFIGURATION|ENABLE_PG_MON)$/;
 
 type ZalandoDatabase = Database<ZalandoSnapshot>;
 type Rollout = Pick<RuleResult, 'what' | 'evidence' | 'since' | 'advisory'>;
@@ -31,22 +36,33 @@ export const needlessRollout: DatabaseRule<ZalandoSnapshot> = (database) => {
     ...rollout,
     cause: 'NeedlessRollout',
     object: { kind: 'StatefulSet', name: database.name },
-    fix: [
-      {
-        ...readOperatorLog(database),
-        text: "The operator's log says why it rolled the pods. Versions 1.8.0 to 1.8.2 take a Secret or ConfigMap that they fail to read for an empty one: upgrade to 1.9.0 or later.",
-      },
-      {
-        risk: 'read',
-        text: 'See the revisions.',
-        command: kubectl(database, `rollout history statefulset/${database.name}`),
-      },
-    ],
-
+    fix: adviceFor(database),
     until: rollout.since + MEMORY,
     background: true,
   };
 };
+
+function adviceFor(database: ZalandoDatabase): Fix[] {
+  const version = operatorVersion(database.snapshot);
+  const flaw = 'a Secret or ConfigMap that it fails to read for an empty one';
+  const upgrade: Fix = {
+    text: version
+      ? `Upgrade the operator to 1.9.0 or later: ${version} takes ${flaw}.`
+      : `If the operator is 1.8.0 to 1.8.2, upgrade it to 1.9.0 or later: it takes ${flaw}.`,
+    risk: 'disruptive',
+  };
+  return [
+    {
+      ...readOperatorLog(database),
+      text: `The lines of the operator's log that begin with "reason:" name what it found different.`,
+    },
+    ...(version === undefined || /^1\.8\./.test(version) ? [upgrade] : []),
+    {
+      text: "If a webhook or a policy changes that field on the StatefulSet, exempt the StatefulSet, or set the same value in the spec or the operator's configuration. If nothing does, the operator compares it wrongly: look for a release that mends that.",
+      risk: 'change',
+    },
+  ];
+}
 
 function becameCurrentAt(revision: Revision): number {
   return Math.max(instant(revision.revisedAt), createdAt(revision));
@@ -91,8 +107,8 @@ function variablesVanished(
       pod?.status.phase === 'Running' &&
       pod.metadata.labels?.['controller-revision-hash'] === current.metadata.name,
   );
-  const isEdited = isEditedSince(database, since);
-  if (gone.length === 0 || !isRunning || isEdited) return undefined;
+  // Variables that someone took out of the spec look the same.
+  if (gone.length === 0 || !isRunning || isEditedSince(database, since) !== false) return undefined;
   // A failed read takes all of a Secret's variables at once. Someone who means it takes one or two.
   const isWholeSecret = gone.some(
     ({ secret }) => secret && !current.variables.some((kept) => kept.secret === secret),
@@ -109,8 +125,13 @@ function variablesVanished(
 function thereAndBack(current: Revision, previous: Revision, database: ZalandoDatabase): Rollout | undefined {
   if (createdAt(current) >= createdAt(previous)) return undefined;
   const gone = lacking(previous, current, database);
-  if (isEditedSince(database, becameCurrentAt(previous)) ?? gone.length === 0) return undefined;
-  const [event] = rollingUpdates(database).filter(({ count }) => (count ?? 1) > 1);
+  // No edit accounts for variables that the spec does not bring about. Any other change and its undoing take two.
+  const mayBeEdited =
+    gone.every(({ name }) => FROM_THE_SPEC.test(name)) &&
+    database.snapshot.resource.metadata.generation !== 2 &&
+    isEditedSince(database, becameCurrentAt(previous)) !== false;
+  if (mayBeEdited) return undefined;
+  const [event] = updates(database, BEGUN).filter(({ count }) => (count ?? 1) > 1);
   const returnedAt = Math.max(
     becameCurrentAt(current),
     becameCurrentAt(previous),
@@ -129,10 +150,18 @@ function thereAndBack(current: Revision, previous: Revision, database: ZalandoDa
   };
 }
 
-function rollingUpdates(database: ZalandoDatabase): ZalandoDatabase['snapshot']['events'] {
+function updates(database: ZalandoDatabase, text: string): ZalandoDatabase['snapshot']['events'] {
   return eventsAbout(database, database.ref.kind, database.snapshot.resource, 'Update').filter(
-    ({ message }) => message === 'Performing rolling update',
+    ({ message }) => message === text,
   );
+}
+
+/** A rollout that fails is begun again at each sync, and restarts nothing. */
+function completed(database: ZalandoDatabase, since: number): number {
+  const [done] = updates(database, DONE);
+  if (done) return done.count ?? 1;
+  const areAllNew = database.instances.every(({ pod }) => pod && createdAt(pod) >= since);
+  return areAllNew && database.operator.claimsHealthy ? Infinity : 0;
 }
 
 function repeating(database: ZalandoDatabase): Rollout | undefined {
@@ -141,10 +170,11 @@ function repeating(database: ZalandoDatabase): Rollout | undefined {
     .filter(({ revision }) => revision > 1)
     .map(createdAt)
     .filter((time) => now - time < MEMORY);
-  const [event] = rollingUpdates(database);
+  const [event] = updates(database, BEGUN);
   const began = instant(event?.firstTimestamp);
   // An Event goes on counting for as long as the operator runs, so only its rate tells.
-  const told = event?.count && lastSeen(event) - began <= (event.count - 1) * HOUR ? event.count : 0;
+  const begun = event?.count && lastSeen(event) - began <= (event.count - 1) * HOUR ? event.count : 0;
+  const told = Math.min(begun, completed(database, began));
   const count = Math.max(made.length, told);
   const edits = (snapshot.resource.metadata.generation ?? Infinity) - 1;
   const isEdited = isEditedSince(database, told > made.length ? began : Math.min(...made));

@@ -1,0 +1,22 @@
+// Commands for Patroni, run in a member's pod. Patroni's name for the database, its scope, is the resource's.
+import type { Fix } from '../../model/diagnosis.ts';
+import { containersOf } from '../../model/pods.ts';
+import type { Database } from '../../diagnosis/database.ts';
+import { kubectl } from '../../diagnosis/wording.ts';
+
+/** Any running member will do, since patronictl finds the others by itself. */
+export function patronictl(database: Database, args: string): string {
+  const running = database.instances.filter(
+    ({ pod }) =>
+      pod && containersOf(pod).some(({ name, state }) => name === database.container && state?.running),
+  );
+  const host = running.find(({ ready }) => ready) ?? running[0];
+  return kubectl(
+    database,
+    `exec ${host?.name ?? `${database.name}-0`} -c ${database.container} -- patronictl ${args}`,
+  );
+}
+
+export function listMembers(database: Database, text: string): Fix {
+  return { text, command: patronictl(database, 'list'), risk: 'read' };
+}
