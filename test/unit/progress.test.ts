@@ -128,6 +128,11 @@ describe('the first failed exit', () => {
     });
   });
 
+  test('counts although its code is 0, when PostgreSQL has refused to start', async () => {
+    const log = postgres('LOG', 'invalid value for parameter "work_mem": "64mb"');
+    expect(await look(log, 0)).toMatchObject({ verdict: 'Down/InvalidConfiguration', isConclusive: true });
+  });
+
   test.each([
     ['an unknown error', postgres('FATAL', 'something new'), 1, undefined],
     ['a kill', make.LOST_CONTROL_FILE, 137, undefined],

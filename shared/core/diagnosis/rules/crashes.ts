@@ -2,7 +2,7 @@ import { CAUSES, type Cause } from '../../model/causes.ts';
 import type { ContainerStatus, Exit, Pod } from '../../model/objects.ts';
 import { containersOf, lastExit, specOf, unreadySince } from '../../model/pods.ts';
 import { counted } from '../../text/plain.ts';
-import { instant, MINUTE } from '../../text/time.ts';
+import { instant, MINUTE, SECOND } from '../../text/time.ts';
 import { adviceFor } from '../advice.ts';
 import type { Database, Instance } from '../database.ts';
 import { explainExit, isPlugin, logOf } from '../evidence.ts';
@@ -13,6 +13,8 @@ import { readLog, refTo } from '../wording.ts';
 const RESTARTS_IN_A_LOOP = 3;
 /** A run this long was not part of a loop. */
 const STABLE_RUN = 5 * MINUTE;
+/** Nobody asks for a restart this soon after a start. */
+const FAILED_START = 15 * SECOND;
 /** Exit codes from here on mean that a signal ended the process. */
 const SIGNALLED = 128;
 
@@ -71,8 +73,11 @@ function hasCrashed(container: ContainerStatus, pod: Pod, now: number): boolean 
   if (isBackingOff(container)) return true;
   const exit = lastExit(container);
   if (!exit || container.ready) return false;
-  // A clean exit is a restart that someone asked for, or an init container that is done.
-  if (exit.exitCode === 0) return isLooping(container, exit) && !isOneOff(container, pod);
+  // A clean exit is a restart that someone asked for, or an init container that is done. But an instance manager also
+  // exits with 0 when PostgreSQL refuses to start.
+  if (exit.exitCode === 0 && isOneOff(container, pod)) return false;
+  if (exit.exitCode === 0 && isLooping(container, exit)) return true;
+  if (exit.exitCode === 0 && instant(exit.finishedAt) - instant(exit.startedAt) >= FAILED_START) return false;
   const running = container.state?.running;
   if (!running) return true;
   // A pod's status keeps the last exit for ever. It counts only if it made the pod unready, and the new run is young.
