@@ -230,7 +230,7 @@ describe('what someone asked for raises nothing', () => {
     expect(await world.look()).toMatchObject({ verdict: 'Progressing', Available: 'False/Upgrading' });
     world.remove(pod);
     expect(await world.failJob('').look()).toMatchObject({
-      findings: [{ cause: 'JobFailed' }],
+      findings: [{ cause: 'UpgradeFailed' }],
       Unrecoverable: 'True/JobFailed',
     });
   });
@@ -284,7 +284,7 @@ test.each([
 });
 
 test.each([
-  ['container has runAsNonRoot and image will run as root', 'ImageIncompatible'],
+  ['container has runAsNonRoot and image will run as root', 'RuntimeDenied'],
   ['something new', 'InstancesNotReady'],
 ])('a container that the kubelet refuses, saying "%s", is %s with those words', async (message, cause) => {
   const world = World.serving();

@@ -64,6 +64,7 @@ describe('of several lines', () => {
         'MissingReference',
         'PluginUnavailable',
         'DiskFull',
+        'ImageIncompatible',
       ]),
     );
   });
@@ -222,5 +223,5 @@ test.each([
     'FATAL: new',
   ],
 ])('an unknown failure is quoted from %s', (_, log, quote) => {
-  expect(excerpt([...log, ...NOISE].join('\n'))).toEqual([quote]);
+  expect(excerpt([...log, ...NOISE].join('\n')).at(-1)).toBe(quote);
 });

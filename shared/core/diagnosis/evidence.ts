@@ -1,4 +1,3 @@
-import type { Cause } from '../model/causes.ts';
 import type { Evidence } from '../model/diagnosis.ts';
 import { isAbout, lastSeen } from '../model/kube-events.ts';
 import type { ContainerStatus, Exit, KubeEvent, Metadata, Pod } from '../model/objects.ts';
@@ -12,9 +11,12 @@ import {
   unreadySince,
 } from '../model/pods.ts';
 import { OVERCOME, recognise } from '../logs/recognise.ts';
+import { BUS_ERROR, WRONG_PROCESSOR } from '../logs/signatures/host.ts';
+import { BAD_SYSTEM_CALL, NOT_EXECUTABLE, NOT_IN_IMAGE, NOT_STARTED } from '../logs/signatures/runtime.ts';
 import type { Step } from '../logs/signatures/signature.ts';
+import { directness } from '../logs/weight.ts';
 import { instant } from '../text/time.ts';
-import type { Database, Instance } from './database.ts';
+import type { Database, Instance, Known } from './database.ts';
 import type { LogRequest } from './rule.ts';
 import { quote } from './wording.ts';
 
@@ -60,14 +62,17 @@ export function isPlugin({ name }: ContainerStatus, { pluginPrefix }: Database):
 
 export interface Explanation {
   /** Absent when nothing recognises the failure. */
-  known?: { cause: Cause; meaning: string; advice?: string };
+  known?: Known & { meaning: string };
   evidence: Evidence[];
   /** Says that the log could not be read. It belongs after all other evidence. */
   gaps: Evidence[];
   logs: LogRequest[];
 }
 
-/** Quotes the first of these logs that matches a signature. If none does, quotes the last line of the first that has one. */
+/**
+ * Quotes the log whose signature comes first, as a cause does before what it brings about. If none knows more than the
+ * step that failed, quotes the last line that is a program's own rather than its caller's.
+ */
 export function explainLogs(database: Database, logs: LogRequest[], ...steps: Step[]): Explanation {
   const read = logs.map((request) => {
     const log = database.snapshot.logs.find(
@@ -78,54 +83,109 @@ export function explainLogs(database: Database, logs: LogRequest[], ...steps: St
     return {
       source,
       known: match?.signature,
+      place: match ? database.logs.signatures.indexOf(match.signature) : 0,
       text: match?.line ?? log?.lines.findLast((line) => !line.startsWith(OVERCOME)),
       unread: log?.unread,
     };
   });
-  const best = read.find(({ known }) => known) ?? read.find(({ text }) => text);
-  const gap = best?.known ? undefined : read.find(({ unread }) => unread);
+  const [first] = read.filter(({ known }) => known).sort((a, b) => a.place - b.place);
+  const known = first?.known;
+  const best =
+    known && !known.vague
+      ? first
+      : (read.find(({ text }) => text && directness(text) === 'program') ??
+        first ??
+        read.find(({ text }) => text));
+  const gap = known ? undefined : read.find(({ unread }) => unread);
   return {
-    known: best?.known,
+    known: known && { ...known, line: best?.text },
     evidence: best?.text ? [{ source: best.source, text: best.text }] : [],
     gaps: gap ? [{ source: gap.source, text: `${NOT_READ}${gap.unread ?? ''}` }] : [],
     logs,
   };
 }
 
-/** Why a container ended: by how it exited where that is telling, otherwise by its log. */
-export function explainExit(
+/** The words of a server, or of its manager, that a plugin has let down. */
+const BLAMES_PLUGIN = /rpc error|could not restore file|restore_command|WAL files are archived/;
+
+function explainWithPlugins(
   database: Database,
-  { pod, container, exit }: { pod: Pod; container: ContainerStatus; exit: Exit },
+  own: LogRequest,
+  plugins: LogRequest[],
   during: Step,
 ): Explanation {
-  const plugins =
-    during === 'run'
-      ? []
-      : containersOf(pod).filter((other) => other !== container && isPlugin(other, database));
-  const fromLog = explainLogs(
-    database,
-    [logOf(pod, container), ...plugins.map((plugin) => currentLogOf(pod, plugin, 0))],
-    during,
-  );
-  const status = {
+  const logs = [own, ...plugins];
+  if (during !== 'run') return explainLogs(database, logs, during);
+  // A server runs on while its plugin fails, so the plugin's log counts only if the server's own points to it.
+  const alone = { ...explainLogs(database, [own], during), logs };
+  if (alone.known || !alone.evidence.some(({ text }) => BLAMES_PLUGIN.test(text))) return alone;
+  const { known, evidence } = explainLogs(database, plugins, 'archive');
+  return known ? { known, evidence: [...evidence, ...alone.evidence], gaps: [], logs } : alone;
+}
+
+/** A shell's two codes for a program that it cannot run, and 128 plus SIGILL, SIGBUS and SIGSYS. */
+const EXIT_CODES: Partial<Record<number, Explanation['known']>> = {
+  126: NOT_EXECUTABLE,
+  127: NOT_IN_IMAGE,
+  132: WRONG_PROCESSOR,
+  135: BUS_ERROR,
+  159: BAD_SYSTEM_CALL,
+};
+
+interface Ended {
+  pod: Pod;
+  container: ContainerStatus;
+  exit: Exit;
+}
+
+function statusOf({ pod, container, exit }: Ended): Evidence {
+  return {
     source: `Container ${container.name} of Pod/${pod.metadata.name}`,
     text: `exited with code ${exit.exitCode}${exit.reason ? ` (${exit.reason})` : ''}${exit.message ? `: ${exit.message}` : ''}`,
   };
-  if (exit.reason === 'OOMKilled') {
-    const limit = specOf(pod, container.name)?.resources?.limits?.memory;
-    const meaning = limit
-      ? `was killed for exceeding its memory limit of ${limit}`
-      : 'was killed when its node ran out of memory';
-    return { known: { cause: 'OutOfMemory', meaning }, evidence: [status], gaps: [], logs: [] };
-  }
+}
+
+function outOfMemory(ended: Ended, who: string): Explanation {
+  const limit = specOf(ended.pod, ended.container.name)?.resources?.limits?.memory;
+  const why = limit ? `for exceeding its memory limit of ${limit}` : 'when its node ran out of memory';
+  return {
+    known: { cause: 'OutOfMemory', meaning: `${who} killed ${why}` },
+    evidence: [statusOf(ended)],
+    gaps: [],
+    logs: [],
+  };
+}
+
+/** Why a container ended: by how it exited where that is telling, otherwise by its log. */
+export function explainExit(database: Database, ended: Ended, during: Step): Explanation {
+  const { pod, container, exit } = ended;
+  if (exit.reason === 'OOMKilled') return outOfMemory(ended, 'was');
+  const plugins = containersOf(pod).filter((other) => other !== container && isPlugin(other, database));
+  const fromLog = explainWithPlugins(
+    database,
+    logOf(pod, container),
+    plugins.map((plugin) => currentLogOf(pod, plugin, during === 'run' ? instant(exit.startedAt) : 0)),
+    during,
+  );
+  const status = statusOf(ended);
   const evidence = [...fromLog.evidence, status];
   const byCode = container.name === database.container && database.exitCodes?.[exit.exitCode];
   if (byCode) return { ...fromLog, known: byCode, evidence, gaps: [] };
+
+  // A restore runs in the plugin's sidecar, and the Job's own container only sees it vanish.
+  for (const plugin of during === 'run' ? [] : plugins) {
+    const killed = lastExit(plugin);
+    if (killed?.reason === 'OOMKilled')
+      return outOfMemory({ pod, container: plugin, exit: killed }, `had its sidecar ${plugin.name}`);
+  }
   // A container that could not be started has no log, and the runtime says why.
-  const byRuntime = !fromLog.known && recognise([exit.message ?? ''], during, database.logs)?.signature;
-  return byRuntime
-    ? { ...fromLog, known: byRuntime, evidence: [status], gaps: [] }
-    : { ...fromLog, evidence };
+  const neverRan = /^(?:StartError|ContainerCannotRun)$/.test(exit.reason ?? '');
+  if (fromLog.known && !neverRan) return { ...fromLog, evidence };
+  const byRuntime =
+    recognise([exit.message ?? ''], during, database.logs)?.signature ?? (neverRan ? NOT_STARTED : undefined);
+  if (byRuntime)
+    return { ...fromLog, known: { ...byRuntime, line: status.text }, evidence: [status], gaps: [] };
+  return { ...fromLog, known: EXIT_CODES[exit.exitCode], evidence };
 }
 
 /** The operator's last error about this database, unless it is from before `since`. */

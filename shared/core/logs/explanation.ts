@@ -2,32 +2,70 @@
 import type { LogDialect } from './dialect.ts';
 import type { LogLine } from './parse.ts';
 import { isRelevant, matches, recognise } from './recognise.ts';
-import { SETTING_UP, type Step } from './signatures/signature.ts';
-import { isFatal } from './weight.ts';
+import { STEPS } from './signatures/signature.ts';
+import { directness, isFatal, isSameError, namesFailedStep, weigh } from './weight.ts';
 
-const EVERYTHING: Step[] = ['archive', ...SETTING_UP, 'run'];
+/** Besides the likeliest one. */
+const FURTHER_ERRORS = 2;
+/** How many lines before PostgreSQL gives up it may have said why. */
+const LEAD_UP = 3;
 
+/** In the log's order, but with the likeliest explanation last. */
 export function explanation(lines: LogLine[], dialect: LogDialect): string[] {
-  const texts = [...new Set(lines.map(({ text }) => text).reverse())]
-    .reverse()
-    .filter((text) => isRelevant(text, dialect));
+  const all = [...new Set(lines.map(({ text }) => text).reverse())].reverse();
+  const texts = all.filter((text) => isRelevant(text, dialect));
   const [state] = dialect.states.flatMap((row) => texts.findLast((text) => matches(row, text)) ?? []);
-  const likeliest = likeliestExplanation(lines);
+  const [likeliest, ...further] = tellingLines(lines);
   const kept = new Set([
     state,
-    ...EVERYTHING.flatMap((step) => recognise(texts, step, dialect)?.grounds ?? []),
+    ...further,
+    ...STEPS.flatMap((step) => recognise(texts, step, dialect)?.grounds ?? []),
   ]);
-  const others = texts.filter((text) => kept.has(text) && text !== likeliest);
+  const others = all.filter((text) => kept.has(text) && text !== likeliest);
   return likeliest ? [...others, likeliest] : others;
 }
 
-function likeliestExplanation(lines: LogLine[]): string | undefined {
-  const line =
+/** What may explain a failure that no signature knows, the likeliest first. */
+function tellingLines(lines: LogLine[]): string[] {
+  const errors = lines.filter(({ weight }) => weight === 'error').reverse();
+  const likeliest =
     lines.findLast(({ text }) => isFatal(text)) ??
     // A crash brings on other errors, in every process that it takes down.
     lines.findLast(({ text }) => /^LOG: .{1,80} was terminated by signal/.test(text)) ??
-    lines.findLast(({ weight }) => weight === 'error') ??
+    upgradeVerdict(lines) ??
+    errors.find(({ text }) => directness(text) === 'program') ??
+    errors[0] ??
     lines.findLast(({ weight }) => weight === 'warning') ??
     lines.findLast(({ weight }) => weight === 'aftermath');
-  return line?.text;
+  if (!likeliest) return [];
+
+  const at = lines.lastIndexOf(likeliest);
+  const leadUp = lines
+    .slice(Math.max(0, at - LEAD_UP), isFatal(likeliest.text) ? at : 0)
+    .filter(({ text }) => /^(?:LOG|WARNING): /.test(text) && weigh(text) === 'error');
+  // pg_restore goes on after an error, and its first is the reason for the rest.
+  const first = lines.find(({ text }) => text.startsWith('pg_restore: error: '));
+  const warning = lines.findLast(({ weight }) => weight === 'warning');
+  const caller = lines.slice(at + 1).find(({ text }) => namesFailedStep(text));
+  const further = distinct([likeliest, ...leadUp, first, ...errors, warning]).slice(0, 1 + FURTHER_ERRORS);
+  return [...further, ...(caller ? [caller.text] : [])];
+}
+
+function distinct(lines: (LogLine | undefined)[]): string[] {
+  const texts: string[] = [];
+  for (const line of lines) {
+    if (line && texts.length <= FURTHER_ERRORS && !texts.some((text) => isSameError(text, line.text)))
+      texts.push(line.text);
+  }
+  return texts;
+}
+
+/** pg_upgrade marks no line as an error. Its reason is the paragraph between its last check and its last words. */
+function upgradeVerdict(lines: LogLine[]): LogLine | undefined {
+  const end = lines.findLastIndex(({ text }) => text === 'Failure, exiting');
+  if (end < 0) return undefined;
+  const check = lines
+    .slice(0, end)
+    .findLastIndex(({ text }) => /(?:^| )(?:ok|fatal|\*failure\*)$|^-{5}/.test(text));
+  return check < 0 ? lines[end - 1] : lines.slice(check + 1, end)[0];
 }

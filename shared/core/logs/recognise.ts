@@ -1,6 +1,6 @@
 // Finds the signature that explains a log.
 import type { LogDialect } from './dialect.ts';
-import type { Signature, Step } from './signatures/signature.ts';
+import { STARTING, type Signature, type Step } from './signatures/signature.ts';
 import { isFatal } from './weight.ts';
 
 export function matches({ pattern, unless }: Signature, line: string): boolean {
@@ -32,7 +32,7 @@ export function recognise(
   const lines = excerpt.filter((line) => !line.startsWith(OVERCOME));
   const fatal = lines.findLast(isFatal);
   for (const signature of signatures) {
-    if (!(signature.during?.includes(during) ?? during !== 'archive')) continue;
+    if (!(signature.during ?? STARTING).includes(during)) continue;
     const line = lines.findLast((text) => matches(signature, text));
     if (!line) continue;
     const { beside, circumstantial, vague } = signature;

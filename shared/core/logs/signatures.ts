@@ -1,10 +1,13 @@
 import type { LogDialect, ProgramLogs, SignaturePlace } from './dialect.ts';
 import { RECOVERIES } from './overcome.ts';
+import { failedBackup, missingTool } from './signatures/backup.ts';
 import { certificate, network } from './signatures/cluster.ts';
 import { data, failedCopy, failedRestore, failedSteps, missingWal } from './signatures/data.ts';
 import { diskFull, host, killed } from './signatures/host.ts';
+import { closedRoot, runtime } from './signatures/runtime.ts';
 import { missingReference, settings, unfinished } from './signatures/settings.ts';
 import { SETTING_UP, type Signature, type Step } from './signatures/signature.ts';
+import { failedImport, failedUpgrade, sourceTroubles } from './signatures/sources.ts';
 import { store, storeAtStart } from './signatures/store.ts';
 
 const only = (during: Step[], rows: Signature[]): Signature[] => rows.map((row) => ({ ...row, during }));
@@ -13,7 +16,9 @@ const only = (during: Step[], rows: Signature[]): Signature[] => rows.map((row) 
 function signaturesWith(own: (place: SignaturePlace) => Signature[]): Signature[] {
   return [
     // WAL that cannot be archived is what fills a disk.
-    ...only(['archive'], [...store, missingReference, ...own('archiving'), diskFull]),
+    ...only(['archive', 'backup'], [missingTool, ...store, missingReference, ...own('archiving'), diskFull]),
+    ...failedBackup,
+    ...runtime,
     ...host,
     ...data,
     ...settings,
@@ -22,11 +27,15 @@ function signaturesWith(own: (place: SignaturePlace) => Signature[]): Signature[
     ...storeAtStart,
     ...failedRestore,
     ...unfinished,
+    ...failedUpgrade,
     ...own('setup'),
+    closedRoot,
     certificate,
     killed,
     network,
     ...own('network'),
+    ...sourceTroubles,
+    ...failedImport,
     failedCopy,
     ...own('failedStep'),
     ...failedSteps,

@@ -39,9 +39,14 @@ export function isHarmless(text: string): boolean {
 const SOUNDS_FATAL =
   /\b(?:error|fatal|panic|exception|traceback)\b|\w(?:Error|Exception)\b|could not |cannot |can't |unable to |failed|denied|not found|no such file|segmentation fault|core dumped/i;
 
+/** A caller's account of a program that failed. It names the step, and not the reason. */
+const EXIT_STATUS =
+  /exit status \d{1,3}$|exit(?:ed with)? (?:exit )?code[ =]\d{1,3}\)?$|non-zero exit status/;
+
 /** These follow from any failure, and say nothing of its cause. */
 const AFTERMATH = anyOf(
-  /exit status \d{1,3}$|context canceled$|exit(?:ed with)? (?:exit )?code[ =]\d{1,3}\)?$|non-zero exit status/,
+  EXIT_STATUS,
+  /context canceled$|^Consult the last few lines|^the probable cause of the failure/,
   /\.s\.PGSQL\.|pg_ctl: could not start server|Examine the log output|^Traceback |^Failure, exiting|^\*failure\*/,
   /^During handling of the above|^The above exception|postmaster is not running|Failed to bootstrap cluster|failed to bootstrap /,
   /[Pp]robe fail|[Cc]heck failing|instance is not running|Error communicating with DCS|Retry(?:FailedError| got exception)/,
@@ -52,4 +57,25 @@ const AFTERMATH = anyOf(
 export function weigh(text: string, isError = SOUNDS_FATAL.test(text)): Weight {
   if (!isError) return 'routine';
   return AFTERMATH.test(text) ? 'aftermath' : 'error';
+}
+
+/** That the server itself exited says nothing which the container's status does not. */
+export function namesFailedStep(text: string): boolean {
+  return EXIT_STATUS.test(text) && !/^LOG: |PostgreSQL process/.test(text);
+}
+
+const OF_A_PROGRAM =
+  /^(?:ERROR|FATAL|PANIC|panic): |^[\w-]{1,30}: (?:error|fatal): |^[\w.]{1,80}(?:Error|Exception): /;
+
+/** Whose words a line is: those of the program that failed, of one that called it, or of what came after. */
+export function directness(text: string): 'program' | 'caller' | 'aftermath' {
+  if (AFTERMATH.test(text)) return 'aftermath';
+  return !OF_THE_STREAM.test(text) && (isFatal(text) || OF_A_PROGRAM.test(text)) ? 'program' : 'caller';
+}
+
+/** Each caller puts words of its own before an error, and each attempt has other numbers. */
+export function isSameError(one: string, other: string): boolean {
+  const [a = '', b = ''] = [one, other].map((text) => text.replaceAll(/\d{1,20}/g, '0'));
+  const reason = (text: string): string => text.slice(text.indexOf(': ') + 1);
+  return a.endsWith(reason(b)) || b.endsWith(reason(a));
 }

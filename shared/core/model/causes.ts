@@ -79,7 +79,7 @@ const rows = {
         `Make the volume writable by ${user}. Storage that ignores the pod's fsGroup, such as NFS or a host path, needs its owner set on the server.`,
     },
   },
-  ImageIncompatible: { group: STARTING, stopsEveryStart: true },
+  ImageIncompatible: { group: STARTING, stopsEveryStart: true, stopsArchiving: true },
   HugePagesUnavailable: { group: STARTING },
   InvalidConfiguration: { group: STARTING, stopsEveryStart: true },
   NetworkBlocked: {
@@ -112,8 +112,8 @@ const rows = {
     isRetried: true,
   },
   RuntimeDenied: { group: STARTING },
-  ImportFailed: { group: STARTING },
-  UpgradeFailed: { group: STARTING },
+  ImportFailed: { group: STARTING, isFallback: true },
+  UpgradeFailed: { group: STARTING, isFallback: true },
   StartupTimeout: {
     group: STARTING,
     fix: { edit: () => 'Let the startup and liveness probes fail for longer than a recovery takes.' },

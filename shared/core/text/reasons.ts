@@ -4,7 +4,7 @@ const OPENINGS = [
   // Kubernetes, about an object or a field
   String.raw`[a-z.]{3,60} \\{0,7}"[a-z0-9][a-z0-9.\\-]{0,260}" (?:not found|is forbidden|already exists)`,
   String.raw`(?:secret|configmap)s? (?:\S{1,253} )?(?:not found|does(?: not|n't)|is |has no)|(?:required|unsupported|duplicate) value`,
-  String.raw`(?:admission webhook|exceeded quota|the server|the object|etcdserver|unknown plugin)\b`,
+  String.raw`(?:wrong username|admission webhook|exceeded quota|the server|the object|etcdserver|unknown plugin)\b`,
   // Go, Python and the C library
   String.raw`(?:dial|read|write|proxyconnect) (?:tcp|udp|unix)|(?:open|read|stat|lstat|mkdir) /|(?:get|post|put|head) \\{0,7}"?http`,
   String.raw`(?:rpc|operation|api|internal|input/output|i/o) (?:error|timeout)|context (?:deadline|canceled)|(?:x509|tls|oauth2|net/http|googleapi):`,

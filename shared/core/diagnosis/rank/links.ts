@@ -70,6 +70,16 @@ export const LINKS: Link[] = [
       symptom.cause === 'FailoverStuck' ? `${root.what}, so ${symptom.what}` : root.what,
   },
   {
+    because: 'a switchover waits for the instance that is to take over',
+    root: (candidate, database) =>
+      candidate.instance !== undefined &&
+      candidate.instance.name === database.switchover?.to &&
+      !isVague(candidate) &&
+      isDue(candidate, database),
+    symptom: is('FailoverStuck'),
+    combined: (root, symptom) => `${root.what}, so ${symptom.what}`,
+  },
+  {
     because:
       'the operator reports an unreachable pod when a node is lost or a certificate has expired, which is no network fault',
     root: (candidate, { now, certificates }) =>

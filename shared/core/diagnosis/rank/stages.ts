@@ -13,6 +13,7 @@ const INSTANCE = [
   'container creation',
   'image pull',
   'volume mount',
+  'container runtime',
   'retrying Job',
   'sidecar',
   'eviction',

@@ -5,7 +5,7 @@ import { counted } from '../../text/plain.ts';
 import { instant, MINUTE, SECOND } from '../../text/time.ts';
 import { adviceFor } from '../advice.ts';
 import type { Database, Instance } from '../database.ts';
-import { explainExit, isPlugin, logOf } from '../evidence.ts';
+import { explainExit, isPlugin, logOf, startingPod } from '../evidence.ts';
 import type { InstanceRule } from '../rule.ts';
 import { readLog, refTo } from '../wording.ts';
 
@@ -19,9 +19,12 @@ const FAILED_START = 15 * SECOND;
 const SIGNALLED = 128;
 
 export const crashing: InstanceRule = (instance, database) => {
-  const { pod } = instance;
+  const pod = instance.pod ?? startingPod(instance);
   if (!pod || instance.ready || pod.metadata.deletionTimestamp) return undefined;
-  const crashed = containersOf(pod).filter((container) => hasCrashed(container, pod, database.now));
+  // In a Job's pod only a sidecar is restarted, and while it fails the Job counts no failure.
+  const crashed = containersOf(pod).filter(
+    (container) => (instance.pod ?? container.restartCount > 0) && hasCrashed(container, pod, database.now),
+  );
   // PostgreSQL does not start without its plugins, so a plugin that crashes comes first.
   const container =
     crashed.find((each) => isPlugin(each, database)) ??

@@ -24,6 +24,7 @@ import {
 import { operatorRefused, podRefused, quotaTooSmall } from './refused.ts';
 import { streamBroken } from './replication.ts';
 import { startKilled } from './slow-start.ts';
+import { runtimeRefuses } from './runtime.ts';
 import { unexplained } from './unexplained.ts';
 
 /** The rules for every operator. Their order here means nothing: rank/stages.ts has the one that counts. */
@@ -38,6 +39,7 @@ export const GENERAL_RULES: Rule[] = [
   forEachInstance('container creation', containerNotCreated),
   forEachInstance('image pull', imageNotPulled),
   forEachInstance('volume mount', volumeNotMounted),
+  forEachInstance('container runtime', runtimeRefuses),
   forEachInstance('retrying Job', jobKeepsFailing),
   forEachInstance('sidecar', sidecarHoldsJob),
   forEachInstance('eviction', evicted),

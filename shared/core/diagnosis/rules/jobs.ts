@@ -1,4 +1,4 @@
-import type { Cause } from '../../model/causes.ts';
+import { CAUSES, type Cause } from '../../model/causes.ts';
 import type { Pod } from '../../model/objects.ts';
 import { conditionOf, containersOf, createdAt, lastActiveAt } from '../../model/pods.ts';
 import type { Purpose } from '../../logs/signatures/signature.ts';
@@ -79,7 +79,18 @@ function outlastsFailures(current: Pod | undefined, failed: Pod[], now: number):
   return now - lastActiveAt(current) > longest + 2 * MINUTE;
 }
 
-const causeByPurpose: Partial<Record<Purpose, Cause>> = { restore: 'RestoreFailed', clone: 'CloneFailed' };
+const causeByPurpose: Partial<Record<Purpose, Cause>> = {
+  restore: 'RestoreFailed',
+  clone: 'CloneFailed',
+  import: 'ImportFailed',
+  upgrade: 'UpgradeFailed',
+};
+
+/** Without a log, only a cause that a better one may replace can be given. */
+function withoutLog({ purpose }: Setup): Cause {
+  const cause = causeByPurpose[purpose];
+  return cause && CAUSES[cause].isFallback ? cause : 'JobFailed';
+}
 
 function lastFailure(
   instance: Instance,
@@ -100,7 +111,7 @@ function lastFailure(
     const command = kubectl(database, `logs job/${setup.job.metadata.name} -c ${setup.container}`);
     return {
       ...common,
-      cause: 'JobFailed',
+      cause: withoutLog(setup),
       what: headline,
       evidence: [...podStatus, jobStatus],
       fix: [{ risk: 'read', text: "Read the Job's log, if any of its pods is left.", command }],
@@ -121,13 +132,16 @@ function lastFailure(
   // The log shows that the restore or the copy itself failed, even when no signature knows the words.
   const fromPurpose =
     container.name === setup.container && evidence.length > 1 ? causeByPurpose[setup.purpose] : undefined;
-  const cause = known?.cause ?? fromPurpose ?? 'JobFailed';
+  const cause = known?.cause ?? fromPurpose ?? withoutLog(setup);
   return {
     ...common,
     cause,
     what: known ? `${subject(instance, database)} ${known.meaning}. ${headline}` : headline,
     evidence: [...evidence, jobStatus, ...gaps],
-    fix: [...adviceFor(known ?? { cause }, instance, database), readLog(database, log)],
+    fix: [
+      ...adviceFor(known ?? { cause, line: evidence[0]?.text }, instance, database),
+      readLog(database, log),
+    ],
     logs,
   };
 }

@@ -1,39 +1,95 @@
 // Switchovers, failovers and other changes of state that do not finish.
-import type { DatabaseRule } from '../rule.ts';
-import { kubectl, operatorSays, readOperatorLog } from '../wording.ts';
+import { containersOf } from '../../model/pods.ts';
+import { adviceFor } from '../advice.ts';
+import type { Database, Instance } from '../database.ts';
+import { currentLogOf, explainLogs, isPlugin } from '../evidence.ts';
+import type { DatabaseRule, LogRequest, RuleResult } from '../rule.ts';
+import { kubectl, operatorSays, readLog, readOperatorLog } from '../wording.ts';
+import { isArchiveCause } from './archiving.ts';
 
 export const switchoverStuck: DatabaseRule = (database) => {
   const { switchover, ref } = database;
   if (!switchover) return undefined;
-  return {
+  const { from, to, since } = switchover;
+  const stuck: RuleResult = {
     cause: 'FailoverStuck',
     object: ref,
-    what: switchover.to
-      ? `the change of primary from ${switchover.from} to ${switchover.to} does not finish`
-      : `no instance has been chosen to take over from ${switchover.from}`,
+    what: to
+      ? `the change of primary from ${from} to ${to} does not finish`
+      : `no instance has been chosen to take over from ${from}`,
     evidence: operatorSays(database),
-    fix: [
-      ...(switchover.to
-        ? [
-            {
-              risk: 'read' as const,
-              text: `See what ${switchover.to} is waiting for.`,
-              command: kubectl(database, `logs ${switchover.to} -c ${database.container}`),
-            },
-          ]
-        : []),
-      readOperatorLog(database),
-    ],
-    since: switchover.since,
+    fix: [readOperatorLog(database)],
+    since,
     allowance: switchover.isPlanned ? database.shutdownAllowance : 0,
   };
+  // The new primary waits for the old one, so the old one's reason comes first.
+  const parties = [from, to].flatMap((party) => database.instances.find(({ name }) => name === party) ?? []);
+  return withHold(stuck, parties, database);
 };
+
+function runningLogs({ pod }: Instance, since: number, database: Database): LogRequest[] {
+  if (!pod) return [];
+  return containersOf(pod)
+    .filter((each) => each.state?.running && (each.name === database.container || isPlugin(each, database)))
+    .map((container) => currentLogOf(pod, container, since));
+}
+
+/** Adds what one of these instances says that it waits for. */
+function withHold(stuck: RuleResult, parties: Instance[], database: Database): RuleResult {
+  const read = parties.map((instance) => {
+    const requests = runningLogs(instance, stuck.since, database);
+    return { instance, requests, ...explainLogs(database, requests, 'switchover') };
+  });
+  const logs = read.flatMap(({ requests }) => requests);
+  const holder = read.find(({ known }) => known);
+  if (!holder?.known) {
+    const last = read.at(-1);
+    return {
+      ...stuck,
+      evidence: [...stuck.evidence, ...read.flatMap(({ evidence }) => evidence)],
+      fix: [...(last?.requests.slice(0, 1).map((log) => readLog(database, log)) ?? []), ...stuck.fix],
+      logs,
+    };
+  }
+
+  const { instance, known, requests, evidence } = holder;
+  const waitsForArchive = known.cause === 'ArchivingFailing';
+  const why = waitsForArchive ? explainLogs(database, requests, 'archive') : undefined;
+  const root = why && isArchiveCause(why.known) ? why : undefined;
+  const lacksSidecar =
+    root?.known?.cause === 'PluginUnavailable' &&
+    instance.pod &&
+    !containersOf(instance.pod).some((each) => isPlugin(each, database));
+  return {
+    ...stuck,
+    cause: root?.known?.cause ?? stuck.cause,
+    what: `${stuck.what}: ${instance.name} ${known.meaning}${root?.known ? `, and ${root.known.meaning}` : ''}`,
+    evidence: [
+      ...(root?.evidence ?? []),
+      ...evidence.filter(({ text }) => text !== root?.evidence[0]?.text),
+      ...stuck.evidence,
+    ],
+    fix: lacksSidecar
+      ? [
+          {
+            text: `Delete pod ${instance.name}, which was made without the plugin's sidecar. Its volumes stay.`,
+            command: kubectl(database, `delete pod ${instance.name}`),
+            risk: 'disruptive',
+          },
+        ]
+      : [
+          ...adviceFor(root?.known ?? known, undefined, database),
+          ...requests.slice(0, 1).map((log) => readLog(database, log)),
+        ],
+    logs,
+  };
+}
 
 export const transitionStuck: DatabaseRule = (database) => {
   const { transition, ref } = database;
   if (!transition) return undefined;
   const { cause, what, evidence, since, limit } = transition;
-  return {
+  const stuck: RuleResult = {
     cause,
     object: ref,
     what,
@@ -45,4 +101,6 @@ export const transitionStuck: DatabaseRule = (database) => {
     // A database that is going into hibernation is not meant to serve, so this is no outage.
     background: database.pause === 'Hibernated',
   };
+  const primaries = database.instances.filter(({ isPrimary }) => isPrimary);
+  return cause === 'FailoverStuck' ? withHold(stuck, primaries, database) : stuck;
 };

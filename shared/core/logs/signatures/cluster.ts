@@ -4,7 +4,7 @@ import { anyOf, type Signature } from './signature.ts';
 export const network: Signature = {
   cause: 'NetworkBlocked',
   pattern: anyOf(
-    /"https:\/\/[^/"]{1,200}\/(?=api\b|apis\b|version\b)[^"]{0,300}": (?:(?:dial|read|proxyconnect) tcp|EOF|context deadline exceeded|net\/http: (?:TLS handshake timeout|request canceled))/,
+    /"https:\/\/[^/"]{1,200}\/(?=api\b|apis\b|version\b)[^"]{0,250}": (?:(?:dial|read|proxyconnect) tcp|EOF|Service Unavailable|Bad Gateway|context deadline exceeded|net\/http: (?:TLS handshake timeout|request canceled))/,
     /Get https:\/\/[^/ ]{1,100}\/api[^\s:]{0,300}: dial tcp|while getting (?:the )?cluster: dial tcp/,
   ),
   meaning: 'cannot reach the Kubernetes API',

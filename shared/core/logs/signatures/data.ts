@@ -64,6 +64,8 @@ export const data: Signature[] = [
       /(?:PANIC|FATAL): (?:could not access status of transaction|backup_label contains data inconsistent)/,
       /(?:PANIC|FATAL): (?:replication (?:checkpoint|slot file)|relation mapping file) .{0,120}(?:wrong magic|corrupted|invalid data|incorrect checksum)/,
       /(?:PANIC|FATAL): could not read blocks? [\d.]{1,24} in file "[^"]{1,100}": read only \d/,
+      /PANIC: (?:could not open critical system index|corrupted (?:page pointers|line pointer|item lengths))|FATAL: corrupted two-phase state/,
+      /PANIC: (?:invalid (?:lp|max offset number)|failed to add (?:tuple|new item))|(?:PANIC|FATAL): xlog flush request \S{1,20} is not satisfied/,
       /PANIC: (?:checksum mismatch for replication slot|could not read file "pg_(?:logical|replslot)\/.{1,100}: read \d)/,
     ),
     meaning: 'finds damaged files in its data directory',
@@ -107,7 +109,7 @@ export const failedRestore: Signature[] = [
     cause: 'RestoreFailed',
     pattern: anyOf(
       /no (?:target )?backup found|Could not find any backups|Cannot find any candidate backup/,
-      /Backup \S{1,100} for server \S{1,100} does not exist|Unknown backup '/,
+      /Backup \S{1,100} for server \S{1,100} does not exist|Unknown backup '|no backup found with ID/,
     ),
     meaning: 'finds no backup to restore',
     during: ['create', 'restore', 'clone', 'run'],
@@ -131,6 +133,21 @@ export const failedRestore: Signature[] = [
     meaning: 'is asked to recover along a timeline that its backup does not lead to',
     advice:
       "Name the backup's own timeline as the target, or choose a backup from the timeline that you want.",
+    during: ['create', 'restore'],
+  },
+  {
+    cause: 'RestoreFailed',
+    pattern: /WAL file is from different database system|archive file "\w{1,40}" has wrong size/,
+    meaning: "finds WAL in the archive that is cut short, or is another database's",
+    advice:
+      'Restore from an archive that only one database has written to, or choose a target before that file.',
+    during: ['create', 'restore'],
+  },
+  {
+    cause: 'RestoreFailed',
+    pattern: /while parsing recovery target/,
+    meaning: 'has a recovery target that cannot be read',
+    advice: 'Write a time as 2026-01-31 12:00:00+00, and an LSN as 0/3000000.',
     during: ['create', 'restore'],
   },
   {

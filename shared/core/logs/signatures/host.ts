@@ -1,10 +1,11 @@
 // What the node, the volume or the image denies. These make intact data unreadable, so they come before damage.
+import { OFF_THE_VOLUME } from './runtime.ts';
 import { anyOf, type Signature } from './signature.ts';
 
 export const diskFull: Signature = {
   cause: 'DiskFull',
   pattern:
-    /No space left on device|Disk quota exceeded|no free disk space for WALs|low[- ](?:WAL )?disk space|Not enough WAL disk space|wrote only \d{1,9} of \d{1,9} bytes/i,
+    /No space left on device|Disk quota exceeded|no free disk space for WALs|low[- ](?:WAL )?disk space|Not enough WAL disk space|wrote only \d{1,9} of \d{1,9} bytes|SQLSTATE 53100/i,
   // The kernel uses the same error for other things that run out.
   unless: /semaphores|shared memory segment|inotify|An error occurred \(|checking .{0,30}disk space/,
   meaning: 'has run out of disk space',
@@ -13,8 +14,21 @@ export const diskFull: Signature = {
 const HUGE_PAGE = 2 ** 21;
 const HUGE_PAGES_ADVICE = 'Give the pod enough huge pages for shared_buffers, or set huge_pages to off.';
 
+export const BUS_ERROR = {
+  cause: 'HugePagesUnavailable',
+  meaning:
+    'dies of a bus error, as PostgreSQL does when the node has huge pages and the pod may not use them',
+  advice: HUGE_PAGES_ADVICE,
+} as const;
+
+export const WRONG_PROCESSOR = {
+  cause: 'ImageIncompatible',
+  meaning: "runs an image that was not built for its node's processor",
+  advice: "Use an image for the node's architecture, or keep the pod on nodes that the image supports.",
+} as const;
+
 /** An error that the other end of a copy sent is about the other end's volume. */
-const FROM_THE_SOURCE = /^pg_(?:basebackup|rewind): .{1,200} ERROR: /;
+const FROM_THE_SOURCE = /^pg_(?:basebackup|rewind|dump): .{1,200} ERROR: /;
 
 export const host: Signature[] = [
   diskFull,
@@ -41,23 +55,11 @@ export const host: Signature[] = [
   {
     cause: 'OutOfMemory',
     pattern:
-      /could not fork [^:]{1,60}: Cannot allocate memory|(?:FATAL|PANIC|error|fatal): (?:runtime: )?out of memory|^MemoryError\b|container init was OOM-killed/,
+      /could not fork [^:]{1,60}: Cannot allocate memory|(?:FATAL|PANIC|error|fatal): (?:runtime: )?out of memory|^MemoryError\b|container init was OOM-killed|\(possibly OOM-killed\)|\[Errno 12\]/,
     meaning: 'cannot get the memory that it needs',
   },
-  {
-    cause: 'HugePagesUnavailable',
-    pattern: /[Bb]us error/,
-    meaning:
-      'dies of a bus error, as PostgreSQL does when the node has huge pages and the pod may not use them',
-    advice: HUGE_PAGES_ADVICE,
-  },
-  {
-    cause: 'HugePagesUnavailable',
-    pattern: /exited with exit code 135\b|terminated by signal 7\b/,
-    meaning:
-      'dies of a bus error, as PostgreSQL does when the node has huge pages and the pod may not use them',
-    advice: HUGE_PAGES_ADVICE,
-  },
+  { ...BUS_ERROR, pattern: /[Bb]us error/ },
+  { ...BUS_ERROR, pattern: /exited with exit code 135\b|terminated by signal 7\b/ },
   {
     cause: 'ImageIncompatible',
     pattern:
@@ -66,17 +68,9 @@ export const host: Signature[] = [
     advice: 'Go back to an image of the version that wrote the data. A new major version needs an upgrade.',
   },
   {
-    cause: 'ImageIncompatible',
+    ...WRONG_PROCESSOR,
     pattern:
       /[Ee]xec format error|[Ii]llegal instruction|CPU does not support x86-64|exited with exit code 132\b/,
-    meaning: "runs an image that was not built for its node's processor",
-    advice: "Use an image for the node's architecture, or keep the pod on nodes that the image supports.",
-  },
-  {
-    cause: 'ImageIncompatible',
-    pattern: /has runAsNonRoot and image (?:has non-numeric user|will run as root)/,
-    meaning: 'must not run as root, and its image names no numeric user that is not',
-    advice: "Run the pod with the user and group IDs of the image's postgres user.",
   },
   {
     cause: 'ImageIncompatible',
@@ -97,7 +91,8 @@ export const host: Signature[] = [
   {
     cause: 'ImageIncompatible',
     pattern: anyOf(
-      /"(?:postgres|initdb|pg_\w{1,20})": executable file not found/,
+      /"(?:postgres|initdb|pg_\w{1,20}|barman-cloud-[a-z-]{1,30})": executable file not found/,
+      /fork\/exec \S{1,200}\/(?:postgres|initdb|pg_\w{1,20}): no such file/,
       /No such file or directory: '\/usr\/lib\/postgresql\/[\d.]{1,4}\/bin\//,
       /program "postgres" (?:is needed by|was found by)|database locale is incompatible with operating system/,
     ),
@@ -121,16 +116,13 @@ export const host: Signature[] = [
   {
     cause: 'VolumePermissionDenied',
     pattern:
-      /(?:directory|file|mkdir|mkdirat|open|openat|chmod|chown|stat|rename|remove|unlinkat|symlink) .{1,300}: (?:permission denied|operation not permitted|read-only file system)|\[Errno (?:1|13|30)\] [\w -]{1,30}: '\//i,
-    unless: anyOf(FROM_THE_SOURCE, /^(?:LOG|WARNING): .{1,200}lost\+found|fork\/exec|\/proc\/|\/sys\//),
+      /(?:directory|file|mkdir|mkdirat|open|openat|chmod|chown|stat|rename|remove|unlinkat|symlink|permissions of) .{1,300}: (?:permission denied|operation not permitted|read-only file system)|\[Errno (?:1|13|30)\] [\w -]{1,30}: '\//i,
+    unless: anyOf(
+      FROM_THE_SOURCE,
+      OFF_THE_VOLUME,
+      /^(?:LOG|WARNING): .{1,200}lost\+found|fork\/exec|\/proc\/|\/sys\//,
+    ),
     meaning: 'may not write to its volume',
-  },
-  {
-    cause: 'CrashLoop',
-    pattern: /Too many open files|insufficient file descriptors/i,
-    meaning: 'has run out of file descriptors',
-    advice: "Lower max_files_per_process, or raise the node's limit on open files.",
-    during: ['run'],
   },
 ];
 

@@ -25,6 +25,8 @@ export const settings: Signature[] = [
       /must be less than "?max_connections|_wal_size"? must be at least twice|FATAL: too many server processes configured/,
       /WAL streaming \(.{1,30}\) requires "?wal_level|WAL (?:archival cannot be enabled|cannot be summarized) when/,
       /replication slot "\w{1,64}" exists, but "?wal_level|too many replication slots active before shutdown/,
+      /invalid list syntax in parameter|FATAL: (?:parameter "[\w.]{1,80}" cannot be changed|invalid connection (?:string|option))/,
+      /FATAL: (?:could not set (?:\w{7} )?SSL protocol|could not set (?:the |group names).{0,30}(?:cipher|specified)|ECDH: unrecognized)/,
       /huge pages not supported|must specify "?restore_command/,
     ),
     // What a client asked for when it connected, or in a statement.
@@ -39,7 +41,7 @@ export const settings: Signature[] = [
   {
     cause: 'InvalidConfiguration',
     pattern:
-      /FATAL: could not (?:load (?:server certificate|private key|root certificate)|access private key) file|FATAL: check of private key failed/,
+      /FATAL: could not (?:load (?:server certificate|private key|root certificate)|access private key) file|FATAL: check of private key failed|(?:server certificate|secrets): .{0,100}tls: (?:private key does not match|failed to (?:find|parse))/,
     meaning: 'cannot load its TLS certificate or key',
     advice:
       "Check that the certificate's Secret holds a PEM certificate and the unencrypted key that belongs to it.",
@@ -62,30 +64,22 @@ export const settings: Signature[] = [
 export const missingReference: Signature = {
   cause: 'MissingReference',
   pattern:
-    /\b(?:[Ss]ecrets?|[Cc]onfig[Mm]aps?|[Oo]bject[Ss]tores?\.barmancloud\.cnpg\.io) "[\w.-]{1,253}" not found|missing key \S{1,253}, inside secret/,
+    /\b(?:[Ss]ecrets?|[Cc]onfig[Mm]aps?|[Oo]bject[Ss]tores?\.barmancloud\.cnpg\.io) "[\w.-]{1,253}" not found|missing key \S{1,253} in(?:side)? secret|missing key inside bind\+search secret/,
   meaning: 'refers to an object, or a key in one, that does not exist',
   advice: "Create it in the database's namespace, or correct the reference.",
 };
 
+const NO_EXTENSION = {
+  pattern: /extension "[^"]{1,64}" is not available|could not open extension control file/,
+  meaning: 'asks for an extension that its image does not have',
+  advice: "Correct the extension's name, or use an image that has it.",
+};
+
 export const unfinished: Signature[] = [
   { ...missingReference, during: SETTING_UP },
-  {
-    cause: 'JobFailed',
-    pattern: /extension "[^"]{1,64}" is not available|could not open extension control file/,
-    meaning: 'asks for an extension that its image does not have',
-    advice: "Correct the extension's name, or use an image that has it.",
-    during: ['create', 'upgrade'],
-  },
-  {
-    cause: 'JobFailed',
-    pattern: anyOf(
-      /Your installation contains (?!extensions that should|hash indexes|large objects|relations that might)/,
-      /data checksums but the new one|old and new .{1,80}do not match|for database .{1,80} do not match/,
-      /cluster was not shut down cleanly|non-template0 databases must allow connections/,
-    ),
-    meaning: "does not pass pg_upgrade's checks",
-    during: ['upgrade'],
-  },
+  { ...NO_EXTENSION, cause: 'JobFailed', during: ['create'] },
+  { ...NO_EXTENSION, cause: 'ImportFailed', during: ['import'] },
+  { ...NO_EXTENSION, cause: 'UpgradeFailed', during: ['upgrade'] },
   {
     cause: 'CrashLoop',
     pattern:

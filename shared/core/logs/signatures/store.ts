@@ -38,6 +38,32 @@ const troubles: Trouble[] = [
       'Set AWS_REQUEST_CHECKSUM_CALCULATION and AWS_RESPONSE_CHECKSUM_VALIDATION to when_required where the archiver runs.',
   },
   {
+    pattern: anyOf(
+      /XMinio\w{0,12}(?:StorageFull|QuotaExceeded)|\((?:QuotaExceeded|InsufficientStorage|507)\) when calling/,
+      ofStore(/[Ss]torage cap exceeded/),
+    ),
+    meaning: 'finds its bucket full',
+    advice: "Raise the bucket's quota, or shorten the retention of backups. Delete no WAL from it by hand.",
+  },
+  {
+    pattern: /Part number must be an integer between|EntityTooLarge|BlockCountExceedsLimit/,
+    meaning: 'uploads more parts, or larger ones, than the object store takes',
+    advice: "Set barman-cloud-backup's --min-chunk-size and --max-archive-size to fit the store's limits.",
+  },
+  {
+    pattern: /InvalidObjectState|BlobArchived/,
+    meaning: 'needs objects that have been moved to cold storage',
+    advice: 'Bring the backup and its WAL back to a storage class that can be read.',
+  },
+  {
+    pattern: anyOf(
+      /environment variable contains NUL|Connection string (?:is either blank|missing required)/,
+      ofStore(/Invalid header value|Incorrect padding|Invalid base64|is not a valid json file/),
+    ),
+    meaning: 'has malformed credentials for the object store',
+    advice: "Store the credentials' Secret again: encoded once, with no line break or other stray byte.",
+  },
+  {
     pattern:
       /NoSuchBucket|ContainerNotFound|[Bb]ucket (?:\S{1,100} )?does(?: not|n't) exist|specified container does not exist|\(404\) when calling the HeadBucket/,
     meaning: 'uses a bucket that does not exist',
@@ -46,6 +72,7 @@ const troubles: Trouble[] = [
   {
     pattern: anyOf(
       /Unable to locate credentials|Partial credentials found|NoCredentialProviders|Error when retrieving credentials/,
+      /invalid: no credentials defined|missing (?:(?:S3|Azure) credentials|access key ID|secret access key)/,
       /AssumeRoleWithWebIdentity|WebIdentityErr|failed to (?:refresh cached|retrieve) credentials/,
       /Credential(?:\.get_token)? (?:failed|authentication (?:failed|unavailable))|AADSTS\d/,
       /default credentials were not found|[Cc]ould not (?:automatically determine|find default) credentials|DefaultCredentialsError/,
@@ -72,6 +99,12 @@ const troubles: Trouble[] = [
     unless: /\bis forbidden: User/,
     meaning: 'is refused by the object store',
     advice: 'Check the credentials, and that they may list, read and write this bucket and path.',
+  },
+  {
+    pattern: ofStore(/IncompleteRead|Connection broken|reading from response stream|ChunkedEncodingError/),
+    meaning: 'loses its connection to the object store in the middle of a transfer',
+    advice:
+      'Raise the timeouts of the store and of any proxy before it, or copy the backup to a nearer store. A lower --max-archive-size makes the files of later backups smaller.',
   },
   {
     pattern: anyOf(

@@ -7,6 +7,7 @@ import { isFenced } from './intent.ts';
 import type { CnpgSnapshot } from './schemas.ts';
 
 const purposes = new Map<string, Purpose>([
+  ['import', 'import'],
   ['full-recovery', 'restore'],
   ['snapshot-recovery', 'restore'],
   ['pgbasebackup', 'clone'],

@@ -25,6 +25,14 @@ const errors: [RegExp, Cause | undefined][] = [
   [/Instance creation failed for the following jobs|No pods are active/, undefined],
   [/no PersistentVolumeClaims \(PVCs\) exist/, 'StorageLost'],
   [
+    /^(?:Unable to create required|Cluster cannot proceed).{0,600}(?:missing specified .{0,40}secret|missing \S{1,40} secret data|(?:[Ss]ecrets?|[Ss]ervice[Aa]ccounts?|[Oo]bject[Ss]tores?\S{0,30}) "[\w.-]{1,253}" not found)/,
+    'MissingReference',
+  ],
+  [
+    /^Unable to create required.{0,200}(?:certificate|\bCA\b).{0,300}(?:x509: |tls: |PEM)/,
+    'InvalidConfiguration',
+  ],
+  [
     /^Cluster cannot proceed to reconciliation due to an (unknown plugin|error while interacting)/,
     'PluginUnavailable',
   ],
@@ -52,6 +60,15 @@ export const PHASE_MEANINGS: Partial<Record<Cause, OperatorFailure['explain']>> 
         database,
         "Install the plugin in the operator's namespace, or correct its name in spec.plugins.",
       ),
+    ],
+  }),
+  MissingReference: () => ({
+    what: 'it refers to an object, or a key in one, that does not exist',
+    fix: [
+      {
+        text: "Create what the operator names in the database's namespace, or correct the reference.",
+        risk: 'change',
+      },
     ],
   }),
   NetworkBlocked: (database) => ({

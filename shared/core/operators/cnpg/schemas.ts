@@ -141,9 +141,11 @@ const cluster = z.object({ name });
 
 const scheduled = metadata.extend({ labels: only('cnpg.io/cluster', 'cnpg.io/scheduled-backup').nullish() });
 
+const pluginConfiguration = z.object({ name: text.nullish() }).nullish();
+
 export const backup = z.object({
   metadata: scheduled,
-  spec: z.object({ cluster, method: text.nullish() }),
+  spec: z.object({ cluster, method: text.nullish(), pluginConfiguration }),
   status: z
     .object({
       phase: text.nullish(),
@@ -164,9 +166,20 @@ export type Backup = z.infer<typeof backup>;
 
 export const schedule = z.object({
   metadata: scheduled,
-  spec: z.object({ cluster, method: text.nullish(), suspend: z.boolean().nullish() }),
+  spec: z.object({
+    cluster,
+    method: text.nullish(),
+    pluginConfiguration,
+    schedule: text.nullish(),
+    suspend: z.boolean().nullish(),
+  }),
   status: z
-    .object({ lastScheduleTime: maybeTime, nextScheduleTime: maybeTime, error: text.nullish() })
+    .object({
+      lastCheckTime: maybeTime,
+      lastScheduleTime: maybeTime,
+      nextScheduleTime: maybeTime,
+      error: text.nullish(),
+    })
     .prefault({}),
 });
 export type Schedule = z.infer<typeof schedule>;

@@ -1,15 +1,19 @@
 import { CAUSES } from '../../../model/causes.ts';
+import type { Evidence } from '../../../model/diagnosis.ts';
 import { typeOf } from '../../../model/kinds.ts';
-import { createdAt } from '../../../model/pods.ts';
+import { containersOf, createdAt } from '../../../model/pods.ts';
 import { adviceFor } from '../../../diagnosis/advice.ts';
 import type { Database, Report } from '../../../diagnosis/database.ts';
+import { currentLogOf, explainLogs, isPlugin, type Explanation } from '../../../diagnosis/evidence.ts';
 import { forDatabase, type DatabaseRule, type Rule, type RuleResult } from '../../../diagnosis/rule.ts';
 import { isArchiveCause } from '../../../diagnosis/rules/archiving.ts';
 import { describe, kubectl, refTo } from '../../../diagnosis/wording.ts';
 import { recognise } from '../../../logs/recognise.ts';
-import { DAY, HOUR, instant, timestamp } from '../../../text/time.ts';
+import { DAY, HOUR, instant, MINUTE, timestamp } from '../../../text/time.ts';
 import { methodOf, outcomeOf } from '../backups.ts';
-import { BACKUPS, SCHEDULES, type Backup, type CnpgSnapshot, type Schedule } from '../schemas.ts';
+import { BACKUPS, type Backup, type CnpgSnapshot, type Schedule } from '../schemas.ts';
+import { afterFailure } from './backup-steps.ts';
+import { overdue } from './schedules.ts';
 
 type CnpgDatabase = Database<CnpgSnapshot>;
 
@@ -65,12 +69,31 @@ const backupStuck: DatabaseRule<CnpgSnapshot> = (database) => {
   if (!backup || !database.hasServed) return undefined;
   const last = having('completed', database, methodOf(backup)).at(-1);
   const usual = last ? instant(last.status.stoppedAt) - startedAt(last) : 0;
+  const result = stuck(backup, database);
+  const restart = restartDuring(backup, database);
   return {
-    ...stuck(backup, database),
-    grace: isUnderWay(backup) ? Math.max(RUNNING_LIMIT, 3 * usual) : undefined,
+    ...result,
+    evidence: [...result.evidence, ...(restart ? [restart] : [])],
+    grace: isUnderWay(backup) && !restart ? Math.max(RUNNING_LIMIT, 3 * usual) : undefined,
     background: true,
   };
 };
+
+/** A backup to an object store is a process in its pod, and older operators do not notice when that is gone. */
+function restartDuring(backup: Backup, database: CnpgDatabase): Evidence | undefined {
+  if (!isUnderWay(backup) || methodOf(backup) === 'volumeSnapshot') return undefined;
+  const { pod } = database.instances.find(({ name }) => name === backup.status.instanceID?.podName) ?? {};
+  const main = pod && containersOf(pod).find(({ name }) => name === database.container);
+  const upSince = instant(main?.state?.running?.startedAt);
+  // Until it has a start of its own, a Backup may have been waiting for this very pod.
+  const began = instant(backup.status.startedAt);
+  return pod && began && upSince > began
+    ? {
+        source: `Status of Pod/${pod.metadata.name}`,
+        text: `restarted at ${timestamp(upSince)}, after the backup began`,
+      }
+    : undefined;
+}
 
 /** For an offline snapshot the operator fences the instance, and lifts the fence only when the backup ends. */
 const fencedByBackup: DatabaseRule<CnpgSnapshot> = (database) => {
@@ -125,32 +148,49 @@ function standingFailure(database: CnpgDatabase): { backup?: Backup; report: Rep
   return report && !isOver ? { report } : undefined;
 }
 
+/** A Backup's status often has only the exit code of the program that took it. */
+const HIDES_REASON = /exit (?:status|code) \d|rpc error|^failed$/;
+
+/** The log of the pod that took it goes on to other things, so only a line that is recognised is quoted. */
+function fromLogOf(backup: Backup | undefined, failedAt: number, database: CnpgDatabase): Explanation {
+  const named = backup?.status.instanceID?.podName;
+  const from = Math.min(failedAt, backup ? startedAt(backup) : Infinity) - MINUTE;
+  const requests = database.instances.flatMap(({ name, pod, isPrimary }) =>
+    pod && (named ? name === named : isPrimary) && createdAt(pod) <= failedAt
+      ? containersOf(pod)
+          .filter((container) => isPlugin(container, database) || container.name === database.container)
+          .map((container) => currentLogOf(pod, container, from))
+      : [],
+  );
+  const explanation = explainLogs(database, requests, 'backup');
+  return explanation.known ? explanation : { ...explanation, evidence: [] };
+}
+
 const backupFailed: DatabaseRule<CnpgSnapshot> = (database) => {
   const failure = standingFailure(database);
   // A schedule goes on making Backups while the database sleeps.
   if (!failure || !database.hasServed || failure.report.text.includes('hibernated cluster')) return undefined;
   const { backup, report } = failure;
   const { since, ...evidence } = report;
-  const known = [recognise([report.text], 'archive', database.logs)?.signature].find(isArchiveCause);
-  const isScheduled = activeSchedules(database).some(
-    (schedule) => !backup || methodOf(schedule) === methodOf(backup),
-  );
+  const fromStatus = recognise([report.text], 'backup', database.logs)?.signature;
+  const fromLog =
+    !fromStatus && HIDES_REASON.test(report.text) ? fromLogOf(backup, since, database) : undefined;
+  const known = fromLog?.known ?? (fromStatus && { ...fromStatus, line: report.text });
+  const schedule = activeSchedules(database).find((each) => !backup || methodOf(each) === methodOf(backup));
   const isOneOff =
-    !isScheduled &&
+    !schedule &&
     !(backup?.metadata.labels?.['cnpg.io/scheduled-backup'] && database.snapshot.unread.schedules);
   return {
-    cause: known?.cause ?? 'BackupFailed',
+    cause: known && isArchiveCause(known) ? known.cause : 'BackupFailed',
     object: backup ? refTo('Backup', backup) : database.ref,
     what: `its last backup${backup ? `, ${backup.metadata.name},` : ''} failed${known ? `: it ${known.meaning}` : ''}`,
-    evidence: [evidence],
+    evidence: [...(fromLog?.evidence ?? []), evidence, ...(fromLog?.gaps ?? [])],
     fix: [
-      ...adviceFor(known, undefined, database),
-      {
-        risk: 'read',
-        text: 'Mend what the error names, then take a new backup. One that completes ends this.',
-        command: database.recipes.listBackups?.(database),
-      },
+      // A backup that runs out of scratch space says nothing of the data's volume.
+      ...(known?.cause === 'DiskFull' ? [] : adviceFor(known, undefined, database)),
+      ...afterFailure(database, report.text, backup, schedule),
     ],
+    logs: fromLog?.logs,
     since,
     grace: CAUSES.BackupFailed.grace,
     background: true,
@@ -159,52 +199,11 @@ const backupFailed: DatabaseRule<CnpgSnapshot> = (database) => {
 };
 
 const backupOverdue: DatabaseRule<CnpgSnapshot> = (database) => {
-  const late = activeSchedules(database).flatMap((schedule) => overdue(schedule, database) ?? []);
-  return database.hasServed ? late.sort((a, b) => a.since - b.since)[0] : undefined;
-};
-
-function overdue(schedule: Schedule, database: CnpgDatabase): RuleResult | undefined {
-  const { metadata, status } = schedule;
-  const method = methodOf(schedule);
   // A schedule waits for its backup, and whether that takes too long is another rule's question.
-  if (standing('unfinished', database).length > 0) return undefined;
-  const [last, next] = [instant(status.lastScheduleTime), instant(status.nextScheduleTime)];
-  const newest = database.snapshot.backups.findLast((backup) => methodOf(backup) === method);
-  // The Cluster's own record is not kept up with plugins.
-  const recorded = method === 'plugin' ? 0 : (database.lastBackup?.succeededAt ?? 0);
-  const lastTried = Math.max(newest ? createdAt(newest) : 0, recorded);
-  const isBarren =
-    lastTried > 0 &&
-    next > last &&
-    lastTried < last - (next - last) &&
-    (recorded > 0 || !database.snapshot.unread.backups);
-  const dueSince = status.error ? createdAt(schedule) : isBarren ? last : next;
-  if (!dueSince) return undefined;
-  return {
-    cause: 'BackupOverdue',
-    object: refTo('ScheduledBackup', schedule),
-    what: `schedule ${metadata.name} has not produced the backup that was due`,
-    evidence: [
-      {
-        source: `Status of ScheduledBackup/${metadata.name}`,
-        text:
-          status.error ||
-          `due at ${timestamp(dueSince)}${lastTried ? `; the newest is from ${timestamp(lastTried)}` : ''}`,
-      },
-    ],
-    fix: [
-      describe(
-        database,
-        typeOf(SCHEDULES),
-        metadata.name,
-        'See why the schedule does not fire, and take a backup by hand meanwhile.',
-      ),
-    ],
-    since: Math.max(dueSince, instant(database.snapshot.witnessed.instructedAt)),
-
-    background: true,
-  };
-}
+  if (!database.hasServed || standing('unfinished', database).length > 0) return undefined;
+  const late = activeSchedules(database).flatMap((schedule) => overdue(schedule, database) ?? []);
+  return late.sort((a, b) => a.since - b.since)[0];
+};
 
 export const backupRules: Rule<CnpgSnapshot>[] = [
   forDatabase('stuck backup', backupStuck),
