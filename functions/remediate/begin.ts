@@ -39,7 +39,9 @@ export async function begin(
   }
   const isBusy = state.rebuilds.some((each) => each.database.uid === task.database.uid && isActive(each));
   if (isBusy || !isOptedIn(snapshot, context.settings)) return undefined;
-  const broken = candidates.find(({ trouble, instance }) => isMendable(trouble) && !instance.isPrimary);
+  const broken = candidates.find(
+    ({ trouble, instance }) => isMendable(trouble) && !instance.isPrimary && !instance.ready,
+  );
   return broken && consider(task, broken);
 }
 

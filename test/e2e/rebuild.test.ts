@@ -73,6 +73,25 @@ describeLab('rebuilding a replica', ({ lab, own, watchedNamespace }) => {
     expect(operator.replaced).toHaveLength(1);
   });
 
+  test('a ready replica that lacks WAL is left alone by auto, and rebuilt for a person', async () => {
+    const { database, rebuild } = await scene({ mode: 'auto' }, { annotations: OPT_IN, damage: false });
+    const operator = own(startOperator(database));
+    await lab.api.setStatus(database.pod(1), make.running('postgres', make.iso(Date.now() - 600_000)));
+    const removed = make.logLine.postgres(
+      'FATAL',
+      'could not receive data from WAL stream: ERROR:  requested WAL segment 01 has already been removed',
+    );
+    const log = [300, 150, 0].map((age) =>
+      JSON.stringify({ ts: make.iso(Date.now() - age * 1000), ...JSON.parse(removed) }),
+    );
+    lab.kubelet.setLog(database.pod(2), 'postgres', log.join('\n'));
+    await database.reaches('Degraded=True/WALUnavailable', 90_000);
+    await throughout(3000, () => expect(operator.replaced).toEqual([]));
+
+    expect(await rebuild('pg-2', '--yes')).toMatchObject({ code: 0 });
+    expect(operator.replaced).toEqual(['pg-2']);
+  }, 180_000);
+
   test('a request is checked, carried out and followed to its end, and the incident resolves', async () => {
     const { database, slack, service, rebuild } = await scene({ mode: 'request' });
     const operator = own(startOperator(database));

@@ -3,6 +3,8 @@ import { LogTriggers } from '../../forwarder/triggers.ts';
 import { diagnose } from '../../shared/core/diagnose.ts';
 import { readingOf } from '../../shared/core/logs/excerpt.ts';
 import { cnpg } from '../../shared/core/operators/cnpg/operator.ts';
+import { candidatesIn, contextOf } from '../../shared/core/rebuild/candidate.ts';
+import { failing, GUARDS, runGuards } from '../../shared/core/rebuild/guards.ts';
 import { configSchema } from '../../shared/platform/config/schema.ts';
 import * as make from '../harness/support/objects.ts';
 import { at, every } from '../harness/support/timed-logs.ts';
@@ -61,6 +63,21 @@ describe('a ready replica', () => {
     ],
   ])('that %s', async (_, lines, verdict) => {
     expect((await look('pg-2', ...lines)).verdict).toBe(verdict);
+  });
+
+  test.each([
+    ['may be rebuilt by a person when it lacks WAL', [], []],
+    [
+      'keeps its volume when it is also ahead of the primary',
+      [at(9, receiver('could not start WAL streaming: ERROR:  0/9 is ahead of the WAL flush position'))],
+      ['no-unique-data'],
+    ],
+    ['is left alone once it streams', [at(0, STREAMING)], ['mendable']],
+  ])('%s', async (_, more, failed) => {
+    const snapshot = await worldWith('pg-2', every(30, 20, 0.5, REMOVED), more).observe({ isThorough: true });
+    const [, replica] = candidatesIn(contextOf(snapshot, configSchema.parse({})));
+    const names = failing(runGuards(GUARDS, replica)).map(({ name }) => name);
+    expect(names.filter((name) => name !== 'operator')).toEqual(failed);
   });
 
   test('is not blamed for the time in which it had no primary', async () => {

@@ -1,9 +1,9 @@
 // How rules read a log's activity, and which logs of ready pods are read.
 import type { LogActivity, Spell } from '../model/log-activity.ts';
 import type { Pod } from '../model/objects.ts';
-import { containersOf, isReady, lastActiveAt, unreadySince } from '../model/pods.ts';
+import { conditionOf, containersOf, isReady } from '../model/pods.ts';
 import { TOPICS, type Topic } from '../logs/topics.ts';
-import { MINUTE } from '../text/time.ts';
+import { instant, MINUTE } from '../text/time.ts';
 import type { Database } from './database.ts';
 import { logOf } from './evidence.ts';
 import type { LogRequest, RuleResult } from './rule.ts';
@@ -82,7 +82,7 @@ export function progressOf(
 /** Until then, replicas and poolers had no primary to reach. */
 export function servingSince({ instances }: Database): number {
   const pod = instances.find(({ isPrimary }) => isPrimary)?.pod;
-  return pod ? Math.max(unreadySince(pod), lastActiveAt(pod)) : 0;
+  return pod ? instant(conditionOf(pod, 'Ready')?.lastTransitionTime) : 0;
 }
 
 /** What every finding has that rests on a ready pod's log alone. */

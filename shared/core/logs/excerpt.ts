@@ -6,7 +6,7 @@ import type { LogDialect } from './dialect.ts';
 import { lastOfEachDivergence } from './divergence.ts';
 import { explanation } from './explanation.ts';
 import { withoutOvercome } from './overcome.ts';
-import { parseLog } from './parse.ts';
+import { parseLog, type LogLine } from './parse.ts';
 import { isRelevant, OVERCOME } from './recognise.ts';
 
 /** How much of the end of a log is looked at. */
@@ -37,9 +37,21 @@ export function excerpt(log: string, dialect: LogDialect): string[] {
 export function readingOf(log: string, query: Wanted): Pick<LogExcerpt, 'lines' | 'activity'> {
   const { dialect, live, isReady, earlier } = query;
   const tail = tailOf(log, live ? TAIL_LINES_WHILE_RUNNING : TAIL_LINES);
-  const activity = activityIn(parseLog(tail, dialect.programs), dialect, earlier);
-  // A server that serves logs errors all day, and none of them explains a failure.
-  return { lines: isReady ? [] : excerpt(log, dialect), ...(activity && { activity }) };
+  const all = parseLog(tail, dialect.programs);
+  const activity = activityIn(all, dialect, earlier);
+  return {
+    lines: isReady ? readyExcerpt(all, activity) : excerpt(log, dialect),
+    ...(activity && { activity }),
+  };
+}
+
+/** A server that serves logs errors all day. Only a rebuild needs any of them: the signs of divergence. */
+function readyExcerpt(all: LogLine[], activity: LogActivity | undefined): string[] {
+  if (!activity?.spells.some(({ topic }) => topic === 'stream')) return [];
+  const own = all.filter(({ isClients }) => !isClients);
+  return lastOfEachDivergence(own.map((line) => ({ ...line, text: redact(line.text, LINE_LENGTH) }))).map(
+    ({ text }) => text,
+  );
 }
 
 interface Wanted {

@@ -121,7 +121,7 @@ const BRIEF_RUN = 30 * SECOND;
 
 function mendable({ trouble, instance, database }: RebuildCandidate): Objection {
   const { name, pod, ready } = instance;
-  if (ready) return `${name} is ready`;
+  if (ready) return !(trouble?.readyLog && isMendable(trouble)) && `${name} is ready`;
   if (!pod) return `${name} has no pod`;
   if (!trouble) return `nothing is known to be wrong with ${name}`;
   if (!isMendable(trouble)) return `a fresh copy does not mend ${trouble.cause}`;

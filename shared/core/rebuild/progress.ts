@@ -3,7 +3,13 @@ import type { Pod } from '../model/objects.ts';
 import type { News, Rebuild } from '../model/rebuild.ts';
 import { ANNOTATIONS } from '../operators/cnpg/annotations.ts';
 import { DAY, formatDuration, MINUTE } from '../text/time.ts';
-import { candidatesIn, dataClaimOf, type RebuildCandidate, type RebuildContext } from './candidate.ts';
+import {
+  candidatesIn,
+  dataClaimOf,
+  isMendable,
+  type RebuildCandidate,
+  type RebuildContext,
+} from './candidate.ts';
 import { isMarked, isOptedIn, requestOn, silenceOf } from './consent.ts';
 import { failing, GUARDS, objections, runGuards } from './guards.ts';
 
@@ -62,12 +68,13 @@ export function advance(rebuild: Rebuild, context: RebuildContext): Step {
 
 function reasonToAbandon(
   rebuild: Rebuild,
-  { instance, database, settings }: RebuildCandidate,
+  { instance, database, settings, trouble }: RebuildCandidate,
 ): string | undefined {
   const { asking, by, id, until, heldBy } = rebuild;
   const { snapshot, now } = database;
   const { pod, ready, name } = instance;
-  if (ready) return `${name} is ready again`;
+  // Only a person may give up a replica that is ready and cannot follow.
+  if (ready && (by === undefined || !isMendable(trouble))) return `${name} is ready again`;
   if (pod && asking?.pod === pod.metadata.uid) {
     const stands = isMarked(pod) && pod.metadata.annotations?.[ANNOTATIONS.unrecoverable] !== undefined;
     if (asking.isWritten && !stands) return 'its annotation was removed before the operator acted';

@@ -98,7 +98,10 @@ export async function inspect(
   const resource = await readCluster(client, place);
   if (!resource) return undefined;
 
-  const snapshot = assemble({ ...found, operator: 'cnpg', resource }, { observedAt, unread, witnessed: {} });
+  const snapshot = assemble(
+    { ...found, operator: 'cnpg', resource },
+    { observedAt, unread, witnessed: {}, isThorough: true },
+  );
   const examined = await examine(snapshot, { logs: liveLogs(client) }, settings);
   return { snapshot: examined.snapshot as CnpgSnapshot, versions };
 }
