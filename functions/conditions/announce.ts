@@ -1,14 +1,11 @@
 // Events on a database, for those who read `kubectl describe`.
 import type { Action } from '../../shared/core/model/audit.ts';
-import type { Finding } from '../../shared/core/model/diagnosis.ts';
 import { stableId } from '../../shared/core/model/events.ts';
 import type { DatabaseState } from '../../shared/core/model/state.ts';
-import { plain } from '../../shared/core/text/plain.ts';
-import { stepLabel } from '../../shared/core/text/steps.ts';
 import { actionEvent } from '../../shared/platform/bus/records.ts';
 import type { EventFor } from '../../shared/platform/bus/subscriptions.ts';
 import { hasStatus } from '../../shared/platform/kube/errors.ts';
-import { MESSAGE_LENGTH, putEvent, type Note } from '../../shared/platform/kube/events.ts';
+import { putEvent, type Note } from '../../shared/platform/kube/events.ts';
 import type { Writer } from './write.ts';
 
 /** The Kubernetes Event to write, if any: one for each change of cause, and one for each warning. */
@@ -21,37 +18,21 @@ export function noteFor(event: EventFor<'conditions'>): Note | undefined {
   return { id, time, type: cause ? 'Warning' : 'Normal', reason: cause ?? health, message: summary };
 }
 
-/** An Event is short, and a fix that stops halfway misleads: it gets all of the steps or a pointer to them. */
-export function withSteps(note: Note, finding: Finding | undefined): Note {
-  if (finding?.cause !== note.reason || finding.fix.length === 0) return note;
-  const steps = finding.fix.map(
-    (step, index) =>
-      `${stepLabel(step, index)} ${plain(step.text)}${step.command ? ` \`${plain(step.command)}\`` : ''}`,
-  );
-  const message = [
-    `${note.message} Fix: ${steps.join(' ')}`,
-    `${note.message} pgwhy diagnose shows the fix.`,
-  ].find(({ length }) => length <= MESSAGE_LENGTH);
-  return { ...note, message: message ?? note.message };
-}
-
 /** Also tried for a deleted database: an earlier attempt may have written the Event without recording it. */
 export async function announce(
   { bus, kube, logger, dryRun }: Writer,
   site: string,
-  { database, removed, diagnosis }: DatabaseState,
+  { database, removed }: DatabaseState,
   event: EventFor<'conditions'>,
 ): Promise<void> {
   const note = noteFor(event);
   if (!note) return;
-  const isWarning = event['detail-type'] === 'conditions.outdated';
   const title = `${note.type} ${note.reason}`;
   let result: Pick<Action, 'outcome' | 'reason'> = { outcome: dryRun ? 'dry-run' : 'done', reason: title };
   try {
     if (removed === 'unwatched')
       result = { outcome: 'skipped', reason: `${title}: no further attempt, as the database is not watched` };
-    else if (!dryRun)
-      await putEvent(kube.at('later'), database, isWarning ? note : withSteps(note, diagnosis?.findings[0]));
+    else if (!dryRun) await putEvent(kube.at('later'), database, note);
   } catch (error) {
     // Conditions or the audit trail say the same, so a refused Event is not worth a retry.
     if (!hasStatus(error, 403, 404)) throw error;

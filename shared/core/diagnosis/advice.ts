@@ -3,6 +3,7 @@ import { CAUSES, type Cause } from '../model/causes.ts';
 import type { Fix } from '../model/diagnosis.ts';
 import type { Database, Instance, Known } from './database.ts';
 import { replaceImage } from './steps/image.ts';
+import { lostCopy } from './steps/lost-data.ts';
 import { supplyReference } from './steps/references.ts';
 import { giveMemory } from './steps/resources.ts';
 import { correctParameter, doWithoutHugePages } from './steps/settings.ts';
@@ -61,19 +62,17 @@ export function adviceFor(
   const { fix } = CAUSES[cause];
   if (!fix) return advised(known);
   if ('edit' in fix) {
-    const edit = step('change', [advice, fix.edit(database.recipes.fields)].filter(Boolean).join(' '));
+    const edit = step('change', advice ?? fix.edit(database.recipes.fields));
     return [edit, ...ifEdited(instance, database)];
   }
   if ('check' in fix) {
-    const check = fix.kubectl
-      ? step('read', fix.check, kubectl(database, fix.kubectl))
-      : step('change', fix.check);
-    return [...advised(known), check];
+    const list = fix.kubectl ? [step('read', 'See what there is.', kubectl(database, fix.kubectl))] : [];
+    return [...advised(known), step('change', fix.check), ...list];
   }
   if (fix.recipe === 'growVolume')
     return [database.recipes.growVolume(database, instance, line), advised(known)].flat();
   // Where data is at stake, what to do depends on the other copies, and that must be read first.
-  return [...(instance ? [lostCopy(instance, database)] : []), ...(advice ? [step('read', advice)] : [])];
+  return [...(instance ? lostCopy(instance, database) : []), ...(advice ? [step('read', advice)] : [])];
 }
 
 /** For an operator that passes a larger size on to the claims by itself. */
@@ -81,35 +80,5 @@ export function enlargeInSpec(_database: Database, field: string): Fix {
   return step(
     'change',
     `Enlarge the volume (${field}), and check whether archiving or a replication slot holds WAL back. Never delete WAL files by hand.`,
-  );
-}
-
-export function lostCopy(instance: Instance, database: Database): Fix {
-  if (database.isStandby && instance.isPrimary) {
-    return step(
-      'change',
-      `${database.name} follows another database. If that one is well, bootstrap a new replica cluster from it, and keep these volumes until that has worked.`,
-    );
-  }
-  if (database.serving && !instance.isPrimary) {
-    return step(
-      'destructive',
-      `${instance.name} needs a fresh copy from the primary. If it was ever the primary, save its volume first: it may hold commits that exist nowhere else.`,
-      database.recipes.replaceReplica?.(instance, database),
-    );
-  }
-  const others = database.instances.filter((other) => other !== instance);
-  const ready = others.find((other) => other.ready);
-  if (ready)
-    return step(
-      'read',
-      `Delete no volume. ${ready.name} is ready and can take over; if it does not, read the operator's log.`,
-    );
-  return step(
-    'read',
-    others.length > 0
-      ? 'Delete no volume: no instance is ready, and any of them may hold the last good copy. If none starts, restore from a backup into a new cluster.'
-      : 'There is no replica; restore from a backup into a new cluster. Keep this volume until that has worked.',
-    database.recipes.listBackups?.(database),
   );
 }

@@ -92,6 +92,7 @@ export interface SpecChange {
   pullSecret?: string;
   priorityClass?: string | null;
   nodeSelector?: Record<string, string> | null;
+  podAnnotations?: Record<string, string>;
   /** The key of a taint. */
   tolerate?: string;
   /** Lets instances share a node. */
@@ -110,7 +111,11 @@ export interface Recipes {
   /** The merge patch of `spec` that makes a change. Undefined if the operator has no field for it. */
   patchFor?(change: SpecChange, database: Database): object | undefined;
   /** What the spec asks for now, which a pod that cannot start may not have been given. */
-  specified?(database: Database): { resources?: PodSpec['resources']; image?: string };
+  specified?(database: Database): {
+    resources?: PodSpec['resources'];
+    image?: string;
+    sharedBuffers?: string;
+  };
   /** All the steps for a cause, in place of the general ones. Undefined leaves it to those. */
   stepsFor?(known: Known, instance: Instance | undefined, database: Database): Fix[] | undefined;
   /** Has an instance's claims made anew from the spec. Empty unless they are known to hold no data. */
@@ -121,11 +126,17 @@ export interface Recipes {
   restartInstance(instance: Instance, database: Database): Fix[];
   /** The command that replaces a replica's data, where the operator has one. */
   replaceReplica?(instance: Instance, database: Database): string;
-  /** Has a Job that prepares an instance made anew. `lead` begins the sentence. */
-  retryJob?(instance: Instance, setup: Setup, database: Database, lead: string): Fix;
+  /** Has a Job that prepares an instance made anew. `why` is a clause that ends the sentence. */
+  retryJob?(instance: Instance, setup: Setup, database: Database, why: string): Fix;
+  /** Gets the pod of an instance that has none made again. Undefined if nothing is known to hold it back. */
+  recreatePod?(instance: Instance, database: Database): Fix[] | undefined;
+  /** Has the operator look at the database now. */
+  wakeOperator?(database: Database): Fix[];
   /** Gets the operator going again after it was refused one of this instance's objects. */
   resumeCreation?(instance: Instance, database: Database): Fix[];
   renewCertificate?(secret: string, database: Database): Fix;
+  /** Makes a new database from a backup of this one. Empty if it has none. */
+  restoreBackup?(database: Database): Fix[];
   listBackups?(database: Database): string;
   /** Shows the operator's log where it is usually installed. */
   operatorLog: string;

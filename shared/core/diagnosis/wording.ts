@@ -38,6 +38,10 @@ export function patchCommand(database: Database, type: string, name: string, pat
   return kubectl(database, `patch ${type} ${name} --type=${kind} -p ${shellQuoted(JSON.stringify(patch))}`);
 }
 
+export function createCommand(database: Database, object: object): string {
+  return `printf %s ${shellQuoted(JSON.stringify(object))} | ${kubectl(database, 'create -f -')}`;
+}
+
 export function patchSpec(database: Database, spec: object): string {
   return patchCommand(database, database.resourceType, database.name, { spec });
 }

@@ -1,8 +1,9 @@
 // What a finding says about rebuilding.
 import type { Fix } from '../model/diagnosis.ts';
-import { lostCopy } from '../diagnosis/advice.ts';
+import { adviceFor } from '../diagnosis/advice.ts';
 import type { Suggestion } from '../diagnosis/conclude.ts';
-import { step } from '../diagnosis/steps/spec.ts';
+import { lostCopy } from '../diagnosis/steps/lost-data.ts';
+import { onlyIf, step } from '../diagnosis/steps/spec.ts';
 import { kubectl } from '../diagnosis/wording.ts';
 import { ANNOTATIONS } from '../operators/cnpg/annotations.ts';
 import { candidatesIn, isMendable, type RebuildCandidate, type RebuildContext } from './candidate.ts';
@@ -22,10 +23,10 @@ export function rebuildSuggestions(context: RebuildContext): Suggestion[] {
     )
       return [];
     const checks = runGuards(GUARDS, candidate);
-    const general = lostCopy(instance, database).text;
+    const general = lostCopy(instance, database).map(({ text }) => text);
     return {
       candidate: trouble,
-      fix: [...steps(candidate, checks), ...trouble.fix.filter(({ text }) => text !== general)],
+      fix: [...steps(candidate, checks), ...trouble.fix.filter(({ text }) => !general.includes(text))],
       times: checks.flatMap(({ until }) => until ?? []),
     };
   });
@@ -46,15 +47,24 @@ function steps(candidate: RebuildCandidate, checks: Check[]): Fix[] {
   // A command may be pasted long after it was written, so each runs the guards again first.
   const rebuild = `pgwhy rebuild ${name} -n ${database.namespace}`;
   const check = step('read', `${heldBack} This shows every guard.`, `${rebuild} --dry-run`);
-  if (failed.includes('no-recurrence')) return [check];
+  if (failed.includes('no-recurrence')) {
+    const elsewhere = adviceFor({ cause: 'ArchiveNotEmpty' }, undefined, database);
+    return [check, ...onlyIf("the archive holds another cluster's timeline", elsewhere)];
+  }
+  const holdsCommits = failed.includes('no-unique-data');
+  const saved = `you have saved the volume of ${name} or can do without the commits that only it holds`;
   if (isOperatorTooOld(candidate)) {
     const own = `cnpg.io/instanceName=${name},cnpg.io/instanceRole!=primary`;
-    const text = `If the operator's version is all that holds it back, delete the volumes and the pod of ${name} yourself. The operator then makes a new replica.`;
+    const condition = holdsCommits ? `${saved}, and no other guard fails but` : 'no guard fails but';
+    const text = `If ${condition} the operator's version, delete the volumes and the pod of ${name} yourself. The operator then makes a new replica.`;
+    const mayPass = failing(checks).every(
+      (each) => each.until !== undefined || ['operator', 'no-unique-data'].includes(each.name),
+    );
     return [
       check,
-      ...(failed.length === 1
-        ? [step('destructive', text, kubectl(database, `delete pvc,pod -l ${own}`))]
-        : []),
+      mayPass
+        ? step('destructive', text, kubectl(database, `delete pvc,pod -l ${own}`))
+        : step('change', 'Mend what else holds it back, and diagnose again. Until then, delete no volume.'),
     ];
   }
 
@@ -69,16 +79,15 @@ function steps(candidate: RebuildCandidate, checks: Check[]): Fix[] {
   const how = isSuggesting
     ? ' In suggest mode no pgwhy carries it out, so this runs the guards and then asks the operator itself.'
     : '';
+  // A command on a laptop does not know the mode of the pgwhy that runs in the cluster.
+  const request = step(
+    'destructive',
+    'Or, if a pgwhy runs with remediation.mode set to request or auto, have it do so, within its budget and with an audit record.',
+    rebuild,
+  );
   return [
     step('destructive', lead + how, commandWith('')),
-    ...(failed.includes('no-unique-data')
-      ? [
-          step(
-            'destructive',
-            `Or, once you have saved the volume of ${name} or can do without the commits that only it holds, discard them.`,
-            commandWith(DISCARD),
-          ),
-        ]
-      : []),
+    ...(holdsCommits ? [step('destructive', `Or, once ${saved}, discard them.`, commandWith(DISCARD))] : []),
+    ...(isSuggesting && !holdsCommits ? [request] : []),
   ];
 }

@@ -53,11 +53,7 @@ function abridge<Each extends Details & { summary?: string }>(cause: Each, room:
   const rest = room - sizeOfText(summary);
   const steps = leading(cause.fix, sizeOfStep, rest - (cause.evidence.length > 0 ? 3.2 * MARKUP : 0));
   const fix =
-    steps.length > 0
-      ? steps
-      : cause.fix
-          .slice(0, 1)
-          .map(({ text, risk }) => ({ text: shorten(text, rest / 2), ...(risk && { risk }) }));
+    steps.length > 0 ? steps : cause.fix.slice(0, 1).map(({ text }) => ({ text: shorten(text, rest / 2) }));
   const left = rest - sum(fix.map(sizeOfStep));
   const quotes = leading(cause.evidence, sizeOfQuote, left);
   const evidence =

@@ -7,8 +7,6 @@ import type { KubeClient } from './client.ts';
 import { hasStatus } from './errors.ts';
 import { EVENTS } from './sources.ts';
 
-export const MESSAGE_LENGTH = 1000;
-
 export interface Note {
   /** The same id twice makes one Event. */
   id: string;
@@ -31,7 +29,7 @@ export async function putEvent(client: KubeClient, database: DatabaseRef, note: 
         involvedObject: { apiVersion: `${group}/${version}`, kind, namespace, name, uid },
         type: note.type,
         reason: note.reason,
-        message: clip(note.message, MESSAGE_LENGTH),
+        message: clip(note.message, 1000),
         source: { component: COMPONENT },
         reportingComponent: COMPONENT,
         firstTimestamp: wholeSeconds(note.time),

@@ -5,6 +5,7 @@ import { MINUTE } from '../../text/time.ts';
 import { adviceFor } from '../advice.ts';
 import { currentLogOf, explainLogs, isPlugin } from '../evidence.ts';
 import type { DatabaseRule } from '../rule.ts';
+import { step } from '../steps/spec.ts';
 import { readLog } from '../wording.ts';
 
 /** Whether it says why the archive cannot be written. A full disk is a result of that, not a reason. */
@@ -33,7 +34,13 @@ export const archivingFailing: DatabaseRule = (database) => {
     // The first piece goes into conditions, and a running log's last line changes too often for that.
     evidence: [reported, ...fromLog.evidence, ...(known ? [] : fromLog.gaps)],
     fix: [
-      ...adviceFor(known, primary, database),
+      ...(known
+        ? adviceFor(
+            { ...known, line: known === fromCondition ? reported.text : fromLog.evidence[0]?.text },
+            primary,
+            database,
+          )
+        : [step('change', "Mend what the archiver's error names: PostgreSQL keeps trying by itself.")]),
       {
         risk: 'read',
         text: 'Until archiving works, WAL fills the disk and nothing newer can be restored. Never delete WAL files by hand.',

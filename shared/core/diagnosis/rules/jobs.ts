@@ -1,4 +1,5 @@
 import { CAUSES, type Cause } from '../../model/causes.ts';
+import type { Fix } from '../../model/diagnosis.ts';
 import type { Pod } from '../../model/objects.ts';
 import { conditionOf, containersOf, createdAt, lastActiveAt } from '../../model/pods.ts';
 import type { Purpose } from '../../logs/signatures/signature.ts';
@@ -8,7 +9,9 @@ import { adviceFor, afterEditing } from '../advice.ts';
 import type { Database, Instance, Setup } from '../database.ts';
 import { explainExit, logOf, startingPod } from '../evidence.ts';
 import type { InstanceRule, RuleResult } from '../rule.ts';
-import { editDatabase, kubectl, readLog, refTo, subject } from '../wording.ts';
+import { releaseJob } from '../steps/sidecars.ts';
+import { step } from '../steps/spec.ts';
+import { kubectl, readLog, refTo, subject } from '../wording.ts';
 
 const DEFAULT_BACKOFF_LIMIT = 6;
 /** One or two failed attempts are common, and the next often succeeds. */
@@ -25,29 +28,23 @@ export const jobFailed: InstanceRule = (instance, database) => {
   });
   return {
     ...failure,
-    fix: [
-      ...failure.fix,
-      ...(setup.purpose === 'upgrade'
-        ? [
-            editDatabase(
-              database,
-              'To roll the upgrade back, return to the previous image. Delete no volume.',
-            ),
-          ]
-        : [
-            database.recipes.retryJob?.(
-              instance,
-              setup,
-              database,
-              'The operator does nothing more while this Job is there. Once the cause is mended',
-            ) ?? [],
-          ].flat()),
-    ],
+    fix: withRetry(failure.fix, instance, setup, database),
     since: instant(condition?.lastTransitionTime),
     grace: 0,
     terminal: 'job',
   };
 };
+
+/** The Job is made anew once the cause is mended. A failed upgrade is rolled back instead. */
+function withRetry(steps: Fix[], instance: Instance, setup: Setup, database: Database): Fix[] {
+  const why = 'the operator does nothing more while a failed Job is there';
+  const retry = setup.purpose !== 'upgrade' && database.recipes.retryJob?.(instance, setup, database, why);
+  if (!retry) return steps;
+  const mended = steps.findLastIndex(({ risk }) => risk === 'change' || risk === 'disruptive') + 1;
+  // A step that would make it anew on some condition says nothing more.
+  const rest = steps.slice(mended).filter(({ command }) => command !== retry.command);
+  return [...steps.slice(0, mended), retry, ...rest];
+}
 
 export const jobKeepsFailing: InstanceRule = (instance, database) => {
   const { setup } = instance;
@@ -114,7 +111,10 @@ function lastFailure(
       cause: withoutLog(setup),
       what: headline,
       evidence: [...podStatus, jobStatus],
-      fix: [{ risk: 'read', text: "Read the Job's log, if any of its pods is left.", command }],
+      fix: [
+        step('read', "Read the Job's log, if any of its pods is left.", command),
+        ...adviceFor({ cause: 'JobFailed' }, instance, database),
+      ],
       logs: pod && [
         {
           pod: pod.metadata.name,
@@ -164,13 +164,7 @@ export const sidecarHoldsJob: InstanceRule = (instance, database) => {
         text: `${setup.container} exited with code ${done.exitCode}; ${sidecar.name} is still running`,
       },
     ],
-    fix: [
-      editDatabase(
-        database,
-        `Inject ${sidecar.name} as a native sidecar, or turn injection off in ${database.recipes.fields.podMetadata}.`,
-      ),
-      ...afterEditing(instance, database),
-    ],
+    fix: [...releaseJob(sidecar.name, database), ...afterEditing(instance, database)],
     since: instant(done.finishedAt),
     provisioning: true,
   };

@@ -4,7 +4,8 @@ import { adviceFor } from '../advice.ts';
 import type { Database, Instance } from '../database.ts';
 import { currentLogOf, explainLogs, isPlugin } from '../evidence.ts';
 import type { DatabaseRule, LogRequest, RuleResult } from '../rule.ts';
-import { kubectl, operatorSays, readLog, readOperatorLog } from '../wording.ts';
+import { finishSwitchover, unblockOperator } from '../steps/operator.ts';
+import { kubectl, operatorSays, readLog } from '../wording.ts';
 import { isArchiveCause } from './archiving.ts';
 
 export const switchoverStuck: DatabaseRule = (database) => {
@@ -18,12 +19,12 @@ export const switchoverStuck: DatabaseRule = (database) => {
       ? `the change of primary from ${from} to ${to} does not finish`
       : `no instance has been chosen to take over from ${from}`,
     evidence: operatorSays(database),
-    fix: [readOperatorLog(database)],
+    fix: finishSwitchover(named(from), named(to), database),
     since,
     allowance: switchover.isPlanned ? database.shutdownAllowance : 0,
   };
   // The new primary waits for the old one, so the old one's reason comes first.
-  const parties = [from, to].flatMap((party) => database.instances.find(({ name }) => name === party) ?? []);
+  const parties = [from, to].flatMap((party) => named(party) ?? []);
   return withHold(stuck, parties, database);
 };
 
@@ -43,11 +44,9 @@ function withHold(stuck: RuleResult, parties: Instance[], database: Database): R
   const logs = read.flatMap(({ requests }) => requests);
   const holder = read.find(({ known }) => known);
   if (!holder?.known) {
-    const last = read.at(-1);
     return {
       ...stuck,
       evidence: [...stuck.evidence, ...read.flatMap(({ evidence }) => evidence)],
-      fix: [...(last?.requests.slice(0, 1).map((log) => readLog(database, log)) ?? []), ...stuck.fix],
       logs,
     };
   }
@@ -94,7 +93,7 @@ export const transitionStuck: DatabaseRule = (database) => {
     object: ref,
     what,
     evidence: [evidence],
-    fix: [readOperatorLog(database)],
+    fix: unblockOperator(database),
     since,
     allowance: limit,
     routine: true,

@@ -4,10 +4,10 @@ import { lastSeen } from '../../model/kube-events.ts';
 import type { KubeNode, Pod } from '../../model/objects.ts';
 import { conditionOf, hasEnded, lastActiveAt, unreadySince } from '../../model/pods.ts';
 import { HOUR, instant, MINUTE } from '../../text/time.ts';
-import { lostCopy } from '../advice.ts';
 import type { Database, Instance } from '../database.ts';
 import { eventsAbout, startingPod } from '../evidence.ts';
 import type { InstanceRule, RuleResult } from '../rule.ts';
+import { lostCopy } from '../steps/lost-data.ts';
 import { changeSpec, step } from '../steps/spec.ts';
 import { kubectl, quote, refTo } from '../wording.ts';
 
@@ -119,7 +119,7 @@ function volumeStranded(instance: Instance, pod: Pod, database: Database): RuleR
       ],
       fix: [
         step('change', 'Bring the node back with its disk, if that can be done.'),
-        lostCopy(instance, database),
+        ...lostCopy(instance, database),
       ],
       since: Math.max(trouble.since, instant(scheduling.lastTransitionTime)),
       stepLimit: drainLimit(instance, database, Boolean(nodeNamed(database, name)?.spec.unschedulable)),

@@ -9,7 +9,10 @@ import type { Database } from '../database.ts';
 import { fromOperatorLog } from '../evidence.ts';
 import { recogniseRefusal } from '../refusals.ts';
 import type { DatabaseRule } from '../rule.ts';
-import { editDatabase, operatorSays, readOperatorLog, refTo } from '../wording.ts';
+import { restore } from '../steps/lost-data.ts';
+import { startOperator, unblockOperator } from '../steps/operator.ts';
+import { onlyIf, step } from '../steps/spec.ts';
+import { operatorSays, refTo } from '../wording.ts';
 
 export const storageLost: DatabaseRule = (database) => {
   const { snapshot, operator, ref } = database;
@@ -25,16 +28,12 @@ export const storageLost: DatabaseRule = (database) => {
       ? [{ source: `Phase of ${ref.kind}/${ref.name}`, text: reported }]
       : operatorSays(database),
     fix: [
-      {
-        risk: 'read',
-        text: 'Look for retained volumes that still hold the data.',
-        command: 'kubectl get persistentvolumes',
-      },
-      {
-        risk: 'read',
-        text: 'Otherwise restore from a backup into a new cluster.',
-        command: database.recipes.listBackups?.(database),
-      },
+      step(
+        'read',
+        'Look for retained volumes that still hold the data, and delete none.',
+        'kubectl get persistentvolumes',
+      ),
+      ...onlyIf('there is none', restore(database)),
     ],
     since: database.progressedAt,
     grace: reported ? 0 : undefined,
@@ -51,10 +50,10 @@ function meaningOf(cause: Cause, database: Database): { what: string; fix: Fix[]
     case 'InvalidConfiguration':
       return {
         what: 'the operator rejects its definition',
-        fix: [editDatabase(database, 'Correct what the operator names.')],
+        fix: [step('change', 'Correct what the operator names.')],
       };
     default:
-      return { what: 'the operator reports an error', fix: [readOperatorLog(database)] };
+      return { what: 'the operator reports an error', fix: unblockOperator(database) };
   }
 }
 
@@ -90,7 +89,7 @@ export const operatorWarns: DatabaseRule = (database) => {
   const warning = database.warnings.find(({ until = Infinity }) => database.now < until);
   if (!warning || database.activity === 'Upgrading') return undefined;
   const { cause, what, source, text, since, until, advice } = warning;
-  const fix: Fix[] = advice ? [{ text: advice, risk: 'change' }] : [readOperatorLog(database)];
+  const fix = advice ? [step('change', advice)] : unblockOperator(database);
   return {
     cause,
     object: database.ref,
@@ -123,13 +122,7 @@ export const operatorUnavailable: DatabaseRule = (database) => {
     object: refTo(kind, object),
     what: 'the operator is not running',
     evidence: [{ source: `Status of ${kind}/${name} in namespace ${namespace}`, text }],
-    fix: [
-      {
-        risk: 'read',
-        text: `Bring the operator back. Until then nothing is created or changed${database.operator.doesFailover ? ', and no replica takes over from a failed primary' : ''}.`,
-        command: `kubectl -n ${namespace} describe ${kind.toLowerCase()} ${name}`,
-      },
-    ],
+    fix: startOperator(database),
     since,
 
     background: true,

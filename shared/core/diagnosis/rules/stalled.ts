@@ -17,7 +17,10 @@ import {
 } from '../evidence.ts';
 import { recogniseRefusal } from '../refusals.ts';
 import type { RuleResult } from '../rule.ts';
-import { kubectl, operatorSays, quote, readOperatorLog, refTo } from '../wording.ts';
+import { unblockOperator } from '../steps/operator.ts';
+import { supplyNamed } from '../steps/references.ts';
+import { step } from '../steps/spec.ts';
+import { describe, operatorSays, patchCommand, quote, readOperatorLog, refTo } from '../wording.ts';
 import { awaitsOperator, standingRefusal } from './refused.ts';
 
 /** Time to pull a PostgreSQL image onto a fresh node. */
@@ -45,7 +48,7 @@ export function podMissing(instance: Instance, database: Database): RuleResult |
     object: database.ref,
     what: `${instance.name} has no pod${why}`,
     evidence: [...operatorSays(database), ...unreadParts(database)],
-    fix: [readOperatorLog(database)],
+    fix: database.recipes.recreatePod?.(instance, database) ?? unblockOperator(database),
     since: database.progressedAt,
     provisioning: true,
     inferred: true,
@@ -73,11 +76,8 @@ export function stalled(instance: Instance, database: Database): RuleResult | un
       what: `pod ${pod.metadata.name} does not start`,
       evidence: [...warningsAbout(pod, database), ...operatorSays(database), ...unreadParts(database)],
       fix: [
-        {
-          risk: 'read',
-          text: 'See what the pod is waiting for.',
-          command: kubectl(database, `describe pod ${pod.metadata.name}`),
-        },
+        describe(database, 'pod', pod.metadata.name, 'See what the pod is waiting for.'),
+        step('change', 'Supply that, or mend its node: the pod then starts by itself. Delete no volume.'),
       ],
       since: lastActiveAt(pod),
       allowance: containersOf(pod).length > 0 ? START_ALLOWANCE : 0,
@@ -97,13 +97,18 @@ export function stalled(instance: Instance, database: Database): RuleResult | un
         ...operatorSays(database),
         ...unreadParts(database),
       ],
-      fix: [
-        {
-          risk: 'read',
-          text: 'See what the Job is waiting for.',
-          command: kubectl(database, `describe job ${name}`),
-        },
-      ],
+      fix: job.job.spec.suspend
+        ? [
+            step(
+              'change',
+              'Once whoever suspended it agrees, let the Job run.',
+              patchCommand(database, 'job', name, { spec: { suspend: false } }),
+            ),
+          ]
+        : [
+            describe(database, 'job', name, 'See what the Job is waiting for.'),
+            step('change', 'Mend that, or get the Job controller running: it keeps trying by itself.'),
+          ],
       ...(isLifted && { since: Math.max(common.since, lastSeen(refusal)), allowance: RETRY_ALLOWANCE }),
     };
   }
@@ -118,6 +123,7 @@ export function stalled(instance: Instance, database: Database): RuleResult | un
         ...readOperatorLog(database),
         text: 'Check that the operator runs. What it is refused shows only in its own log.',
       },
+      step('change', 'Mend what it is refused, or waits for.'),
       ...afterRefusal(instance, database),
     ],
     ...operatorWarning(database),
@@ -134,13 +140,7 @@ function operatorWarning(database: Database): Partial<RuleResult> | undefined {
     cause: missingEvents[event.reason] ?? 'MissingReference',
     what: 'it refers to something that does not exist',
     evidence: [quote(event)],
-    fix: [
-      {
-        risk: 'read',
-        text: 'Create it, or correct the reference.',
-        command: kubectl(database, `describe ${database.resourceType} ${database.name}`),
-      },
-    ],
+    fix: [...supplyNamed(gist(event), database), ...(database.recipes.wakeOperator?.(database) ?? [])],
   };
 }
 

@@ -24,7 +24,10 @@ export function findNode(message: string, database: Database): { steps: Fix[]; e
     };
   if (/volume node affinity|PersistentVolume's node affinity/.test(message))
     return {
-      steps: [step('change', 'Bring back or add a node that can reach its volume.', 'kubectl get nodes')],
+      steps: [
+        step('change', 'Bring back or add a node that can reach its volume.'),
+        step('read', 'See which nodes there are.', 'kubectl get nodes'),
+      ],
       editsSpec: false,
     };
   if (/anti-affinity/.test(message))

@@ -1,8 +1,8 @@
 // Objects that the database names and that do not exist.
 import type { Fix } from '../../model/diagnosis.ts';
 import type { Database } from '../database.ts';
-import { kubectl, patchCommand } from '../wording.ts';
-import { advised, changeSpec, step, type Trouble } from './spec.ts';
+import { createCommand, kubectl, patchCommand } from '../wording.ts';
+import { changeSpec, step, type Trouble } from './spec.ts';
 
 export const OBJECT_NAME = '([a-z0-9][a-z0-9.-]{0,252})';
 export const KEY = String.raw`([\w.][\w.-]{0,252})`;
@@ -38,7 +38,7 @@ export function createMissing(kind: MissingKind, name: string, database: Databas
     case 'RuntimeClass': {
       const object = { apiVersion: 'node.k8s.io/v1', kind, metadata: { name }, handler: '<HANDLER>' };
       const text = `Create RuntimeClass ${name}, with a handler that the nodes' runtime has.`;
-      return [step('change', text, `echo '${JSON.stringify(object)}' | kubectl create -f -`)];
+      return [step('change', text, createCommand(database, object))];
     }
   }
 }
@@ -54,6 +54,7 @@ export function addKey(database: Database, kind: string, name: string | undefine
   );
 }
 
+const CREATE_IT = 'Create what is missing, or correct the reference to it.';
 const NOT_FOUND = new RegExp(`\\b(?:([Ss]ecret)|[Cc]onfig[Mm]ap)s? "${OBJECT_NAME}" not found`);
 const NO_KEY = new RegExp(`missing key ${KEY}, inside secret ${OBJECT_NAME}`);
 
@@ -62,5 +63,15 @@ export function supplyReference(trouble: Trouble): Fix[] {
   const [, isSecret, name] = NOT_FOUND.exec(line) ?? [];
   if (name) return createMissing(isSecret ? 'Secret' : 'ConfigMap', name, database);
   const [, key, secret] = NO_KEY.exec(line) ?? [];
-  return key && secret ? [addKey(database, 'Secret', secret, key)] : advised(trouble);
+  return key && secret
+    ? [addKey(database, 'Secret', secret, key)]
+    : [step('change', trouble.advice ?? CREATE_IT)];
+}
+
+/** For an operator's Event that names what it could not find. */
+export function supplyNamed(message: string, database: Database): Fix[] {
+  const account = new RegExp(`ServiceAccount "${OBJECT_NAME}"`).exec(message)?.[1];
+  if (account) return createMissing('ServiceAccount', account, database);
+  const secret = new RegExp(`\\bsecret ${OBJECT_NAME}$`).exec(message)?.[1];
+  return secret ? createMissing('Secret', secret, database) : [step('change', CREATE_IT)];
 }

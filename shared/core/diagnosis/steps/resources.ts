@@ -135,11 +135,29 @@ export function fitLimitRange(message: string, database: Database): Fix[] {
       ),
     );
   if (Object.keys(resources).length === 0) return [widen('Widen')];
-  const floor = resources.requests?.memory ? ' The memory request must stay above shared_buffers.' : '';
-  return [
-    changeSpec(database, `Bring the resources within the LimitRange.${floor}`, { resources }),
-    widen('Or widen'),
-  ];
+  const buffers = buffersWithin(parseQuantity(resources.requests?.memory ?? undefined), database);
+  const text = `Bring the resources within the LimitRange${buffers ? `, and lower shared_buffers to ${buffers} to fit` : ''}.`;
+  const parameters = buffers ? { shared_buffers: buffers } : undefined;
+  return [changeSpec(database, text, { resources, parameters }), widen('Or widen')];
+}
+
+/** Without a unit, shared_buffers counts pages. */
+const BYTES: Partial<Record<string, number>> = {
+  '': 8192,
+  B: 1,
+  kB: 2 ** 10,
+  MB: 2 ** 20,
+  GB: 2 ** 30,
+  TB: 2 ** 40,
+};
+
+/** The usual quarter of a memory request, if the present value would not leave room. An operator refuses that. */
+function buffersWithin(request: bigint | undefined, database: Database): string | undefined {
+  const present = database.recipes.specified?.(database).sharedBuffers ?? '';
+  const [, count, unit = ''] = /^(\d{1,12}) ?([kMGT]?B)?$/.exec(present) ?? [];
+  const bytes = Number(request ?? 0n) / 1000;
+  const isTooLarge = bytes > 0 && Number(count) * (BYTES[unit] ?? 0) >= bytes;
+  return isTooLarge ? `${Math.max(1, Math.floor(bytes / 4 / 2 ** 20))}MB` : undefined;
 }
 
 /** Where in a LimitRange's entry the first bound that the message names is. */

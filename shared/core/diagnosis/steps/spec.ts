@@ -42,7 +42,7 @@ export function onlyIf(condition: string, steps: Fix[]): Fix[] {
       ? each
       : {
           ...each,
-          text: `If ${condition}: ${each.text.replace(/^[A-Z](?![A-Z])/, (first) => first.toLowerCase())}`,
+          text: `If ${condition}, ${each.text.replace(/^[A-Z](?![A-Z])/, (first) => first.toLowerCase())}`,
         },
   );
 }

@@ -1,7 +1,9 @@
 // The phase can be stale, so it may explain what the objects show but never vouches for health.
 import type { Cause } from '../../model/causes.ts';
 import type { Activity, OperatorFailure } from '../../diagnosis/database.ts';
-import { editDatabase, kubectl } from '../../diagnosis/wording.ts';
+import { step } from '../../diagnosis/steps/spec.ts';
+import { admitOperator } from './recipes/network.ts';
+import { wakeOperator } from './recipes/restart.ts';
 
 export const HEALTHY_PHASE = 'Cluster in healthy state';
 export const UNRECOVERABLE_PHASE = /^Cluster is (in an )?unrecoverable/;
@@ -56,10 +58,16 @@ export const PHASE_MEANINGS: Partial<Record<Cause, OperatorFailure['explain']>> 
   PluginUnavailable: (database) => ({
     what: 'the operator cannot use a plugin that it names',
     fix: [
-      editDatabase(
-        database,
-        "Install the plugin in the operator's namespace, or correct its name in spec.plugins.",
+      step(
+        'change',
+        "Get the plugin running in the operator's namespace, with certificates that it and the operator both accept, or correct its name in spec.plugins.",
       ),
+      step(
+        'read',
+        'See which plugins the operator can find.',
+        'kubectl get services -A -l cnpg.io/pluginName -L cnpg.io/pluginName',
+      ),
+      ...wakeOperator(database),
     ],
   }),
   MissingReference: () => ({
@@ -73,12 +81,6 @@ export const PHASE_MEANINGS: Partial<Record<Cause, OperatorFailure['explain']>> 
   }),
   NetworkBlocked: (database) => ({
     what: 'the operator cannot reach its pods',
-    fix: [
-      {
-        risk: 'read',
-        text: 'Let the operator reach port 8000 of the pods.',
-        command: kubectl(database, 'get networkpolicies'),
-      },
-    ],
+    fix: admitOperator(database),
   }),
 };

@@ -4,6 +4,7 @@ import { kubectl, shellQuoted } from '../../diagnosis/wording.ts';
 import type { Cause } from '../../model/causes.ts';
 import type { Fix } from '../../model/diagnosis.ts';
 import { typeOf } from '../../model/kinds.ts';
+import { restoreBackup } from './recipes/backups.ts';
 import {
   correctImport,
   correctInitdb,
@@ -13,9 +14,17 @@ import {
 } from './recipes/bootstrap.ts';
 import { clusterOf, patchFor } from './recipes/cluster.ts';
 import { growVolume } from './recipes/disk-full.ts';
+import { admitOperator, reachApiServer } from './recipes/network.ts';
 import { archiveElsewhere, correctSource, reachStore } from './recipes/object-store.ts';
 import { allowLongerStart, correctAuthentication, openVolume, stopPreloading } from './recipes/postgres.ts';
-import { replaceClaims, restartInstance, resumeCreation, retryJob } from './recipes/restart.ts';
+import {
+  recreatePod,
+  replaceClaims,
+  restartInstance,
+  resumeCreation,
+  retryJob,
+  wakeOperator,
+} from './recipes/restart.ts';
 import { BACKUPS } from './schemas.ts';
 
 export const cnpgRecipes: Recipes = {
@@ -30,13 +39,20 @@ export const cnpgRecipes: Recipes = {
   },
   patchFor,
   specified(database) {
-    const { resources, imageName } = clusterOf(database).spec;
-    return { resources, image: imageName ?? undefined };
+    const { resources, imageName, postgresql } = clusterOf(database).spec;
+    return {
+      resources,
+      image: imageName ?? undefined,
+      sharedBuffers: postgresql?.parameters?.shared_buffers,
+    };
   },
   stepsFor,
   growVolume,
   restartInstance,
   retryJob,
+  recreatePod,
+  wakeOperator,
+  restoreBackup,
   resumeCreation,
   replaceClaims,
   createSecret,
@@ -54,6 +70,7 @@ const STEPS: Partial<Record<Cause, (trouble: Trouble) => Fix[] | undefined>> = {
   InvalidConfiguration: (trouble) =>
     correctInitdb(trouble) ?? correctAuthentication(trouble) ?? correctSql(trouble),
   JobFailed: correctSql,
+  NetworkBlocked: ({ line, database }) => (line.includes(':8000') ? admitOperator : reachApiServer)(database),
   ImageIncompatible: (trouble) => correctSql(trouble) ?? stopPreloading(trouble),
   ImportFailed: correctImport,
   UpgradeFailed: rollBackUpgrade,

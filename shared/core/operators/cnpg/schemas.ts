@@ -11,7 +11,7 @@ const maybeTime = time.or(z.literal('')).nullish();
 const named = z.object({ name: reference.nullish() });
 /** The application's login, however the data is bootstrapped. */
 const application = z.object({ owner: reference.nullish(), secret: named.nullish() });
-const plugin = z.object({ parameters: only('barmanObjectName').nullish() });
+const plugin = z.object({ parameters: only('barmanObjectName', 'serverName').nullish() });
 
 const storage = z.object({
   size: z.union([text, z.number().transform(String)]).nullish(),
@@ -45,7 +45,9 @@ export const cnpgCluster = resource.extend({
       startDelay: z.number().nullish(),
       probes: z.object({ startup: z.object({ failureThreshold: z.number().nullish() }).nullish() }).nullish(),
       plugins: z.array(plugin).nullish(),
-      backup: z.object({ barmanObjectStore: z.object({}).nullish() }).nullish(),
+      backup: z
+        .object({ barmanObjectStore: z.object({}).nullish(), volumeSnapshot: z.object({}).nullish() })
+        .nullish(),
       externalClusters: z
         .array(named.extend({ plugin: plugin.nullish(), barmanObjectStore: z.object({}).nullish() }))
         .nullish(),
@@ -87,6 +89,7 @@ export const cnpgCluster = resource.extend({
               standbyNamesPost: z.array(reference).nullish(),
             })
             .nullish(),
+          parameters: only('shared_buffers').nullish(),
           shared_preload_libraries: z.array(reference).nullish(),
         })
         .nullish(),

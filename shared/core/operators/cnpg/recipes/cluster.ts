@@ -16,10 +16,10 @@ export function runsAtLeast({ snapshot }: Database, ...first: Version[]): boolea
 
 export function patchFor(change: SpecChange, database: Database): object | undefined {
   const { resources, parameters, image, pullSecret, priorityClass, nodeSelector, tolerate } = change;
-  const { antiAffinity, storageClass, securityContext } = change;
+  const { antiAffinity, storageClass, securityContext, podAnnotations } = change;
   const { spec } = clusterOf(database);
-  if (resources) return { resources };
-  if (parameters) return { postgresql: { parameters } };
+  if (resources ?? parameters) return { resources, postgresql: parameters && { parameters } };
+  if (podAnnotations) return { inheritedMetadata: { annotations: podAnnotations } };
   // The API server refuses a Cluster that has both.
   if (image) return { imageName: image, ...(spec.imageCatalogRef && { imageCatalogRef: null }) };
   if (pullSecret) return { imagePullSecrets: [{ name: pullSecret }] };

@@ -4,7 +4,9 @@ import { afterEditing, ifEdited, step, type Trouble } from '../../../diagnosis/s
 import { patchCommand } from '../../../diagnosis/wording.ts';
 import type { Fix } from '../../../model/diagnosis.ts';
 import { name as objectName } from '../../../model/fields.ts';
+import { takeBackup } from './backups.ts';
 import { clusterOf } from './cluster.ts';
+import { wakeOperator } from './restart.ts';
 
 interface Store {
   /** The JSON pointer of what holds serverName. */
@@ -60,7 +62,7 @@ export function archiveElsewhere({ instance, database }: Trouble): Fix[] {
     ),
     ...afterEditing(instance, database),
     ...(database.hasServed
-      ? [step('change', 'Take a base backup: without one, the new archive restores nothing.')]
+      ? [takeBackup(database, 'Take a base backup: without one, the new archive restores nothing.')]
       : []),
   ];
 }
@@ -96,11 +98,14 @@ export function reachStore({ line, advice, instance, database }: Trouble): Fix[]
   const general = "Check the object store's endpoint, bucket and credentials.";
   if (BAD_CREDENTIALS.test(line) && !/HeaderMalformed/.test(line))
     return [
+      step('change', advice ?? general),
       step(
         'change',
-        `${advice ?? general} A key that is corrected in its Secret is used at the next attempt.`,
+        'If a key is wrong, correct it in its Secret.',
         patchCommand(database, 'secret', "'<SECRET>'", { stringData: { '<KEY>': '<VALUE>' } }),
       ),
+      // An instance keeps the keys that it has read until the Cluster changes.
+      ...(database.hasServed ? wakeOperator(database) : []),
     ];
   const [field, placeholder] =
     /[Bb]ucket|[Cc]ontainer/.test(line) && /NoSuch|NotFound|exist|\(404\)/.test(line)

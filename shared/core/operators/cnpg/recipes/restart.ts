@@ -1,6 +1,6 @@
 // A Job and a pod keep the spec that they were made from, and the operator rolls nothing out until every instance is ready.
 import type { Database, Instance, Setup } from '../../../diagnosis/database.ts';
-import { step } from '../../../diagnosis/steps/spec.ts';
+import { onlyIf, step } from '../../../diagnosis/steps/spec.ts';
 import { kubectl } from '../../../diagnosis/wording.ts';
 import type { Fix } from '../../../model/diagnosis.ts';
 import { conditionOf } from '../../../model/pods.ts';
@@ -10,7 +10,7 @@ export function restartInstance(instance: Instance, database: Database): Fix[] {
   const { setup, pod, ready } = instance;
   if (setup?.state === 'unfinished') {
     if (setup.purpose === 'upgrade') return [];
-    return [retryJob(instance, setup, database, 'A Job keeps its old settings')];
+    return [retryJob(instance, setup, database, 'a Job keeps its old settings')];
   }
   if (!pod || ready || pod.metadata.deletionTimestamp) return [];
 
@@ -19,7 +19,7 @@ export function restartInstance(instance: Instance, database: Database): Fix[] {
     ? ` The operator makes no pod until Job ${job.metadata.name} is done or deleted.`
     : '';
   const isUnschedulable = conditionOf(pod, 'PodScheduled')?.status === 'False';
-  if (isUnschedulable && !job && runsAtLeast(database, [1, 24, 0])) return [];
+  if (isUnschedulable && !job && runsAtLeast(database, [1, 23, 3])) return [];
   // Nor does it make one while another is pending. PostgreSQL does not run in those.
   const pending = database.instances.filter(
     (other) => other !== instance && other.pod?.status.phase === 'Pending' && !other.preparing,
@@ -38,30 +38,63 @@ export function resumeCreation(instance: Instance, database: Database): Fix[] {
   const { awaited, claims, setup } = instance;
   const lacksClaim = awaited.some(({ kind }) => kind === 'PersistentVolumeClaim');
   if (lacksClaim && claims.length > 0 && holdsNoData(database))
-    return [recreateCluster(database, 'The operator does not complete a partial set of claims')];
+    return [recreateCluster(database, 'the operator does not complete a partial set of claims')];
   if (setup?.state === 'unfinished')
     return lacksClaim
-      ? [retryJob(instance, setup, database, 'The operator does not ask for a refused claim again')]
+      ? [retryJob(instance, setup, database, 'the operator does not ask for a refused claim again')]
       : [];
+  return wakeOperator(database);
+}
+
+export function wakeOperator(database: Database): Fix[] {
+  const annotate = (args: string): string =>
+    kubectl(database, `annotate --overwrite ${database.resourceType} ${database.name} ${args}`);
   return [
-    step(
-      'change',
-      'Wake the operator, which backs off for minutes after a refusal. Any new annotation does.',
-      kubectl(
-        database,
-        `annotate --overwrite ${database.resourceType} ${database.name} retried-at="$(date +%s)"`,
-      ),
-    ),
+    database.operator.suspended
+      ? step(
+          'change',
+          'Once whoever stopped it agrees, let the operator reconcile again.',
+          annotate('cnpg.io/reconciliationLoop-'),
+        )
+      : step(
+          'change',
+          'Wake the operator, which backs off for minutes after a failure. Any new annotation does.',
+          annotate('retried-at="$(date +%s)"'),
+        ),
+  ];
+}
+
+/** The operator makes no pod while any Job is unfinished, and a replica's Job waits for the primary. */
+export function recreatePod(_instance: Instance, database: Database): Fix[] | undefined {
+  if (database.operator.suspended) return wakeOperator(database);
+  const blocker = database.instances.find(({ setup }) => setup && setup.state !== 'complete');
+  if (!blocker?.setup || blocker.isPrimary || blocker.setup.purpose === 'upgrade') return undefined;
+  const { name, setup, pod, unfinishedClaims } = blocker;
+  const retry = retryJob(
+    blocker,
+    setup,
+    database,
+    `the operator makes no pod while ${setup.job.metadata.name} is there`,
+  );
+  // With a primary to copy from, the Job may well finish by itself.
+  if (database.serving) return setup.state === 'failed' ? [retry] : onlyIf('you cannot wait for it', [retry]);
+  const claims = pod ? [] : unfinishedClaims.map(({ metadata }) => metadata.name);
+  const text = `If the primary serves again, delete the unfinished copy of ${name}: the operator makes no second Job for it.`;
+  return [
+    retry,
+    ...(claims.length > 0
+      ? [step('destructive', text, kubectl(database, `delete pvc ${claims.join(' ')}`))]
+      : []),
   ];
 }
 
 /** A claim keeps its class, and the operator never makes a first instance's claims twice. */
 export function replaceClaims(instance: Instance, database: Database): Fix[] {
-  const lead = 'A claim keeps its storage class';
-  if (holdsNoData(database)) return [recreateCluster(database, lead)];
+  const why = 'a claim keeps its storage class';
+  if (holdsNoData(database)) return [recreateCluster(database, why)];
   const { setup } = instance;
   return setup && setup.state !== 'complete' && isSpareCopy(instance, database)
-    ? [retryJob(instance, setup, database, lead)]
+    ? [retryJob(instance, setup, database, why)]
     : [];
 }
 
@@ -85,35 +118,35 @@ function holdsNoData({ hasServed, instances, snapshot }: Database): boolean {
 }
 
 /** It does nothing once the Cluster has had a primary, since a command may be pasted long after it was written. */
-function recreateCluster(database: Database, lead: string): Fix {
+function recreateCluster(database: Database, why: string): Fix {
   const get = kubectl(database, `get ${database.resourceType} ${database.name}`);
   return step(
     'destructive',
-    `${lead}, so create the Cluster again from its present spec. It has never served; its unfinished volumes are deleted.`,
+    `Create the Cluster again from its present spec: ${why}. It has never served; its unfinished volumes are deleted.`,
     `test "$(${get} -o jsonpath='{.metadata.name}:{.status.currentPrimary}')" = ${database.name}: && ${get} -o json | ${kubectl(database, 'replace --force --cascade=foreground -f -')}`,
   );
 }
 
 /** A claim is named only if it is a new replica's unfinished copy and the primary serves. */
-export function retryJob(instance: Instance, { job }: Setup, database: Database, lead: string): Fix {
+export function retryJob(instance: Instance, { job }: Setup, database: Database, why: string): Fix {
   const deleteJob = kubectl(database, `delete job ${job.metadata.name}`);
   if (isSpareCopy(instance, database)) {
     const claims = instance.unfinishedClaims.map(({ metadata }) => metadata.name);
     return step(
       claims.length > 0 ? 'destructive' : 'change',
-      `${lead}: delete the Job with its unfinished copy, and ${instance.name} is set up afresh.`,
+      `Delete the Job with its unfinished copy, so that ${instance.name} is set up afresh: ${why}.`,
       // Chained, so that it deletes no claim when there is no such Job.
       claims.length > 0
         ? `${deleteJob} && ${kubectl(database, `delete pvc ${claims.join(' ')}`)}`
         : deleteJob,
     );
   }
-  if (database.hasServed) return step('change', `${lead}: delete the Job, but no volume.`, deleteJob);
+  if (database.hasServed) return step('change', `Delete the Job, but no volume: ${why}.`, deleteJob);
   const makesJobAgain = runsAtLeast(database, [1, 28, 4], [1, 29, 2], [1, 30, 0]);
   if (makesJobAgain === false && holdsNoData(database))
-    return recreateCluster(database, `${lead}. This operator makes the first Job only once`);
+    return recreateCluster(database, `${why}, and this operator makes the first Job only once`);
   const older = makesJobAgain
     ? ''
     : ' Before operator 1.28.4, 1.29.2 and 1.30, create the Cluster again instead.';
-  return step('change', `${lead}: delete the Job to get a new one.${older}`, deleteJob);
+  return step('change', `Delete the Job to get a new one: ${why}.${older}`, deleteJob);
 }
