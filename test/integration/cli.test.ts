@@ -33,7 +33,7 @@ describe('diagnose from files', () => {
     const { code, stdout } = await pgwhy(['diagnose', '-f', `${ROOT}/examples/dumps/quota`]);
     expect(code).toBe(1);
     expect(stdout).toMatch(
-      /^quota-cpu\/pg {2}Blocked: QuotaExceeded\n[^]*Evidence[^]*Fix[^]*\n +kubectl -n quota-cpu edit resourcequota team-quota\n$/,
+      /^quota-cpu\/pg {2}Blocked: QuotaExceeded\n[^]*Evidence[^]*Fix\n +1\. \[change\] .*\n +kubectl -n quota-cpu patch resourcequota team-quota /,
     );
     expect(readFileSync(`${ROOT}/README.md`, 'utf8')).toContain(stdout);
   });

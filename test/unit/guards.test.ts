@@ -367,19 +367,26 @@ test.each([
 
 describe('the finding', () => {
   test('says that a rebuild is safe, with a command that checks again', async () => {
-    expect((await damaged().look()).finding.fix[1]).toEqual({
-      text: 'A rebuild would mend pg-2 and is safe now: the operator deletes its volumes and copies it from pg-1.',
-      command:
-        'pgwhy -n db rebuild pg-2 --dry-run && kubectl -n db annotate pod pg-2 alpha.cnpg.io/unrecoverable=true',
-    });
+    expect((await damaged().look()).finding.fix.slice(0, 2)).toEqual([
+      {
+        text: expect.stringMatching(/^A rebuild would mend pg-2 and is safe now.* In suggest mode no pgwhy carries it out/),
+        command:
+          'pgwhy rebuild pg-2 -n db --dry-run && kubectl -n db annotate pod pg-2 alpha.cnpg.io/unrecoverable=true',
+        risk: 'destructive',
+      },
+      { text: expect.stringMatching(/^Or, if a pgwhy runs/), command: 'pgwhy rebuild pg-2 -n db', risk: 'destructive' },
+    ]);
     const config = { remediation: { mode: 'request' } };
-    expect((await damaged().look({ config })).finding.fix[1].command).toBe('pgwhy -n db rebuild pg-2');
+    const { fix } = (await damaged().look({ config })).finding;
+    expect(fix[0].command).toBe('pgwhy rebuild pg-2 -n db --yes');
+    expect(JSON.stringify(fix)).not.toContain('annotate');
   });
 
   test('says what stands in the way, and is looked at again when time removes that', async () => {
     const { finding, recheckAt } = await damaged(STOPPED.lasted['it broke nine minutes ago']).look();
-    expect(finding.fix[1]).toEqual({
-      text: 'A rebuild of pg-2 is held back: the trouble has not yet lasted 10m.',
+    expect(finding.fix[0]).toMatchObject({
+      text: expect.stringContaining('A rebuild of pg-2 is held back: the trouble has not yet lasted 10m.'),
+      command: expect.stringMatching(/^pgwhy rebuild pg-2 /),
     });
     expect(recheckAt).toBe(NOW + 60_000);
   });

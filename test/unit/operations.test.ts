@@ -84,7 +84,7 @@ describe('archiving', () => {
     };
     expect(await filled(DAY)).toMatchObject({ verdict: 'Down/ArchivingFailing', findings: { length: 1 } });
     expect((await filled(DAY)).summary).toContain('no disk space left');
-    expect(JSON.stringify((await filled(DAY)).finding.fix)).toContain('Enlarge the volume');
+    expect(JSON.stringify((await filled(DAY)).finding.fix)).toContain('patch pvc pg-1 ');
     expect((await filled(10)).verdict).toBe('Down/DiskFull');
   });
 

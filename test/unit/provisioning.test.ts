@@ -131,7 +131,8 @@ describe('a pod that does not start', () => {
     expect((await world.look()).finding).toMatchObject({
       cause: 'Unschedulable',
       fix: [
-        { text: expect.stringContaining('enough free memory') },
+        { command: expect.stringContaining('{"requests":{"memory":"<MEMORY>"}}') },
+        { text: 'Or add a node with enough free memory.' },
         { command: 'kubectl -n db delete job pg-1-initdb' },
       ],
     });

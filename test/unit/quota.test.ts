@@ -49,9 +49,11 @@ describe('quota arithmetic, with no Event', () => {
         object: { kind: 'Job', name: 'pg-1-initdb' },
         fix: [
           {
-            text: 'Raise requests.cpu in team-quota to at least 4030m, or ask for less.',
-            command: 'kubectl -n db edit resourcequota team-quota',
+            text: 'In quota team-quota, raise requests.cpu to at least 4030m.',
+            command: `kubectl -n db patch resourcequota team-quota --type=merge -p '{"spec":{"hard":{"requests.cpu":"4030m"}}}'`,
           },
+          { text: 'Or ask for less CPU.' },
+          { text: expect.stringMatching(/^If you changed the spec/), command: 'kubectl -n db delete job pg-1-initdb' },
         ],
       },
     });
@@ -150,7 +152,7 @@ describe('quota arithmetic, with no Event', () => {
       expect.stringContaining('requested: requests.storage=6Gi, used: requests.storage=10Gi'),
     ]);
     expect((await world.look()).finding.fix.at(-1).text).toContain(
-      'which has never served, and create it again',
+      'Create the Cluster again from its present spec',
     );
   });
 
@@ -212,10 +214,7 @@ describe('a quota refusal in an Event', () => {
     world.quota({ 'limits.memory': '1Gi', 'requests.cpu': '2' });
     const { inferred, finding } = await world.look();
     expect(inferred).toBe(false);
-    expect(finding.fix.map(({ text }) => text)).toEqual([
-      expect.stringContaining('at least 2Gi'),
-      expect.stringContaining('at least 4,'),
-    ]);
+    expect(finding.fix[0].command).toContain('{"hard":{"limits.memory":"2Gi","requests.cpu":"4"}}');
   });
 
   test('stands until every resource has room, and is confirmed once the quota has moved', async () => {

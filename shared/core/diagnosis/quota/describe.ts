@@ -48,7 +48,7 @@ function raise(quota: string, shortfalls: Shortfall[], instance: Instance, datab
     ([resource, amount]) => [resource, formatQuantity(resource, amount)] as const,
   );
   if (limits.length === 0) return [];
-  const listed = limits.map(([resource, amount]) => `${resource} to ${amount}`).join(' and ');
+  const listed = limits.map(([resource, amount]) => `${resource} to at least ${amount}`).join(' and ');
   const forAll = database.wanted > 1 ? `, which is room for all ${database.wanted} instances` : '';
   const patch = { spec: { hard: Object.fromEntries(limits) } };
   return [
