@@ -369,12 +369,18 @@ describe('the finding', () => {
   test('says that a rebuild is safe, with a command that checks again', async () => {
     expect((await damaged().look()).finding.fix.slice(0, 2)).toEqual([
       {
-        text: expect.stringMatching(/^A rebuild would mend pg-2 and is safe now.* In suggest mode no pgwhy carries it out/),
+        text: expect.stringMatching(
+          /^A rebuild would mend pg-2 and is safe now.* In suggest mode no pgwhy carries it out/,
+        ),
         command:
           'pgwhy rebuild pg-2 -n db --dry-run && kubectl -n db annotate pod pg-2 alpha.cnpg.io/unrecoverable=true',
         risk: 'destructive',
       },
-      { text: expect.stringMatching(/^Or, if a pgwhy runs/), command: 'pgwhy rebuild pg-2 -n db', risk: 'destructive' },
+      {
+        text: expect.stringMatching(/^Or, if a pgwhy runs/),
+        command: 'pgwhy rebuild pg-2 -n db',
+        risk: 'destructive',
+      },
     ]);
     const config = { remediation: { mode: 'request' } };
     const { fix } = (await damaged().look({ config })).finding;

@@ -53,7 +53,10 @@ describe('quota arithmetic, with no Event', () => {
             command: `kubectl -n db patch resourcequota team-quota --type=merge -p '{"spec":{"hard":{"requests.cpu":"4030m"}}}'`,
           },
           { text: 'Or ask for less CPU.' },
-          { text: expect.stringMatching(/^If you changed the spec/), command: 'kubectl -n db delete job pg-1-initdb' },
+          {
+            text: expect.stringMatching(/^If you changed the spec/),
+            command: 'kubectl -n db delete job pg-1-initdb',
+          },
         ],
       },
     });

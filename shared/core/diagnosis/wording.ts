@@ -46,11 +46,6 @@ export function patchSpec(database: Database, spec: object): string {
   return patchCommand(database, database.resourceType, database.name, { spec });
 }
 
-/** A change to the spec that pgwhy cannot work out. Where it can, `patchSpec` gives the command. */
-export function editDatabase(_database: Database, text: string): Fix {
-  return { text, risk: 'change' };
-}
-
 export function readLog(database: Database, { pod, container, previous }: LogRequest): Fix {
   return {
     text: 'Read the whole log.',

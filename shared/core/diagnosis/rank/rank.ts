@@ -2,6 +2,7 @@
 import type { Ranking } from '../../model/diagnosis.ts';
 import type { Database } from '../database.ts';
 import type { Candidate } from '../rule.ts';
+import { inTurn } from '../steps/spec.ts';
 import { isDue, isVague, LINKS, type Link } from './links.ts';
 import { RULE_STAGES } from './stages.ts';
 
@@ -110,7 +111,8 @@ function fold(candidates: Candidate[], link: Link, database: Database): Candidat
           object: root.object,
           what: link.combined(root, symptom),
           evidence: [...root.evidence, ...symptom.evidence],
-          fix: symptom.cause === 'DiskFull' ? [...root.fix, ...symptom.fix] : root.fix,
+          // Nothing that is mended takes effect until there is room to start.
+          fix: symptom.cause === 'DiskFull' ? inTurn(symptom.fix, root.fix) : root.fix,
           logs: [...(symptom.logs ?? []), ...(root.logs ?? [])],
           operatorLogAt: undefined,
         }

@@ -4,10 +4,12 @@ import type { Fix } from '../../model/diagnosis.ts';
 import { recognise } from '../../logs/recognise.ts';
 import { REPLAYING } from '../../logs/topics.ts';
 import { MINUTE } from '../../text/time.ts';
-import { adviceFor, lostCopy } from '../advice.ts';
+import { adviceFor } from '../advice.ts';
 import type { Database, Instance } from '../database.ts';
 import type { InstanceRule } from '../rule.ts';
 import { fromReadyLog, ongoing, progressOf, readyLogOf, servingSince } from '../spells.ts';
+import { lostCopy } from '../steps/lost-data.ts';
+import { onlyIf } from '../steps/spec.ts';
 import { kubectl, readLog } from '../wording.ts';
 
 /** An archive gets a segment at least this often while there are writes, with the usual archive_timeout. */
@@ -54,7 +56,12 @@ function reconnect(line: string, instance: Instance, database: Database): Fix[] 
       `Have ${source} accept the replication user: its role, certificate or password, and a pg_hba rule.`,
     );
   if (!/could not connect|timeout|closed the connection|receiver "/.test(line))
-    return [lostCopy(instance, database)];
+    return [
+      ...change('Mend what the error names.'),
+      ...(database.isStandby && instance.isPrimary
+        ? []
+        : onlyIf('that cannot be done', lostCopy(instance, database))),
+    ];
   return [
     {
       text: `See which network policies lie between ${instance.name} and ${source}.`,

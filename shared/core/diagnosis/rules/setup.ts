@@ -11,6 +11,7 @@ import type { Database, Instance, Known } from '../database.ts';
 import { currentLogOf, explainLogs, isPlugin } from '../evidence.ts';
 import type { LogRequest, RuleResult } from '../rule.ts';
 import { activityOf, ongoing, progressOf, PROGRESS_LASTS, type Ongoing } from '../spells.ts';
+import { afterEditing, onlyIf } from '../steps/spec.ts';
 import { readLog, refTo } from '../wording.ts';
 
 /** A failing copy may be retried for ever, so it cannot go wholly without a limit. */
@@ -64,7 +65,7 @@ export function setupHangs(instance: Instance, pod: Pod, database: Database): Ru
     cause: 'ProvisioningStalled',
     what: `${name} is still running`,
     evidence: [{ source: `Status of Pod/${name}`, text: `running since ${timestamp(startedAt)}` }],
-    fix: [...adviceFor({ cause: causeOf(step) }, instance, database), readLog(database, main)],
+    fix: [readLog(database, main), ...onlyIf('it makes no progress', afterEditing(instance, database))],
     since: startedAt + QUIET,
     stepLimit: COPY_LIMIT,
     notBefore: progress && progress.time + PROGRESS_LASTS,

@@ -1,4 +1,5 @@
 // For instances that are not ready when no other rule knows why.
+import type { Fix } from '../../model/diagnosis.ts';
 import type { Pod } from '../../model/objects.ts';
 import { containersOf, lastActiveAt, unreadySince } from '../../model/pods.ts';
 import { HOUR, instant, MINUTE } from '../../text/time.ts';
@@ -7,6 +8,7 @@ import type { Database, Instance, Setup } from '../database.ts';
 import { currentLogOf, explainLogs, startingPod, warningsAbout } from '../evidence.ts';
 import type { InstanceRule, RuleResult } from '../rule.ts';
 import { progressOf, PROGRESS_LASTS } from '../spells.ts';
+import { afterEditing, onlyIf, step } from '../steps/spec.ts';
 import { describe, kubectl, operatorSays, readLog, refTo } from '../wording.ts';
 import { COPY_LIMIT, setupHangs } from './setup.ts';
 import { podMissing, stalled, START_ALLOWANCE } from './stalled.ts';
@@ -49,7 +51,7 @@ function upgradeRunsOn({ job, container }: Setup, pod: Pod, database: Database):
     fix: [
       {
         risk: 'read',
-        text: 'See how far pg_upgrade has come. Delete neither the Job nor a volume while it runs.',
+        text: 'Change nothing while pg_upgrade runs, and delete neither the Job nor a volume. See how far it has come.',
         command: kubectl(database, `logs job/${name} -c ${container}`),
       },
     ],
@@ -96,6 +98,7 @@ function notReady(instance: Instance, pod: Pod, database: Database): RuleResult 
     fix: [
       ...adviceFor(known, instance, database),
       log ? readLog(database, log) : describe(database, 'pod', name, 'See what the pod is waiting for.'),
+      ...(known ? [] : unstick(instance, pod, database)),
     ],
     since: Math.max(since, instant(database.snapshot.witnessed.instructedAt)),
     stepLimit: known ? undefined : patience,
@@ -105,6 +108,20 @@ function notReady(instance: Instance, pod: Pod, database: Database): RuleResult 
     provisioning: !database.hasServed,
     logs,
   };
+}
+
+function unstick(instance: Instance, pod: Pod, database: Database): Fix[] {
+  if (pod.metadata.deletionTimestamp)
+    return [
+      step(
+        'change',
+        'End what holds it: a client, the archiver, a finalizer or its node. Do not force the pod away while PostgreSQL may still write to its volume.',
+      ),
+    ];
+  return [
+    step('change', 'Mend what it waits for. Delete no volume.'),
+    ...onlyIf('it makes no progress', afterEditing(instance, database)),
+  ];
 }
 
 function allowanceFor(pod: Pod, database: Database): number {

@@ -56,3 +56,11 @@ export function ifEdited(instance: Instance | undefined, database: Database): Fi
 export function advised({ advice }: Known): Fix[] {
   return advice ? [step('change', advice)] : [];
 }
+
+/** Two fixes as one. A command that both have stands where the second has it. */
+export function inTurn(first: Fix[], second: Fix[]): Fix[] {
+  return [
+    ...first.filter(({ command }) => !command || !second.some((each) => each.command === command)),
+    ...second,
+  ];
+}

@@ -2,10 +2,12 @@
 import type { Cause } from '../../model/causes.ts';
 import type { Evidence } from '../../model/diagnosis.ts';
 import { containersOf, lastActiveAt } from '../../model/pods.ts';
-import { adviceFor, lostCopy } from '../../diagnosis/advice.ts';
+import { adviceFor } from '../../diagnosis/advice.ts';
 import type { Database, Instance } from '../../diagnosis/database.ts';
 import { currentLogOf, explainLogs } from '../../diagnosis/evidence.ts';
 import type { DatabaseRule, InstanceRule } from '../../diagnosis/rule.ts';
+import { lostCopy } from '../../diagnosis/steps/lost-data.ts';
+import { onlyIf } from '../../diagnosis/steps/spec.ts';
 import { refTo } from '../../diagnosis/wording.ts';
 import { HOUR, instant, latest, MINUTE } from '../../text/time.ts';
 import type { PatroniHost } from './host.ts';
@@ -85,7 +87,6 @@ export const replicaLost =
     }[how];
     const isCopyLost = known ? known.cause !== 'ReplicationBroken' : how === 'timeline';
     const cause = known?.cause ?? (isCopyLost ? 'TimelineDiverged' : 'ReplicationBroken');
-    const replace = lostCopy(instance, database);
     return {
       cause,
       object: refTo('Pod', pod),
@@ -97,7 +98,7 @@ export const replicaLost =
           ? adviceFor(known ?? { cause }, instance, database)
           : [
               ...adviceFor(known, instance, database),
-              { ...replace, text: `If it reaches ${leader.name} and still does not follow: ${replace.text}` },
+              ...onlyIf(`it reaches ${leader.name} and still does not follow`, lostCopy(instance, database)),
             ]),
       ],
       since,
