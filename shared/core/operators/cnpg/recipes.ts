@@ -4,7 +4,6 @@ import { kubectl, shellQuoted } from '../../diagnosis/wording.ts';
 import type { Cause } from '../../model/causes.ts';
 import type { Fix } from '../../model/diagnosis.ts';
 import { typeOf } from '../../model/kinds.ts';
-import { restoreBackup } from './recipes/backups.ts';
 import {
   correctImport,
   correctInitdb,
@@ -25,6 +24,7 @@ import {
   retryJob,
   wakeOperator,
 } from './recipes/restart.ts';
+import { restoreBackup } from './recipes/restore.ts';
 import { BACKUPS } from './schemas.ts';
 
 export const cnpgRecipes: Recipes = {

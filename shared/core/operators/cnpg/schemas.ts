@@ -45,9 +45,7 @@ export const cnpgCluster = resource.extend({
       startDelay: z.number().nullish(),
       probes: z.object({ startup: z.object({ failureThreshold: z.number().nullish() }).nullish() }).nullish(),
       plugins: z.array(plugin).nullish(),
-      backup: z
-        .object({ barmanObjectStore: z.object({}).nullish(), volumeSnapshot: z.object({}).nullish() })
-        .nullish(),
+      backup: z.object({ barmanObjectStore: z.object({}).nullish() }).nullish(),
       externalClusters: z
         .array(named.extend({ plugin: plugin.nullish(), barmanObjectStore: z.object({}).nullish() }))
         .nullish(),

@@ -4,9 +4,10 @@ import { afterEditing, ifEdited, step, type Trouble } from '../../../diagnosis/s
 import { patchCommand } from '../../../diagnosis/wording.ts';
 import type { Fix } from '../../../model/diagnosis.ts';
 import { name as objectName } from '../../../model/fields.ts';
-import { takeBackup } from './backups.ts';
+import { takeBackup } from '../rules/backup-steps.ts';
 import { clusterOf } from './cluster.ts';
 import { wakeOperator } from './restart.ts';
+import { BARMAN_PLUGIN } from './restore.ts';
 
 interface Store {
   /** The JSON pointer of what holds serverName. */
@@ -53,6 +54,9 @@ function set(database: Database, store: Store | undefined, field: string, value:
 export function archiveElsewhere({ instance, database }: Trouble): Fix[] {
   // The time of its creation sets a Cluster apart from an earlier one of the same name.
   const created = clusterOf(database).metadata.creationTimestamp?.replace(/\D/g, '').slice(0, 14);
+  const method = archiveOf(database)?.object
+    ? { method: 'plugin', pluginConfiguration: { name: BARMAN_PLUGIN } }
+    : {};
   const serverName = created ? `${database.name}-${created}` : '<SERVER_NAME>';
   return [
     step(
@@ -62,7 +66,7 @@ export function archiveElsewhere({ instance, database }: Trouble): Fix[] {
     ),
     ...afterEditing(instance, database),
     ...(database.hasServed
-      ? [takeBackup(database, 'Take a base backup: without one, the new archive restores nothing.')]
+      ? [takeBackup(database, 'Take a base backup: without one, the new archive restores nothing.', method)]
       : []),
   ];
 }

@@ -1,15 +1,14 @@
-// Taking a backup, and making a new Cluster from one.
+// A new Cluster from a backup of this one.
 import type { Database } from '../../../diagnosis/database.ts';
 import { step } from '../../../diagnosis/steps/spec.ts';
-import { createCommand, kubectl, patchCommand, shellQuoted } from '../../../diagnosis/wording.ts';
+import { kubectl, shellQuoted } from '../../../diagnosis/wording.ts';
 import type { Fix } from '../../../model/diagnosis.ts';
 import { name as objectName } from '../../../model/fields.ts';
-import { typeOf } from '../../../model/kinds.ts';
 import { methodOf, outcomeOf } from '../backups.ts';
-import { BACKUPS, SCHEDULES, type CnpgSnapshot } from '../schemas.ts';
+import type { CnpgSnapshot } from '../schemas.ts';
 import { clusterOf } from './cluster.ts';
 
-const BARMAN_PLUGIN = 'barman-cloud.cloudnative-pg.io';
+export const BARMAN_PLUGIN = 'barman-cloud.cloudnative-pg.io';
 /** The webhook refuses a longer name for a Cluster. */
 const LONGEST_NAME = 50;
 
@@ -18,43 +17,6 @@ const validName = (name: string | null | undefined): string | undefined => objec
 function pluginStoreOf(database: Database): Partial<Record<string, string>> | undefined {
   const plugins = clusterOf(database).spec.plugins ?? [];
   return plugins.find(({ parameters }) => parameters?.barmanObjectName)?.parameters ?? undefined;
-}
-
-/** What a Backup or a schedule must say to use what the Cluster has. */
-function methodFor(database: Database): object {
-  const { backup } = clusterOf(database).spec;
-  if (pluginStoreOf(database)) return { method: 'plugin', pluginConfiguration: { name: BARMAN_PLUGIN } };
-  if (backup?.barmanObjectStore) return { method: 'barmanObjectStore' };
-  return { method: backup?.volumeSnapshot ? 'volumeSnapshot' : '<METHOD>' };
-}
-
-export function takeBackup(database: Database, text: string): Fix {
-  return step(
-    'change',
-    text,
-    createCommand(database, {
-      apiVersion: `${BACKUPS.group}/${BACKUPS.version}`,
-      kind: BACKUPS.kind,
-      metadata: { generateName: `${database.name}-manual-` },
-      spec: { cluster: { name: database.name }, ...methodFor(database) },
-    }),
-  );
-}
-
-/** A schedule that was left behind when its Cluster moved to the plugin fails at every run. */
-export function moveSchedules(database: Database): Fix[] {
-  if (!pluginStoreOf(database) || clusterOf(database).spec.backup?.barmanObjectStore) return [];
-  const names = (database.snapshot as CnpgSnapshot).schedules
-    .filter((schedule) => methodOf(schedule) === 'barmanObjectStore')
-    .map(({ metadata }) => metadata.name);
-  if (names.length === 0) return [];
-  return [
-    step(
-      'change',
-      `Have ${names.join(' and ')} back up through the plugin, as the Cluster does.`,
-      patchCommand(database, typeOf(SCHEDULES), names.join(' '), { spec: methodFor(database) }),
-    ),
-  ];
 }
 
 interface Source {
