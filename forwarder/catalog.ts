@@ -1,14 +1,13 @@
 // Trimmed objects, indexed by the databases that they concern.
 import type { DatabaseRef } from '../shared/core/model/diagnosis.ts';
 import { MalformedError } from '../shared/core/model/errors.ts';
-import { SUBJECTS } from '../shared/core/model/kinds.ts';
 import type { Claim, KubeEvent, KubeNode, Pod, Quota, RawObject } from '../shared/core/model/objects.ts';
 import { isCordoned } from '../shared/core/model/nodes.ts';
 import { hasEnded } from '../shared/core/model/pods.ts';
 import type { DatabaseObjects, Resource, Unread } from '../shared/core/model/snapshot.ts';
 import type { KnownResource } from '../shared/platform/kube/conditions.ts';
 import { operatorNamed, type OperatorSettings } from '../shared/core/operators/operators.ts';
-import { isOptional, kindOf, noObjects } from '../shared/core/snapshot/parts.ts';
+import { isOptional, kindOf, noObjects, SUBJECTS } from '../shared/core/snapshot/parts.ts';
 import { trimPart, trimResource, type Slot, type Trimmed } from '../shared/core/snapshot/trim.ts';
 import { EndedPods } from './ended-pods.ts';
 import { EventIndex } from './event-index.ts';
@@ -251,7 +250,7 @@ export class Catalog {
 }
 
 function isSubject(slot: Slot): boolean {
-  return (SUBJECTS as readonly Slot[]).includes(slot);
+  return SUBJECTS.includes(slot);
 }
 
 function differInUsageOnly(before: Entry['content'], after: Entry['content']): boolean {

@@ -1,9 +1,8 @@
 // Events carry no labels, so they are matched to databases by the object that they are about.
-import { SUBJECTS } from '../shared/core/model/kinds.ts';
 import { COMPONENT, distinctEvents } from '../shared/core/model/kube-events.ts';
 import type { KubeEvent, RawObject } from '../shared/core/model/objects.ts';
 import { OPERATORS } from '../shared/core/operators/operators.ts';
-import { kindOf } from '../shared/core/snapshot/parts.ts';
+import { kindOf, SUBJECTS } from '../shared/core/snapshot/parts.ts';
 
 const WATCHED_KINDS = new Set([
   ...OPERATORS.map(({ resource }) => resource.kind),

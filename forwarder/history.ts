@@ -7,6 +7,7 @@ import { timestamp } from '../shared/core/text/time.ts';
 export class History {
   readonly #times: Snapshot['witnessed'] = {};
   #lastVerdict?: string;
+  #lastGaps?: string;
   #last?: { instructions: string; phase: string };
 
   get times(): Snapshot['witnessed'] {
@@ -26,6 +27,24 @@ export class History {
     if (current.instructions !== last.instructions) this.#times.instructedAt = timestamp(now);
     if (current.phase !== last.phase) this.#times.phaseChangedAt = timestamp(now);
     this.#last = current;
+  }
+
+  /**
+   * Trouble that was there at the first look, or that comes into view with a part that was unread, keeps the rule's
+   * estimate. Returns whether any has begun now.
+   */
+  noteUndated(undated: Record<string, number>, unread: Unread, now: number): boolean {
+    const gaps = Object.keys(unread).sort().join();
+    const wasWatching = gaps === this.#lastGaps;
+    this.#lastGaps = gaps;
+    const known = this.#times.firstSeen;
+    const times = Object.entries(undated).map(([stage, estimate]): [string, string] => [
+      stage,
+      known?.[stage] ?? timestamp(wasWatching ? now : estimate),
+    ]);
+    if (times.length > 0) this.#times.firstSeen = Object.fromEntries(times);
+    else if (known) delete this.#times.firstSeen;
+    return wasWatching && times.some(([stage]) => !known?.[stage]);
   }
 
   noteDiagnosis({ health, pending, conditions }: Diagnosis, unread: Unread, now: number): void {

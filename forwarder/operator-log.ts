@@ -3,7 +3,12 @@ import type { Pod } from '../shared/core/model/objects.ts';
 import type { OperatorLog, Snapshot } from '../shared/core/model/snapshot.ts';
 import type { KubeClient } from '../shared/platform/kube/client.ts';
 import { fetchTail } from '../shared/platform/kube/logs.ts';
-import { operatorErrors, type OperatorErrors, type OperatorLogFormat } from '../shared/core/logs/operator.ts';
+import {
+  linesAbout,
+  operatorErrors,
+  type OperatorErrors,
+  type OperatorLogFormat,
+} from '../shared/core/logs/operator.ts';
 import { operatorNamed } from '../shared/core/operators/operators.ts';
 import { messageOf } from '../shared/core/text/plain.ts';
 import { SECOND } from '../shared/core/text/time.ts';
@@ -35,18 +40,16 @@ function errorsOf(
 /** An error that still applies soon scrolls out of a busy log, so `earlier` lines are kept until there are newer ones. */
 export async function readOperatorLog(
   client: KubeClient,
-  { operator, operatorPods, unread, resource: { metadata } }: Snapshot,
+  snapshot: Snapshot,
   earlier: OperatorLog['lines'] = [],
 ): Promise<OperatorLog> {
+  const { operatorPods, unread } = snapshot;
+  const format = operatorNamed(snapshot.operator).ownLog;
   // Any of them may be the leader.
   const running = operatorPods.filter(({ status }) => status.phase === 'Running');
-  const results = await Promise.allSettled(
-    running.map((pod) => errorsOf(client, pod, operatorNamed(operator).ownLog)),
-  );
+  const results = await Promise.allSettled(running.map((pod) => errorsOf(client, pod, format)));
   const lines = results
-    .flatMap((result) =>
-      result.status === 'fulfilled' ? (result.value.get(`${metadata.namespace}/${metadata.name}`) ?? []) : [],
-    )
+    .flatMap((result) => (result.status === 'fulfilled' ? linesAbout(result.value, snapshot, format) : []))
     .sort((a, b) => Date.parse(a.time) - Date.parse(b.time));
   if (lines.length > 0 || earlier.length > 0) return { lines: lines.length > 0 ? lines : earlier };
   const failure = results.find((result) => result.status === 'rejected');

@@ -217,8 +217,10 @@ export class Tracker {
     const isOverQuota = (diagnosis?: Diagnosis): boolean =>
       diagnosis?.findings.some(({ cause }) => cause === 'QuotaExceeded') ?? false;
     const isLifted = isOverQuota(this.#sent?.diagnosis) && !isOverQuota(first.diagnosis);
-    if (!isLifted || snapshot.unread.quotas || !first.inferred) return first;
-    this.#noteMovement();
+    const restarts = isLifted && !snapshot.unread.quotas && first.inferred;
+    const hasBegun = this.#history.noteUndated(first.undated, snapshot.unread, instant(snapshot.observedAt));
+    if (!restarts && !hasBegun) return first;
+    if (restarts) this.#noteMovement();
     snapshot.witnessed = this.#history.times;
     return diagnose(snapshot, this.settings);
   }

@@ -1,11 +1,10 @@
 // Saved objects as a source of snapshots.
 import { Catalog } from '../../forwarder/catalog.ts';
-import { pathOf } from '../../shared/core/model/diagnosis.ts';
 import { UserError } from '../../shared/core/model/errors.ts';
 import { standInUid } from '../../shared/core/model/kube-events.ts';
 import type { RawObject } from '../../shared/core/model/objects.ts';
 import type { EvidenceReader } from '../../shared/core/examine.ts';
-import { operatorErrors, type OperatorErrors } from '../../shared/core/logs/operator.ts';
+import { linesAbout, operatorErrors, type OperatorErrors } from '../../shared/core/logs/operator.ts';
 import { operatorNamed, OPERATORS, type OperatorSettings } from '../../shared/core/operators/operators.ts';
 import { assemble } from '../../shared/core/snapshot/assemble.ts';
 import { timestamp } from '../../shared/core/text/time.ts';
@@ -80,12 +79,13 @@ function savedReader(logs: SavedLogs): EvidenceReader {
   return {
     logs: (queries, { resource }) =>
       Promise.all(queries.map((query) => savedLog(logs, query, resource.metadata.namespace))),
-    async operatorLog({ operator, resource }) {
+    async operatorLog(snapshot) {
+      const { operator } = snapshot;
       const reading = byOperator.get(operator) ?? errorsOf(operator);
       byOperator.set(operator, reading);
       const errors = await reading;
       return errors
-        ? { lines: errors.get(pathOf(resource.metadata)) ?? [] }
+        ? { lines: linesAbout(errors, snapshot, operatorNamed(operator).ownLog) }
         : { lines: [], unread: NOT_SAVED };
     },
   };

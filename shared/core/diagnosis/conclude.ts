@@ -25,6 +25,8 @@ export interface Conclusion {
   lastKnown: () => LastKnown[];
   /** A finding rests on absence or arithmetic, and should be confirmed by a live read. */
   inferred: boolean;
+  /** By stage, the start of each trouble that no object dates. */
+  undated: Record<string, number>;
   /** When the diagnosis may change although no object does. */
   recheckAt?: number;
 }
@@ -87,7 +89,7 @@ export function conclude(
     ]),
     ...suggestions.flatMap(({ times }) => times),
     mayLogMore ? database.now + FAILING_RECHECK : 0,
-  ].filter((time) => time > database.now);
+  ].filter((time) => time > database.now && time < Infinity);
   return {
     diagnosis: {
       health,
@@ -113,6 +115,7 @@ export function conclude(
     restsOnReadyLogs: candidates.some(({ readyLog }) => readyLog),
     lastKnown: () => lastKnownOf(candidates.filter(isRemembered), database),
     inferred: due.some(({ inferred }) => inferred),
+    undated: Object.fromEntries(candidates.flatMap((it) => (it.undated ? [[it.stage, it.since]] : []))),
     recheckAt: rechecks.length > 0 ? Math.min(...rechecks) : undefined,
   };
 }

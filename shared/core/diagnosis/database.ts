@@ -64,6 +64,8 @@ export interface OperatorFailure extends Report {
   follows?: Follows;
   /** Where the operator's own meaning of the cause is more specific than the general one. */
   explain?: (database: Database) => { what: string; fix: Fix[] };
+  /** Where the operator's log tells more than its status: what it was found to say. */
+  logged?: Evidence[];
 }
 
 /** Trouble that the operator mentions while it calls the database healthy. */
@@ -134,6 +136,10 @@ export interface Recipes {
   wakeOperator?(database: Database): Fix[];
   /** Gets the operator going again after it was refused one of this instance's objects. */
   resumeCreation?(instance: Instance, database: Database): Fix[];
+  /** The command that makes a replica the primary. */
+  switchOver?(replica: Instance, database: Database): string;
+  /** The merge patch of `spec` for this many instances. */
+  scaleTo?(count: number): object;
   renewCertificate?(secret: string, database: Database): Fix;
   /** Makes a new database from a backup of this one. Empty if it has none. */
   restoreBackup?(database: Database): Fix[];

@@ -194,7 +194,7 @@ export function fromOperatorLog(
   since: number,
 ): Pick<Explanation, 'evidence' | 'gaps'> {
   const { lines = [], unread } = snapshot.operatorLog ?? {};
-  const line = lines.findLast(({ time }) => instant(time) >= since);
+  const line = lines.findLast(({ time, about }) => !about && instant(time) >= since);
   const source = "The operator's log";
   return {
     evidence: line ? [{ source, text: line.text }] : [],

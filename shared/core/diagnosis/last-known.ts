@@ -183,9 +183,9 @@ function isUnread(source: Source, current: Candidate | undefined, { snapshot, no
           ),
       );
     case 'operatorLog':
-      return (
-        current?.operatorLogAt !== undefined && Boolean(!snapshot.operatorLog || snapshot.operatorLog.unread)
-      );
+      return snapshot.operatorLog
+        ? Boolean(snapshot.operatorLog.unread)
+        : current?.operatorLogAt !== undefined;
     case 'fields':
       return lacksStatus(snapshot);
     default:

@@ -17,6 +17,8 @@ export interface RuleResult {
   fix: Fix[];
   /** When the trouble began. */
   since: number;
+  /** No object says when, so `since` is an estimate. A watcher replaces it with the time at which it first saw this. */
+  undated?: boolean;
   /** Replaces the cause's grace period; zero for what is definite. */
   grace?: number;
   /** Time that an expected change may take before the grace period starts. */

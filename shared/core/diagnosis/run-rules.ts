@@ -20,7 +20,7 @@ const NEXT_SIGN = MINUTE;
 
 export function runRules(rules: Rule[], database: Database, grace: Grace): Candidate[] {
   if (database.deleting) return [];
-  const { unservedSince } = database.snapshot.witnessed;
+  const { unservedSince, firstSeen } = database.snapshot.witnessed;
   const latestStart =
     unservedSince && database.hasServed && !database.serving && !database.pause
       ? instant(unservedSince) + RENEWAL_LIMIT
@@ -30,7 +30,8 @@ export function runRules(rules: Rule[], database: Database, grace: Grace): Candi
     .flatMap((rule) =>
       rule.run(database).map((result) => {
         const isAside = result.instance?.isPrimary === false || result.background;
-        const since = isAside ? result.since : Math.min(result.since, latestStart);
+        const began = (result.undated && instant(firstSeen?.[rule.stage])) || result.since;
+        const since = isAside ? began : Math.min(began, latestStart);
         return {
           ...result,
           stage: rule.stage,

@@ -18,6 +18,8 @@ export interface PartKind extends ApiResource {
    * is not installed, or if a dump or a stored snapshot lacks it.
    */
   isOptional?: boolean;
+  /** For an operator's own part: its Events are evidence. */
+  hasEvents?: boolean;
 }
 
 export const partKind = (group: string, name: string, tie: Tie): PartKind => ({
@@ -53,8 +55,8 @@ export const KINDS: Record<keyof Parts, PartKind> = {
   operatorDeployments: partKind('apps', 'Deployment', 'operator'),
 };
 
-/** The parts whose Events are evidence. */
-export const SUBJECTS = [
+/** Of Kubernetes' own parts, those whose Events are evidence. */
+export const COMMON_SUBJECTS = [
   'pods',
   'jobs',
   'claims',

@@ -60,7 +60,19 @@ const logExcerpt = z.object({
 export type LogExcerpt = z.infer<typeof logExcerpt>;
 
 /** The operator's errors about this database, oldest first. */
-const operatorLog = z.object({ lines: z.array(z.object({ time, text })), unread: text.optional() });
+const operatorLog = z.object({
+  lines: z.array(
+    z.object({
+      time,
+      text,
+      /** If it was repeated: since when, and how many times in all. */
+      repeated: z.object({ since: time, count: z.number() }).optional(),
+      /** `KIND/NAME`, for a line that tells why the operator waits, or is about an object beside the database. */
+      about: text.optional(),
+    }),
+  ),
+  unread: text.optional(),
+});
 export type OperatorLog = z.infer<typeof operatorLog>;
 
 /** What a snapshot holds besides objects. */
@@ -87,6 +99,8 @@ export const observation = z.object({
     unservedSince: time.optional(),
     /** Since when it has been failing, or not failing, as it is now. Earlier snapshots that said so may be lost or late. */
     steadySince: time.optional(),
+    /** When each trouble began that no object dates, by the stage of the rule that sees it. */
+    firstSeen: z.partialRecord(z.string(), time).optional(),
   }),
 });
 

@@ -1,13 +1,12 @@
 import { ownCondition, unsigned } from '../model/conditions.ts';
 import type { DatabaseRef } from '../model/diagnosis.ts';
-import { SUBJECTS } from '../model/kinds.ts';
 import { distinctEvents, isAbout, isStandIn } from '../model/kube-events.ts';
 import type { KubeEvent, Metadata } from '../model/objects.ts';
 import { hasEnded, isReady } from '../model/pods.ts';
 import { objectsIn, type DatabaseObjects, type Snapshot } from '../model/snapshot.ts';
 import { operatorNamed } from '../operators/operators.ts';
 import { instant, SECOND } from '../text/time.ts';
-import { kindOf } from './parts.ts';
+import { kindOf, SUBJECTS } from './parts.ts';
 import { fewOfEachDeployment, newest } from './select.ts';
 
 export type Observation = Pick<Snapshot, 'observedAt' | 'unread' | 'witnessed' | 'isThorough'>;
@@ -34,18 +33,18 @@ export function assemble(objects: DatabaseObjects, observation: Observation): Sn
     backupPods: newest(byName(objects.backupPods), BACKUP_RUNS_KEPT),
   };
 
+  const kept = { ...objects, ...members };
   const isRelevant = (event: KubeEvent): boolean =>
     isAbout(event, kind, own) ||
     SUBJECTS.some((part) =>
-      members[part].some(({ metadata }) => isAbout(event, kindOf(part).kind, metadata)),
+      objectsIn(kept, part).some(({ metadata }) => isAbout(event, kindOf(part).kind, metadata)),
     );
   const events = objects.events.filter(isRelevant);
 
   return {
-    ...objects,
-    ...members,
+    ...kept,
     quotas: byName(objects.quotas),
-    events: distinctEvents([...events, ...recallRefusal({ ...objects, ...members, events })]),
+    events: distinctEvents([...events, ...recallRefusal({ ...kept, events })]),
     revisions: byName(objects.revisions),
     budgets: byName(objects.budgets),
     poolerDeployments: byName(objects.poolerDeployments),

@@ -1,5 +1,5 @@
 // Every part of a snapshot.
-import { KINDS, type PartKind } from '../model/kinds.ts';
+import { COMMON_SUBJECTS, KINDS, type PartKind } from '../model/kinds.ts';
 import type { Part, Parts } from '../model/snapshot.ts';
 import { OPERATORS } from '../operators/operators.ts';
 
@@ -16,6 +16,9 @@ export function kindOf(part: Part): PartKind {
   if (!kind) throw new Error(`a snapshot has no ${part}`);
   return kind;
 }
+
+/** The parts whose Events are evidence. */
+export const SUBJECTS: Part[] = [...COMMON_SUBJECTS, ...PARTS.filter((part) => kindOf(part).hasEvents)];
 
 export function isOptional(slot: Part): boolean {
   return ALL[slot]?.isOptional ?? false;

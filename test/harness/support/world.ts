@@ -4,7 +4,7 @@ import { Catalog } from '../../../forwarder/catalog.ts';
 import { configSchema } from '../../../shared/platform/config/schema.ts';
 import { examine } from '../../../shared/core/examine.ts';
 import { readingOf } from '../../../shared/core/logs/excerpt.ts';
-import { operatorErrors } from '../../../shared/core/logs/operator.ts';
+import { linesAbout, operatorErrors } from '../../../shared/core/logs/operator.ts';
 import { operatorNamed } from '../../../shared/core/operators/operators.ts';
 import { assemble } from '../../../shared/core/snapshot/assemble.ts';
 import * as make from './objects.ts';
@@ -152,9 +152,10 @@ export class World {
           ...(log === undefined ? { lines: [], unread: 'forbidden' } : readingOf(log, query)),
         };
       });
-    const operatorLog = async ({ operator }) => ({
-      lines: operatorErrors(this.operatorLog, operatorNamed(operator).ownLog).get('db/pg') ?? [],
-    });
+    const operatorLog = async (snapshot) => {
+      const { ownLog } = operatorNamed(snapshot.operator);
+      return { lines: linesAbout(operatorErrors(this.operatorLog, ownLog), snapshot, ownLog) };
+    };
     return this.operatorLog ? { logs, operatorLog } : { logs };
   }
 

@@ -24,6 +24,9 @@ export const isDue = (candidate: Candidate, { now }: Database): boolean => candi
 
 const isArchiving = ({ stage }: Candidate): boolean => stage === 'archiving';
 
+const quotesOperator = ({ evidence }: Candidate): boolean =>
+  evidence.some(({ source }) => source === "The operator's log");
+
 function isOperatorDown(candidate: Candidate, { now }: Database): boolean {
   return candidate.cause === 'OperatorUnavailable' && now - candidate.since >= MINUTE;
 }
@@ -38,6 +41,15 @@ function isAboutInstance({ cause, follows, evidence }: Candidate, { instance }: 
 
 /** Applied in this order. */
 export const LINKS: Link[] = [
+  {
+    because: "another finding quotes the same error from the operator's log, and says what it holds up",
+    root: (candidate, database) =>
+      candidate.stage !== 'reconciliation' && quotesOperator(candidate) && isDue(candidate, database),
+    symptom: (candidate, root) =>
+      candidate.stage === 'reconciliation' &&
+      Boolean(candidate.background) &&
+      root.evidence.some(({ text }) => text === candidate.evidence[0]?.text),
+  },
   {
     because: 'WAL that cannot be archived fills the disk',
     root: isArchiving,

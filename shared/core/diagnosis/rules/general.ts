@@ -2,6 +2,7 @@ import { forDatabase, forEachInstance, type Rule } from '../rule.ts';
 import { archivingFailing } from './archiving.ts';
 import { certificateExpiring } from './certificates.ts';
 import { crashing, killedAgainAndAgain } from './crashes.ts';
+import { drainBlocked } from './drain.ts';
 import { jobFailed, jobKeepsFailing, sidecarHoldsJob } from './jobs.ts';
 import { switchoverStuck, transitionStuck } from './leadership.ts';
 import { evicted, nodeLost } from './nodes.ts';
@@ -24,6 +25,7 @@ import {
 import { operatorRefused, podRefused, quotaTooSmall } from './refused.ts';
 import { streamBroken } from './replication.ts';
 import { startKilled } from './slow-start.ts';
+import { resizeStuck } from './resize.ts';
 import { runtimeRefuses } from './runtime.ts';
 import { unexplained } from './unexplained.ts';
 
@@ -61,5 +63,7 @@ export const GENERAL_RULES: Rule[] = [
   forDatabase('pooler logins', poolerCannotServe),
   forDatabase('refused reload', reloadRefused),
   forDatabase('applying the spec', specNotApplied),
+  forDatabase('volume resize', resizeStuck),
   forDatabase('certificates', certificateExpiring),
+  forDatabase('drain', drainBlocked),
 ];

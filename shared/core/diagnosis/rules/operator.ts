@@ -60,11 +60,12 @@ function meaningOf(cause: Cause, database: Database): { what: string; fix: Fix[]
 export const operatorError: DatabaseRule = (database) => {
   const { operator, ref } = database;
   if (!operator.error || operator.error.cause === 'StorageLost' || operator.suspended) return undefined;
-  const { cause, source, text, since, follows, explain } = operator.error;
+  const { cause, source, text, since, follows, explain, logged } = operator.error;
   const common = {
     object: ref,
     follows,
-    evidence: [{ source, text }],
+    evidence: [{ source, text }, ...(logged ?? [])],
+    ...(logged && { operatorLogAt: since + MINUTE }),
     since,
     provisioning: !database.hasServed,
   };

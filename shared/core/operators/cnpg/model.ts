@@ -7,6 +7,7 @@ import { withAwaited } from './awaited.ts';
 import { findInstances, instancePods } from './instances.ts';
 import { isFenced, isHibernated, isStandby, isSuspended, transitionOf } from './intent.ts';
 import { activities, causeOfPhase, HEALTHY_PHASE, PHASE_MEANINGS, UNRECOVERABLE_PHASE } from './phases.ts';
+import { refine } from './reconciler-errors.ts';
 import { safeguardsOf } from './safeguards.ts';
 import type { CnpgCluster, CnpgSnapshot } from './schemas.ts';
 
@@ -52,7 +53,7 @@ export function model(snapshot: CnpgSnapshot): DatabaseFacts {
       phase: status.phase || undefined,
       claimsHealthy: status.phase === HEALTHY_PHASE,
       suspended: isSuspended(cluster),
-      error: errorOf(snapshot),
+      error: refine(errorOf(snapshot), snapshot),
       doesFailover: true,
     },
   };

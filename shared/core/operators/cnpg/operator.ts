@@ -8,8 +8,14 @@ import { relevantBackups } from './backups.ts';
 import { instructions } from './intent.ts';
 import { managerLogs } from './logs.ts';
 import { model, showsNone } from './model.ts';
+import { operatorLogFormat } from './operator-log.ts';
 import { cnpgRecipes } from './recipes.ts';
 import { backupRules } from './rules/backups.ts';
+import { declarationRules } from './rules/declarations.ts';
+import { poolerRule } from './rules/poolers.ts';
+import { reconciliationRule } from './rules/reconciliation.ts';
+import { resizeRules } from './rules/resize.ts';
+import { topologyRules } from './rules/topology.ts';
 import {
   backup,
   BACKUPS,
@@ -18,6 +24,7 @@ import {
   declaration,
   declarationKind,
   pooler,
+  POOLER_LABEL,
   POOLERS,
   schedule,
   SCHEDULES,
@@ -25,7 +32,6 @@ import {
   type Declaration,
 } from './schemas.ts';
 
-const POOLER_LABEL = 'cnpg.io/poolerName';
 const POOLER = { required: {}, present: POOLER_LABEL };
 
 const declared = (kind: string, field: string): OwnPart => ({
@@ -74,12 +80,7 @@ export const cnpg: Operator<CnpgSnapshot> = {
   },
   holdsConditions: true,
   reportsInNormalEvents: false,
-  ownLog: {
-    podName: /^(?:cnpg-controller-manager|(?:.*-)?cloudnative-pg)(?:-|$)/,
-    // Its other controllers log a Backup's or a Pooler's name in the same fields.
-    databaseIn: ({ controllerKind = 'Cluster', namespace = '', name = '' }) =>
-      controllerKind === 'Cluster' ? `${namespace}/${name}` : undefined,
-  },
+  ownLog: { podName: /^(?:cnpg-controller-manager|(?:.*-)?cloudnative-pg)(?:-|$)/, ...operatorLogFormat },
   conventions: {
     container: 'postgres',
     exitCodes: {
@@ -95,7 +96,14 @@ export const cnpg: Operator<CnpgSnapshot> = {
     recipes: cnpgRecipes,
     logs: dialectOf(managerLogs),
   },
-  rules: backupRules,
+  rules: [
+    ...backupRules,
+    ...declarationRules,
+    ...resizeRules,
+    ...topologyRules,
+    poolerRule,
+    reconciliationRule,
+  ],
   labelling: ({ operatorLabels }) => ({
     name: 'cnpg.io/cluster',
     required: {},

@@ -2,7 +2,6 @@
 import type { Cause } from '../../model/causes.ts';
 import type { Activity, OperatorFailure } from '../../diagnosis/database.ts';
 import { step } from '../../diagnosis/steps/spec.ts';
-import { admitOperator } from './recipes/network.ts';
 import { wakeOperator } from './recipes/restart.ts';
 
 export const HEALTHY_PHASE = 'Cluster in healthy state';
@@ -78,9 +77,5 @@ export const PHASE_MEANINGS: Partial<Record<Cause, OperatorFailure['explain']>> 
         risk: 'change',
       },
     ],
-  }),
-  NetworkBlocked: (database) => ({
-    what: 'the operator cannot reach its pods',
-    fix: admitOperator(database),
   }),
 };

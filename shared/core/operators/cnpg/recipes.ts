@@ -25,7 +25,7 @@ import {
   wakeOperator,
 } from './recipes/restart.ts';
 import { restoreBackup } from './recipes/restore.ts';
-import { BACKUPS } from './schemas.ts';
+import { BACKUPS, type CnpgSnapshot } from './schemas.ts';
 
 export const cnpgRecipes: Recipes = {
   fields: {
@@ -56,6 +56,8 @@ export const cnpgRecipes: Recipes = {
   resumeCreation,
   replaceClaims,
   createSecret,
+  switchOver,
+  scaleTo: (instances) => ({ instances }),
   renewCertificate: (secret, database) =>
     step(
       'change',
@@ -91,11 +93,16 @@ function stepsFor(known: Known, instance: Instance | undefined, database: Databa
 
 /** The operator refuses a login's Secret whose username is not the role's. */
 function createSecret(name: string, database: Database): Fix | undefined {
-  const { bootstrap, superuserSecret } = clusterOf(database).spec;
+  const { bootstrap, superuserSecret, managed } = clusterOf(database).spec;
   const application = [bootstrap?.initdb, bootstrap?.recovery, bootstrap?.pg_basebackup].find(
     (method) => method?.secret?.name === name,
   );
-  const user = superuserSecret?.name === name ? 'postgres' : application && (application.owner ?? 'app');
+  const declared = (database.snapshot as CnpgSnapshot).databaseRoles.map(({ spec }) => spec);
+  const role = [...(managed?.roles ?? []), ...declared].find(
+    ({ passwordSecret }) => passwordSecret?.name === name,
+  );
+  const user =
+    superuserSecret?.name === name ? 'postgres' : application ? (application.owner ?? 'app') : role?.name;
   if (!user) return undefined;
   const username = /^[\w.-]{1,63}$/.test(user) ? user : '<USER>';
   return step(
@@ -105,5 +112,20 @@ function createSecret(name: string, database: Database): Fix | undefined {
       database,
       `create secret generic ${name} --type=kubernetes.io/basic-auth --from-literal=${shellQuoted(`username=${username}`)} --from-literal='password=<PASSWORD>'`,
     ),
+  );
+}
+
+/** What `kubectl cnpg promote` writes, for those who lack the plugin. */
+function switchOver({ name }: Instance, database: Database): string {
+  const status = {
+    targetPrimary: name,
+    targetPrimaryTimestamp: `'"$(date -u +%Y-%m-%dT%H:%M:%S.000000Z)"'`,
+    phase: 'Switchover in progress',
+    phaseReason: `Switching over to ${name}`,
+  };
+  const patch = JSON.stringify({ status }).replaceAll('\\"', '"');
+  return kubectl(
+    database,
+    `patch ${database.resourceType} ${database.name} --subresource=status --type=merge -p '${patch}'`,
   );
 }

@@ -72,8 +72,7 @@ export const cnpgCluster = resource.extend({
         .object({ enabled: z.boolean().nullish(), primary: reference.nullish(), self: reference.nullish() })
         .nullish(),
       minSyncReplicas: z.number().nullish(),
-      maxSyncReplicas: z.number().nullish(),
-      enablePDB: z.boolean().nullish(),
+      certificates: z.object({ clientCASecret: reference.nullish() }).nullish(),
       managed: z.object({ roles: z.array(role).nullish() }).nullish(),
       postgresql: z
         .object({
@@ -81,8 +80,6 @@ export const cnpgCluster = resource.extend({
             .object({
               number: z.number().nullish(),
               dataDurability: text.nullish(),
-              method: text.nullish(),
-              maxStandbyNamesFromCluster: z.number().nullish(),
               standbyNamesPre: z.array(reference).nullish(),
               standbyNamesPost: z.array(reference).nullish(),
             })
@@ -126,6 +123,7 @@ export const cnpgCluster = resource.extend({
         .array(z.object({ name: reference, state: text.nullish(), error: text.nullish() }))
         .nullish(),
       timelineID: z.number().nullish(),
+      danglingPVC: z.array(reference).nullish(),
       jobCount: z.number().nullish(),
       pvcCount: z.number().nullish(),
       pgDataImageInfo: z.object({ image: reference.nullish(), majorVersion: z.number().nullish() }).nullish(),
@@ -187,9 +185,19 @@ export type Schedule = z.infer<typeof schedule>;
 
 export const pooler = z.object({
   metadata,
-  spec: z.object({ cluster, instances: z.number().nullish() }),
+  editedAt: time.nullish(),
+  spec: z.object({
+    cluster,
+    instances: z.number().nullish(),
+    template: z.object({ spec: z.object({ containers: z.array(named).nullish() }).nullish() }).nullish(),
+  }),
   status: z
-    .object({ phase: text.nullish(), phaseReason: text.nullish(), error: text.nullish() })
+    .object({
+      instances: z.number().nullish(),
+      phase: text.nullish(),
+      phaseReason: text.nullish(),
+      error: text.nullish(),
+    })
     .prefault({}),
 });
 export type Pooler = z.infer<typeof pooler>;
@@ -237,5 +245,6 @@ const GROUP = 'postgresql.cnpg.io';
 export const CLUSTERS = { group: GROUP, version: 'v1', plural: 'clusters', kind: 'Cluster' };
 export const BACKUPS = partKind(GROUP, 'Backup', 'reference');
 export const SCHEDULES = partKind(GROUP, 'ScheduledBackup', 'reference');
-export const POOLERS = optionalKind(GROUP, 'Pooler', 'reference');
+export const POOLERS = { ...optionalKind(GROUP, 'Pooler', 'reference'), hasEvents: true };
+export const POOLER_LABEL = 'cnpg.io/poolerName';
 export const declarationKind = (kind: string): PartKind => optionalKind(GROUP, kind, 'reference');

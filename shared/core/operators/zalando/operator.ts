@@ -15,6 +15,7 @@ import { zalandoRecipes } from './recipes.ts';
 import { logicalBackupFailed, logicalBackupStuck } from './rules/logical-backup.ts';
 import { ROLLOUT_MARK, rolloutRefused } from './rules/refused-rollout.ts';
 import { upgradeFailed } from './rules/upgrade.ts';
+import { POOLER_LABEL, poolerDown } from './rules/poolers.ts';
 import { needlessRollout } from './rules/rollouts.ts';
 import { spilo } from './spilo.ts';
 import { postgresql, POSTGRESQLS, type ZalandoSnapshot } from './schemas.ts';
@@ -47,7 +48,7 @@ export const zalando: Operator<ZalandoSnapshot, OperatorConfig & z.infer<z.ZodOb
     'backupJobs',
     'backupPods',
   ],
-  keys: { labels: [ROLE_LABEL, 'connection-pooler', 'critical-operation'], podAnnotations: [ROLLOUT_MARK] },
+  keys: { labels: [ROLE_LABEL, POOLER_LABEL, 'critical-operation'], podAnnotations: [ROLLOUT_MARK] },
   podStatus: memberStatus,
   config,
   holdsConditions: false,
@@ -58,6 +59,7 @@ export const zalando: Operator<ZalandoSnapshot, OperatorConfig & z.infer<z.ZodOb
     ...patroniRules(spilo),
     forEachInstance('refused rollout', rolloutRefused),
     forDatabase('failed upgrade', upgradeFailed),
+    forDatabase('pooler', poolerDown),
     forDatabase('stuck backup', logicalBackupStuck),
     forDatabase('failed backup', logicalBackupFailed),
     forDatabase('rollouts', needlessRollout),

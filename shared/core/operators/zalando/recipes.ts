@@ -33,6 +33,9 @@ export const zalandoRecipes: Recipes = {
     const text = `Once the StatefulSet has the change, have the claim of ${instance.name} made anew. It never had a volume.`;
     return isEmpty ? [{ text, command: deleteWithClaims(instance, database), risk: 'change' }] : [];
   },
+  switchOver: ({ name }, database) =>
+    patronictl(database, `switchover ${database.name} --candidate ${name} --force`),
+  scaleTo: (numberOfInstances) => ({ numberOfInstances }),
   operatorLog: 'kubectl -n default logs deployment/postgres-operator --tail=200',
 };
 

@@ -1,0 +1,136 @@
+// Too many primaries, or too few replicas for a commit to return.
+import type { Database, Instance } from '../../../diagnosis/database.ts';
+import { forDatabase, type DatabaseRule } from '../../../diagnosis/rule.ts';
+import { step } from '../../../diagnosis/steps/spec.ts';
+import { kubectl, patchSpec, shellQuoted } from '../../../diagnosis/wording.ts';
+import type { Fix } from '../../../model/diagnosis.ts';
+import { conditionOf, createdAt, unreadySince } from '../../../model/pods.ts';
+import { counted } from '../../../text/plain.ts';
+import { instant, MINUTE } from '../../../text/time.ts';
+import type { CnpgCluster, CnpgSnapshot } from '../schemas.ts';
+
+const namesOf = (instances: Instance[]): string => instances.map(({ name }) => name).join(' and ');
+
+/** A former primary calls itself one until it is rewound, but is not ready meanwhile. */
+const splitBrain: DatabaseRule<CnpgSnapshot> = (database) => {
+  const { instances, snapshot, ref, operator } = database;
+  const { instancesReportedState: reported, currentPrimaryTimestamp } = snapshot.resource.status;
+  const primaries = instances.filter(({ name, ready }) => ready && reported?.[name]?.isPrimary);
+  const stray = primaries.find(({ isPrimary }) => !isPrimary);
+  // The operator does not refresh this part of the status during a switchover.
+  if (primaries.length < 2 || !stray || database.switchover || operator.suspended) return undefined;
+  const timelines = primaries.map(
+    ({ name }) => `${name} is a primary on timeline ${reported?.[name]?.timeLineID ?? 'unknown'}`,
+  );
+  return {
+    cause: 'SplitBrain',
+    object: ref,
+    what: `${namesOf(primaries)} each act as the primary, and may take different writes`,
+    evidence: [{ source: `Status of ${ref.kind}/${ref.name}`, text: timelines.join(', ') }],
+    fix: [
+      step(
+        'read',
+        `Save the data of ${stray.name}, which the operator has not chosen: the commits that only it has will be discarded.`,
+        `${kubectl(database, `exec ${stray.name} -c ${database.container} -- pg_dumpall`)} > ${stray.name}-rescued.sql`,
+      ),
+      step(
+        'destructive',
+        'Delete its pod. It is rewound at its next start, and follows the primary.',
+        kubectl(database, `delete pod ${stray.name}`),
+      ),
+    ],
+    since: Math.max(
+      instant(currentPrimaryTimestamp),
+      ...primaries.map(({ pod }) => (pod ? unreadySince(pod) : 0)),
+    ),
+    undated: true,
+    outage: true,
+  };
+};
+
+/** With `minSyncReplicas` or a preferred durability, the operator lowers the number by itself. */
+const syncReplicasMissing: DatabaseRule<CnpgSnapshot> = (database) => {
+  const { instances, snapshot, ref } = database;
+  const synchronous = snapshot.resource.spec.postgresql?.synchronous;
+  if (!synchronous?.number || synchronous.dataDurability === 'preferred') return undefined;
+  if (!database.serving || database.isStandby || database.switchover) return undefined;
+  // No object says whether a standby outside the cluster is connected.
+  const outside = [...(synchronous.standbyNamesPre ?? []), ...(synchronous.standbyNamesPost ?? [])].length;
+  const replicas = instances.filter(({ isPrimary }) => !isPrimary);
+  const missing = replicas.filter(({ ready }) => !ready);
+  const ready = replicas.length - missing.length;
+  const shortBy = synchronous.number - outside - ready;
+  if (shortBy <= 0 || isFirstStart(snapshot.resource, missing)) return undefined;
+
+  const lostAt = missing
+    .map(({ pod }) => (pod ? unreadySince(pod) : database.progressedAt))
+    .sort((a, b) => b - a);
+  const primary = instances.find(({ isPrimary }) => isPrimary)?.pod;
+  const isRolling = database.activity === 'Restarting' || database.activity === 'Upgrading';
+  const states = missing.map(({ name, fenced }) => `; ${name} is ${fenced ? 'fenced' : 'not ready'}`);
+  return {
+    cause: 'SyncReplicasMissing',
+    object: ref,
+    what: `commits hang, because they wait for ${counted(synchronous.number, 'synchronous replica')} and ${ready === 0 ? 'none is' : `only ${ready} ${ready === 1 ? 'is' : 'are'}`} ready`,
+    evidence: [
+      {
+        source: `Spec of ${ref.kind}/${ref.name}`,
+        text: `postgresql.synchronous.number is ${synchronous.number}${states.join('')}`,
+      },
+    ],
+    fix: [
+      bringBack(missing, database),
+      step(
+        'change',
+        'Or let commits return without replicas. Until you undo this, a failover can lose the latest of them.',
+        // Operators before 1.25 have no dataDurability, and none allows "preferred" beside standbys from outside.
+        patchSpec(database, {
+          postgresql: {
+            synchronous: synchronous.dataDurability && !outside ? { dataDurability: 'preferred' } : null,
+          },
+        }),
+      ),
+    ],
+    since: Math.max(lostAt[shortBy - 1] ?? database.progressedAt, primary ? unreadySince(primary) : 0),
+    undated: true,
+    allowance:
+      isRolling || missing.some(({ pod }) => pod?.metadata.deletionTimestamp)
+        ? database.shutdownAllowance
+        : 0,
+    outage: true,
+  };
+};
+
+/** A new Cluster gets its replicas one by one, and no client depends on it yet. */
+function isFirstStart(cluster: CnpgCluster, missing: Instance[]): boolean {
+  const condition = conditionOf(cluster, 'Ready');
+  const hasNeverBeenReady =
+    condition?.status === 'False' && instant(condition.lastTransitionTime) < createdAt(cluster) + MINUTE;
+  return hasNeverBeenReady && !missing.some(({ fenced }) => fenced);
+}
+
+function bringBack(missing: Instance[], database: Database): Fix {
+  const fenced = missing.filter((instance) => instance.fenced);
+  if (fenced.length === 0)
+    return step(
+      'change',
+      `Get ${namesOf(missing) || 'another replica'} running. Commits that hang then return by themselves.`,
+    );
+  const others = database.instances
+    .filter((each) => each.fenced && !fenced.includes(each))
+    .map(({ name }) => name);
+  const annotation =
+    others.length > 0
+      ? shellQuoted(`cnpg.io/fencedInstances=${JSON.stringify(others)}`)
+      : 'cnpg.io/fencedInstances-';
+  return step(
+    'change',
+    `Lift the fence from ${namesOf(fenced)}, unless someone is working on the data there.`,
+    kubectl(database, `annotate --overwrite ${database.resourceType} ${database.name} ${annotation}`),
+  );
+}
+
+export const topologyRules = [
+  forDatabase('two primaries', splitBrain),
+  forDatabase('synchronous replicas', syncReplicasMissing),
+];
