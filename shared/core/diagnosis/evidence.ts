@@ -13,8 +13,8 @@ import {
 import { OVERCOME, recognise } from '../logs/recognise.ts';
 import { BUS_ERROR, WRONG_PROCESSOR } from '../logs/signatures/host.ts';
 import { BAD_SYSTEM_CALL, NOT_EXECUTABLE, NOT_IN_IMAGE, NOT_STARTED } from '../logs/signatures/runtime.ts';
-import type { Step } from '../logs/signatures/signature.ts';
-import { directness } from '../logs/weight.ts';
+import type { Signature, Step } from '../logs/signatures/signature.ts';
+import { directness, isSameError } from '../logs/weight.ts';
 import { instant } from '../text/time.ts';
 import type { Database, Instance, Known } from './database.ts';
 import type { LogRequest } from './rule.ts';
@@ -62,8 +62,10 @@ export function isPlugin({ name }: ContainerStatus, { pluginPrefix }: Database):
 
 export interface Explanation {
   /** Absent when nothing recognises the failure. */
-  known?: Known & { meaning: string };
+  known?: Known & Pick<Signature, 'meaning' | 'vague'>;
   evidence: Evidence[];
+  /** Other errors in the quoted log, such as the one that led up to it. */
+  related?: Evidence[];
   /** Says that the log could not be read. It belongs after all other evidence. */
   gaps: Evidence[];
   logs: LogRequest[];
@@ -85,6 +87,7 @@ export function explainLogs(database: Database, logs: LogRequest[], ...steps: St
       known: match?.signature,
       place: match ? database.logs.signatures.indexOf(match.signature) : 0,
       text: match?.line ?? log?.lines.findLast((line) => !line.startsWith(OVERCOME)),
+      lines: log?.lines ?? [],
       unread: log?.unread,
     };
   });
@@ -100,15 +103,25 @@ export function explainLogs(database: Database, logs: LogRequest[], ...steps: St
   return {
     known: known && { ...known, line: best?.text },
     evidence: best?.text ? [{ source: best.source, text: best.text }] : [],
+    related: best && relatedTo(best),
     gaps: gap ? [{ source: gap.source, text: `${NOT_READ}${gap.unread ?? ''}` }] : [],
     logs,
   };
 }
 
+const RELATED_LINES = 2;
+
+function relatedTo({ source, text = '', lines }: { source: string; text?: string; lines: string[] }): Evidence[] {
+  return lines
+    .filter((line) => !line.startsWith(OVERCOME) && !isSameError(line, text))
+    .slice(-RELATED_LINES)
+    .map((line) => ({ source, text: line }));
+}
+
 /** The words of a server, or of its manager, that a plugin has let down. */
 const BLAMES_PLUGIN = /rpc error|could not restore file|restore_command|WAL files are archived/;
 
-function explainWithPlugins(
+export function explainWithPlugins(
   database: Database,
   own: LogRequest,
   plugins: LogRequest[],
@@ -118,7 +131,8 @@ function explainWithPlugins(
   if (during !== 'run') return explainLogs(database, logs, during);
   // A server runs on while its plugin fails, so the plugin's log counts only if the server's own points to it.
   const alone = { ...explainLogs(database, [own], during), logs };
-  if (alone.known || !alone.evidence.some(({ text }) => BLAMES_PLUGIN.test(text))) return alone;
+  const said = [...alone.evidence, ...(alone.related ?? [])];
+  if ((alone.known && !alone.known.vague) || !said.some(({ text }) => BLAMES_PLUGIN.test(text))) return alone;
   const { known, evidence } = explainLogs(database, plugins, 'archive');
   return known ? { known, evidence: [...evidence, ...alone.evidence], gaps: [], logs } : alone;
 }
@@ -168,7 +182,7 @@ export function explainExit(database: Database, ended: Ended, during: Step): Exp
     during,
   );
   const status = statusOf(ended);
-  const evidence = [...fromLog.evidence, status];
+  const evidence = [...fromLog.evidence, status, ...(fromLog.related ?? [])];
   const byCode = container.name === database.container && database.exitCodes?.[exit.exitCode];
   if (byCode) return { ...fromLog, known: byCode, evidence, gaps: [] };
 

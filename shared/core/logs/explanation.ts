@@ -67,5 +67,7 @@ function upgradeVerdict(lines: LogLine[]): LogLine | undefined {
   const check = lines
     .slice(0, end)
     .findLastIndex(({ text }) => /(?:^| )(?:ok|fatal|\*failure\*)$|^-{5}/.test(text));
-  return check < 0 ? lines[end - 1] : lines.slice(check + 1, end)[0];
+  if (check < 0) return lines[end - 1];
+  const verdict = lines.slice(check + 1, end);
+  return verdict.find(({ text }) => directness(text) !== 'aftermath') ?? verdict[0];
 }

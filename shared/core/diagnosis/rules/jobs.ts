@@ -7,7 +7,7 @@ import { counted } from '../../text/plain.ts';
 import { instant, MINUTE } from '../../text/time.ts';
 import { adviceFor, afterEditing } from '../advice.ts';
 import type { Database, Instance, Setup } from '../database.ts';
-import { explainExit, logOf, startingPod } from '../evidence.ts';
+import { explainExit, logOf, startingPod, type Explanation } from '../evidence.ts';
 import type { InstanceRule, RuleResult } from '../rule.ts';
 import { releaseJob } from '../steps/sidecars.ts';
 import { step } from '../steps/spec.ts';
@@ -76,7 +76,7 @@ function outlastsFailures(current: Pod | undefined, failed: Pod[], now: number):
   return now - lastActiveAt(current) > longest + 2 * MINUTE;
 }
 
-const causeByPurpose: Partial<Record<Purpose, Cause>> = {
+export const causeByPurpose: Partial<Record<Purpose, Cause>> = {
   restore: 'RestoreFailed',
   clone: 'CloneFailed',
   import: 'ImportFailed',
@@ -87,6 +87,17 @@ const causeByPurpose: Partial<Record<Purpose, Cause>> = {
 function withoutLog({ purpose }: Setup): Cause {
   const cause = causeByPurpose[purpose];
   return cause && CAUSES[cause].isFallback ? cause : 'JobFailed';
+}
+
+/** What a failed attempt at an upgrade leaves behind can be all that the later ones complain of. */
+function orFirstAttempt(last: Explanation, setup: Setup, lastPod: Pod, database: Database): Explanation {
+  const [pod] = setup.attempts;
+  const container = pod && containersOf(pod).find(({ name }) => name === setup.container);
+  const exit = container?.state?.terminated;
+  if (!pod || pod === lastPod || !container || !exit?.exitCode) return last;
+  const first = explainExit(database, { pod, container, exit }, setup.purpose);
+  const isAftermath = last.evidence.some(({ text }) => text.includes('failed upgrade'));
+  return { ...(isAftermath && first.gaps.length === 0 ? first : last), logs: [...last.logs, ...first.logs] };
 }
 
 function lastFailure(
@@ -128,7 +139,8 @@ function lastFailure(
   }
 
   const log = logOf(pod, container);
-  const { known, evidence, gaps, logs } = explainExit(database, { pod, container, exit }, setup.purpose);
+  const last = explainExit(database, { pod, container, exit }, setup.purpose);
+  const { known, evidence, gaps, logs } = setup.purpose === 'upgrade' ? orFirstAttempt(last, setup, pod, database) : last;
   // The log shows that the restore or the copy itself failed, even when no signature knows the words.
   const fromPurpose =
     container.name === setup.container && evidence.length > 1 ? causeByPurpose[setup.purpose] : undefined;

@@ -6,7 +6,7 @@ import { REPLAYING } from '../../logs/topics.ts';
 import { MINUTE } from '../../text/time.ts';
 import { adviceFor } from '../advice.ts';
 import type { Database, Instance } from '../database.ts';
-import type { InstanceRule } from '../rule.ts';
+import type { InstanceRule, LogRequest, RuleResult } from '../rule.ts';
 import { fromReadyLog, ongoing, progressOf, readyLogOf, servingSince } from '../spells.ts';
 import { lostCopy } from '../steps/lost-data.ts';
 import { onlyIf } from '../steps/spec.ts';
@@ -41,6 +41,26 @@ export const streamBroken: InstanceRule = (instance, database) => {
     ...(known && CAUSES[known.cause].mendedByRebuild && { seenUntil: undefined }),
   };
 };
+
+/** Says why a replica is not ready, if that is its stream. It gets as long to come up as it would without a reason. */
+export function withBrokenStream(
+  result: RuleResult,
+  log: LogRequest,
+  instance: Instance,
+  database: Database,
+): RuleResult {
+  if (instance.isPrimary ? !database.isStandby : !database.serving) return result;
+  const trouble = ongoing(database, log, 'stream', instance.isPrimary ? 0 : servingSince(database));
+  if (!trouble) return result;
+  const isQuoted = ({ text }: { text: string }): boolean => trouble.evidence.some((each) => each.text === text);
+  return {
+    ...result,
+    cause: 'ReplicationBroken',
+    what: `${result.what}, and cannot stream from ${instance.isPrimary ? 'the database that it follows' : 'the primary'}`,
+    evidence: [...trouble.evidence, ...result.evidence.filter((each) => !isQuoted(each))],
+    fix: [...reconnect(trouble.line, instance, database), ...result.fix],
+  };
+}
 
 function reconnect(line: string, instance: Instance, database: Database): Fix[] {
   const source = instance.isPrimary ? 'the source' : 'the primary';

@@ -13,6 +13,7 @@ import type { LogRequest, RuleResult } from '../rule.ts';
 import { activityOf, ongoing, progressOf, PROGRESS_LASTS, type Ongoing } from '../spells.ts';
 import { afterEditing, onlyIf } from '../steps/spec.ts';
 import { readLog, refTo } from '../wording.ts';
+import { causeByPurpose } from './jobs.ts';
 
 /** A failing copy may be retried for ever, so it cannot go wholly without a limit. */
 export const COPY_LIMIT = 7 * DAY;
@@ -76,8 +77,7 @@ export function setupHangs(instance: Instance, pod: Pod, database: Database): Ru
 }
 
 function causeOf(step: Purpose): Cause {
-  const causes: Partial<Record<Purpose, Cause>> = { restore: 'RestoreFailed', clone: 'CloneFailed' };
-  return causes[step] ?? 'JobFailed';
+  return causeByPurpose[step] ?? 'JobFailed';
 }
 
 function hangOf(database: Database, { line, ...seen }: Ongoing, step: Purpose, meaning: string): Hang {

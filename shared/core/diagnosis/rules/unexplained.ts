@@ -5,11 +5,12 @@ import { containersOf, lastActiveAt, unreadySince } from '../../model/pods.ts';
 import { HOUR, instant, MINUTE } from '../../text/time.ts';
 import { adviceFor } from '../advice.ts';
 import type { Database, Instance, Setup } from '../database.ts';
-import { currentLogOf, explainLogs, startingPod, warningsAbout } from '../evidence.ts';
+import { currentLogOf, explainLogs, explainWithPlugins, isPlugin, startingPod, warningsAbout } from '../evidence.ts';
 import type { InstanceRule, RuleResult } from '../rule.ts';
 import { progressOf, PROGRESS_LASTS } from '../spells.ts';
 import { afterEditing, onlyIf, step } from '../steps/spec.ts';
 import { describe, kubectl, operatorSays, readLog, refTo } from '../wording.ts';
+import { withBrokenStream } from './replication.ts';
 import { COPY_LIMIT, setupHangs } from './setup.ts';
 import { podMissing, stalled, START_ALLOWANCE } from './stalled.ts';
 
@@ -68,8 +69,14 @@ function notReady(instance: Instance, pod: Pod, database: Database): RuleResult 
   const since = roleless?.since ?? unreadySince(pod);
   const log = container && !isStopping ? currentLogOf(pod, container, since - MINUTE) : undefined;
   const steps = preparing ? [database.hasServed ? ('clone' as const) : database.origin] : [];
-  const explanation = explainLogs(database, log ? [log] : [], ...steps, 'run');
-  const { evidence, gaps, logs } = explanation;
+  const plugins = containersOf(pod)
+    .filter((each) => isPlugin(each, database))
+    .map((each) => currentLogOf(pod, each, since - MINUTE));
+  const explanation =
+    log && !preparing
+      ? explainWithPlugins(database, log, plugins, 'run')
+      : explainLogs(database, log ? [log] : [], ...steps, 'run');
+  const { evidence, related = [], gaps, logs } = explanation;
   // The pods' labels say whether there is a leader. A log line about that may be out of date.
   const progress = progressOf(database, log);
   // A replica that replays from the archive also fails to stream, until it has come near enough.
@@ -89,12 +96,12 @@ function notReady(instance: Instance, pod: Pod, database: Database): RuleResult 
       roleless?.status ??
       `${isStopping ? 'terminating' : (pod.status.phase ?? 'Pending')} and not ready${refusal ? `: ${refusal}` : ''}`,
   };
-  return {
+  const result: RuleResult = {
     cause: known?.cause ?? 'InstancesNotReady',
     object: refTo('Pod', pod),
     what: `${name} ${known?.meaning ?? (isStopping ? 'does not finish stopping' : 'is not ready')}`,
     // The first piece goes into conditions, and an unrecognised line of a running log changes too often for that.
-    evidence: known ? [...evidence, status] : [status, ...warningsAbout(pod, database), ...evidence, ...gaps],
+    evidence: known ? [...evidence, status, ...related] : [status, ...warningsAbout(pod, database), ...evidence, ...related, ...gaps],
     fix: [
       ...adviceFor(known, instance, database),
       log ? readLog(database, log) : describe(database, 'pod', name, 'See what the pod is waiting for.'),
@@ -108,6 +115,7 @@ function notReady(instance: Instance, pod: Pod, database: Database): RuleResult 
     provisioning: !database.hasServed,
     logs,
   };
+  return known || preparing || !log ? result : withBrokenStream(result, log, instance, database);
 }
 
 function unstick(instance: Instance, pod: Pod, database: Database): Fix[] {

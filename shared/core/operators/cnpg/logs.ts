@@ -17,14 +17,16 @@ const plugin: Signature = {
   advice: 'Check that the plugin is installed, and that its sidecar is in the pod and running.',
 };
 
-/** What the old primary or the new one says while a switchover waits for it. */
-const holds: (Pick<Signature, 'pattern' | 'meaning' | 'advice'> & Partial<Signature>)[] = [
-  {
+const unarchived: Signature = {
     cause: 'ArchivingFailing',
     pattern: /while ensuring all WAL files are archived/,
     meaning: 'cannot step down before it has archived its WAL',
     advice: 'Make archiving work again, and it goes on by itself. Never delete WAL files by hand.',
-  },
+  };
+
+/** What the old primary or the new one says while a switchover waits for it. */
+const holds: (Pick<Signature, 'pattern' | 'meaning' | 'advice'> & Partial<Signature>)[] = [
+  unarchived,
   {
     pattern: /^Waiting for promotion token to be verified/,
     meaning: 'has not replayed the WAL that its promotion token names',
@@ -139,6 +141,7 @@ export const managerLogs: ProgramLogs = {
       },
     ],
     failedStep: [
+      { ...unarchived, during: ['run'], circumstantial: true, vague: true },
       { ...CLONE_STEP, pattern: /Error joining node|error in pg_basebackup/ },
       { ...RESTORE_STEP, pattern: /Error while restoring a backup|Barman cloud restore exception/ },
       {

@@ -31,7 +31,7 @@ export function model(snapshot: CnpgSnapshot): DatabaseFacts {
   return {
     isStandby: isStandby(cluster),
 
-    origin: spec.bootstrap?.recovery ? 'restore' : spec.bootstrap?.pg_basebackup ? 'clone' : 'create',
+    origin: originOf(cluster),
     wanted: spec.instances,
     instances,
     hasServed,
@@ -57,6 +57,12 @@ export function model(snapshot: CnpgSnapshot): DatabaseFacts {
       doesFailover: true,
     },
   };
+}
+
+function originOf({ spec: { bootstrap } }: CnpgCluster): Database['origin'] {
+  if (bootstrap?.recovery) return 'restore';
+  if (bootstrap?.pg_basebackup) return 'clone';
+  return bootstrap?.initdb?.import ? 'import' : 'create';
 }
 
 function isLabelledPrimary({ metadata: { labels } }: Pod): boolean {

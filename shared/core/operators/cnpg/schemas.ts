@@ -63,7 +63,7 @@ export const cnpgCluster = resource.extend({
         .nullish(),
       bootstrap: z
         .object({
-          initdb: application.nullish(),
+          initdb: application.extend({ import: z.object({}).nullish() }).nullish(),
           recovery: application.extend({ source: reference.nullish() }).nullish(),
           pg_basebackup: application.nullish(),
         })

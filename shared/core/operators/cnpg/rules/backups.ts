@@ -1,13 +1,14 @@
 import { CAUSES } from '../../../model/causes.ts';
 import type { Evidence } from '../../../model/diagnosis.ts';
+import { lastSeen } from '../../../model/kube-events.ts';
 import { typeOf } from '../../../model/kinds.ts';
 import { containersOf, createdAt } from '../../../model/pods.ts';
 import { adviceFor } from '../../../diagnosis/advice.ts';
 import type { Database, Report } from '../../../diagnosis/database.ts';
-import { currentLogOf, explainLogs, isPlugin, type Explanation } from '../../../diagnosis/evidence.ts';
+import { currentLogOf, eventsAbout, explainLogs, isPlugin, type Explanation } from '../../../diagnosis/evidence.ts';
 import { forDatabase, type DatabaseRule, type Rule, type RuleResult } from '../../../diagnosis/rule.ts';
 import { isArchiveCause } from '../../../diagnosis/rules/archiving.ts';
-import { describe, kubectl, refTo } from '../../../diagnosis/wording.ts';
+import { describe, kubectl, quote, refTo } from '../../../diagnosis/wording.ts';
 import { recognise } from '../../../logs/recognise.ts';
 import { DAY, HOUR, instant, MINUTE, timestamp } from '../../../text/time.ts';
 import { methodOf, outcomeOf } from '../backups.ts';
@@ -74,7 +75,7 @@ const backupStuck: DatabaseRule<CnpgSnapshot> = (database) => {
   return {
     ...result,
     evidence: [...result.evidence, ...(restart ? [restart] : [])],
-    grace: isUnderWay(backup) && !restart ? Math.max(RUNNING_LIMIT, 3 * usual) : undefined,
+    grace: isUnderWay(backup) && !restart && !backup.status.error ? Math.max(RUNNING_LIMIT, 3 * usual) : undefined,
     background: true,
   };
 };
@@ -198,6 +199,27 @@ const backupFailed: DatabaseRule<CnpgSnapshot> = (database) => {
   };
 };
 
+/** Backups go on, and the store only grows. One failure is no more than advice. */
+const retentionFails: DatabaseRule<CnpgSnapshot> = (database) => {
+  const { ref, snapshot, now } = database;
+  const [event] = eventsAbout(database, ref.kind, snapshot.resource, 'RetentionPolicyFailed');
+  if (!event || now >= lastSeen(event) + HOUR) return undefined;
+  const { known, evidence, logs } = fromLogOf(undefined, lastSeen(event), database);
+  return {
+    cause: known && isArchiveCause(known) ? known.cause : 'BackupFailed',
+    object: ref,
+    what: `its old backups are not deleted${known ? `: it ${known.meaning}` : ''}`,
+    evidence: [quote(event), ...evidence],
+    fix: [{ text: "Let the store's credentials list and delete under the backups' path. Delete nothing there by hand.", risk: 'change' }],
+    since: createdAt(event) || lastSeen(event),
+    grace: 0,
+    until: lastSeen(event) + HOUR,
+    background: true,
+    advisory: (event.count ?? 1) < 2,
+    logs,
+  };
+};
+
 const backupOverdue: DatabaseRule<CnpgSnapshot> = (database) => {
   // A schedule waits for its backup, and whether that takes too long is another rule's question.
   if (!database.hasServed || standing('unfinished', database).length > 0) return undefined;
@@ -210,4 +232,5 @@ export const backupRules: Rule<CnpgSnapshot>[] = [
   { ...forDatabase('stuck backup', fencedByBackup), whilePaused: true },
   forDatabase('failed backup', backupFailed),
   forDatabase('backup schedule', backupOverdue),
+  forDatabase('backup schedule', retentionFails),
 ];
