@@ -48,6 +48,7 @@ function follow(
 ): Spell | undefined {
   const { sign, unless, end } = TOPICS[topic];
   const signs = [sign, ...programs.map((program) => program.signs?.[topic])];
+  const ends = [end, ...programs.map((program) => program.ends?.[topic])];
   let spell = before;
   let endedAt: number | undefined;
   for (const line of lines) {
@@ -55,7 +56,7 @@ function follow(
       const isNew = endedAt !== undefined && (line.time - endedAt > FALSE_START || topic === 'reload');
       spell = extended(isNew ? undefined : spell, topic, line);
       endedAt = undefined;
-    } else if (end?.test(line.text)) endedAt ??= line.time;
+    } else if (ends.some((pattern) => pattern?.test(line.text))) endedAt ??= line.time;
   }
   return endedAt === undefined ? spell : undefined;
 }

@@ -27,6 +27,8 @@ export interface ProgramLogs {
   recoveries?: Recovery[];
   /** Its own signs of trouble that it lives on with. */
   signs?: Partial<Record<Topic, RegExp>>;
+  /** Its own signs that such trouble is over. */
+  ends?: Partial<Record<Topic, RegExp>>;
   /** Its own signs that a long step has advanced. */
   progress?: RegExp;
   /** Takes a JSON line in which this program passes on what another one logged. */

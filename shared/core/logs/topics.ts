@@ -81,6 +81,8 @@ const rows = {
       /database ".{0,80}" (?:does not exist|is not currently)|is not permitted to log in|permission denied for database/,
     gap: 5 * MINUTE,
   },
+  /** The agent in the primary's pod has lost the lock that lets it lead. */
+  leadership: { gap: 5 * MINUTE },
   /** The operator's agent in the pod cannot apply the spec. It retries ever more slowly. */
   reconciling: {
     unless: /the object has been modified|context canceled|already exists|\.s\.PGSQL\./,

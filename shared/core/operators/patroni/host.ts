@@ -7,6 +7,8 @@ export interface PatroniHost<Own extends Snapshot = Snapshot> {
   roleLabel: string;
   /** Shows PostgreSQL's own log, where that is not the container's. */
   readServerLog(instance: Instance, database: Database): Fix[];
+  /** Gives the pods back their right to the objects that hold the leader lock. */
+  restoreAccess(database: Database): Fix[];
   /** The command that turns `synchronous_mode_strict` off. Undefined unless it is on. */
   relaxStrictSync(database: Database<Own>): string | undefined;
 }

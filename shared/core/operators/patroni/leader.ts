@@ -1,12 +1,15 @@
 // No leader, or two.
 import type { Fix } from '../../model/diagnosis.ts';
 import { containersOf } from '../../model/pods.ts';
+import { adviceFor } from '../../diagnosis/advice.ts';
 import type { Database, Instance } from '../../diagnosis/database.ts';
 import { currentLogOf, explainLogs, type Explanation } from '../../diagnosis/evidence.ts';
 import type { DatabaseRule } from '../../diagnosis/rule.ts';
+import { fromReadyLog, ongoing, readyLogOf } from '../../diagnosis/spells.ts';
 import { kubectl } from '../../diagnosis/wording.ts';
 import { latest, MINUTE } from '../../text/time.ts';
 import type { PatroniHost } from './host.ts';
+import { RESTORE_ACCESS } from './logs.ts';
 import { isLeaderRole, memberRole } from './member.ts';
 import { listMembers, patronictl } from './patronictl.ts';
 import { memberOf, patroniSays } from './replication.ts';
@@ -41,16 +44,43 @@ export const noLeader =
       object: ref,
       what: `Patroni ${isPaused ? 'is paused, and ' : ''}has made none of its pods the leader`,
       evidence: [members, ...evidence, ...gaps],
-      fix: [
-        listMembers(database, 'See which member is furthest ahead. Delete no volume.'),
-        ...(reason?.advice ? [{ text: reason.advice, risk: 'change' as const }] : []),
-        ...(isPaused ? [resume(database)] : lastResort(database, host)),
-      ],
+      fix:
+        reason?.advice === RESTORE_ACCESS
+          ? host.restoreAccess(database)
+          : [
+              listMembers(database, 'See which member is furthest ahead. Delete no volume.'),
+              ...(reason?.advice ? [{ text: reason.advice, risk: 'change' as const }] : []),
+              ...(isPaused ? [resume(database)] : lastResort(database, host)),
+            ],
       since,
       provisioning: !database.hasServed,
       // A replica that runs and is not promoted is news of its own.
       follows: instances.some(({ ready }) => ready) ? undefined : 'primary',
       logs,
+    };
+  };
+
+/** A leader that is cut off from the API server steps down, and cannot take its label off. Only its log tells. */
+export const leaderSteppedDown =
+  (host: PatroniHost): DatabaseRule =>
+  (database) => {
+    const leader = database.instances.find(({ isPrimary, ready }) => isPrimary && ready);
+    const log = leader && !database.isStandby ? readyLogOf(leader.pod, database) : undefined;
+    const trouble = log && ongoing(database, log, 'leadership');
+    if (!leader || !log || !trouble) return undefined;
+    const { known, evidence } = explainLogs(database, [log], 'run');
+    const reason = known?.cause === 'NoLeader' || known?.cause === 'NetworkBlocked' ? known : undefined;
+    return {
+      ...fromReadyLog(log, trouble),
+      cause: reason?.cause ?? 'NoLeader',
+      what: `${leader.name} has stepped down and takes no writes${reason ? `: it ${reason.meaning}` : ''}`,
+      evidence: [...(reason ? evidence : []), ...trouble.evidence],
+      fix:
+        reason?.advice === RESTORE_ACCESS
+          ? host.restoreAccess(database)
+          : adviceFor({ cause: 'NetworkBlocked', advice: reason?.advice }, undefined, database),
+      background: false,
+      outage: true,
     };
   };
 

@@ -4,6 +4,8 @@ import { network } from '../../logs/signatures/cluster.ts';
 import { CLONE_STEP } from '../../logs/signatures/data.ts';
 import { anyOf, type Signature } from '../../logs/signatures/signature.ts';
 
+export const RESTORE_ACCESS = "Restore the RoleBinding of the pod's ServiceAccount.";
+
 const noLeader = { cause: 'NoLeader', circumstantial: true } as const;
 
 /** Patroni's reasons for not leading. */
@@ -15,7 +17,7 @@ const leaderless: Signature[] = [
     // Patroni asks for this one in passing, and does without it.
     unless: /endpoints \\{0,4}"kubernetes\\{0,4}"/,
     meaning: 'is not allowed to read or write the objects that hold the leader lock',
-    advice: "Restore the RoleBinding of the pod's ServiceAccount.",
+    advice: RESTORE_ACCESS,
   },
   {
     ...noLeader,
@@ -131,6 +133,11 @@ export const patroniLogs: ProgramLogs = {
     ],
     state: leaderless,
   },
+  signs: {
+    leadership:
+      /^(?:demot(?:ed|ing) self because|DCS is not accessible|following (?:a )?(?:new|different) leader (?:after trying|because))/i,
+  },
+  ends: { leadership: /leader with the lock|^continue to run as a leader|^promoted self|^acquired session lock/ },
   recoveries: [
     // It says these for as long as the postmaster runs, whether or not that can write or replicate.
     {

@@ -1,7 +1,7 @@
 import type { Snapshot } from '../../model/snapshot.ts';
 import { forDatabase, forEachInstance, type Rule } from '../../diagnosis/rule.ts';
 import type { PatroniHost } from './host.ts';
-import { noLeader, twoLeaders } from './leader.ts';
+import { leaderSteppedDown, noLeader, twoLeaders } from './leader.ts';
 import { noSyncStandby, replicaLost, sourceLost } from './replication.ts';
 
 export function patroniRules<Own extends Snapshot>(host: PatroniHost<Own>): Rule<Own>[] {
@@ -10,6 +10,7 @@ export function patroniRules<Own extends Snapshot>(host: PatroniHost<Own>): Rule
     forEachInstance('member state', sourceLost(host)),
     forDatabase('two primaries', twoLeaders(host)),
     forDatabase('leader election', noLeader(host)),
+    forDatabase('leader election', leaderSteppedDown(host)),
     forDatabase('member roles', noSyncStandby(host)),
   ];
 }

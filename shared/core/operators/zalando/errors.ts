@@ -9,9 +9,8 @@ import { failedUpgrade } from './rules/upgrade.ts';
 import { POSTGRESQLS, type ZalandoSnapshot } from './schemas.ts';
 import { firstSeen, ownEvents } from './steps.ts';
 
-/** The operator's defaults: it syncs a database whose status is bad this often, and any other this often. */
-const REPAIR_PERIOD = 5 * MINUTE;
-const RESYNC_PERIOD = 30 * MINUTE;
+/** The operator's default `resync_period`, and time to get through its queue. `repair_period` runs on the same timer. */
+const NEXT_SYNC = 35 * MINUTE;
 
 type Pods = Pick<DatabaseFacts, 'instances' | 'serving' | 'wanted' | 'progressedAt'>;
 
@@ -82,15 +81,15 @@ export function errorOf(snapshot: ZalandoSnapshot, pods: Pods): OperatorFailure 
     latest(resource.metadata.creationTimestamp, witnessed.phaseChangedAt),
     message?.firstAt ?? 0,
   );
-  // Pods that have only now come up clear the status at the next repair.
-  const awaitsRepair = isOfPods && !message && pods.serving && pods.progressedAt > since;
+  // Pods that have only now come up clear the status at the next sync.
+  const awaitsSync = isOfPods && !message && pods.serving && pods.progressedAt > since;
   return {
     cause: failure?.cause ?? (phase === 'Invalid' ? 'InvalidConfiguration' : 'OperatorError'),
     source: message?.source ?? `Status of ${POSTGRESQLS.kind}/${resource.metadata.name}`,
     text: message?.text ?? phase,
     follows,
     explain: failure && ((database) => explain(failure, database)),
-    since: awaitsRepair ? pods.progressedAt + REPAIR_PERIOD : since,
+    since: awaitsSync ? pods.progressedAt + NEXT_SYNC : since,
   };
 }
 
@@ -106,7 +105,7 @@ export function warningsOf(snapshot: ZalandoSnapshot): OperatorWarning[] {
       message === switchover || /^(?:Role|Database)NotReconciled$|^Pooler/.test(failure?.cause ?? '');
     if (!failure || !isKept) return [];
     const { source, text, firstAt: since, lastAt } = message;
-    const until = lastAt + (message === switchover ? HOUR : RESYNC_PERIOD + REPAIR_PERIOD);
+    const until = lastAt + (message === switchover ? HOUR : NEXT_SYNC);
     return { cause: failure.cause, what: failure.what, advice: failure.advice, source, text, since, until };
   });
 }

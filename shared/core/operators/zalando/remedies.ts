@@ -2,6 +2,7 @@
 import type { Fix } from '../../model/diagnosis.ts';
 import type { Database, Instance, Known } from '../../diagnosis/database.ts';
 import { kubectl, patchSpec } from '../../diagnosis/wording.ts';
+import { correctSharedParameter, stopPreloading } from './parameters.ts';
 import { restartInstance } from './restart.ts';
 
 const SPILO_USER = { spiloRunAsUser: 101, spiloRunAsGroup: 103, spiloFSGroup: 103 };
@@ -12,7 +13,9 @@ export function stepsFor(
   database: Database,
 ): Fix[] | undefined {
   const { cause, line = '' } = known;
+  if (cause === 'InvalidConfiguration') return correctSharedParameter(known, database);
   if (!instance) return undefined;
+  if (cause === 'ImageIncompatible') return stopPreloading(line, instance, database);
   if (cause === 'VolumePermissionDenied' && /invalid permissions|group or world access/.test(line))
     return line.includes('data directory') ? closeDataDirectory(instance, database) : undefined;
   const isOfUser =

@@ -6,11 +6,15 @@ import { kubectl } from '../../diagnosis/wording.ts';
 import { isAtLeast } from '../patroni/version.ts';
 import { operatorVersion } from './version.ts';
 
-/** Before 2.0 the operator puts a rollout off for as long as any pod's Patroni does not answer. */
+/**
+ * The operator puts a rollout off for as long as any pod's Patroni does not answer. From 2.0 it makes an exception for a
+ * container that is not running, but Spilo's runs on whatever becomes of Patroni and PostgreSQL.
+ */
 export function restartInstance({ name, pod, ready }: Instance, database: Database): Fix[] {
   if (!database.statefulSet || !pod || ready) return [];
   const command = kubectl(database, `delete pod ${name}`);
-  if (isAtLeast(operatorVersion(database.snapshot), '2.0.0')) {
+  const isRunning = pod.status.containerStatuses?.every(({ state }) => state?.running);
+  if (!isRunning && isAtLeast(operatorVersion(database.snapshot), '2.0.0')) {
     const text = `If the operator has not replaced ${name} 10 minutes after the change, which is how long it may go on waiting for the pod, delete it. Its volume stays.`;
     return [{ text, command, risk: 'change' }];
   }

@@ -16,6 +16,16 @@ export const spilo: PatroniHost<ZalandoSnapshot> = {
       risk: 'read',
     },
   ],
+  restoreAccess: (database) => [
+    {
+      text: "Restore the RoleBinding of the pods' ServiceAccount. These are the operator's default names.",
+      command: kubectl(
+        database,
+        `create rolebinding postgres-pod --clusterrole=postgres-pod --serviceaccount=${database.namespace}:postgres-pod`,
+      ),
+      risk: 'change',
+    },
+  ],
   relaxStrictSync(database) {
     const { patroni } = database.snapshot.resource.spec;
     return patroni?.synchronous_mode && patroni.synchronous_mode_strict
