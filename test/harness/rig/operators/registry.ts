@@ -2,8 +2,9 @@ import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { UsageError } from '../state.ts';
 import { cnpg } from './cnpg/operator.ts';
+import { zalando } from './zalando/operator.ts';
 
-export const OPERATORS = [cnpg];
+export const OPERATORS = [cnpg, zalando];
 
 /** Tells from its files which operator a folder holds. */
 export function findOperator(folder) {
