@@ -3,6 +3,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { cause } from '../../shared/core/model/causes.ts';
+import { withMarks } from '../harness/rig/marks.ts';
 import { bytesIn } from '../harness/rig/node/storage.ts';
 import { findOperator, OPERATORS } from '../harness/rig/operators/registry.ts';
 import { merged } from '../harness/rig/results.ts';
@@ -76,6 +77,16 @@ test('a result replaces only that of the same fault, operator and version, and l
     old,
     { ...latest, outcome: 'not mended' },
   ]);
+});
+
+test('a runbook is marked while its fix is proven, and no longer', () => {
+  const page = '## Group\n\n### DiskFull\n\nGrow it.\n\n### Evicted\n\nWait.\n';
+  const proof = { fault: 'a', operator: 'cnpg', version: '1.30.0', cause: 'DiskFull', outcome: 'proven' };
+  const marked = withMarks(page, [proof, { ...proof, cause: 'Evicted', outcome: 'mended by hand' }]);
+  expect(marked).toBe(
+    page.replace('Grow it.', 'Grow it.\n\n**[Proven](rig.md#prove-a-fix)** on CloudNativePG 1.30.0 with `a`.'),
+  );
+  expect(withMarks(marked, [{ ...proof, outcome: 'not mended' }])).toBe(page);
 });
 
 describe('a recording', () => {

@@ -81,7 +81,7 @@ export abstract class Database {
   }
 
   until(what, check, seconds = 600) {
-    return until(what, check, seconds * 1000, 2000);
+    return until(what, check, seconds * 1000, 3000);
   }
 
   untilHealthy(seconds?) {

@@ -15,6 +15,16 @@ const PARAMETERS = {
   wal_keep_size: '32MB',
 };
 
+/** On a busy machine, the defaults would stop a primary that is only slow. */
+const PATIENT = {
+  primaryLease: { leaseDurationSeconds: 120, renewDeadlineSeconds: 100, retryPeriodSeconds: 8 },
+  probes: {
+    startup: { timeoutSeconds: 30 },
+    readiness: { timeoutSeconds: 30 },
+    liveness: { timeoutSeconds: 30, periodSeconds: 30, failureThreshold: 10 },
+  },
+};
+
 export class Cluster extends Database {
   get #object() {
     return {
@@ -32,6 +42,7 @@ export class Cluster extends Database {
         imageName: postgresImage(),
         storage: { size: '1Gi' },
         postgresql: { ...postgresql, parameters: { ...PARAMETERS, ...postgresql.parameters } },
+        ...PATIENT,
         ...spec,
       },
     });

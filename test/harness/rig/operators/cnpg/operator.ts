@@ -10,14 +10,17 @@ import { images } from './images.ts';
 import { scrapes } from './scrapes.ts';
 
 const NAMESPACE = 'cnpg-system';
+const DEPLOYMENT = 'cnpg-controller-manager';
 
 async function install(folder) {
   await run(['kubectl', 'apply', '--server-side', '-f', join(folder, 'operator.yaml')]);
-  // On a busy machine, a probe that times out would restart it in the middle of a fault.
+  // On a busy machine, a probe or a lease that times out would restart it in the middle of a fault.
+  const { spec } = await api().call('GET', `/apis/apps/v1/namespaces/${NAMESPACE}/deployments/${DEPLOYMENT}`);
+  const args = spec.template.spec.containers[0].args.filter((arg) => arg !== '--leader-elect');
   const patient = { timeoutSeconds: 15, failureThreshold: 30 };
-  const manager = { name: 'manager', startupProbe: patient, livenessProbe: patient, readinessProbe: patient };
+  const manager = { name: 'manager', args, startupProbe: patient, livenessProbe: patient, readinessProbe: patient };
   const patch = JSON.stringify({ spec: { template: { spec: { containers: [manager] } } } });
-  await run(['kubectl', '-n', NAMESPACE, 'patch', 'deployment/cnpg-controller-manager', '-p', patch]);
+  await run(['kubectl', '-n', NAMESPACE, 'patch', 'deployment', DEPLOYMENT, '-p', patch]);
   await run(['kubectl', '-n', NAMESPACE, 'rollout', 'status', 'deployment', '--timeout=10m']);
   const trial = {
     apiVersion: API_VERSION,

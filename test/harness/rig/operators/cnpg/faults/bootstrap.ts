@@ -13,7 +13,7 @@ export const bootstrap: Record<string, Fault> = {
     inject: (db) =>
       db.declare({ bootstrap: { initdb: { localeCollate: 'xx_XX.UTF-8', localeCType: 'xx_XX.UTF-8' } } }),
     shows: inLog(/invalid locale name/),
-    values: () => ({ LOCALE: 'C', VALUE: 'C' }),
+    values: () => ({ LOCALE: 'C', ENCODING: 'UTF8' }),
   },
   'post-init-sql-fails': {
     truth:
@@ -24,7 +24,7 @@ export const bootstrap: Record<string, Fault> = {
     inject: (db) =>
       db.declare({ bootstrap: { initdb: { postInitApplicationSQL: ['CREATE EXTENSION postgis'] } } }),
     shows: inLog(/postgis.{1,20}is not available|postgis\.control/),
-    values: () => ({ SQL: 'CREATE EXTENSION pg_trgm', STATEMENT: 'CREATE EXTENSION pg_trgm' }),
+    values: () => ({ SQL: 'CREATE EXTENSION pg_trgm' }),
   },
   'import-database-missing': {
     truth: "Imported the database 'shop' from a running server whose database is named 'app'.",
@@ -57,7 +57,7 @@ export const bootstrap: Record<string, Fault> = {
         ],
       }),
     shows: inLog(/shop.{1,10}does not exist/),
-    values: () => ({ DATABASE: 'app', VALUE: 'app' }),
+    values: () => ({ DATABASE: 'app' }),
     isMended: async (db) => (await db.sumRows()) === (await db.source.sumRows()),
   },
 };

@@ -23,7 +23,6 @@ export const configuration: Record<string, Fault> = {
     before: (db) => db.create(),
     inject: changeAndRestart({ parameters: { work_mem: '64mb' } }, BAD_VALUE),
     shows: allOf(hasRestarted('pg-1'), inLog(BAD_VALUE)),
-    values: () => ({ VALUE: '64MB' }),
   },
   'bad-hba': {
     truth: "Added a pg_hba line with the method 'scram-sha256', then deleted the only pod.",
@@ -34,7 +33,7 @@ export const configuration: Record<string, Fault> = {
     before: (db) => db.create(),
     inject: changeAndRestart({ pg_hba: ['host app app 10.0.0.0/8 scram-sha256'] }, BAD_METHOD),
     shows: allOf(hasRestarted('pg-1'), inLog(BAD_METHOD)),
-    values: () => ({ RULE: GOOD_RULE, LINE: GOOD_RULE, VALUE: GOOD_RULE, INDEX: '0' }),
+    values: () => ({ RULE: GOOD_RULE, INDEX: '0' }),
   },
   'preload-library-missing': {
     truth: 'Added timescaledb, which the image lacks, to shared_preload_libraries of two running instances.',
@@ -45,7 +44,6 @@ export const configuration: Record<string, Fault> = {
     before: (db) => db.create({ instances: 2 }),
     inject: (db) => db.change({ postgresql: { shared_preload_libraries: ['timescaledb'] } }),
     shows: allOf(hasRestarted('pg-2'), inLog(/could not access file .{1,4}timescaledb/)),
-    values: () => ({ INDEX: '0' }),
   },
   'startup-probe-too-short': {
     truth: 'Gave the only instance a startup probe that allows it one second.',
@@ -56,6 +54,5 @@ export const configuration: Record<string, Fault> = {
     before: (db) => db.create(),
     inject: (db) => db.change({ probes: { startup: { periodSeconds: 1, failureThreshold: 1 } } }),
     shows: allOf(hasRestarted('pg-1'), inEvent(/failed startup probe/)),
-    values: () => ({ VALUE: '3600', SECONDS: '3600' }),
   },
 };

@@ -73,7 +73,6 @@ export const refusals: Record<string, Fault> = {
       }),
     inject: (db) => db.declare({ resources: { limits: { cpu: '2' } } }),
     shows: inEvent(/maximum cpu usage/),
-    values: () => ({ VALUE: '1', CPU: '1' }),
   },
   'missing-priority-class': {
     truth: 'Created a Cluster whose priorityClassName names no PriorityClass.',
@@ -84,6 +83,6 @@ export const refusals: Record<string, Fault> = {
     // Named for the namespace, so that a fix which creates it mends no later run.
     inject: (db) => db.declare({ priorityClassName: `${db.namespace}-critical` }),
     shows: inEvent(/no PriorityClass with name/),
-    values: () => ({ VALUE: '1000', PRIORITY: '1000', PRIORITY_CLASS: 'system-cluster-critical' }),
+    values: () => ({ PRIORITY: '1000' }),
   },
 };

@@ -23,7 +23,7 @@ export const waiting: Record<string, Fault> = {
     quote: 'Insufficient cpu',
     inject: (db) => db.declare({ resources: { requests: { cpu: '64' } } }),
     shows: inEvent(/Insufficient cpu/),
-    values: () => ({ VALUE: '1', CPU: '1' }),
+    values: () => ({ CPU: '1' }),
   },
   'bad-node-selector': {
     truth: 'Created a Cluster whose nodeSelector matches no node.',
@@ -32,7 +32,6 @@ export const waiting: Record<string, Fault> = {
     quote: 'affinity/selector',
     inject: (db) => db.declare({ affinity: { nodeSelector: { workload: db.namespace } } }),
     shows: inEvent(/didn't match Pod's node affinity/),
-    values: () => ({ NODE: 'node-1' }),
   },
   'missing-storage-class': {
     truth: 'Created a Cluster whose storageClass does not exist.',
@@ -41,7 +40,7 @@ export const waiting: Record<string, Fault> = {
     quote: 'fast-ssd',
     inject: (db) => db.declare({ storage: { size: '1Gi', storageClass: 'fast-ssd' } }),
     shows: inEvent(/"fast-ssd" not found/),
-    values: () => ({ STORAGE_CLASS: 'standard', CLASS: 'standard' }),
+    values: () => ({ STORAGE_CLASS: 'standard' }),
   },
   'unknown-image': {
     truth: 'Created a Cluster with an image tag that does not exist.',
@@ -67,13 +66,6 @@ export const waiting: Record<string, Fault> = {
         bootstrap: { initdb: { database: 'app', owner: 'app', secret: { name: 'app-credentials' } } },
       }),
     shows: inEvent(/secret "app-credentials" not found/),
-    values: () => ({ USERNAME: 'app', USER: 'app', PASSWORD: 'correct-horse' }),
-    byHand: {
-      step: /create/i,
-      act: (db) =>
-        db.add('v1', 'Secret', 'app-credentials', {
-          stringData: { username: 'app', password: 'correct-horse' },
-        }),
-    },
+    values: () => ({ PASSWORD: 'correct-horse' }),
   },
 };
