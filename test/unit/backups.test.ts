@@ -141,8 +141,11 @@ test.each([
   [1, 5, 'Healthy/BackupFailed'],
   [4, 5, 'Degraded/BackupFailed'],
   [4, 2 * HOUR, 'Healthy'],
-])('a retention policy that has failed %d times, last %d minutes ago, leaves it %s', async (count, age, verdict) => {
-  const world = serving();
-  world.event(world.cluster, 'RetentionPolicyFailed', 'Retention policy failed', age).count = count;
-  expect((await world.look()).verdict).toBe(verdict);
-});
+])(
+  'a retention policy that has failed %d times, last %d minutes ago, leaves it %s',
+  async (count, age, verdict) => {
+    const world = serving();
+    world.event(world.cluster, 'RetentionPolicyFailed', 'Retention policy failed', age).count = count;
+    expect((await world.look()).verdict).toBe(verdict);
+  },
+);

@@ -343,7 +343,7 @@ describe('a bootstrap Job', () => {
       Available: 'True/PrimaryReady',
       Unrecoverable: 'False/Recoverable',
     });
-    expect(serving.finding.fix.at(-1).command).toBe(
+    expect(serving.finding.fix.map(({ command }) => command)).toContain(
       'kubectl -n db delete job pg-2-join && kubectl -n db delete pvc pg-2',
     );
 

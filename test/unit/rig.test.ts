@@ -84,7 +84,10 @@ test('a runbook is marked while its fix is proven, and no longer', () => {
   const proof = { fault: 'a', operator: 'cnpg', version: '1.30.0', cause: 'DiskFull', outcome: 'proven' };
   const marked = withMarks(page, [proof, { ...proof, cause: 'Evicted', outcome: 'mended by hand' }]);
   expect(marked).toBe(
-    page.replace('Grow it.', 'Grow it.\n\n**[Proven](rig.md#prove-a-fix)** on CloudNativePG 1.30.0 with `a`.'),
+    page.replace(
+      'Grow it.',
+      'Grow it.\n\n**[Proven](rig.md#prove-a-fix)** on CloudNativePG 1.30.0 with `a`.',
+    ),
   );
   expect(withMarks(marked, [{ ...proof, outcome: 'not mended' }])).toBe(page);
 });

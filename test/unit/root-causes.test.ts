@@ -218,18 +218,36 @@ test.each([
 describe('a replica that runs and is not ready', () => {
   function unready(log) {
     const world = World.serving({ instances: 2 });
-    const status = make.podStatus('Running', 'postgres', { state: { running: { startedAt: ago(30) } } }, ago(30));
+    const status = make.podStatus(
+      'Running',
+      'postgres',
+      { state: { running: { startedAt: ago(30) } } },
+      ago(30),
+    );
     world.pods[1].status = { ...status, initContainerStatuses: [sidecar({ ready: true })] };
     Object.assign(world.logs, { 'pg-2': log, [`pg-2/${SIDECAR}`]: REFUSED });
     return world;
   }
   const cutOff = (...ages) =>
-    ages.map((age) => `${ago(age)} ${make.logLine.postgres('FATAL', 'could not connect to the primary server: timeout expired')}`).join('\n');
+    ages
+      .map(
+        (age) =>
+          `${ago(age)} ${make.logLine.postgres('FATAL', 'could not connect to the primary server: timeout expired')}`,
+      )
+      .join('\n');
 
   test.each([
-    [manager('Reconciler error', 'while ensuring all WAL files are archived: exit status 4'), 'ObjectStoreAccessFailed', 'credentials'],
+    [
+      manager('Reconciler error', 'while ensuring all WAL files are archived: exit status 4'),
+      'ObjectStoreAccessFailed',
+      'credentials',
+    ],
     [cutOff(3, 2, 1, 0), 'ReplicationBroken', 'timeout expired'],
-    [cutOff(29), 'InstancesNotReady', 'not ready'],
+    [
+      `${cutOff(29)}\n${ago(28)} ${make.logLine.postgres('LOG', 'started streaming WAL from primary at 0/3000000 on timeline 1')}`,
+      'InstancesNotReady',
+      'not ready',
+    ],
   ])('is explained by what it waits for (%#)', async (log, cause, quote) => {
     await expectFinding(unready(log), `Degraded/${cause}`, quote);
   });
@@ -237,13 +255,20 @@ describe('a replica that runs and is not ready', () => {
 
 test("an upgrade that fails on what its first attempt left behind quotes that attempt's error", async () => {
   const world = World.bootstrapping({ role: 'major-upgrade' });
-  world.logs[world.attempt(make.ended('major-upgrade', 1, ago(9)), 10).metadata.name] = 'error: something new';
+  world.logs[world.attempt(make.ended('major-upgrade', 1, ago(9)), 10).metadata.name] =
+    'error: something new';
   world.failJob('Error: found failed upgrade directories: /pgdata.failed_1');
   await expectFinding(world, 'Blocked/UpgradeFailed', 'something new');
 });
 
 test('the error that led up to the last one is quoted too', async () => {
-  const log = ['could not frob the WAL', 'giving up'].map((text, last) => make.logLine.postgres(last ? 'FATAL' : 'LOG', text));
-  const finding = await expectFinding(World.bootstrapping().failJob(log.join('\n')), 'Blocked/JobFailed', 'giving up');
+  const log = ['could not frob the WAL', 'giving up'].map((text, last) =>
+    make.logLine.postgres(last ? 'FATAL' : 'LOG', text),
+  );
+  const finding = await expectFinding(
+    World.bootstrapping().failJob(log.join('\n')),
+    'Blocked/JobFailed',
+    'giving up',
+  );
   expect(finding.evidence.map(({ text }) => text)).toContain('LOG: could not frob the WAL');
 });

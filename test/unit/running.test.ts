@@ -64,7 +64,7 @@ describe('a healthy phase over dead pods', () => {
       verdict: 'Down/DataDirectoryDamaged',
       Unrecoverable: 'False/Recoverable',
     });
-    expect((await world.look()).finding.fix[0].text).toContain('Delete no volume. pg-2 is ready');
+    expect((await world.look()).finding.fix[0].text).toContain('delete no volume: pg-2 is ready');
 
     world.pods[1].status = make.crashLooping({ at: ago(0) });
     world.logs['pg-2'] = make.logLine.postgres('PANIC', 'could not locate a valid checkpoint record');

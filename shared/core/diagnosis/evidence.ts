@@ -111,7 +111,15 @@ export function explainLogs(database: Database, logs: LogRequest[], ...steps: St
 
 const RELATED_LINES = 2;
 
-function relatedTo({ source, text = '', lines }: { source: string; text?: string; lines: string[] }): Evidence[] {
+function relatedTo({
+  source,
+  text = '',
+  lines,
+}: {
+  source: string;
+  text?: string;
+  lines: string[];
+}): Evidence[] {
   return lines
     .filter((line) => !line.startsWith(OVERCOME) && !isSameError(line, text))
     .slice(-RELATED_LINES)

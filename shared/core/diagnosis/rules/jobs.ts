@@ -140,7 +140,8 @@ function lastFailure(
 
   const log = logOf(pod, container);
   const last = explainExit(database, { pod, container, exit }, setup.purpose);
-  const { known, evidence, gaps, logs } = setup.purpose === 'upgrade' ? orFirstAttempt(last, setup, pod, database) : last;
+  const { known, evidence, gaps, logs } =
+    setup.purpose === 'upgrade' ? orFirstAttempt(last, setup, pod, database) : last;
   // The log shows that the restore or the copy itself failed, even when no signature knows the words.
   const fromPurpose =
     container.name === setup.container && evidence.length > 1 ? causeByPurpose[setup.purpose] : undefined;

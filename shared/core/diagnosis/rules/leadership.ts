@@ -12,7 +12,8 @@ export const switchoverStuck: DatabaseRule = (database) => {
   const { switchover, ref } = database;
   if (!switchover) return undefined;
   const { from, to, since } = switchover;
-  const named = (party?: string): Instance | undefined => database.instances.find(({ name }) => name === party);
+  const named = (party?: string): Instance | undefined =>
+    database.instances.find(({ name }) => name === party);
   const stuck: RuleResult = {
     cause: 'FailoverStuck',
     object: ref,

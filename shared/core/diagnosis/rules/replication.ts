@@ -52,7 +52,8 @@ export function withBrokenStream(
   if (instance.isPrimary ? !database.isStandby : !database.serving) return result;
   const trouble = ongoing(database, log, 'stream', instance.isPrimary ? 0 : servingSince(database));
   if (!trouble) return result;
-  const isQuoted = ({ text }: { text: string }): boolean => trouble.evidence.some((each) => each.text === text);
+  const isQuoted = ({ text }: { text: string }): boolean =>
+    trouble.evidence.some((each) => each.text === text);
   return {
     ...result,
     cause: 'ReplicationBroken',

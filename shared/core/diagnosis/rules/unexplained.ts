@@ -5,7 +5,14 @@ import { containersOf, lastActiveAt, unreadySince } from '../../model/pods.ts';
 import { HOUR, instant, MINUTE } from '../../text/time.ts';
 import { adviceFor } from '../advice.ts';
 import type { Database, Instance, Setup } from '../database.ts';
-import { currentLogOf, explainLogs, explainWithPlugins, isPlugin, startingPod, warningsAbout } from '../evidence.ts';
+import {
+  currentLogOf,
+  explainLogs,
+  explainWithPlugins,
+  isPlugin,
+  startingPod,
+  warningsAbout,
+} from '../evidence.ts';
 import type { InstanceRule, RuleResult } from '../rule.ts';
 import { progressOf, PROGRESS_LASTS } from '../spells.ts';
 import { afterEditing, onlyIf, step } from '../steps/spec.ts';
@@ -101,7 +108,9 @@ function notReady(instance: Instance, pod: Pod, database: Database): RuleResult 
     object: refTo('Pod', pod),
     what: `${name} ${known?.meaning ?? (isStopping ? 'does not finish stopping' : 'is not ready')}`,
     // The first piece goes into conditions, and an unrecognised line of a running log changes too often for that.
-    evidence: known ? [...evidence, status, ...related] : [status, ...warningsAbout(pod, database), ...evidence, ...related, ...gaps],
+    evidence: known
+      ? [...evidence, status, ...related]
+      : [status, ...warningsAbout(pod, database), ...evidence, ...related, ...gaps],
     fix: [
       ...adviceFor(known, instance, database),
       log ? readLog(database, log) : describe(database, 'pod', name, 'See what the pod is waiting for.'),

@@ -18,11 +18,11 @@ const plugin: Signature = {
 };
 
 const unarchived: Signature = {
-    cause: 'ArchivingFailing',
-    pattern: /while ensuring all WAL files are archived/,
-    meaning: 'cannot step down before it has archived its WAL',
-    advice: 'Make archiving work again, and it goes on by itself. Never delete WAL files by hand.',
-  };
+  cause: 'ArchivingFailing',
+  pattern: /while ensuring all WAL files are archived/,
+  meaning: 'cannot step down before it has archived its WAL',
+  advice: 'Make archiving work again, and it goes on by itself. Never delete WAL files by hand.',
+};
 
 /** What the old primary or the new one says while a switchover waits for it. */
 const holds: (Pick<Signature, 'pattern' | 'meaning' | 'advice'> & Partial<Signature>)[] = [

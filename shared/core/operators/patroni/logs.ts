@@ -137,7 +137,9 @@ export const patroniLogs: ProgramLogs = {
     leadership:
       /^(?:demot(?:ed|ing) self because|DCS is not accessible|following (?:a )?(?:new|different) leader (?:after trying|because))/i,
   },
-  ends: { leadership: /leader with the lock|^continue to run as a leader|^promoted self|^acquired session lock/ },
+  ends: {
+    leadership: /leader with the lock|^continue to run as a leader|^promoted self|^acquired session lock/,
+  },
   recoveries: [
     // It says these for as long as the postmaster runs, whether or not that can write or replicate.
     {

@@ -42,7 +42,9 @@ export function stopPreloading(line: string, instance: Instance, database: Datab
     changeSpec(database, `Take ${missing} out of shared_preload_libraries.`, {
       parameters: { shared_preload_libraries: rest || null },
     }),
-    changeSpec(database, `Or use an image of the same major version that has ${missing}.`, { image: '<IMAGE>' }),
+    changeSpec(database, `Or use an image of the same major version that has ${missing}.`, {
+      image: '<IMAGE>',
+    }),
     ...restartInstance(instance, database),
   ];
 }

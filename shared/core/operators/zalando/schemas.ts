@@ -19,7 +19,9 @@ export const postgresql = resource.extend({
       patroni: z
         .object({ synchronous_mode: z.boolean().nullish(), synchronous_mode_strict: z.boolean().nullish() })
         .nullish(),
-      postgresql: z.object({ parameters: z.object({ shared_preload_libraries: text.nullish() }).nullish() }).nullish(),
+      postgresql: z
+        .object({ parameters: z.object({ shared_preload_libraries: text.nullish() }).nullish() })
+        .nullish(),
       dockerImage: reference.nullish(),
       resources: resources.nullish(),
       tolerations: z.array(z.object({})).nullish(),

@@ -5,7 +5,13 @@ import { typeOf } from '../../../model/kinds.ts';
 import { containersOf, createdAt } from '../../../model/pods.ts';
 import { adviceFor } from '../../../diagnosis/advice.ts';
 import type { Database, Report } from '../../../diagnosis/database.ts';
-import { currentLogOf, eventsAbout, explainLogs, isPlugin, type Explanation } from '../../../diagnosis/evidence.ts';
+import {
+  currentLogOf,
+  eventsAbout,
+  explainLogs,
+  isPlugin,
+  type Explanation,
+} from '../../../diagnosis/evidence.ts';
 import { forDatabase, type DatabaseRule, type Rule, type RuleResult } from '../../../diagnosis/rule.ts';
 import { isArchiveCause } from '../../../diagnosis/rules/archiving.ts';
 import { describe, kubectl, quote, refTo } from '../../../diagnosis/wording.ts';
@@ -75,7 +81,8 @@ const backupStuck: DatabaseRule<CnpgSnapshot> = (database) => {
   return {
     ...result,
     evidence: [...result.evidence, ...(restart ? [restart] : [])],
-    grace: isUnderWay(backup) && !restart && !backup.status.error ? Math.max(RUNNING_LIMIT, 3 * usual) : undefined,
+    grace:
+      isUnderWay(backup) && !restart && !backup.status.error ? Math.max(RUNNING_LIMIT, 3 * usual) : undefined,
     background: true,
   };
 };
@@ -210,7 +217,12 @@ const retentionFails: DatabaseRule<CnpgSnapshot> = (database) => {
     object: ref,
     what: `its old backups are not deleted${known ? `: it ${known.meaning}` : ''}`,
     evidence: [quote(event), ...evidence],
-    fix: [{ text: "Let the store's credentials list and delete under the backups' path. Delete nothing there by hand.", risk: 'change' }],
+    fix: [
+      {
+        text: "Let the store's credentials list and delete under the backups' path. Delete nothing there by hand.",
+        risk: 'change',
+      },
+    ],
     since: createdAt(event) || lastSeen(event),
     grace: 0,
     until: lastSeen(event) + HOUR,

@@ -18,7 +18,13 @@ async function install(folder) {
   const { spec } = await api().call('GET', `/apis/apps/v1/namespaces/${NAMESPACE}/deployments/${DEPLOYMENT}`);
   const args = spec.template.spec.containers[0].args.filter((arg) => arg !== '--leader-elect');
   const patient = { timeoutSeconds: 15, failureThreshold: 30 };
-  const manager = { name: 'manager', args, startupProbe: patient, livenessProbe: patient, readinessProbe: patient };
+  const manager = {
+    name: 'manager',
+    args,
+    startupProbe: patient,
+    livenessProbe: patient,
+    readinessProbe: patient,
+  };
   const patch = JSON.stringify({ spec: { template: { spec: { containers: [manager] } } } });
   await run(['kubectl', '-n', NAMESPACE, 'patch', 'deployment', DEPLOYMENT, '-p', patch]);
   await run(['kubectl', '-n', NAMESPACE, 'rollout', 'status', 'deployment', '--timeout=10m']);

@@ -25,7 +25,12 @@ export function images(folder): Image[] {
       name: /^registry\.example\/spilo:[12]$/,
       entrypoint: ['/usr/bin/python3', '/launch.py'],
       users: [{ name: 'postgres', uid: 101, gid: 103, home: '/home/postgres' }],
-      env: { PATH, LC_ALL: 'C.UTF-8', PGDATA: '/home/postgres/pgdata/pgroot/data', PYTHONPATH: '/opt/python' },
+      env: {
+        PATH,
+        LC_ALL: 'C.UTF-8',
+        PGDATA: '/home/postgres/pgdata/pgroot/data',
+        PYTHONPATH: '/opt/python',
+      },
       files: {
         '/launch.py': standIn('launch.py'),
         '/usr/local/bin/patronictl': standIn('patronictl'),

@@ -63,7 +63,9 @@ export class Postgresql extends Database {
     const { spec, status } = await this.read();
     const roles = (await this.instances()).map(roleOf).filter(Boolean).sort();
     const wanted = ['master', ...Array(spec.numberOfInstances - 1).fill('replica')];
-    return !/^(?:Creating|Updating|)$/.test(status?.PostgresClusterStatus ?? '') && roles.join() === wanted.join();
+    return (
+      !/^(?:Creating|Updating|)$/.test(status?.PostgresClusterStatus ?? '') && roles.join() === wanted.join()
+    );
   }
 
   async isStreaming() {
@@ -96,7 +98,15 @@ export class Postgresql extends Database {
 
   /** Behind Patroni's back. */
   pgCtl(pod, ...args) {
-    return this.exec(pod, 'setpriv', '--reuid=postgres', '--regid=postgres', '--clear-groups', 'pg_ctl', ...args);
+    return this.exec(
+      pod,
+      'setpriv',
+      '--reuid=postgres',
+      '--regid=postgres',
+      '--clear-groups',
+      'pg_ctl',
+      ...args,
+    );
   }
 
   async dataFile(pod, path = '') {

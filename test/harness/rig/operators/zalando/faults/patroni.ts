@@ -19,7 +19,8 @@ export const patroni: Record<string, Fault> = {
     health: ['Down'],
     cause: ['DiskFull'],
     quote: 'space',
-    before: (db) => db.create({ volume: { size: '256Mi' }, patroni: { slots: { old: { type: 'physical' } } } }),
+    before: (db) =>
+      db.create({ volume: { size: '256Mi' }, patroni: { slots: { old: { type: 'physical' } } } }),
     inject: (db) => untilItFails(db.writeWal('acid-pg-0', 18)),
     shows: async (db) => (await db.member('acid-pg-0')).state !== 'running',
   },
@@ -75,7 +76,8 @@ export const patroni: Record<string, Fault> = {
     isMended: isStreaming,
   },
   'zalando-replica-wal-removed': {
-    truth: "Stopped the replica, dropped its slot, let the leader recycle the WAL that it needed, and started it again.",
+    truth:
+      'Stopped the replica, dropped its slot, let the leader recycle the WAL that it needed, and started it again.',
     kind: 'silent',
     health: ['Degraded'],
     cause: ['WALUnavailable', 'ReplicationBroken'],

@@ -45,7 +45,10 @@ export const routines: Record<string, Fault> = {
       const required = { nodeSelectorTerms: [{ matchExpressions }] };
       // One node at a time is open, so that the two pods are apart.
       await db.kubectl('cordon', node(2));
-      await db.create({ tolerations, nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: required } });
+      await db.create({
+        tolerations,
+        nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: required },
+      });
       await db.kubectl('uncordon', node(2));
       await db.kubectl('taint', 'node', node(1), 'full:NoSchedule');
       await db.change({ numberOfInstances: 2 });

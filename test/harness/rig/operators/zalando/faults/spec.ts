@@ -3,14 +3,22 @@ import type { Fault } from '../../../fault.ts';
 import { inEvent, inLog, inOperatorLog } from '../../../signs.ts';
 import { spiloImage } from '../images.ts';
 
-const cpu = (amount) => ({ requests: { cpu: amount, memory: '100Mi' }, limits: { cpu: '2', memory: '500Mi' } });
+const cpu = (amount) => ({
+  requests: { cpu: amount, memory: '100Mi' },
+  limits: { cpu: '2', memory: '500Mi' },
+});
 
 async function addQuota(db, hard) {
   await db.add('v1', 'ResourceQuota', 'team-quota', { spec: { hard } });
   await db.until('the quota', async () => (await db.get('ResourceQuota', 'team-quota')).status.used);
 }
 
-const quota = { kind: 'loud', cause: ['QuotaExceeded'], quote: 'team-quota', shows: inEvent(/exceeded quota/) };
+const quota = {
+  kind: 'loud',
+  cause: ['QuotaExceeded'],
+  quote: 'team-quota',
+  shows: inEvent(/exceeded quota/),
+};
 
 /** The dump reads this for long enough to be in the way of a vacuum. */
 async function dumpWhileVacuuming(db) {
@@ -22,7 +30,8 @@ async function dumpWhileVacuuming(db) {
   await db.kubectl('create', 'job', 'logical-backup-acid-pg-1', `--from=${cronJob}`);
 }
 
-const hasJob = (check) => async (db) => (await db.list('Job', 'batch/v1')).some(({ status }) => check(status));
+const hasJob = (check) => async (db) =>
+  (await db.list('Job', 'batch/v1')).some(({ status }) => check(status));
 
 export const spec: Record<string, Fault> = {
   'zalando-quota-cpu': {
