@@ -114,6 +114,7 @@ describe("the operator's log", () => {
       operator: 'cnpg',
       resource: { metadata: { namespace: 'db', name: 'pg' } },
       unread: {},
+      poolers: [],
       operatorPods: [
         {
           metadata: { namespace: 'cnpg-system', name: 'manager', uid },

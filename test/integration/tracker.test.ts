@@ -1,4 +1,5 @@
 // When one database's snapshot is sent again, against a scripted HTTP server.
+import { randomUUID } from 'node:crypto';
 import { createServer } from 'node:http';
 import { Catalog } from '../../forwarder/catalog.ts';
 import { fingerprint } from '../../forwarder/fingerprint.ts';
@@ -15,6 +16,10 @@ async function damaged() {
   const world = World.serving();
   world.pods[0].status = make.crashLooping({ at: ago(10) });
   world.logs['pg-1'] = make.LOST_CONTROL_FILE;
+  const metadata = { namespace: 'operators', name: 'cnpg', labels: { 'app.kubernetes.io/name': 'cloudnative-pg' } };
+  const operator = world.add({ kind: 'Pod', metadata, spec: { containers: [] } }, make.running('manager', ago(60)));
+  // A read of its log is shared by UID.
+  operator.metadata.uid = randomUUID();
   world.cluster.metadata.generation = 2;
   const { conditions } = await world.look();
   world.cluster.status.conditions = conditions.map((condition) => ({

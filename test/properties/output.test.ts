@@ -27,7 +27,8 @@ describe('text from a cluster', () => {
       expect(blocks(tokens)).toEqual(expected);
       const inline = tokens
         .filter(({ content }) => content !== '**Fix**')
-        .flatMap(({ children }) => children ?? []);
+        // A step begins with its own number and risk in bold.
+        .flatMap(({ content, children }) => children?.slice(/^\*\*1\.[^*]*\*\* /.test(content) ? 4 : 0) ?? []);
       const prose = inline.filter(({ type }) => type !== 'code_inline');
       expect(prose.filter(({ type }) => type !== 'text')).toEqual([]);
       expect(prose.map(({ content }) => content).join(' ')).not.toMatch(

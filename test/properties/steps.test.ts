@@ -83,7 +83,7 @@ beforeAll(async () => {
     const instance = database.instances.find(({ ready }) => !ready) ?? database.instances[0];
     for (const [cause, during, log] of WORDINGS) {
       // A rule of their own speaks for these.
-      if (cause === 'NoLeader' || (CAUSES[cause].stopsArchiving === undefined && during === 'archive'))
+      if (['NoLeader', 'BackupFailed', 'ReplicationBroken'].includes(cause) || (CAUSES[cause].stopsArchiving === undefined && during === 'archive'))
         continue;
       const { advice } = recognise(log.split('\n'), during)?.signature ?? {};
       for (const line of variantsOf(log))
@@ -124,8 +124,8 @@ function callsOf(commands) {
 }
 
 function patchesIn({ command = '' }) {
-  return [...command.matchAll(/ -p '((?:[^']|'\\'')*)'/g)].map(([, json]) =>
-    JSON.parse(json.replaceAll("'\\''", "'")),
+  return [...command.matchAll(/ -p '((?:[^']|'\\''|'"\$\(.*?\)"')*)'(?= |$)/g)].map(([, json]) =>
+    JSON.parse(json.replace(/'"\$\(.*?\)"'/g, 'computed').replaceAll("'\\''", "'")),
   );
 }
 

@@ -231,7 +231,8 @@ function isOver(
   }
   if (snapshot.unread.pods) return false;
   if (!instance) return !current && serving && instances.filter(({ ready }) => ready).length >= wanted;
-  const hasMovedOn = known.attempt !== undefined && known.attempt !== attemptOf(instance);
+  const knowsAttempt = known.attempt !== undefined && !known.foundWithout?.includes('pods');
+  const hasMovedOn = knowsAttempt && known.attempt !== attemptOf(instance);
   const isBeingReplaced =
     known.object.name === instance.name &&
     !instance.pod &&

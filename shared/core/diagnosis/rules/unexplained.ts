@@ -2,6 +2,7 @@
 import type { Fix } from '../../model/diagnosis.ts';
 import type { Pod } from '../../model/objects.ts';
 import { containersOf, lastActiveAt, unreadySince } from '../../model/pods.ts';
+import { REPLAYING } from '../../logs/topics.ts';
 import { HOUR, instant, MINUTE } from '../../text/time.ts';
 import { adviceFor } from '../advice.ts';
 import type { Database, Instance, Setup } from '../database.ts';
@@ -87,7 +88,8 @@ function notReady(instance: Instance, pod: Pod, database: Database): RuleResult 
   // The pods' labels say whether there is a leader. A log line about that may be out of date.
   const progress = progressOf(database, log);
   // A replica that replays from the archive also fails to stream, until it has come near enough.
-  const isCatchingUp = explanation.known?.cause === 'WALUnavailable' && progress && progress.idleFor < MINUTE;
+  const isRestoring = progress && REPLAYING.test(progress.text) && progress.idleFor < MINUTE;
+  const isCatchingUp = explanation.known?.cause === 'WALUnavailable' && isRestoring;
   const known = explanation.known?.cause === 'NoLeader' || isCatchingUp ? undefined : explanation.known;
   if (!known && roleless && database.leaderlessSince !== undefined && !preparing) return undefined;
 

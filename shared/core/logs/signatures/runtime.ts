@@ -127,7 +127,7 @@ export const runtime: Signature[] = [
 
 /** A path in the image or on a scratch volume, where no data is kept. */
 export const OFF_THE_VOLUME =
-  /[ "'‘]\/(?:tmp|run|var\/(?:run|tmp|log)|etc|usr|controller|\.\w{1,20}|home\/postgres\/(?!pgdata)[\w.]{1,40})(?:[/"'’:]|$)/;
+  /[ "'‘](?!\S{0,200}\/pgdata\b)\/(?:tmp|run|var\/(?:run|tmp|log)|etc|usr|controller|\.\w{1,20}|home\/postgres\/[\w.]{1,40})(?:[/"'’:]|$)/;
 
 export const closedRoot: Signature = {
   cause: 'RuntimeDenied',
