@@ -5,7 +5,7 @@ import { conditionOf, containersOf, isReady } from '../model/pods.ts';
 import { TOPICS, type Topic } from '../logs/topics.ts';
 import { instant, MINUTE } from '../text/time.ts';
 import type { Database } from './database.ts';
-import { logOf } from './evidence.ts';
+import { isPlugin, logOf } from './evidence.ts';
 import type { LogRequest, RuleResult } from './rule.ts';
 
 type LogName = Pick<LogRequest, 'pod' | 'container'>;
@@ -30,7 +30,17 @@ export function readyLogs(database: Database): LogRequest[] {
   const { snapshot, serving, instances, deleting } = database;
   if (!snapshot.isThorough || !serving || deleting) return [];
   const pods = [...instances.flatMap(({ pod, fenced }) => (fenced ? [] : [pod])), ...snapshot.poolerPods];
-  return pods.flatMap((pod) => readyLogOf(pod, database) ?? []);
+  return [...pods.flatMap((pod) => readyLogOf(pod, database) ?? []), ...restorerLogs(database)];
+}
+
+/** A replica cluster's primary may follow through a plugin, which logs its failures in its own sidecar. */
+export function restorerLogs(database: Database): LogRequest[] {
+  const { pod } = database.instances.find(({ isPrimary }) => isPrimary) ?? {};
+  const own = database.isStandby ? readyLogOf(pod, database) : undefined;
+  if (!pod || !own) return [];
+  return containersOf(pod)
+    .filter((container) => container.state?.running && isPlugin(container, database))
+    .map(({ name }) => ({ ...own, container: name }));
 }
 
 export function activityOf(

@@ -44,6 +44,9 @@ const OF_THE_STORAGE =
 /** Stands for a session's FATAL with the code too_many_connections, which no statement can raise at that severity. */
 export const REFUSED_LOGIN = 'a login was refused with SQLSTATE 53300';
 
+/** What a standby answers until its replay reaches a consistent state. It may log nothing else meanwhile. */
+const NOT_CONSISTENT = 'the database system is not yet accepting connections';
+
 const OF_A_CRASH = /\(PID \d{1,10}\) was terminated by (?:signal|exception)/;
 const OF_A_FAILURE =
   /^(?:archive command (?:failed|was terminated)|startup process .{1,20} exited|could not bind)/;
@@ -57,6 +60,12 @@ export function fromPostgres(record: PostgresRecord): LogLine | undefined {
     OF_A_SESSION.test(message) ||
     !(isFatal || (/^(?:LOG|WARNING)$/.test(severity) && !hasQuery));
   if (severity === 'FATAL' && sqlstate === '53300') return { text: REFUSED_LOGIN, weight: 'routine' };
+  if (severity === 'FATAL' && sqlstate === '57P03' && message === NOT_CONSISTENT)
+    return {
+      text: `logins are refused with SQLSTATE 57P03: ${NOT_CONSISTENT}`,
+      weight: 'warning',
+      isClients: true,
+    };
   if (isSession && severity !== 'PANIC')
     return OF_THE_STORAGE.test(message)
       ? { text: `${severity}: ${message}`, weight: 'error', isClients: true }

@@ -1,5 +1,5 @@
 // The kinds of trouble that a running program logs and lives on with, and the lines that show work advancing.
-import { MINUTE } from '../text/time.ts';
+import { DAY, MINUTE } from '../text/time.ts';
 import { REFUSED_LOGIN } from './postgres.ts';
 import { anyOf } from './signatures/signature.ts';
 
@@ -68,6 +68,14 @@ const rows = {
     end: /^Archived WAL file|^INFO: .{0,60}File '.{1,200}' uploaded/,
     gap: 5 * MINUTE,
   },
+  /** A standby asks the archive every few seconds. A segment that is not there yet is no failure. */
+  restoring: {
+    unless: /WAL (?:file )?not found|code = NotFound|end of WAL|no primary/i,
+    end: /^LOG: (?:restored log file "[0-9A-F]{24}"|(?:re)?started streaming WAL)/,
+    gap: 2 * MINUTE,
+  },
+  /** The operator's agent cannot apply the declared roles. It may not try again until they change. */
+  roles: { unless: /\.s\.PGSQL\.|context canceled/, gap: DAY, isLasting: true },
   pooler: {
     sign: pgbouncer(
       anyOf(

@@ -32,7 +32,9 @@ export function isHarmless(text: string): boolean {
   // Why a tool gave up is worth quoting, even when the server's reason is an everyday one.
   return (
     HARMLESS.test(text) &&
-    !/^pg_(?:basebackup|rewind): |source server not available|^DB not available/.test(text)
+    !/^pg_(?:basebackup|rewind): |^logins are refused |source server not available|^DB not available/.test(
+      text,
+    )
   );
 }
 
@@ -51,6 +53,8 @@ const AFTERMATH = anyOf(
   /^During handling of the above|^The above exception|postmaster is not running|Failed to bootstrap cluster|failed to bootstrap /,
   /[Pp]robe fail|[Cc]heck failing|instance is not running|Error communicating with DCS|Retry(?:FailedError| got exception)/,
   /^[\w-]{1,30}: (?:hint|detail|warning): |^HINT: |errors ignored on restore/,
+  // A step's name, with no reason.
+  /^ERROR: [\w-]{1,20}(?: \w{1,20})? failed\.?$/,
 );
 
 /** `isError` is the line's own level, where its format has one. */

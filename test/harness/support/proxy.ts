@@ -3,6 +3,8 @@ import { createServer } from 'node:http';
 import { request as forward } from 'node:https';
 import { listen } from './wait.ts';
 
+const LACKED = /(?:postgresqls|backups|poolers|databases|databaseroles|publications|subscriptions)$/;
+
 export async function startProxy(lab) {
   const requests = [];
   const watches = new Set();
@@ -42,9 +44,7 @@ export async function startProxy(lab) {
     }),
     /** Less the watches, and the looks for kinds that the lab lacks. */
     reads: () =>
-      requests.filter(
-        ({ method, path, query }) => method === 'GET' && !query.watch && !/(postgresqls|backups)$/.test(path),
-      ),
+      requests.filter(({ method, path, query }) => method === 'GET' && !query.watch && !LACKED.test(path)),
     writes: () => requests.filter(({ method, path }) => method !== 'GET' && !path.endsWith('accessreviews')),
     stop: () => server.close().closeAllConnections(),
   });

@@ -7,10 +7,11 @@ import { MINUTE } from '../../text/time.ts';
 import { adviceFor } from '../advice.ts';
 import type { Database, Instance } from '../database.ts';
 import type { InstanceRule, LogRequest, RuleResult } from '../rule.ts';
-import { fromReadyLog, ongoing, progressOf, readyLogOf, servingSince } from '../spells.ts';
+import { fromReadyLog, ongoing, progressOf, readyLogOf, restorerLogs, servingSince } from '../spells.ts';
 import { lostCopy } from '../steps/lost-data.ts';
-import { onlyIf } from '../steps/spec.ts';
+import { onlyIf, step } from '../steps/spec.ts';
 import { kubectl, readLog } from '../wording.ts';
+import { isArchiveCause } from './archiving.ts';
 
 /** An archive gets a segment at least this often while there are writes, with the usual archive_timeout. */
 const ARCHIVE_PACE = 6 * MINUTE;
@@ -20,7 +21,7 @@ export const streamBroken: InstanceRule = (instance, database) => {
   const log = ready && database.serving ? readyLogOf(instance.pod, database) : undefined;
   if (!log || (isPrimary && !database.isStandby)) return undefined;
   const trouble = ongoing(database, log, 'stream', isPrimary ? 0 : servingSince(database));
-  if (!trouble) return undefined;
+  if (!trouble) return isPrimary ? archiveUnread(instance, log, database) : undefined;
 
   const { line } = trouble;
   const known = recognise([line], 'run', database.logs)?.signature;
@@ -41,6 +42,32 @@ export const streamBroken: InstanceRule = (instance, database) => {
     ...(known && CAUSES[known.cause].mendedByRebuild && { seenUntil: undefined }),
   };
 };
+
+function archiveUnread(instance: Instance, own: LogRequest, database: Database): RuleResult | undefined {
+  const [seen] = [...restorerLogs(database), own].flatMap((log) => {
+    const trouble = ongoing(database, log, 'restoring');
+    return trouble ? [{ log, trouble }] : [];
+  });
+  if (!seen) return undefined;
+  const { log, trouble } = seen;
+  const error = ongoing(database, log, 'repeated error');
+  const { line, evidence } = error ?? trouble;
+  const match = recognise([line], 'archive', database.logs)?.signature;
+  const known = match && isArchiveCause(match) ? { ...match, line } : undefined;
+  return {
+    ...fromReadyLog(log, trouble),
+    cause: known?.cause ?? 'ReplicationBroken',
+    what: `${instance.name} cannot fetch WAL from the archive that it follows, and falls behind although it is Ready`,
+    evidence: line === trouble.line ? evidence : [...evidence, ...trouble.evidence],
+    fix: [
+      ...(known
+        ? adviceFor(known, undefined, database)
+        : [step('change', `Mend what the error names. ${instance.name} tries again by itself.`)]),
+      readLog(database, log),
+    ],
+    grace: CAUSES.ArchivingFailing.grace,
+  };
+}
 
 /** Says why a replica is not ready, if that is its stream. It gets as long to come up as it would without a reason. */
 export function withBrokenStream(

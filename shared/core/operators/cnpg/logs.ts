@@ -78,7 +78,12 @@ function unwrap(value: unknown): Entry | undefined {
 
 export const managerLogs: ProgramLogs = {
   unwrap,
-  signs: { reconciling: /^Reconciler error: / },
+  signs: {
+    reconciling: /^Reconciler error: /,
+    restoring: /^(?:Failed restoring WAL file|wal-restore command failed)/,
+    roles: /^synchronizing roles: /,
+  },
+  ends: { restoring: /^Restored WAL file/ },
   progress:
     /^(?:Target backup found|Starting barman-cloud-restore|Restore completed|Starting up instance|Running pg_(?:dump|restore)|(?:ex|im)porting database)/,
   signatures: {

@@ -54,7 +54,7 @@ export const zalando: Operator<ZalandoSnapshot, OperatorConfig & z.infer<z.ZodOb
   holdsConditions: false,
   reportsInNormalEvents: true,
   ownLog: { podName: /^(?:.*-)?postgres-operator(?:-|$)/, databaseIn: (fields) => fields['cluster-name'] },
-  conventions: { container: CONTAINER, recipes: zalandoRecipes, logs: dialectOf(patroniLogs, spiloLogs) },
+  conventions: { container: CONTAINER, recipes: zalandoRecipes, logs: dialectOf(spiloLogs, patroniLogs) },
   rules: [
     ...patroniRules(spilo),
     forEachInstance('refused rollout', rolloutRefused),

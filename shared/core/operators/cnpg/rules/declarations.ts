@@ -1,6 +1,7 @@
 // Roles, tablespaces, Databases, Publications and Subscriptions that the primary cannot apply.
 import type { Database } from '../../../diagnosis/database.ts';
 import { forDatabase, type RuleResult } from '../../../diagnosis/rule.ts';
+import { ongoing, readyLogOf } from '../../../diagnosis/spells.ts';
 import { createMissing, OBJECT_NAME } from '../../../diagnosis/steps/references.ts';
 import { step } from '../../../diagnosis/steps/spec.ts';
 import { kubectl, patchCommand, refTo, shellQuoted } from '../../../diagnosis/wording.ts';
@@ -19,6 +20,7 @@ interface Failure {
   /** Where it is declared, as advice names the place. */
   place: string;
   editedAt: number;
+  readyLog?: RuleResult['readyLog'];
   /** For a role. */
   login?: { user?: string | null; secret?: string | null };
 }
@@ -60,6 +62,7 @@ function report(cause: Cause, failures: Failure[], database: Database): RuleResu
     fix: stepsFor(first, database),
     since: Math.max(first.editedAt, primary ? unreadySince(primary) : 0),
     undated: true,
+    readyLog: first.readyLog,
     background: true,
   };
 }
@@ -83,14 +86,21 @@ function ofCluster(
 function managedRoles(database: Database<CnpgSnapshot>): Failure[] {
   const { spec, status } = database.snapshot.resource;
   const { byStatus, cannotReconcile } = status.managedRolesStatus ?? {};
+  const log = readyLogOf(database.instances.find(({ isPrimary }) => isPrimary)?.pod, database);
+  const logged = log && ongoing(database, log, 'roles');
   return (spec.managed?.roles ?? []).flatMap(({ name, passwordSecret }) => {
     const [, errors] = Object.entries(cannotReconcile ?? {}).find(([role]) => role === name) ?? [];
     const isPending = !byStatus || byStatus['pending-reconciliation']?.includes(name);
-    return errors?.[0] && isPending
-      ? {
-          ...ofCluster(database, `role ${name}`, 'managed.roles', errors[0]),
-          login: { user: name, secret: passwordSecret?.name },
-        }
+    if (!isPending) return [];
+    const failure = {
+      ...ofCluster(database, `role ${name}`, 'managed.roles', errors?.[0] ?? ''),
+      login: { user: name, secret: passwordSecret?.name },
+    };
+    if (errors?.[0]) return failure;
+    // An error that the operator does not expect never reaches the status.
+    const [evidence] = byStatus && logged?.line.includes(` role ${name} `) ? logged.evidence : [];
+    return evidence && log
+      ? { ...failure, evidence, readyLog: { pod: log.pod, container: log.container } }
       : [];
   });
 }

@@ -1,6 +1,7 @@
 // Too many primaries, or too few replicas for a commit to return.
 import type { Database, Instance } from '../../../diagnosis/database.ts';
 import { forDatabase, type DatabaseRule } from '../../../diagnosis/rule.ts';
+import { streamBroken } from '../../../diagnosis/rules/replication.ts';
 import { step } from '../../../diagnosis/steps/spec.ts';
 import { kubectl, patchSpec, shellQuoted } from '../../../diagnosis/wording.ts';
 import type { Fix } from '../../../model/diagnosis.ts';
@@ -57,27 +58,41 @@ const syncReplicasMissing: DatabaseRule<CnpgSnapshot> = (database) => {
   // No object says whether a standby outside the cluster is connected.
   const outside = [...(synchronous.standbyNamesPre ?? []), ...(synchronous.standbyNamesPost ?? [])].length;
   const replicas = instances.filter(({ isPrimary }) => !isPrimary);
-  const missing = replicas.filter(({ ready }) => !ready);
+  const cutOff = new Map(
+    replicas.flatMap((replica) => {
+      const stream = streamBroken(replica, database);
+      // A log that has fallen silent for a minute may have missed a recovery, which is no ground for a page.
+      const isCurrent = stream && database.now - (stream.seenUntil ?? database.now) < MINUTE;
+      return stream && isCurrent ? [[replica, stream] as const] : [];
+    }),
+  );
+  const missing = replicas.filter((replica) => !replica.ready || cutOff.has(replica));
   const ready = replicas.length - missing.length;
   const shortBy = synchronous.number - outside - ready;
   if (shortBy <= 0 || isFirstStart(snapshot.resource, missing)) return undefined;
 
   const lostAt = missing
-    .map(({ pod }) => (pod ? unreadySince(pod) : database.progressedAt))
+    .map((each) => cutOff.get(each)?.since ?? (each.pod ? unreadySince(each.pod) : database.progressedAt))
     .sort((a, b) => b - a);
   const primary = instances.find(({ isPrimary }) => isPrimary)?.pod;
   const isRolling = database.activity === 'Restarting' || database.activity === 'Upgrading';
-  const states = missing.map(({ name, fenced }) => `; ${name} is ${fenced ? 'fenced' : 'not ready'}`);
+  const states = missing.map(
+    (each) =>
+      `; ${each.name} is ${each.fenced ? 'fenced' : cutOff.has(each) ? 'not streaming' : 'not ready'}`,
+  );
+  const [stream] = cutOff.values();
   return {
     cause: 'SyncReplicasMissing',
     object: ref,
-    what: `commits hang, because they wait for ${counted(synchronous.number, 'synchronous replica')} and ${ready === 0 ? 'none is' : `only ${ready} ${ready === 1 ? 'is' : 'are'}`} ready`,
+    what: `commits hang, because they wait for ${counted(synchronous.number, 'synchronous replica')} and ${ready === 0 ? 'none is' : `only ${ready} ${ready === 1 ? 'is' : 'are'}`} ${stream ? 'streaming' : 'ready'}`,
     evidence: [
       {
         source: `Spec of ${ref.kind}/${ref.name}`,
         text: `postgresql.synchronous.number is ${synchronous.number}${states.join('')}`,
       },
+      ...(stream?.evidence ?? []),
     ],
+    readyLog: stream?.readyLog,
     fix: [
       bringBack(missing, database),
       step(
@@ -114,7 +129,7 @@ function bringBack(missing: Instance[], database: Database): Fix {
   if (fenced.length === 0)
     return step(
       'change',
-      `Get ${namesOf(missing) || 'another replica'} running. Commits that hang then return by themselves.`,
+      `Get ${namesOf(missing) || 'another replica'} running and streaming. Commits that hang then return by themselves.`,
     );
   const others = database.instances
     .filter((each) => each.fenced && !fenced.includes(each))
