@@ -1,6 +1,6 @@
 import { pathOf, type Finding } from '../../shared/core/model/diagnosis.ts';
 import { clip } from '../../shared/core/text/plain.ts';
-import { stepLabel } from '../../shared/core/text/steps.ts';
+import { stepLabel } from '../../shared/core/model/step-label.ts';
 import type { ClusterReport, Report } from '../report.ts';
 import {
   gist,

@@ -1,6 +1,6 @@
 import { pathOf, type Finding, type Health } from '../../shared/core/model/diagnosis.ts';
 import { clip, plain } from '../../shared/core/text/plain.ts';
-import { stepLabel } from '../../shared/core/text/steps.ts';
+import { stepLabel } from '../../shared/core/model/step-label.ts';
 import type { ClusterReport } from '../report.ts';
 import type { Paint, Style } from './colour.ts';
 import {

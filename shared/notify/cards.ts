@@ -4,7 +4,7 @@ import type { NotifyReason } from '../core/model/delivery.ts';
 import { pathOf, type Finding, type Health } from '../core/model/diagnosis.ts';
 import { causesOf, type Ending, type Incident } from '../core/model/incident.ts';
 import { counted, plain } from '../core/text/plain.ts';
-import { stepLabel } from '../core/text/steps.ts';
+import { stepLabel } from '../core/model/step-label.ts';
 import { formatDuration, instant, wholeSeconds } from '../core/text/time.ts';
 import type { Card, Explanation, Link, Message } from './receivers/receiver.ts';
 

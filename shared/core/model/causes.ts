@@ -112,7 +112,11 @@ const rows = {
     isRetried: true,
   },
   RuntimeDenied: { group: STARTING },
-  ImportFailed: { group: STARTING, isFallback: true, fix: { edit: () => 'Correct what the import failed on.' } },
+  ImportFailed: {
+    group: STARTING,
+    isFallback: true,
+    fix: { edit: () => 'Correct what the import failed on.' },
+  },
   UpgradeFailed: { group: STARTING, isFallback: true },
   StartupTimeout: {
     group: STARTING,
