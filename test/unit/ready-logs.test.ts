@@ -61,6 +61,13 @@ describe('a ready replica', () => {
       [every(5, 4, 0, REMOVED), every(5, 4, 0, restored(7))],
       'Degraded/WALUnavailable',
     ],
+    ['only fetches the same segment', [every(5, 4, 0, restored(7))], 'Degraded/ReplicationBroken'],
+    ['catches up from the archive', [every(5, 4, 0, restored)], 'Healthy'],
+    [
+      'fetched the same segment, and now streams',
+      [every(5, 9, 0.5, restored(7)), at(0.4, STREAMING)],
+      'Healthy',
+    ],
   ])('that %s', async (_, lines, verdict) => {
     expect((await look('pg-2', ...lines)).verdict).toBe(verdict);
   });

@@ -30,6 +30,8 @@ export interface Instance {
   replaying?: boolean;
   /** Its own running pod is preparing its data. */
   preparing?: boolean;
+  /** When the primary took a timeline that this one was not last seen on. The sighting may be stale. */
+  behindSince?: number;
   /** Stopped on purpose. */
   fenced: boolean;
   /** Its data is still to be prepared. */

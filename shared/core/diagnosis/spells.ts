@@ -55,6 +55,7 @@ export function activityOf(
 
 export interface Ongoing extends Pick<RuleResult, 'since' | 'seenUntil' | 'evidence'> {
   line: string;
+  count: number;
 }
 
 /** Trouble that a log still shows. What it showed before `from` had another cause. */
@@ -66,6 +67,7 @@ export function ongoing(database: Database, log: LogName, topic: Topic, from = 0
   if (readAt + ahead - spell.last > silenceThatEnds(spell, topic)) return undefined;
   return {
     line: spell.text,
+    count: spell.count,
     evidence: [{ source: `Log of ${log.pod}/${log.container}`, text: spell.text }],
     since: Math.max(spell.first, from) - ahead,
     seenUntil: TOPICS[topic].gap === Infinity ? undefined : spell.last - ahead,

@@ -13,6 +13,8 @@ export interface TopicRow {
   gap: number;
   /** It is logged once, or seldom, so only an `end` shows it over before `gap`. */
   isLasting?: true;
+  /** Only the very same line continues a spell. */
+  isVerbatim?: true;
 }
 
 const STARTED = /^LOG: database system is ready to accept connections/;
@@ -32,6 +34,13 @@ const rows = {
     end: anyOf(/^LOG: (?:(?:re)?started (?:streaming WAL|WAL streaming)|received promote request)/, STARTED),
     gap: 30 * MINUTE,
     isLasting: true,
+  },
+  /** A standby that gets no further fetches the segment that it stopped in again and again. */
+  'same segment': {
+    sign: /^LOG: restored log file "[0-9A-F]{24}"/,
+    end: anyOf(/^LOG: (?:re)?started streaming WAL/, STARTED),
+    gap: 2 * MINUTE,
+    isVerbatim: true,
   },
   reload: {
     sign: anyOf(

@@ -8,7 +8,7 @@ import { instant, MINUTE } from '../../text/time.ts';
 import { adviceFor, afterEditing } from '../advice.ts';
 import type { Database, Instance, Setup } from '../database.ts';
 import { explainExit, logOf, startingPod, type Explanation } from '../evidence.ts';
-import type { InstanceRule, RuleResult } from '../rule.ts';
+import type { InstanceRule, LogRequest, RuleResult } from '../rule.ts';
 import { releaseJob } from '../steps/sidecars.ts';
 import { step } from '../steps/spec.ts';
 import { kubectl, readLog, refTo, subject } from '../wording.ts';
@@ -89,15 +89,25 @@ function withoutLog({ purpose }: Setup): Cause {
   return cause && CAUSES[cause].isFallback ? cause : 'JobFailed';
 }
 
-/** What a failed attempt at an upgrade leaves behind can be all that the later ones complain of. */
-function orFirstAttempt(last: Explanation, setup: Setup, lastPod: Pod, database: Database): Explanation {
+const LEFTOVERS = /failed upgrade|PGData (?:director\w{1,3} )?already exist|exists but is not empty/;
+
+/** What a failed attempt leaves behind can be all that the later ones complain of. */
+function orFirstAttempt(
+  last: Explanation,
+  setup: Setup,
+  lastPod: Pod,
+  database: Database,
+): Explanation & { quoted?: LogRequest } {
   const [pod] = setup.attempts;
   const container = pod && containersOf(pod).find(({ name }) => name === setup.container);
   const exit = container?.state?.terminated;
   if (!pod || pod === lastPod || !container || !exit?.exitCode) return last;
   const first = explainExit(database, { pod, container, exit }, setup.purpose);
-  const isAftermath = last.evidence.some(({ text }) => text.includes('failed upgrade'));
-  return { ...(isAftermath && first.gaps.length === 0 ? first : last), logs: [...last.logs, ...first.logs] };
+  const isAftermath = last.evidence.some(({ text }) => LEFTOVERS.test(text));
+  const logs = [...last.logs, ...first.logs];
+  return isAftermath && first.gaps.length === 0
+    ? { ...first, logs, quoted: logOf(pod, container) }
+    : { ...last, logs };
 }
 
 function lastFailure(
@@ -138,10 +148,8 @@ function lastFailure(
     };
   }
 
-  const log = logOf(pod, container);
   const last = explainExit(database, { pod, container, exit }, setup.purpose);
-  const { known, evidence, gaps, logs } =
-    setup.purpose === 'upgrade' ? orFirstAttempt(last, setup, pod, database) : last;
+  const { known, evidence, gaps, logs, quoted } = orFirstAttempt(last, setup, pod, database);
   // The log shows that the restore or the copy itself failed, even when no signature knows the words.
   const fromPurpose =
     container.name === setup.container && evidence.length > 1 ? causeByPurpose[setup.purpose] : undefined;
@@ -153,7 +161,7 @@ function lastFailure(
     evidence: [...evidence, jobStatus, ...gaps],
     fix: [
       ...adviceFor(known ?? { cause, line: evidence[0]?.text }, instance, database),
-      readLog(database, log),
+      readLog(database, quoted ?? logOf(pod, container)),
     ],
     logs,
   };

@@ -15,13 +15,16 @@ import { isArchiveCause } from './archiving.ts';
 
 /** An archive gets a segment at least this often while there are writes, with the usual archive_timeout. */
 const ARCHIVE_PACE = 6 * MINUTE;
+/** A start or a change of timeline fetches a segment more than once. */
+const FETCHES_IN_A_LOOP = 10;
 
 export const streamBroken: InstanceRule = (instance, database) => {
   const { name, isPrimary, ready } = instance;
   const log = ready && database.serving ? readyLogOf(instance.pod, database) : undefined;
   if (!log || (isPrimary && !database.isStandby)) return undefined;
   const trouble = ongoing(database, log, 'stream', isPrimary ? 0 : servingSince(database));
-  if (!trouble) return isPrimary ? archiveUnread(instance, log, database) : undefined;
+  if (!trouble)
+    return isPrimary ? archiveUnread(instance, log, database) : replayLoops(instance, log, database);
 
   const { line } = trouble;
   const known = recognise([line], 'run', database.logs)?.signature;
@@ -42,6 +45,28 @@ export const streamBroken: InstanceRule = (instance, database) => {
     ...(known && CAUSES[known.cause].mendedByRebuild && { seenUntil: undefined }),
   };
 };
+
+/** A replica that streams takes nothing from the archive, and one that catches up takes each segment once. */
+function replayLoops(instance: Instance, log: LogRequest, database: Database): RuleResult | undefined {
+  const trouble = ongoing(database, log, 'same segment', servingSince(database));
+  if (!trouble || trouble.count < FETCHES_IN_A_LOOP) return undefined;
+  return {
+    ...fromReadyLog(log, trouble),
+    cause: 'ReplicationBroken',
+    what: `${instance.name} fetches one WAL segment again and again, and falls behind although it is Ready`,
+    // The end of a log shows only the last few minutes of the loop.
+    since: Math.min(trouble.since, instance.behindSince ?? Infinity),
+    fix: [
+      step(
+        'change',
+        `Restart ${instance.name}, so that it looks for the primary's timeline anew. Its volume stays.`,
+        kubectl(database, `delete pod ${instance.name}`),
+      ),
+      ...onlyIf('it loops again', lostCopy(instance, database)),
+      readLog(database, log),
+    ],
+  };
+}
 
 function archiveUnread(instance: Instance, own: LogRequest, database: Database): RuleResult | undefined {
   const [seen] = [...restorerLogs(database), own].flatMap((log) => {

@@ -76,12 +76,14 @@ function notReady(instance: Instance, pod: Pod, database: Database): RuleResult 
   const isStopping = Boolean(pod.metadata.deletionTimestamp);
   const since = roleless?.since ?? unreadySince(pod);
   const log = container && !isStopping ? currentLogOf(pod, container, since - MINUTE) : undefined;
-  const steps = preparing ? [database.hasServed ? ('clone' as const) : database.origin] : [];
+  // Between two attempts at its first start, a pod that sets itself up does not say that it is preparing.
+  const isSettingUp = preparing || (roleless && !database.hasServed);
+  const steps = isSettingUp ? [database.hasServed ? ('clone' as const) : database.origin] : [];
   const plugins = containersOf(pod)
     .filter((each) => isPlugin(each, database))
     .map((each) => currentLogOf(pod, each, since - MINUTE));
   const explanation =
-    log && !preparing
+    log && !isSettingUp
       ? explainWithPlugins(database, log, plugins, 'run')
       : explainLogs(database, log ? [log] : [], ...steps, 'run');
   const { evidence, related = [], gaps, logs } = explanation;

@@ -3,6 +3,7 @@ import type { Claim, Job, Metadata, Pod } from '../../model/objects.ts';
 import { conditionOf, createdAt, isReady } from '../../model/pods.ts';
 import type { Instance, Setup } from '../../diagnosis/database.ts';
 import type { Purpose } from '../../logs/signatures/signature.ts';
+import { instant } from '../../text/time.ts';
 import { isFenced } from './intent.ts';
 import type { CnpgSnapshot } from './schemas.ts';
 
@@ -53,6 +54,7 @@ export function findInstances(snapshot: CnpgSnapshot, primary: string | undefine
       isPrimary: primary ? name === primary : names.size === 1,
       ready: isReady(pod),
       preparing: isBootstrapping(pod),
+      behindSince: behindSince(snapshot, name),
       fenced: isFenced(snapshot.resource, name),
       isNew: setup
         ? setup.state !== 'complete' && setup.purpose !== 'upgrade'
@@ -64,6 +66,12 @@ export function findInstances(snapshot: CnpgSnapshot, primary: string | undefine
       awaited: [],
     };
   });
+}
+
+function behindSince({ resource: { status } }: CnpgSnapshot, name: string): number | undefined {
+  const own = status.instancesReportedState?.[name]?.timeLineID;
+  const isBehind = own && status.timelineID && own < status.timelineID;
+  return (isBehind && instant(status.currentPrimaryTimestamp)) || undefined;
 }
 
 /** Pods, claims and Jobs are all named `<cluster>-<serial>`, with or without a suffix. */

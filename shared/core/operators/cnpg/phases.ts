@@ -1,8 +1,7 @@
 // The phase can be stale, so it may explain what the objects show but never vouches for health.
 import type { Cause } from '../../model/causes.ts';
 import type { Activity, OperatorFailure } from '../../diagnosis/database.ts';
-import { step } from '../../diagnosis/steps/spec.ts';
-import { wakeOperator } from './recipes/restart.ts';
+import { PLUGIN_UNUSABLE } from './reconciler-errors.ts';
 
 export const HEALTHY_PHASE = 'Cluster in healthy state';
 export const UNRECOVERABLE_PHASE = /^Cluster is (in an )?unrecoverable/;
@@ -54,21 +53,7 @@ export function causeOfPhase(text: string): Cause | undefined {
 
 /** Where a phase says more than its cause does in general. */
 export const PHASE_MEANINGS: Partial<Record<Cause, OperatorFailure['explain']>> = {
-  PluginUnavailable: (database) => ({
-    what: 'the operator cannot use a plugin that it names',
-    fix: [
-      step(
-        'change',
-        "Get the plugin running in the operator's namespace, with certificates that it and the operator both accept, or correct its name in spec.plugins.",
-      ),
-      step(
-        'read',
-        'See which plugins the operator can find.',
-        'kubectl get services -A -l cnpg.io/pluginName -L cnpg.io/pluginName',
-      ),
-      ...wakeOperator(database),
-    ],
-  }),
+  PluginUnavailable: (database) => ({ what: PLUGIN_UNUSABLE.what, fix: PLUGIN_UNUSABLE.steps(database) }),
   MissingReference: () => ({
     what: 'it refers to an object, or a key in one, that does not exist',
     fix: [

@@ -24,8 +24,30 @@ export interface ReconcilerError {
 
 const change = (text: string) => (): Fix[] => [step('change', text)];
 
+export const PLUGIN_UNUSABLE: Meaning = {
+  cause: 'PluginUnavailable',
+  what: 'the operator cannot use a plugin that it names',
+  steps: (database) => [
+    step(
+      'change',
+      "Get the plugin running in the operator's namespace, with certificates that it and the operator both accept, or correct its name in spec.plugins.",
+    ),
+    step(
+      'read',
+      'See which plugins the operator can find.',
+      'kubectl get services -A -l cnpg.io/pluginName -L cnpg.io/pluginName',
+    ),
+    ...wakeOperator(database),
+  ],
+};
+
 /** The first that matches wins. */
 const ERRORS: ReconcilerError[] = [
+  {
+    ...PLUGIN_UNUSABLE,
+    // A certificate that fails in these steps is the plugin's, and not the database's.
+    pattern: /while getting plugin connection|while querying plugin |[Uu]nknown plugin/,
+  },
   {
     cause: 'CertificateExpiring',
     pattern: /x509: certificate has expired or is not yet valid/,

@@ -65,7 +65,8 @@ export const leaderSteppedDown =
   (host: PatroniHost): DatabaseRule =>
   (database) => {
     const leader = database.instances.find(({ isPrimary, ready }) => isPrimary && ready);
-    const log = leader && !database.isStandby ? readyLogOf(leader.pod, database) : undefined;
+    const leads = !database.isStandby && database.leaderlessSince === undefined;
+    const log = leader && leads ? readyLogOf(leader.pod, database) : undefined;
     const trouble = log && ongoing(database, log, 'leadership');
     if (!leader || !log || !trouble) return undefined;
     const { known, evidence } = explainLogs(database, [log], 'run');

@@ -1,7 +1,7 @@
 // Patroni's log, under any operator that runs it.
 import type { ProgramLogs } from '../../logs/dialect.ts';
 import { network } from '../../logs/signatures/cluster.ts';
-import { CLONE_STEP } from '../../logs/signatures/data.ts';
+import { CLONE_STEP, RESTORE_STEP } from '../../logs/signatures/data.ts';
 import { anyOf, type Signature } from '../../logs/signatures/signature.ts';
 
 export const RESTORE_ACCESS = "Restore the RoleBinding of the pod's ServiceAccount.";
@@ -37,6 +37,13 @@ const leaderless: Signature[] = [
     meaning: 'is too far behind the last leader to take over',
     advice:
       'Bring the last leader back if you can: promoting this one by hand loses the commits that it lacks.',
+  },
+  {
+    ...noLeader,
+    pattern: /Could not take out TTL lock/,
+    meaning: 'sees no leader, and yet cannot take the leader lock',
+    advice:
+      "Patroni finds the lock by its labels. Make those of the database's Endpoints or ConfigMaps match the ones that Patroni is set to look for, as they did before any change to the operator's label settings.",
   },
   {
     ...noLeader,
@@ -121,6 +128,14 @@ export const patroniLogs: ProgramLogs = {
         ...CLONE_STEP,
         pattern: /pg_basebackup exited with code|failed to bootstrap from (?:leader|replica)/,
       },
+      {
+        ...RESTORE_STEP,
+        pattern: /Failed to bootstrap cluster/,
+        during: ['restore'],
+        advice:
+          "PostgreSQL logs the reason only to its volume. Most often the time to restore to lies after the archive's last commit, or WAL is missing: choose an earlier time.",
+      },
+      { ...CLONE_STEP, pattern: /Failed to bootstrap cluster/, during: ['clone'] },
       {
         cause: 'CrashLoop',
         pattern: anyOf(
