@@ -62,11 +62,11 @@ function follow(
 }
 
 function extended(spell: Spell | undefined, topic: Topic, { text, time }: Timed): Spell {
-  const { gap, isVerbatim } = TOPICS[topic];
+  const { gap, isVerbatim, consequence } = TOPICS[topic];
   if (!spell || time - spell.last > gap || (isVerbatim && text !== spell.text))
     return { topic, text, first: time, last: time, count: 1, pause: 0 };
   // What is logged once gives its reason first, and the consequence after.
-  const reason = gap === Infinity ? spell.text : text;
+  const reason = gap === Infinity || consequence?.test(text) ? spell.text : text;
   const pause = Math.max(spell.pause, time - spell.last);
   return { ...spell, text: reason, last: time, count: spell.count + 1, pause };
 }

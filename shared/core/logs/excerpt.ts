@@ -22,9 +22,11 @@ const LINE_LENGTH = 600;
  * recognised, whatever the container was doing, then the one most likely to explain a failure that nothing recognises.
  */
 export function excerpt(log: string, dialect: LogDialect): string[] {
-  const all = parseLog(tailOf(log), dialect.programs)
-    .slice(-2 * TAIL_LINES)
-    .map((line) => ({ ...line, text: redact(line.text, LINE_LENGTH) }));
+  return excerptOf(parseLog(tailOf(log), dialect.programs).slice(-2 * TAIL_LINES), dialect);
+}
+
+function excerptOf(lines: LogLine[], dialect: LogDialect): string[] {
+  const all = lines.map((line) => ({ ...line, text: redact(line.text, LINE_LENGTH) }));
   const standing = withoutOvercome(all, dialect);
   const explaining = explanation(standing, dialect);
   const divergence = lastOfEachDivergence(all)
@@ -39,10 +41,14 @@ export function readingOf(log: string, query: Wanted): Pick<LogExcerpt, 'lines' 
   const tail = tailOf(log, live ? TAIL_LINES_WHILE_RUNNING : TAIL_LINES);
   const all = parseLog(tail, dialect.programs);
   const activity = activityIn(all, dialect, earlier);
-  return {
-    lines: isReady ? readyExcerpt(all, activity) : excerpt(log, dialect),
-    ...(activity && { activity }),
-  };
+  const end = isReady ? readyExcerpt(all, activity) : excerpt(log, dialect);
+  // An agent that keeps retrying may have given the reason once, and only its failures since.
+  const whole =
+    live &&
+    !isReady &&
+    !explainsFailure(end, dialect) &&
+    excerptOf(all.slice(-TAIL_LINES_WHILE_RUNNING), dialect);
+  return { lines: whole && explainsFailure(whole, dialect) ? whole : end, ...(activity && { activity }) };
 }
 
 /** A server that serves logs errors all day. Only a rebuild needs any of them: the signs of divergence. */

@@ -7,6 +7,8 @@ export interface TopicRow {
   /** A program may add its own. */
   sign?: RegExp;
   unless?: RegExp;
+  /** A sign that follows from an earlier one, which says more. */
+  consequence?: RegExp;
   /** Shows that the trouble is over. */
   end?: RegExp;
   /** After this long without a sign, the next one begins a new spell. */
@@ -88,11 +90,12 @@ const rows = {
   pooler: {
     sign: pgbouncer(
       anyOf(
-        /server login failed: |DNS lookup failed: /,
+        /server login failed: |DNS lookup failed: |S: error in auth_query: /,
         /S-\w{1,20}: \S{1,300} (?:closing because: (?:connect (?:failed|timeout)|server refused SSL|error response from auth_query|unexpected response from login query)|error in auth_query|TLS handshake error|cannot do SCRAM)/,
         /C-\w{1,20}: \S{1,300} (?:closing because|pooler error): (?:no more connections allowed(?: \(\w{1,30}\))?|query_wait_timeout)(?: \(age=\w{1,12}\))?$/,
       ),
     ),
+    consequence: /closing because: error response from auth_query/,
     // A client's mistake.
     unless:
       /database ".{0,80}" (?:does not exist|is not currently)|is not permitted to log in|permission denied for database/,

@@ -177,6 +177,7 @@ export const WORDINGS = [
   ['NoLeader', 'run', patroni('Permission denied', 'ERROR'), patroni("Kubernetes RBAC doesn't allow GET access to the 'kubernetes' endpoint", 'WARNING')],
   ['NoLeader', 'run', patroni('My wal position exceeds maximum replication lag'), patroni('Local timeline=2 lsn=0/5000000')],
   ['RestoreFailed', 'restore', "patroni.exceptions.PatroniFatalException: 'Failed to bootstrap cluster'", patroni('bootstrap in progress')],
+  ['RestoreFailed', 'restore', 'Error: while restoring cluster: missing Azure credentials', 'Using the Azure credentials of the external cluster'],
   ['CloneFailed', 'clone', "patroni.exceptions.PatroniFatalException: 'Failed to bootstrap cluster'", patroni('bootstrap in progress')],
   ['NoLeader', 'run', patroni('Could not take out TTL lock'), patroni('acquired session lock as a leader')],
   ['NoLeader', 'run', patroni('waiting for leader to bootstrap'), patroni("trying to bootstrap from leader 'pg-0'")],

@@ -72,7 +72,7 @@ const troubles: Trouble[] = [
   {
     pattern: anyOf(
       /Unable to locate credentials|Partial credentials found|NoCredentialProviders|Error when retrieving credentials/,
-      /invalid: no credentials defined|missing (?:(?:S3|Azure) credentials|access key ID|secret access key)/,
+      /invalid: no credentials defined|missing (?:S3 credentials|access key ID|secret access key)/,
       /AssumeRoleWithWebIdentity|WebIdentityErr|failed to (?:refresh cached|retrieve) credentials/,
       /Credential(?:\.get_token)? (?:failed|authentication (?:failed|unavailable))|AADSTS\d/,
       /default credentials were not found|[Cc]ould not (?:automatically determine|find default) credentials|DefaultCredentialsError/,

@@ -17,6 +17,12 @@ const plugin: Signature = {
   advice: 'Check that the plugin is installed, and that its sidecar is in the pod and running.',
 };
 
+/** Azure is only the last cloud that is tried, so this means that none is configured. */
+const NO_CLOUD = {
+  pattern: /missing Azure credentials/,
+  meaning: 'is given no credentials for any object store',
+};
+
 const unarchived: Signature = {
   cause: 'ArchivingFailing',
   pattern: /while ensuring all WAL files are archived/,
@@ -87,7 +93,14 @@ export const managerLogs: ProgramLogs = {
   progress:
     /^(?:Target backup found|Starting barman-cloud-restore|Restore completed|Starting up instance|Running pg_(?:dump|restore)|(?:ex|im)porting database)/,
   signatures: {
-    archiving: [plugin],
+    archiving: [
+      plugin,
+      {
+        ...NO_CLOUD,
+        cause: 'ObjectStoreAccessFailed',
+        advice: "Add the credentials for the store's cloud to its configuration.",
+      },
+    ],
     setup: [
       // A running instance also reports the Secrets of roles and of monitoring, and serves without them.
       {
@@ -95,6 +108,13 @@ export const managerLogs: ProgramLogs = {
         pattern: /(?:refreshing|downloading) secrets: .{0,300}" not found/,
         during: ['run'],
         circumstantial: true,
+      },
+      {
+        ...NO_CLOUD,
+        cause: 'RestoreFailed',
+        advice:
+          'Restore from an external cluster that names the store with its credentials, or the plugin. A Backup that a plugin took does not say where it is stored.',
+        during: ['restore'],
       },
       {
         cause: 'JobFailed',

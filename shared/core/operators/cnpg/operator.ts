@@ -135,6 +135,7 @@ export const cnpg: Operator<CnpgSnapshot> = {
       instanceNames: null,
       certificates: null,
       managedRolesStatus: null,
+      secretsResourceVersion: null,
       tablespacesStatus: null,
     },
   }),

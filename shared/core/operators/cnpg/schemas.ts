@@ -21,7 +21,11 @@ const storage = z.object({
 });
 export type Storage = z.infer<typeof storage>;
 
-const role = z.object({ name: reference, passwordSecret: z.object({ name: reference }).nullish() });
+const role = z.object({
+  ensure: text.nullish(),
+  name: reference,
+  passwordSecret: z.object({ name: reference }).nullish(),
+});
 
 export const cnpgCluster = resource.extend({
   metadata: resource.shape.metadata.extend({
@@ -115,6 +119,19 @@ export const cnpgCluster = resource.extend({
             .record(z.string(), z.array(text).nullable())
             .overwrite((all) =>
               Object.fromEntries(Object.entries(all).map(([key, errors]) => [reference.parse(key), errors])),
+            )
+            .nullish(),
+        })
+        .nullish(),
+      secretsResourceVersion: z
+        .object({
+          /** Only the Secrets that the operator did not find, whose version is empty. */
+          managedRoleSecretVersion: z
+            .record(z.string(), z.string())
+            .overwrite((all) =>
+              Object.fromEntries(
+                Object.entries(all).filter(([key, version]) => !version && name.safeParse(key).success),
+              ),
             )
             .nullish(),
         })

@@ -86,21 +86,26 @@ function ofCluster(
 function managedRoles(database: Database<CnpgSnapshot>): Failure[] {
   const { spec, status } = database.snapshot.resource;
   const { byStatus, cannotReconcile } = status.managedRolesStatus ?? {};
+  const missingSecrets = status.secretsResourceVersion?.managedRoleSecretVersion ?? {};
   const log = readyLogOf(database.instances.find(({ isPrimary }) => isPrimary)?.pod, database);
   const logged = log && ongoing(database, log, 'roles');
-  return (spec.managed?.roles ?? []).flatMap(({ name, passwordSecret }) => {
+  return (spec.managed?.roles ?? []).flatMap(({ name, ensure, passwordSecret }) => {
     const [, errors] = Object.entries(cannotReconcile ?? {}).find(([role]) => role === name) ?? [];
     const isPending = !byStatus || byStatus['pending-reconciliation']?.includes(name);
+    const secret = passwordSecret?.name;
+    const failure = (text: string): Failure => ({
+      ...ofCluster(database, `role ${name}`, 'managed.roles', text),
+      login: { user: name, secret },
+    });
+    if (isPending && errors?.[0]) return failure(errors[0]);
+    // Some operators call the role reconciled all the same, and leave it without a password.
+    if (secret && ensure !== 'absent' && Object.hasOwn(missingSecrets, secret))
+      return failure(`secret "${secret}" not found: secretsResourceVersion has no version for it`);
     if (!isPending) return [];
-    const failure = {
-      ...ofCluster(database, `role ${name}`, 'managed.roles', errors?.[0] ?? ''),
-      login: { user: name, secret: passwordSecret?.name },
-    };
-    if (errors?.[0]) return failure;
     // An error that the operator does not expect never reaches the status.
     const [evidence] = byStatus && logged?.line.includes(` role ${name} `) ? logged.evidence : [];
     return evidence && log
-      ? { ...failure, evidence, readyLog: { pod: log.pod, container: log.container } }
+      ? { ...failure(''), evidence, readyLog: { pod: log.pod, container: log.container } }
       : [];
   });
 }
