@@ -16,8 +16,15 @@ async function damaged() {
   const world = World.serving();
   world.pods[0].status = make.crashLooping({ at: ago(10) });
   world.logs['pg-1'] = make.LOST_CONTROL_FILE;
-  const metadata = { namespace: 'operators', name: 'cnpg', labels: { 'app.kubernetes.io/name': 'cloudnative-pg' } };
-  const operator = world.add({ kind: 'Pod', metadata, spec: { containers: [] } }, make.running('manager', ago(60)));
+  const metadata = {
+    namespace: 'operators',
+    name: 'cnpg',
+    labels: { 'app.kubernetes.io/name': 'cloudnative-pg' },
+  };
+  const operator = world.add(
+    { kind: 'Pod', metadata, spec: { containers: [] } },
+    make.running('manager', ago(60)),
+  );
   // A read of its log is shared by UID.
   operator.metadata.uid = randomUUID();
   world.cluster.metadata.generation = 2;

@@ -28,7 +28,9 @@ describe('text from a cluster', () => {
       const inline = tokens
         .filter(({ content }) => content !== '**Fix**')
         // A step begins with its own number and risk in bold.
-        .flatMap(({ content, children }) => children?.slice(/^\*\*1\.[^*]*\*\* /.test(content) ? 4 : 0) ?? []);
+        .flatMap(
+          ({ content, children }) => children?.slice(/^\*\*1\.[^*]*\*\* /.test(content) ? 4 : 0) ?? [],
+        );
       const prose = inline.filter(({ type }) => type !== 'code_inline');
       expect(prose.filter(({ type }) => type !== 'text')).toEqual([]);
       expect(prose.map(({ content }) => content).join(' ')).not.toMatch(

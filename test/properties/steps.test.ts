@@ -83,7 +83,10 @@ beforeAll(async () => {
     const instance = database.instances.find(({ ready }) => !ready) ?? database.instances[0];
     for (const [cause, during, log] of WORDINGS) {
       // A rule of their own speaks for these.
-      if (['NoLeader', 'BackupFailed', 'ReplicationBroken'].includes(cause) || (CAUSES[cause].stopsArchiving === undefined && during === 'archive'))
+      if (
+        ['NoLeader', 'BackupFailed', 'ReplicationBroken'].includes(cause) ||
+        (CAUSES[cause].stopsArchiving === undefined && during === 'archive')
+      )
         continue;
       const { advice } = recognise(log.split('\n'), during)?.signature ?? {};
       for (const line of variantsOf(log))

@@ -104,7 +104,10 @@ const cases = [
 /** What a forwarder that has just started sends, if it cannot read this kind. */
 function without(kind, snapshot) {
   if (kind === 'logs')
-    return { ...snapshot, logs: snapshot.logs.map((log) => ({ ...log, lines: [], activity: undefined, unread: 'forbidden' })) };
+    return {
+      ...snapshot,
+      logs: snapshot.logs.map((log) => ({ ...log, lines: [], activity: undefined, unread: 'forbidden' })),
+    };
   if (kind === 'operatorLog')
     return { ...snapshot, operatorLog: snapshot.operatorLog && { lines: [], unread: 'forbidden' } };
   return { ...snapshot, [kind]: [], unread: { ...snapshot.unread, [kind]: 'forbidden' } };
