@@ -40,6 +40,8 @@ export interface OperatorLogFormat {
   otherPaths?(snapshot: Snapshot): string[];
   /** The messages below the level of an error in which it says why it waits. */
   waits?: RegExp;
+  /** The reason, for a line that gives it elsewhere than in `error`. */
+  reasonIn?(entry: unknown): string | undefined;
   /** `KIND/NAME`, unless the line is an error about the database itself. */
   objectIn?(fields: Fields, isError: boolean): string | undefined;
 }
@@ -51,7 +53,7 @@ export function operatorErrors(log: string, format: OperatorLogFormat): Operator
     const fields = mayTell ? entry.safeParse(fieldsOf(line)).data : undefined;
     if (!fields) continue;
     const at = fields.ts ?? fields.time ?? fields.timestamp ?? NaN;
-    const text = [fields.msg, fields.error].filter(Boolean).join(': ');
+    const text = [fields.msg, fields.error ?? format.reasonIn?.(fields)].filter(Boolean).join(': ');
     const isError = (fields.level ?? fields.severity)?.toLowerCase() === 'error';
     const tells = isError || format.waits?.test(fields.msg ?? '');
     if (!tells || !(at > 0 && at < 1e14) || PASSING.test(text)) continue;

@@ -60,6 +60,13 @@ const rows = {
     gap: Infinity,
     isLasting: true,
   },
+  /** A base backup that takes no WAL along waits for the archive, and warns at ever longer intervals. */
+  'awaiting the archive': {
+    sign: /^WARNING: still waiting for all required WAL segments to be archived/,
+    end: /^replica has been created|^(?:trying|failed) to bootstrap|^pg_basebackup: |^LOG: starting PostgreSQL/,
+    gap: Infinity,
+    isLasting: true,
+  },
   /** Clients' records, of which only the SQLSTATE is kept. */
   logins: { sign: new RegExp(`^${REFUSED_LOGIN}$`), gap: 5 * MINUTE },
   /** The same refusal, in the words of the operator's own agent or of a pooler. */
@@ -87,6 +94,8 @@ const rows = {
   },
   /** The operator's agent cannot apply the declared roles. It may not try again until they change. */
   roles: { unless: /\.s\.PGSQL\.|context canceled/, gap: DAY, isLasting: true },
+  /** It applies them without an error, finds them unchanged, and begins again. */
+  'role retries': { gap: 2 * MINUTE },
   pooler: {
     sign: pgbouncer(
       anyOf(

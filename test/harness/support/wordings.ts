@@ -178,6 +178,8 @@ export const WORDINGS = [
   ['NoLeader', 'run', patroni('My wal position exceeds maximum replication lag'), patroni('Local timeline=2 lsn=0/5000000')],
   ['RestoreFailed', 'restore', "patroni.exceptions.PatroniFatalException: 'Failed to bootstrap cluster'", patroni('bootstrap in progress')],
   ['RestoreFailed', 'restore', 'Error: while restoring cluster: missing Azure credentials', 'Using the Azure credentials of the external cluster'],
+  ['CloneFailed', 'run', "FileNotFoundError: [Errno 2] No such file or directory: '/pgdata/postgresql.conf' -> '/pgdata/postgresql.base.conf'", "FileNotFoundError: [Errno 2] No such file or directory: '/pgdata/postmaster.opts'"],
+  [STORE, 'archive', 'ERROR: An error occurred (NoSuchKey) when calling the ListObjectsV2 operation: Unknown', 'ERROR: An error occurred (NoSuchKey) when calling the GetObject operation: Unknown'],
   ['CloneFailed', 'clone', "patroni.exceptions.PatroniFatalException: 'Failed to bootstrap cluster'", patroni('bootstrap in progress')],
   ['NoLeader', 'run', patroni('Could not take out TTL lock'), patroni('acquired session lock as a leader')],
   ['NoLeader', 'run', patroni('waiting for leader to bootstrap'), patroni("trying to bootstrap from leader 'pg-0'")],

@@ -43,6 +43,7 @@ export function setupHangs(instance: Instance, pod: Pod, database: Database): Ru
   const progress = progressOf(database, main);
   const hang =
     paused(database, main, step) ??
+    awaitsArchive(database, main, step) ??
     (progress && progress.idleFor < UNWATCHED
       ? undefined
       : (retried(database, requests, step, startedAt) ??
@@ -89,6 +90,14 @@ function hangOf(database: Database, { line, ...seen }: Ongoing, step: Purpose, m
 function paused(database: Database, log: LogRequest, step: Purpose): Hang | undefined {
   const trouble = ongoing(database, log, 'paused');
   return trouble && hangOf(database, trouble, step, 'has paused its recovery');
+}
+
+export function awaitsArchive(database: Database, log: LogRequest, step: Purpose): Hang | undefined {
+  const trouble = ongoing(database, log, 'awaiting the archive');
+  if (!trouble) return undefined;
+  const { known, ...seen } = hangOf(database, trouble, step, 'waits for its source to archive WAL');
+  const advice = "Make the source's WAL archiving work. The copy then finishes by itself.";
+  return { ...seen, known: { ...known, advice }, allowance: QUIET };
 }
 
 /** An error of a kind that the step retries for ever. */

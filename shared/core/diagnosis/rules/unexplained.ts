@@ -19,7 +19,7 @@ import { progressOf, PROGRESS_LASTS } from '../spells.ts';
 import { afterEditing, onlyIf, step } from '../steps/spec.ts';
 import { describe, kubectl, operatorSays, readLog, refTo } from '../wording.ts';
 import { withBrokenStream } from './replication.ts';
-import { COPY_LIMIT, setupHangs } from './setup.ts';
+import { awaitsArchive, COPY_LIMIT, setupHangs } from './setup.ts';
 import { podMissing, stalled, START_ALLOWANCE } from './stalled.ts';
 
 /** A replica, or a first start after a restore, may have much WAL to replay before it answers. */
@@ -94,6 +94,9 @@ function notReady(instance: Instance, pod: Pod, database: Database): RuleResult 
   const isCatchingUp = explanation.known?.cause === 'WALUnavailable' && isRestoring;
   const known = explanation.known?.cause === 'NoLeader' || isCatchingUp ? undefined : explanation.known;
   if (!known && roleless && database.leaderlessSince !== undefined && !preparing) return undefined;
+
+  if (!known && preparing && log && awaitsArchive(database, log, 'clone'))
+    return setupHangs(instance, pod, database);
 
   const isReplaying =
     (container?.started === false || instance.replaying) &&

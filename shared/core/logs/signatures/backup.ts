@@ -17,7 +17,8 @@ const troubles: Pick<Signature, 'pattern' | 'meaning' | 'advice'>[] = [
     advice: "See that PostgreSQL is up on that instance, and that the backup tool's version supports it.",
   },
   {
-    pattern: /Barman cloud backup exception: |^ERROR: Backup (?:upload )?failed |^ERROR: Upload error: /,
+    pattern:
+      /Barman cloud backup (?:\w{1,10} )?exception: |^ERROR: Backup (?:upload )?failed |^ERROR: Upload error: /,
     meaning: 'got an error from its backup tool',
   },
 ];

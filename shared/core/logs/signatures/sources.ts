@@ -65,6 +65,8 @@ export const sourceTroubles = troubles.flatMap((trouble): Signature[] => {
   return [
     { ...row, cause: 'ImportFailed', during: ['import'] },
     { ...row, cause: 'CloneFailed', during: ['clone'] },
+    // An agent that makes its own replica may be between two attempts.
+    { ...row, cause: 'CloneFailed', during: ['run'], beside: /^pg_basebackup: error: / },
   ];
 });
 

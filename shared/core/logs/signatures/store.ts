@@ -26,6 +26,11 @@ const troubles: Trouble[] = [
     advice: "Set the bucket's own region, and an endpoint that belongs to it.",
   },
   {
+    pattern: /\(NoSuchKey\) when calling the ListObjects/,
+    meaning: 'cannot list its bucket, whose name the object store takes for that of an object',
+    advice: "Give the endpoint without the bucket's name, which belongs in the destination path alone.",
+  },
+  {
     pattern: /RequestTimeTooSkewed/,
     meaning: "is refused by the object store because its node's clock is wrong",
     advice: 'Correct the clock of the node, or of the object store.',

@@ -88,6 +88,7 @@ export const managerLogs: ProgramLogs = {
     reconciling: /^Reconciler error: /,
     restoring: /^(?:Failed restoring WAL file|wal-restore command failed)/,
     roles: /^synchronizing roles: /,
+    'role retries': /^Triggered a managed role reconciliation/,
   },
   ends: { restoring: /^Restored WAL file/ },
   progress:

@@ -1,4 +1,5 @@
 // The operator's own log: whom a line is about, and whether what it says still holds.
+import * as z from 'zod';
 import { lastCreatedAt } from '../../diagnosis/evidence.ts';
 import type { Database } from '../../diagnosis/database.ts';
 import { LONGEST_BACKOFF, type Line, type OperatorLogFormat } from '../../logs/operator.ts';
@@ -7,6 +8,11 @@ import { isReady, unreadySince } from '../../model/pods.ts';
 import type { Snapshot } from '../../model/snapshot.ts';
 import { instant, MINUTE } from '../../text/time.ts';
 import type { CnpgSnapshot } from './schemas.ts';
+
+/** Of the volume snapshots that a Cluster is to be restored from. */
+const verification = z.object({
+  status: z.object({ errors: z.array(z.object({ objectName: z.string(), message: z.string() })) }),
+});
 
 export const operatorLogFormat: OperatorLogFormat = {
   // Each controller logs its own object's name as `name`, which a line about a pod may overwrite.
@@ -18,6 +24,11 @@ export const operatorLogFormat: OperatorLogFormat = {
     (snapshot as CnpgSnapshot).poolers.map(({ metadata }) => `${metadata.namespace}/Pooler/${metadata.name}`),
   waits:
     /Cannot extract Pod status|source backup object is not completed|Volume snapshots verification failed|chosen new primary is still not connected|Waiting for all WAL receivers to be down/,
+  reasonIn: (entry) =>
+    verification
+      .safeParse(entry)
+      .data?.status.errors.map(({ objectName, message }) => `${objectName}: ${message}`)
+      .join('; '),
   objectIn({ controllerKind, msg = '', name = '', podName, ...fields }, isError) {
     if (controllerKind === 'Pooler') return `Pooler/${fields['Pooler.name'] ?? name}`;
     if (isError) return undefined;

@@ -31,7 +31,7 @@ export const noLeader =
     const { leaderlessSince: since, instances, ref } = database;
     if (since === undefined || (!database.hasServed && instances.some(({ preparing }) => preparing)))
       return undefined;
-    const { known, evidence, gaps, logs } = explainMembers(database, instances, since);
+    const { known, evidence, related = [], gaps, logs } = explainMembers(database, instances, since);
     const isPaused = instances.some((instance) => memberOf(instance)?.pause);
     const roles = instances.map((instance) => {
       const state = memberOf(instance)?.state;
@@ -43,7 +43,7 @@ export const noLeader =
       cause: 'NoLeader',
       object: ref,
       what: `Patroni ${isPaused ? 'is paused, and ' : ''}has made none of its pods the leader`,
-      evidence: [members, ...evidence, ...gaps],
+      evidence: [members, ...evidence, ...related, ...gaps],
       fix:
         reason?.advice === RESTORE_ACCESS
           ? host.restoreAccess(database)

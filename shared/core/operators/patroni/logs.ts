@@ -83,6 +83,13 @@ export const patroniLogs: ProgramLogs = {
         meaning: 'has a configuration that Patroni refuses',
       },
       {
+        cause: 'CloneFailed',
+        pattern: /^FileNotFoundError: .{0,300}\/postgresql\.conf'/,
+        meaning: 'has no postgresql.conf in its data directory',
+        advice:
+          "If it was copied from a server that keeps its configuration elsewhere, as Debian's does, put a postgresql.conf into that server's data directory and into this one. An empty file will do.",
+      },
+      {
         cause: 'VolumeMountFailed',
         pattern: /^data directory is not accessible: /,
         meaning: 'cannot read its data directory',

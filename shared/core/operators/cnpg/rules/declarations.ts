@@ -9,7 +9,7 @@ import type { Cause } from '../../../model/causes.ts';
 import type { Evidence, Fix, ObjectRef } from '../../../model/diagnosis.ts';
 import { name as objectName } from '../../../model/fields.ts';
 import { createdAt, unreadySince } from '../../../model/pods.ts';
-import { instant } from '../../../text/time.ts';
+import { instant, MINUTE } from '../../../text/time.ts';
 import type { CnpgSnapshot, Declaration } from '../schemas.ts';
 
 interface Failure {
@@ -26,6 +26,7 @@ interface Failure {
 }
 
 const SHOWN = 3;
+const RETRIED_IN_VAIN = 5 * MINUTE;
 /** Only such names go from an error into SQL. */
 const IDENTIFIER = String.raw`([A-Za-z_][\w-]{0,62})`;
 
@@ -89,6 +90,7 @@ function managedRoles(database: Database<CnpgSnapshot>): Failure[] {
   const missingSecrets = status.secretsResourceVersion?.managedRoleSecretVersion ?? {};
   const log = readyLogOf(database.instances.find(({ isPrimary }) => isPrimary)?.pod, database);
   const logged = log && ongoing(database, log, 'roles');
+  const retries = log && ongoing(database, log, 'role retries');
   return (spec.managed?.roles ?? []).flatMap(({ name, ensure, passwordSecret }) => {
     const [, errors] = Object.entries(cannotReconcile ?? {}).find(([role]) => role === name) ?? [];
     const isPending = !byStatus || byStatus['pending-reconciliation']?.includes(name);
@@ -104,8 +106,11 @@ function managedRoles(database: Database<CnpgSnapshot>): Failure[] {
     if (!isPending) return [];
     // An error that the operator does not expect never reaches the status.
     const [evidence] = byStatus && logged?.line.includes(` role ${name} `) ? logged.evidence : [];
-    return evidence && log
-      ? { ...failure(''), evidence, readyLog: { pod: log.pod, container: log.container } }
+    const readyLog = log && { pod: log.pod, container: log.container };
+    if (evidence) return { ...failure(''), evidence, readyLog };
+    // The status alone may be stale: it is rewritten only when something else changes.
+    return byStatus && retries && (retries.seenUntil ?? 0) - retries.since >= RETRIED_IN_VAIN
+      ? { ...failure(`role ${name} stays pending, although it is applied again and again`), readyLog }
       : [];
   });
 }
@@ -145,6 +150,10 @@ const ADVICE: [RegExp, string][] = [
   [
     /extension .{1,70} is not available|could not open extension control file/,
     'Use an image that has the extension, or take it out of PLACE.',
+  ],
+  [
+    /stays pending/,
+    'Find the attribute in which pg_roles differs from PLACE, and set it by hand with ALTER ROLE.',
   ],
   [/is already managed by/, 'Declare it once only: remove it from PLACE, or from the other object.'],
   [
