@@ -2,6 +2,12 @@
 import { casesIn, missesOf, reportOn } from '../harness/cases/cases.ts';
 import { ROOT } from '../harness/support/cli.ts';
 
-test.each(casesIn(`${ROOT}/test/fixtures/cases-reported`))('$name', async (each) => {
+const cases = ['cases-reported', 'cases-blind'].flatMap((name) => casesIn(`${ROOT}/test/fixtures/${name}`));
+
+test.each(cases.filter(({ expected }) => !expected.missed))('$name', async (each) => {
   expect(missesOf(await reportOn(each), each.expected)).toEqual([]);
+});
+
+test.each(cases.filter(({ expected }) => expected.missed))('$name is at least reported', async (each) => {
+  expect((await reportOn(each)).health).toMatch(/^(?:Degraded|Down)$/);
 });

@@ -159,7 +159,10 @@ test('no step opens an editor, or prints a value that was not there', () => {
 });
 
 test('every command runs in a shell as printed, and calls nothing but kubectl and pgwhy', () => {
-  const commands = [...new Set(fixes.flatMap(({ fix }) => fix.flatMap(({ command }) => command ?? [])))];
+  const printed = fixes.flatMap(({ fix }) => fix.flatMap(({ command }) => command ?? []));
+  // Of a loop that waits, one turn.
+  const loop = /^for try in \$\(seq \d+\); do (.*) \| grep -vx [\w-]+ && break; sleep 5; done$/;
+  const commands = [...new Set(printed.map((command) => command.replace(loop, '$1')))];
   // Outside quotes, a placeholder would be a redirection.
   expect(commands.filter((command) => /[<>`;]/.test(command.replace(/'[^']*'|\\'|"[^"]*"/g, '')))).toEqual(
     [],
@@ -185,9 +188,9 @@ test('no patch is one that the webhook refuses', () => {
       'postgresUID' in spec ||
       'postgresGID' in spec ||
       /:latest$/.test(spec.imageName) ||
-      ['storage', 'walStorage', 'volume'].some((field) =>
-        shrinks(spec[field]?.size, resource.spec[field]?.size),
-      ) ||
+      ['storage', 'walStorage'].some((field) => shrinks(spec[field]?.size, resource.spec[field]?.size)) ||
+      // Zalando's operator compares the size with the claims', and not with the earlier spec's.
+      claims.some((claim) => shrinks(spec.volume?.size, claim.spec.resources?.requests?.storage)) ||
       claims.some(
         (claim) =>
           command.includes(` ${claim.metadata.name} `) &&

@@ -9,6 +9,8 @@ export interface PatroniHost<Own extends Snapshot = Snapshot> {
   readServerLog(instance: Instance, database: Database): Fix[];
   /** Gives the pods back their right to the objects that hold the leader lock. */
   restoreAccess(database: Database): Fix[];
+  /** Empty unless members are kept from starting until the present ones are ready. */
+  startWaitingMembers(database: Database): Fix[];
   /** The command that turns `synchronous_mode_strict` off. Undefined unless it is on. */
   relaxStrictSync(database: Database<Own>): string | undefined;
 }

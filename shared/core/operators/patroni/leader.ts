@@ -97,7 +97,14 @@ function lastResort(database: Database, host: PatroniHost): Fix[] {
   const [first, ...others] = database.instances.filter(({ ready }) => ready);
   if (!first) {
     const member = database.instances.find(({ pod }) => pod?.status.phase === 'Running');
-    return member ? host.readServerLog(member, database) : [];
+    return [
+      ...(member ? host.readServerLog(member, database) : []),
+      ...host.startWaitingMembers(database),
+      {
+        text: 'Mend what keeps the member with the newest data from starting. Patroni then elects it by itself.',
+        risk: 'change',
+      },
+    ];
   }
   const candidate = others.length === 0 ? first.name : "'<MEMBER_FURTHEST_AHEAD>'";
   return [

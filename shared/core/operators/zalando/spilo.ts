@@ -26,6 +26,15 @@ export const spilo: PatroniHost<ZalandoSnapshot> = {
       risk: 'change',
     },
   ],
+  startWaitingMembers: ({ instances, wanted }) =>
+    instances.every(({ pod }) => pod) && instances.length < wanted
+      ? [
+          {
+            text: "The StatefulSet makes no further pod until these are ready, and the others' volumes may hold newer data. Set pod_management_policy to parallel in the operator's configuration, and restart the operator.",
+            risk: 'change',
+          },
+        ]
+      : [],
   relaxStrictSync(database) {
     const { patroni } = database.snapshot.resource.spec;
     return patroni?.synchronous_mode && patroni.synchronous_mode_strict
