@@ -6,9 +6,10 @@ import { unless } from './skips.ts';
 import { startWebhook } from '../services/slack.ts';
 import { parseAll } from './yaml.ts';
 
-const roles = parseAll(readFileSync(`${ROOT}/examples/rbac.yaml`, 'utf8'));
-const rulesOf = (name) =>
-  roles.find(({ kind, metadata }) => kind === 'ClusterRole' && metadata.name === name).rules;
+export const rulesOf = (name, file = 'examples/rbac.yaml') =>
+  parseAll(readFileSync(`${ROOT}/${file}`, 'utf8')).find(
+    ({ kind, metadata }) => kind === 'ClusterRole' && metadata.name === name,
+  ).rules;
 
 /** The rules that the docs hand to users. */
 export const READ = rulesOf('pgwhy-read');
