@@ -34,7 +34,7 @@ export async function liveSource(
     const found = catalog.objectsOf(key);
     const unread = found && { ...unreadIn(reading, found.objects.operator), ...found.unread };
     return found && unread
-      ? [assemble(found.objects, { observedAt, unread, witnessed: {}, isThorough })]
+      ? [assemble(found.objects, { observedAt, unread, witnessed: {}, isThorough, isSingleLook: true })]
       : [];
   });
   const worthSaying = failures.filter(

@@ -62,6 +62,7 @@ export async function savedSource(
         unread: unreadIn(objects, collected),
         witnessed: {},
         isThorough: true,
+        isSingleLook: true,
       }),
     ),
     reader: savedReader(saved.logs),

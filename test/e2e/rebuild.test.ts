@@ -95,7 +95,9 @@ describeLab('rebuilding a replica', ({ lab, own, watchedNamespace }) => {
   test('a request is checked, carried out and followed to its end, and the incident resolves', async () => {
     const { database, slack, service, rebuild } = await scene({ mode: 'request' });
     const operator = own(startOperator(database));
-    await eventually(() => expect(JSON.stringify(slack.messages)).toMatch(/pgwhy -n team-\d+ rebuild pg-2"/));
+    await eventually(() =>
+      expect(JSON.stringify(slack.messages)).toMatch(/pgwhy rebuild pg-2 -n team-\d+ --yes"/),
+    );
     expect(await rebuild('pg-1', '--yes')).toMatchObject({
       code: 1,
       stdout: expect.stringContaining('pg-1 is the primary'),

@@ -65,11 +65,12 @@ describe("the operator's errors", () => {
   test.each(['SyncFailed', 'UpdateFailed'])('a dump without pods still tells of %s', async (status) => {
     const world = new ZalandoWorld({ status, roles: [] });
     const unread = { pods: 'not saved', claims: 'not saved' };
-    expect((await world.look({ unread, isThorough: true })).verdict).toBe('Degraded/OperatorError');
+    expect((await world.look({ unread, isSingleLook: true })).verdict).toBe('Degraded/OperatorError');
+    expect((await world.look({ unread, isThorough: true })).verdict).toBe('Unknown');
     // A watcher keeps what it last knew.
     expect((await world.look({ unread })).verdict).toBe('Unknown');
     world.cluster.status.PostgresClusterStatus = 'Running';
-    expect((await world.look({ unread, isThorough: true })).verdict).toBe('Unknown');
+    expect((await world.look({ unread, isSingleLook: true })).verdict).toBe('Unknown');
   });
 });
 

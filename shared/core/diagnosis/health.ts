@@ -15,7 +15,7 @@ export function healthOf(database: Database, candidates: Candidate[]): Assessmen
   const [root] = due;
   const reported = due.find(({ stage }) => stage === 'operator error');
   // A single look has no earlier finding to make vaguer, and the operator's error holds whatever the pods do.
-  if (reported && database.hasServed && database.snapshot.unread.pods && database.snapshot.isThorough) {
+  if (reported && database.hasServed && database.snapshot.unread.pods && database.snapshot.isSingleLook) {
     const summary = sentence(
       `${database.name} needs attention, and its pods were not read: ${reported.what}`,
     );

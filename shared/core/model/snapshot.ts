@@ -83,6 +83,8 @@ export const observation = z.object({
   operatorLog: operatorLog.optional(),
   /** Logs are read even where the objects show nothing wrong: those of ready pods, and the operator's. */
   isThorough: z.boolean().optional(),
+  /** No earlier diagnosis is kept that this one would replace. A forwarder never sets it. */
+  isSingleLook: z.boolean().optional(),
   /** Parts that could not be read, each with the reason. What is missing from them is unknown, not absent. */
   unread: z.partialRecord(z.string(), text),
   /** What was cut, in order, to fit the bus. */

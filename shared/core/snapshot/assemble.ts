@@ -9,7 +9,10 @@ import { instant, SECOND } from '../text/time.ts';
 import { kindOf, SUBJECTS } from './parts.ts';
 import { fewOfEachDeployment, newest } from './select.ts';
 
-export type Observation = Pick<Snapshot, 'observedAt' | 'unread' | 'witnessed' | 'isThorough'>;
+export type Observation = Pick<
+  Snapshot,
+  'observedAt' | 'unread' | 'witnessed' | 'isThorough' | 'isSingleLook'
+>;
 
 const OPERATOR_PODS_KEPT = 3;
 const BACKUP_RUNS_KEPT = 4;

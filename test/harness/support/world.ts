@@ -119,7 +119,14 @@ export class World {
     return this.add(quota, { hard, used: { ...zero, ...used } });
   }
 
-  snapshot({ unread = {}, witnessed = {}, at = NOW, config = undefined, isThorough = undefined } = {}) {
+  snapshot({
+    unread = {},
+    witnessed = {},
+    at = NOW,
+    config = undefined,
+    isThorough = undefined,
+    isSingleLook = undefined,
+  } = {}) {
     const catalog = new Catalog(settingsOf(config).operators, {
       rejected(error) {
         throw error;
@@ -137,6 +144,7 @@ export class World {
       unread,
       witnessed,
       ...(isThorough && { isThorough }),
+      ...(isSingleLook && { isSingleLook }),
     });
   }
 
