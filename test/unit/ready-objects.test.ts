@@ -3,6 +3,9 @@ import * as make from '../harness/support/objects.ts';
 import { every } from '../harness/support/timed-logs.ts';
 import { ago, World } from '../harness/support/world.ts';
 
+const CUT = make.logLine.postgres('FATAL', 'could not connect to the primary server: timeout', {
+  backend_type: 'walreceiver',
+});
 const commandsOf = ({ finding }) => finding.fix.flatMap(({ command }) => command ?? []);
 const named = (kind, name, more = {}, apiVersion = 'postgresql.cnpg.io/v1') => ({
   apiVersion,
@@ -167,6 +170,28 @@ describe("the primary's node", () => {
   ])('is freed without an outage, with %i instances', async (instances, first) => {
     expect(commandsOf(await worldWith({ instances, cordonedFor: 60 }).look())[0]).toMatch(first);
   });
+
+  test('is freed by a switchover only if the primary says that the replica streams', async () => {
+    const [command] = commandsOf(await worldWith({ instances: 2, cordonedFor: 60 }).look());
+    expect(command).toMatch(
+      /^kubectl -n db exec pg-1 .*pg_stat_replication.* \| grep -x 'pg-2 streaming' && kubectl -n db patch /,
+    );
+  });
+
+  test.each([
+    [2, []],
+    [3, ['pg-3']],
+  ])(
+    'is not freed by promoting a replica that cannot stream, of %i instances',
+    async (instances, targets) => {
+      const world = worldWith({ instances, cordonedFor: 60 });
+      world.logs = { 'pg-1': '', 'pg-2': every(5, 30, 0, CUT).join('\n'), 'pg-3': '' };
+      const { findings } = await world.look({ isThorough: true });
+      const commands = commandsOf({ finding: findings.find(({ cause }) => cause === 'DrainBlocked') });
+      expect(commands.flatMap((each) => /"targetPrimary":"(.*?)"/.exec(each)?.[1] ?? [])).toEqual(targets);
+      expect(commands.filter((each) => each.includes(' delete '))).toEqual([]);
+    },
+  );
 });
 
 describe('two instances that each report being the primary', () => {

@@ -8,6 +8,7 @@ import type { Database, Instance } from '../database.ts';
 import type { DatabaseRule } from '../rule.ts';
 import { step } from '../steps/spec.ts';
 import { kubectl, patchSpec, refTo } from '../wording.ts';
+import { streamBroken } from './replication.ts';
 
 /** An evicted instance may wait for a new node, and then has to catch up. */
 const MOVE_LIMIT = 15 * MINUTE;
@@ -103,19 +104,28 @@ function moveAway(instance: Instance, database: Database): Fix[] {
   const switchTo = (replica: Instance): Fix =>
     step(
       'disruptive',
-      `Switch over to ${replica.name}. The drain can then evict ${instance.name}.`,
+      `Switch over to ${replica.name}, provided that it streams. The drain can then evict ${instance.name}.`,
       recipes.switchOver?.(replica, database),
     );
-  const successor = others.find((other) => other.ready && !cordonedNodeOf(other, database));
+  const cutOff = others.filter((other) => streamBroken(other, database));
+  const following = others.filter((other) => other.ready && !cutOff.includes(other));
+  const successor = following.find((other) => !cordonedNodeOf(other, database));
   if (successor) return [switchTo(successor)];
   const then = operator.doesFailover ? 'The operator switches over to it' : 'Switch over to it';
-  const stuck = others.find(({ ready }) => ready);
+  const [stuck] = following;
   if (stuck)
     return [
       step(
         'disruptive',
         `Move ${stuck.name} to a node that stays. ${then} once it is ready.`,
         kubectl(database, `delete pod ${stuck.name}`),
+      ),
+    ];
+  if (cutOff.length > 0)
+    return [
+      step(
+        'change',
+        `Get ${cutOff.map(({ name }) => name).join(' or ')} streaming again. Until then keep ${instance.name} running: a change of primary would lose the commits that only it has.`,
       ),
     ];
   if (wanted > 1) return [mendOthers, evict];

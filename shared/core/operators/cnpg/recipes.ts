@@ -115,7 +115,10 @@ function createSecret(name: string, database: Database): Fix | undefined {
   );
 }
 
-/** What `kubectl cnpg promote` writes, for those who lack the plugin. */
+/**
+ * What `kubectl cnpg promote` writes, for those who lack the plugin. It would promote a replica however far behind, and
+ * one that does not stream is a reason why the operator has not switched over by itself.
+ */
 function switchOver({ name }: Instance, database: Database): string {
   const status = {
     targetPrimary: name,
@@ -124,8 +127,11 @@ function switchOver({ name }: Instance, database: Database): string {
     phaseReason: `Switching over to ${name}`,
   };
   const patch = JSON.stringify({ status }).replaceAll('\\"', '"');
-  return kubectl(
-    database,
+  const primary = database.instances.find(({ isPrimary }) => isPrimary)?.name ?? "'<PRIMARY>'";
+  return [
+    `exec ${primary} -c ${database.container} -- psql -At -F ' ' -c 'select application_name, state from pg_stat_replication' | grep -x '${name} streaming'`,
     `patch ${database.resourceType} ${database.name} --subresource=status --type=merge -p '${patch}'`,
-  );
+  ]
+    .map((args) => kubectl(database, args))
+    .join(' && ');
 }
