@@ -4,7 +4,7 @@ import type { ClusterReport } from '../report.ts';
 /** A pasted fix must reach the cluster that was diagnosed, not the reader's current one. */
 export function aimed(options: CommonOptions, command: string): string {
   return command.replace(
-    /(?<=^|&& |\| |\$\()(?:kubectl|pgwhy(?: rebuild \S+)?) /g,
+    /(?<=^|&& |\| |\$\(|; do )(?:kubectl|pgwhy(?: rebuild \S+)?) /g,
     (program) => program + kubectlFlags(options),
   );
 }

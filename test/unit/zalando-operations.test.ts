@@ -1,4 +1,6 @@
 // The operator's failed steps, its rollouts, upgrades and logical backups, and the steps that mend them.
+import { spawnSync } from 'node:child_process';
+import { aimed } from '../../cli/output/commands.ts';
 import * as make from '../harness/support/objects.ts';
 import { ago } from '../harness/support/world.ts';
 import { commandsOf, ZalandoWorld } from '../harness/support/zalando.ts';
@@ -87,6 +89,15 @@ test('a rollout that a quota refuses warns of the leader, and asks room for ever
   expect(commandsOf(result)[0]).toContain('{"spec":{"hard":{"requests.cpu":"6"}}}');
 });
 
+test("the superuser's password is left alone if its Secret cannot be read", async () => {
+  const [command] = commandsOf(
+    await failing('pq: password authentication failed for user "postgres"').look(),
+  );
+  const kubectl = 'kubectl() { case "$*" in *" get secret "*) return 1;; *) echo "ran $*";; esac; }';
+  expect(command).toContain('\\password');
+  expect(spawnSync('sh', ['-c', `${kubectl}; ${command}`], { encoding: 'utf8' }).stdout).toBe('');
+});
+
 describe('a pod that cannot start', () => {
   function unpullable(version) {
     const world = new ZalandoWorld({ roles: ['master', undefined] }).operator(version);
@@ -104,6 +115,28 @@ describe('a pod that cannot start', () => {
       text: expect.stringMatching(text),
       command: 'kubectl -n db delete pod pg-1',
     });
+  });
+
+  test('is waited for in the context that was diagnosed', async () => {
+    const commands = commandsOf(await unpullable('1.8.2').look()).map((each) =>
+      aimed({ context: 'prod' }, each),
+    );
+    expect(commands.filter((each) => each.includes('get statefulset'))).toHaveLength(1);
+    expect(commands.filter((each) => /kubectl (?!--context prod)/.test(each))).toEqual([]);
+  });
+
+  test('for holding another database, is given up only after the warning, and on a condition', async () => {
+    const world = new ZalandoWorld({ roles: ['master', undefined] });
+    world.logs['pg-1'] =
+      '2026-11-02 09:59:50,198 CRITICAL: system ID mismatch, node pg-1 belongs to a different cluster: 1 != 2';
+    const { fix } = (await world.look()).finding;
+    expect(fix.slice(0, 2)).toMatchObject([
+      { risk: 'read', text: expect.stringContaining('Delete no volume until you know') },
+      {
+        risk: 'destructive',
+        text: expect.stringMatching(/^If the primary holds the database that you want/),
+      },
+    ]);
   });
 
   test('for a full disk, gets a computed size in the spec and on its claim', async () => {

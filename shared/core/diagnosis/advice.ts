@@ -1,13 +1,14 @@
 // What to do about a cause that was found in a log or an exit status. Advice must be safe in its context.
 import { CAUSES, type Cause } from '../model/causes.ts';
 import type { Fix } from '../model/diagnosis.ts';
+import { OF_ANOTHER_DATABASE } from '../logs/divergence.ts';
 import type { Database, Instance, Known } from './database.ts';
 import { replaceImage } from './steps/image.ts';
 import { lostCopy } from './steps/lost-data.ts';
 import { supplyReference } from './steps/references.ts';
 import { giveMemory } from './steps/resources.ts';
 import { correctParameter, doWithoutHugePages } from './steps/settings.ts';
-import { advised, afterEditing, changeSpec, ifEdited, step, type Trouble } from './steps/spec.ts';
+import { advised, afterEditing, changeSpec, ifEdited, onlyIf, step, type Trouble } from './steps/spec.ts';
 import { kubectl } from './wording.ts';
 
 export { afterEditing, afterRefusal } from './steps/spec.ts';
@@ -72,7 +73,12 @@ export function adviceFor(
   if (fix.recipe === 'growVolume')
     return [database.recipes.growVolume(database, instance, line), advised(known)].flat();
   // Where data is at stake, what to do depends on the other copies, and that must be read first.
-  return [...(instance ? lostCopy(instance, database) : []), ...(advice ? [step('read', advice)] : [])];
+  const replace = instance ? lostCopy(instance, database) : [];
+  const read = advice ? [step('read', advice)] : [];
+  // The primary may be the wrong one of the two, as when it has started afresh on an empty volume.
+  if (OF_ANOTHER_DATABASE.test(line) && replace.some(({ command }) => command))
+    return [...read, ...onlyIf('the primary holds the database that you want', replace)];
+  return [...replace, ...read];
 }
 
 /** For an operator that passes a larger size on to the claims by itself. */

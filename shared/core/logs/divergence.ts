@@ -3,10 +3,12 @@ import type { LogLine } from './parse.ts';
 import { FORKED, OTHER_SYSTEM, REWIND_ERROR, REWIND_FAILED, REWOUND } from './signatures/data.ts';
 import { anyOf } from './signatures/signature.ts';
 
-const OF_A_FORK = [
-  FORKED,
-  anyOf(OTHER_SYSTEM, /WAL file is from different database system|system ID mismatch, node /),
-];
+export const OF_ANOTHER_DATABASE = anyOf(
+  OTHER_SYSTEM,
+  /WAL file is from different database system|system ID mismatch, node /,
+);
+
+const OF_A_FORK = [FORKED, OF_ANOTHER_DATABASE];
 
 /** A rewind that succeeds makes these history: the commits that the primary lacked are gone by then. */
 const OF_A_REWIND = [

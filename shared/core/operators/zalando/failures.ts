@@ -96,11 +96,12 @@ const FAILURES: Failure[] = [
   },
 ];
 
-/** psql asks for the password twice, and sends only its hash. */
+/** psql asks for the password twice, and sends only its hash. Given none, it would clear the role's. */
 function resetPassword(database: Database): string {
   const leader = database.instances.find(({ isPrimary }) => isPrimary)?.name ?? `${database.name}-0`;
   const secret = `postgres.${database.name}.credentials.postgresql.acid.zalan.do`;
-  const read = `kubectl -n ${database.namespace} get secret ${secret} -o 'go-template={{.data.password | base64decode}}{{"\\n"}}{{.data.password | base64decode}}{{"\\n"}}'`;
+  const get = `kubectl -n ${database.namespace} get secret ${secret}`;
+  const read = `${get} -o name && ${get} -o 'go-template={{.data.password | base64decode}}{{"\\n"}}{{.data.password | base64decode}}{{"\\n"}}'`;
   return `${read} | kubectl -n ${database.namespace} exec -i ${leader} -c ${database.container} -- psql -U postgres -c '\\password'`;
 }
 
