@@ -1,8 +1,10 @@
 // A finding is upheld only for want of evidence that it rests on, and that is wanted now.
 import { diagnose } from '../../shared/core/diagnose.ts';
+import { lastKnownIn } from '../../shared/core/diagnosis/last-known.ts';
 import { configSchema } from '../../shared/platform/config/schema.ts';
 import * as make from '../harness/support/objects.ts';
-import { ago, World } from '../harness/support/world.ts';
+import { every } from '../harness/support/timed-logs.ts';
+import { ago, NOW, World } from '../harness/support/world.ts';
 
 const settings = configSchema.parse({});
 
@@ -85,4 +87,57 @@ test('a later Backup ends a failed one although the schedules cannot be read', a
     before.lastKnown,
   );
   expect([before.verdict, diagnosis.health]).toEqual(['Degraded/BackupFailed', 'Healthy']);
+});
+
+test.each([
+  ['pgwhy -n db rebuild pg-2', 'destructive'],
+  [
+    'pgwhy -n db rebuild pg-2 --dry-run && kubectl -n db annotate pod pg-2 alpha.cnpg.io/unrecoverable=true',
+    'destructive',
+  ],
+  ['kubectl -n db delete job pg-2-join && kubectl -n db delete pvc pg-2', 'destructive'],
+  ['kubectl -n list-service delete pod pg-2', 'change'],
+  ['kubectl -n db logs pg-2 -c postgres', 'read'],
+  ['kubectl -n db exec pg-0 -c postgres -- patronictl list', 'read'],
+])('a step that the first release stored, "%s", is marked %s', async (command, risk) => {
+  const world = World.serving({ instances: 2 });
+  world.pods[1].status = make.crashLooping({ at: ago(30) });
+  world.logs['pg-2'] = make.LOST_CONTROL_FILE;
+  const { diagnosis } = diagnose(await world.observe(), settings);
+  const findings = [{ ...diagnosis.findings[0], fix: [{ text: 'Do this.', command }] }];
+  world.logs = {};
+  const after = diagnose(await world.observe(), settings, lastKnownIn({ ...diagnosis, findings }, NOW));
+  expect(after.diagnosis.findings[0].fix).toContainEqual({ text: 'Do this.', command, risk });
+});
+
+describe("a finding that rests on the operator's log alone", () => {
+  function failingOperator() {
+    const world = World.serving();
+    const error = {
+      level: 'error',
+      msg: 'Reconciler error',
+      namespace: 'db',
+      name: 'pg',
+      error: 'refusing to adopt',
+    };
+    world.operatorLog = every(60, 10, 0, JSON.stringify(error)).join('\n');
+    return world;
+  }
+
+  test('has that log read again', async () => {
+    expect(await failingOperator().look({ isThorough: true })).toMatchObject({
+      verdict: 'Degraded/InvalidConfiguration',
+      restsOnReadyLogs: true,
+    });
+  });
+
+  test.each([
+    [1, 'Degraded'],
+    [60, 'Healthy'],
+  ])('is, %i minutes later and without that log, %s', async (minutes, health) => {
+    const world = failingOperator();
+    const { lastKnown } = await world.look({ isThorough: true });
+    const snapshot = await world.observe({ at: NOW + minutes * 60_000 });
+    expect(diagnose(snapshot, settings, lastKnown).diagnosis.health).toBe(health);
+  });
 });

@@ -6,7 +6,7 @@ import { conditionsFor, type ConditionSettings } from './conditions.ts';
 import type { Database } from './database.ts';
 import { unreadFieldsOf } from './evidence.ts';
 import { healthOf } from './health.ts';
-import { lastKnownOf } from './last-known.ts';
+import { lastKnownOf, restsOnOperatorLog } from './last-known.ts';
 import { rankingOf } from './rank/rank.ts';
 import type { Candidate, LogQuery } from './rule.ts';
 import { logWantedAt } from './run-rules.ts';
@@ -19,7 +19,7 @@ export interface Conclusion {
   /** Logs that could make the diagnosis more specific. */
   logs: LogQuery[];
   wantsOperatorLog: boolean;
-  /** The log of a ready pod shows trouble, so the next snapshot must be thorough too. */
+  /** The log of a ready pod or of the operator shows trouble, so the next snapshot must be thorough too. */
   restsOnReadyLogs: boolean;
   /** To be stored, and given to the next diagnosis of this database. */
   lastKnown: () => LastKnown[];
@@ -112,7 +112,7 @@ export function conclude(
       )
       .map((log) => ({ ...log, dialect: database.logs })),
     wantsOperatorLog: wantsOperatorLog || Boolean(database.snapshot.isThorough),
-    restsOnReadyLogs: candidates.some(({ readyLog }) => readyLog),
+    restsOnReadyLogs: candidates.some((each) => each.readyLog ?? restsOnOperatorLog(each)),
     lastKnown: () => lastKnownOf(candidates.filter(isRemembered), database),
     inferred: due.some(({ inferred }) => inferred),
     undated: Object.fromEntries(candidates.flatMap((it) => (it.undated ? [[it.stage, it.since]] : []))),

@@ -94,6 +94,7 @@ function recall(known: LastKnown, candidates: Candidate[], database: Database): 
     (source) => !known.foundWithout?.includes(source) && isUnread(source, current, database),
   );
   if (lacksReadyLog(known, database.snapshot)) unread.push('logs');
+  if (restsOnOperatorLog(known) && !database.snapshot.operatorLog) unread.push('operatorLog');
 
   const replacing = (next: Candidate): Candidate[] =>
     candidates.map((each) => (each === current ? next : each));
@@ -127,10 +128,12 @@ function recall(known: LastKnown, candidates: Candidate[], database: Database): 
 function withRisk(stored: StoredFix): Fix {
   const { command = '', risk } = stored;
   if (risk) return { ...stored, risk };
-  if (/ delete pvc|^pgwhy rebuild .*--yes| reinit /.test(command)) return { ...stored, risk: 'destructive' };
+  if (/ delete pvc |^pgwhy .*\brebuild | reinit /.test(command)) return { ...stored, risk: 'destructive' };
   return {
     ...stored,
-    risk: / (?:get|describe|logs|history|list|--dry-run)\b/.test(command) ? 'read' : 'change',
+    risk: /^kubectl (?:-n \S+ )?(?:get|describe|logs|rollout history) |patronictl list$/.test(command)
+      ? 'read'
+      : 'change',
   };
 }
 
@@ -193,6 +196,12 @@ function isUnread(source: Source, current: Candidate | undefined, { snapshot, no
   }
 }
 
+/** No object may show such trouble, and then only a thorough snapshot has that log. */
+export function restsOnOperatorLog(trouble: Pick<LastKnown, 'background' | 'until' | 'evidence'>): boolean {
+  const { background, until, evidence } = trouble;
+  return Boolean(background && until) && evidence[0]?.source === "The operator's log";
+}
+
 /** A pod that is no longer ready has other rules to speak for it. */
 function lacksReadyLog({ readyLog }: LastKnown, { pods, poolerPods, logs }: Snapshot): boolean {
   return (
@@ -220,7 +229,8 @@ function isOver(
   current: Candidate | undefined,
   { now, snapshot, kinds, lastBackup, instances, serving, wanted }: Database,
 ): boolean {
-  if (now >= (known.until ?? Infinity)) return true;
+  const isStillTried = snapshot.logs.some(({ pod }) => pod === known.readyLog?.pod);
+  if (now >= (known.until ?? Infinity) && !isStillTried) return true;
   if (known.background) {
     const hasSucceededSince = !lastBackup?.failure && (lastBackup?.succeededAt ?? 0) > known.since;
     const isSeenOver = !current && !unread.some((source) => kinds[source]?.kind === known.object.kind);
