@@ -177,6 +177,20 @@ describe("a client's record", () => {
       expect(logs.flatMap(({ lines: kept, activity }) => [...kept, ...(activity?.spells ?? [])])).toEqual([]);
     }
   });
+
+  const RAISED = 'invalid value for parameter hunter2';
+  const context = 'PL/pgSQL function indexed(integer) line 1 at RAISE';
+  test.each([
+    ['JSON', at(30, postgres('LOG', RAISED, { backend_type: 'autovacuum worker', context }))],
+    [
+      'CSV',
+      `2026-11-02 09:30:00.000 UTC,,,7,,a.7,1,,,4/2,0,LOG,00000,"${RAISED}",,,,,"${context}",,,,"","autovacuum worker",,0`,
+    ],
+  ])("does not count when autovacuum runs a user's function, in %s", async (_, line) => {
+    const world = worldWith('pg-1');
+    world.logs['pg-1'] = line;
+    expect((await world.look({ isThorough: true })).verdict).toBe('Healthy');
+  });
 });
 
 describe('a serving primary', () => {
@@ -195,6 +209,7 @@ describe('a serving primary', () => {
       [31, 30, 28, 24, 16].map((age) => at(age, NOT_APPLIED)),
       'Degraded/OperatorError',
     ],
+    ['that met an error twice, far apart', [at(15, NOT_APPLIED), at(5, NOT_APPLIED)], 'Healthy'],
     ['that met conflicts', every(60, 30, 0, CONFLICT), 'Healthy'],
   ])('%s', async (_, lines, verdict) => {
     expect((await look('pg-1', lines)).verdict).toBe(verdict);
@@ -202,6 +217,26 @@ describe('a serving primary', () => {
 });
 
 describe('a ready pooler', () => {
+  function lookAtPooler(lines) {
+    const world = worldWith('pool-1', lines);
+    const labels = { 'cnpg.io/cluster': 'pg', 'cnpg.io/poolerName': 'pool' };
+    world.add(
+      {
+        kind: 'Pod',
+        metadata: { namespace: 'db', name: 'pool-1', labels },
+        spec: { containers: [{ name: 'pgbouncer' }] },
+      },
+      make.running('pgbouncer', ago(60)),
+    );
+    return world.look({ isThorough: true });
+  }
+  const record = (msg) => JSON.stringify({ msg: 'record', record: { msg } });
+
+  test('that failed to connect twice, minutes apart, is healthy', async () => {
+    const failed = record('S-0x1: app/app@10.0.0.1:5432 closing because: connect failed (age=0s)');
+    expect((await lookAtPooler([at(7, failed), at(3, failed)])).verdict).toBe('Healthy');
+  });
+
   test.each([
     ['server login failed: FATAL role "cnpg_pooler_pgbouncer" does not exist', 'Degraded/PoolerFailing'],
     ['S-0x1: app/app@10.0.0.1:5432 closing because: connect failed (age=0s)', 'Degraded/PoolerFailing'],
@@ -212,17 +247,7 @@ describe('a ready pooler', () => {
     ['server login failed: FATAL database "typo" does not exist', 'Healthy'],
     ['C-0x1: app/x closing because: query_wait_timeout@10.0.0.1:1 closing because: no such user', 'Healthy'],
   ])('that keeps logging "%s" gives %s', async (msg, verdict) => {
-    const world = worldWith('pool-1', every(20, 5, 0, JSON.stringify({ msg: 'record', record: { msg } })));
-    const labels = { 'cnpg.io/cluster': 'pg', 'cnpg.io/poolerName': 'pool' };
-    world.add(
-      {
-        kind: 'Pod',
-        metadata: { namespace: 'db', name: 'pool-1', labels },
-        spec: { containers: [{ name: 'pgbouncer' }] },
-      },
-      make.running('pgbouncer', ago(60)),
-    );
-    expect((await world.look({ isThorough: true })).verdict).toBe(verdict);
+    expect((await lookAtPooler(every(20, 5, 0, record(msg)))).verdict).toBe(verdict);
   });
 });
 
@@ -242,10 +267,28 @@ describe('a finding that rests on the log of a ready pod', () => {
       ['ReplicationBroken'],
     ],
     ['ends with the trouble', (world) => ((world.logs['pg-2'] = at(0, STREAMING)), { isThorough: true }), []],
+    [
+      'stands after a day of refused reads',
+      (world) => ((world.logs = {}), { isThorough: true, at: NOW + 25 * 3_600_000 }),
+      ['ReplicationBroken'],
+    ],
     ['ends after a day without a read', () => ({ at: NOW + 25 * 3_600_000 }), []],
   ])('%s', async (_, change, causes) => {
     expect(await causesAfter(change)).toEqual(causes);
   });
+});
+
+test('commits still hang when later reads of the log of the synchronous replica fail', async () => {
+  const world = World.serving({ instances: 2, postgresql: { synchronous: { number: 1 } } });
+  world.logs = { 'pg-1': '', 'pg-2': every(5, 10, 0, CUT).join('\n') };
+  const snapshot = await world.observe({ isThorough: true });
+  const logs = snapshot.logs.map((log) => ({
+    ...log,
+    activity: log.activity && { ...log.activity, readAt: NOW },
+  }));
+  const later = { ...snapshot, logs, observedAt: ago(-5) };
+  const healthOf = (each) => diagnose(each, configSchema.parse({})).diagnosis.health;
+  expect([snapshot, later].map(healthOf)).toEqual(['Down', 'Down']);
 });
 
 describe('the forwarder', () => {

@@ -65,12 +65,14 @@ export function ongoing(database: Database, log: LogName, topic: Topic, from = 0
   if (!activity || !spell || spell.last < from) return undefined;
   const { readAt = database.now, ahead } = activity;
   if (readAt + ahead - spell.last > silenceThatEnds(spell, topic)) return undefined;
+  const { gap, leastSigns = 1 } = TOPICS[topic];
+  const lastedUntil = spell.count < leastSigns ? spell.first : spell.last;
   return {
     line: spell.text,
     count: spell.count,
     evidence: [{ source: `Log of ${log.pod}/${log.container}`, text: spell.text }],
     since: Math.max(spell.first, from) - ahead,
-    seenUntil: TOPICS[topic].gap === Infinity ? undefined : spell.last - ahead,
+    seenUntil: gap === Infinity ? undefined : lastedUntil - ahead,
   };
 }
 

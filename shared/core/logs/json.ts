@@ -11,6 +11,7 @@ export const postgresRecord = z.object({
   message: words,
   detail: words,
   hint: words,
+  context: words,
   backend_type: words,
   sql_state_code: words,
   state_code: words,
@@ -33,7 +34,7 @@ const entry = postgresRecord.extend({
 });
 
 export function fromRecord(record: z.infer<typeof postgresRecord>): Entry {
-  const { error_severity: severity = 'LOG', message, detail, hint, backend_type: backend } = record;
+  const { error_severity: severity = 'LOG', message, detail, hint, context, backend_type: backend } = record;
   const hasQuery = Boolean(record.query ?? record.statement);
   const session = {
     sqlstate: record.sql_state_code ?? record.state_code,
@@ -41,7 +42,7 @@ export function fromRecord(record: z.infer<typeof postgresRecord>): Entry {
   };
   return {
     line: message
-      ? fromPostgres({ severity, message, detail, hint, backend, hasQuery, ...session })
+      ? fromPostgres({ severity, message, detail, hint, context, backend, hasQuery, ...session })
       : undefined,
   };
 }

@@ -18,6 +18,7 @@ export interface PostgresRecord {
   hint?: string;
   backend?: string;
   sqlstate?: string;
+  context?: string;
   /** Only a session has one. */
   user?: string;
   /** It came with a statement. */
@@ -26,6 +27,9 @@ export interface PostgresRecord {
 
 const SESSION =
   /^(?:client backend|not initialized|dead-end client backend|parallel worker|walsender|logical replication)/;
+
+/** Autovacuum has no user, and yet runs the functions that a user has put into an index. */
+const IN_A_FUNCTION = /^(?:PL\/|SQL (?:function|statement) )/m;
 
 /** The plain format does not say who logged a line, so sessions are also known by their words. */
 const OF_A_SESSION = anyOf(
@@ -57,6 +61,7 @@ export function fromPostgres(record: PostgresRecord): LogLine | undefined {
   const isSession =
     SESSION.test(backend) ||
     Boolean(user) ||
+    IN_A_FUNCTION.test(record.context ?? '') ||
     OF_A_SESSION.test(message) ||
     !(isFatal || (/^(?:LOG|WARNING)$/.test(severity) && !hasQuery));
   if (severity === 'FATAL' && sqlstate === '53300') return { text: REFUSED_LOGIN, weight: 'routine' };
@@ -91,7 +96,7 @@ export function fromCsv(record: string): LogLine | undefined {
     const [first = '', ...rest] = index % 2 === 1 ? [piece] : isEscape ? ['"'] : piece.split(',', 32);
     fields.push(`${fields.pop()}${first}`, ...rest);
   });
-  const [severity, sqlstate, message, detail, hint, , , , query, , , , backend] = fields.slice(11);
+  const [severity, sqlstate, message, detail, hint, , , context, query, , , , backend] = fields.slice(11);
   // A record that was cut short cannot be told from a client's.
   if (!severity || !message || query === undefined) return undefined;
   return fromPostgres({
@@ -99,6 +104,7 @@ export function fromCsv(record: string): LogLine | undefined {
     message,
     detail: detail || undefined,
     hint,
+    context,
     backend,
     sqlstate,
     user: fields[1],

@@ -15,6 +15,8 @@ export interface TopicRow {
   gap: number;
   /** It is logged once, or seldom, so only an `end` shows it over before `gap`. */
   isLasting?: true;
+  /** No line shows it over, so fewer signs than this may be unrelated mishaps. */
+  leastSigns?: number;
   /** Only the very same line continues a spell. */
   isVerbatim?: true;
 }
@@ -109,6 +111,7 @@ const rows = {
     unless:
       /database ".{0,80}" (?:does not exist|is not currently)|is not permitted to log in|permission denied for database/,
     gap: 5 * MINUTE,
+    leastSigns: 3,
   },
   /** The agent in the primary's pod has lost the lock that lets it lead. */
   leadership: { gap: 5 * MINUTE },
@@ -116,6 +119,7 @@ const rows = {
   reconciling: {
     unless: /the object has been modified|context canceled|already exists|\.s\.PGSQL\./,
     gap: 20 * MINUTE,
+    leastSigns: 3,
   },
 } satisfies Record<string, TopicRow>;
 

@@ -2,6 +2,7 @@
 import type { Database, Instance } from '../../../diagnosis/database.ts';
 import { forDatabase, type DatabaseRule } from '../../../diagnosis/rule.ts';
 import { streamBroken } from '../../../diagnosis/rules/replication.ts';
+import { activityOf } from '../../../diagnosis/spells.ts';
 import { step } from '../../../diagnosis/steps/spec.ts';
 import { kubectl, patchSpec, shellQuoted } from '../../../diagnosis/wording.ts';
 import type { Fix } from '../../../model/diagnosis.ts';
@@ -61,8 +62,9 @@ const syncReplicasMissing: DatabaseRule<CnpgSnapshot> = (database) => {
   const cutOff = new Map(
     replicas.flatMap((replica) => {
       const stream = streamBroken(replica, database);
+      const readAt = (stream?.readyLog && activityOf(database, stream.readyLog)?.readAt) ?? database.now;
       // A log that has fallen silent for a minute may have missed a recovery, which is no ground for a page.
-      const isCurrent = stream && database.now - (stream.seenUntil ?? database.now) < MINUTE;
+      const isCurrent = stream && readAt - (stream.seenUntil ?? readAt) < MINUTE;
       return stream && isCurrent ? [[replica, stream] as const] : [];
     }),
   );
