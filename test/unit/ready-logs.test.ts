@@ -87,6 +87,20 @@ describe('a ready replica', () => {
     expect(names.filter((name) => name !== 'operator')).toEqual(failed);
   });
 
+  test.each(['1.27.0', '1.30.0'])(
+    'that holds another database gets no step that deletes it, under %s',
+    async (version) => {
+      const world = worldWith(
+        'pg-2',
+        every(5, 30, 0, receiver('database system identifier differs between the primary and standby')),
+      );
+      for (const { metadata } of world.pods) metadata.annotations = { 'cnpg.io/operatorVersion': version };
+      const { verdict, finding } = await world.look({ isThorough: true });
+      expect(verdict).toBe('Degraded/TimelineDiverged');
+      expect(finding.fix.filter(({ risk }) => risk !== 'read')).toEqual([]);
+    },
+  );
+
   test('is not blamed for the time in which it had no primary', async () => {
     const world = worldWith('pg-2', every(5, 10, 0, CUT));
     world.pods[0].status = make.running('postgres', ago(0.5));
@@ -197,6 +211,7 @@ describe('a serving primary', () => {
   const FULL = postgres('LOG', 'could not write to file "pg_wal/xlogtemp.1": No space left on device');
   const NOT_ARCHIVED = postgres('LOG', 'archive command failed with exit code 1');
   const NOT_APPLIED = manager('Reconciler error', 'while writing the configuration: something new');
+  const NO_API = manager('Reconciler error', 'dial tcp 10.96.0.1:443: connect: connection refused');
   const CONFLICT = manager('Reconciler error', 'the object has been modified; please apply your changes');
 
   test.each([
@@ -210,6 +225,7 @@ describe('a serving primary', () => {
       'Degraded/OperatorError',
     ],
     ['that met an error twice, far apart', [at(15, NOT_APPLIED), at(5, NOT_APPLIED)], 'Healthy'],
+    ['whose API server was down', every(60, 10, 1, NO_API), 'Healthy'],
     ['that met conflicts', every(60, 30, 0, CONFLICT), 'Healthy'],
   ])('%s', async (_, lines, verdict) => {
     expect((await look('pg-1', lines)).verdict).toBe(verdict);

@@ -117,7 +117,11 @@ const rows = {
   leadership: { gap: 5 * MINUTE },
   /** The operator's agent in the pod cannot apply the spec. It retries ever more slowly. */
   reconciling: {
-    unless: /the object has been modified|context canceled|already exists|\.s\.PGSQL\./,
+    unless: anyOf(
+      /the object has been modified|context canceled|already exists|\.s\.PGSQL\./,
+      // The API server's own trouble is no database's.
+      /etcdserver: |the server is currently unable|:6?443: connect: connection refused/,
+    ),
     gap: 20 * MINUTE,
     leastSigns: 3,
   },

@@ -9,6 +9,7 @@ import { ANNOTATIONS } from '../operators/cnpg/annotations.ts';
 import { candidatesIn, isMendable, type RebuildCandidate, type RebuildContext } from './candidate.ts';
 import { failing, GUARDS, objections, runGuards, type Check } from './guards.ts';
 import { isOperatorTooOld } from './operator.ts';
+import { holdsOtherDatabase } from './unique-data.ts';
 
 export function rebuildSuggestions(context: RebuildContext): Suggestion[] {
   if (!context.troubles.some(isMendable)) return [];
@@ -51,6 +52,8 @@ function steps(candidate: RebuildCandidate, checks: Check[]): Fix[] {
     const elsewhere = adviceFor({ cause: 'ArchiveNotEmpty' }, undefined, database);
     return [check, ...onlyIf("the archive holds another cluster's timeline", elsewhere)];
   }
+  // No flag gives such a volume up, so no step may.
+  if (holdsOtherDatabase(candidate)) return [check];
   const holdsCommits = failed.includes('no-unique-data');
   const saved = `you have saved the volume of ${name} or can do without the commits that only it holds`;
   if (isOperatorTooOld(candidate)) {

@@ -12,10 +12,14 @@ const READINESS_LAG = MINUTE;
 
 const OTHER_DATABASE = /system identifier differs|from different (?:database )?systems?|system ID mismatch/;
 
+export function holdsOtherDatabase(candidate: RebuildCandidate): boolean {
+  return logLinesOf(candidate).some((line) => OTHER_DATABASE.test(line));
+}
+
 export function uniqueDataObjection(candidate: RebuildCandidate): string | undefined {
   const { name } = candidate.instance;
   // The primary may be the wrong one of the two, so no flag gives this volume up.
-  if (logLinesOf(candidate).some((line) => OTHER_DATABASE.test(line)))
+  if (holdsOtherDatabase(candidate))
     return `${name} holds another database than the primary, so a person must decide which to keep`;
   const risk = candidate.discardsCommits ? undefined : riskOfUniqueData(candidate);
   return (
