@@ -87,6 +87,20 @@ describe('a ready replica', () => {
     expect(names.filter((name) => name !== 'operator')).toEqual(failed);
   });
 
+  test.each(['1.27.0', '1.30.0'])(
+    'that holds another database gets no step that deletes it, under %s',
+    async (version) => {
+      const world = worldWith(
+        'pg-2',
+        every(5, 30, 0, receiver('database system identifier differs between the primary and standby')),
+      );
+      for (const { metadata } of world.pods) metadata.annotations = { 'cnpg.io/operatorVersion': version };
+      const { verdict, finding } = await world.look({ isThorough: true });
+      expect(verdict).toBe('Degraded/TimelineDiverged');
+      expect(finding.fix.filter(({ risk }) => risk !== 'read')).toEqual([]);
+    },
+  );
+
   test('is not blamed for the time in which it had no primary', async () => {
     const world = worldWith('pg-2', every(5, 10, 0, CUT));
     world.pods[0].status = make.running('postgres', ago(0.5));
@@ -177,12 +191,27 @@ describe("a client's record", () => {
       expect(logs.flatMap(({ lines: kept, activity }) => [...kept, ...(activity?.spells ?? [])])).toEqual([]);
     }
   });
+
+  const RAISED = 'invalid value for parameter hunter2';
+  const context = 'PL/pgSQL function indexed(integer) line 1 at RAISE';
+  test.each([
+    ['JSON', at(30, postgres('LOG', RAISED, { backend_type: 'autovacuum worker', context }))],
+    [
+      'CSV',
+      `2026-11-02 09:30:00.000 UTC,,,7,,a.7,1,,,4/2,0,LOG,00000,"${RAISED}",,,,,"${context}",,,,"","autovacuum worker",,0`,
+    ],
+  ])("does not count when autovacuum runs a user's function, in %s", async (_, line) => {
+    const world = worldWith('pg-1');
+    world.logs['pg-1'] = line;
+    expect((await world.look({ isThorough: true })).verdict).toBe('Healthy');
+  });
 });
 
 describe('a serving primary', () => {
   const FULL = postgres('LOG', 'could not write to file "pg_wal/xlogtemp.1": No space left on device');
   const NOT_ARCHIVED = postgres('LOG', 'archive command failed with exit code 1');
   const NOT_APPLIED = manager('Reconciler error', 'while writing the configuration: something new');
+  const NO_API = manager('Reconciler error', 'dial tcp 10.96.0.1:443: connect: connection refused');
   const CONFLICT = manager('Reconciler error', 'the object has been modified; please apply your changes');
 
   test.each([
@@ -195,6 +224,8 @@ describe('a serving primary', () => {
       [31, 30, 28, 24, 16].map((age) => at(age, NOT_APPLIED)),
       'Degraded/OperatorError',
     ],
+    ['that met an error twice, far apart', [at(15, NOT_APPLIED), at(5, NOT_APPLIED)], 'Healthy'],
+    ['whose API server was down', every(60, 10, 1, NO_API), 'Healthy'],
     ['that met conflicts', every(60, 30, 0, CONFLICT), 'Healthy'],
   ])('%s', async (_, lines, verdict) => {
     expect((await look('pg-1', lines)).verdict).toBe(verdict);
@@ -202,6 +233,26 @@ describe('a serving primary', () => {
 });
 
 describe('a ready pooler', () => {
+  function lookAtPooler(lines) {
+    const world = worldWith('pool-1', lines);
+    const labels = { 'cnpg.io/cluster': 'pg', 'cnpg.io/poolerName': 'pool' };
+    world.add(
+      {
+        kind: 'Pod',
+        metadata: { namespace: 'db', name: 'pool-1', labels },
+        spec: { containers: [{ name: 'pgbouncer' }] },
+      },
+      make.running('pgbouncer', ago(60)),
+    );
+    return world.look({ isThorough: true });
+  }
+  const record = (msg) => JSON.stringify({ msg: 'record', record: { msg } });
+
+  test('that failed to connect twice, minutes apart, is healthy', async () => {
+    const failed = record('S-0x1: app/app@10.0.0.1:5432 closing because: connect failed (age=0s)');
+    expect((await lookAtPooler([at(7, failed), at(3, failed)])).verdict).toBe('Healthy');
+  });
+
   test.each([
     ['server login failed: FATAL role "cnpg_pooler_pgbouncer" does not exist', 'Degraded/PoolerFailing'],
     ['S-0x1: app/app@10.0.0.1:5432 closing because: connect failed (age=0s)', 'Degraded/PoolerFailing'],
@@ -212,17 +263,7 @@ describe('a ready pooler', () => {
     ['server login failed: FATAL database "typo" does not exist', 'Healthy'],
     ['C-0x1: app/x closing because: query_wait_timeout@10.0.0.1:1 closing because: no such user', 'Healthy'],
   ])('that keeps logging "%s" gives %s', async (msg, verdict) => {
-    const world = worldWith('pool-1', every(20, 5, 0, JSON.stringify({ msg: 'record', record: { msg } })));
-    const labels = { 'cnpg.io/cluster': 'pg', 'cnpg.io/poolerName': 'pool' };
-    world.add(
-      {
-        kind: 'Pod',
-        metadata: { namespace: 'db', name: 'pool-1', labels },
-        spec: { containers: [{ name: 'pgbouncer' }] },
-      },
-      make.running('pgbouncer', ago(60)),
-    );
-    expect((await world.look({ isThorough: true })).verdict).toBe(verdict);
+    expect((await lookAtPooler(every(20, 5, 0, record(msg)))).verdict).toBe(verdict);
   });
 });
 
@@ -242,10 +283,28 @@ describe('a finding that rests on the log of a ready pod', () => {
       ['ReplicationBroken'],
     ],
     ['ends with the trouble', (world) => ((world.logs['pg-2'] = at(0, STREAMING)), { isThorough: true }), []],
+    [
+      'stands after a day of refused reads',
+      (world) => ((world.logs = {}), { isThorough: true, at: NOW + 25 * 3_600_000 }),
+      ['ReplicationBroken'],
+    ],
     ['ends after a day without a read', () => ({ at: NOW + 25 * 3_600_000 }), []],
   ])('%s', async (_, change, causes) => {
     expect(await causesAfter(change)).toEqual(causes);
   });
+});
+
+test('commits still hang when later reads of the log of the synchronous replica fail', async () => {
+  const world = World.serving({ instances: 2, postgresql: { synchronous: { number: 1 } } });
+  world.logs = { 'pg-1': '', 'pg-2': every(5, 10, 0, CUT).join('\n') };
+  const snapshot = await world.observe({ isThorough: true });
+  const logs = snapshot.logs.map((log) => ({
+    ...log,
+    activity: log.activity && { ...log.activity, readAt: NOW },
+  }));
+  const later = { ...snapshot, logs, observedAt: ago(-5) };
+  const healthOf = (each) => diagnose(each, configSchema.parse({})).diagnosis.health;
+  expect([snapshot, later].map(healthOf)).toEqual(['Down', 'Down']);
 });
 
 describe('the forwarder', () => {
