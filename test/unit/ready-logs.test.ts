@@ -218,6 +218,7 @@ describe('a serving primary', () => {
     ['whose disk is full', every(10, 3, 0, FULL), 'Degraded/DiskFull'],
     ['whose disk was full', every(10, 8, 4, FULL), 'Healthy'],
     ['whose archiver fails', every(60, 7, 0, NOT_ARCHIVED), 'Degraded/ArchivingFailing'],
+    ['whose archiver fails now and then', every(280, 15, 0, NOT_ARCHIVED), 'Healthy'],
     ['whose archiver failed twice', every(60, 1, 0, NOT_ARCHIVED), 'Healthy'],
     [
       'that retries ever more slowly',

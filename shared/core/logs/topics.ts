@@ -86,7 +86,8 @@ const rows = {
   archiving: {
     sign: /^LOG: archive command (?:failed|was terminated)/,
     end: /^Archived WAL file|^INFO: .{0,60}File '.{1,200}' uploaded/,
-    gap: 5 * MINUTE,
+    // The archiver tries again within a minute, and a plugin logs its successes elsewhere.
+    gap: 3 * MINUTE,
   },
   /** A standby asks the archive every few seconds. A segment that is not there yet is no failure. */
   restoring: {

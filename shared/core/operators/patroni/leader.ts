@@ -145,7 +145,7 @@ export const twoLeaders =
         listMembers(database, 'See which of them holds the leader lock: its role is Leader.'),
         {
           text: 'Save the data of the other one, since the commits that only it has will be discarded.',
-          command: `${kubectl(database, `exec ${stray} -c ${database.container} -- pg_dumpall -U postgres`)} > ${database.name}-rescued.sql`,
+          command: `${kubectl(database, `exec ${stray} -c ${database.container} -- pg_dumpall -U postgres`)} > ${database.name}-rescued-"$(date +%s)".sql`,
           risk: 'read',
         },
         {

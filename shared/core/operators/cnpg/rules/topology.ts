@@ -33,7 +33,7 @@ const splitBrain: DatabaseRule<CnpgSnapshot> = (database) => {
       step(
         'read',
         `Save the data of ${stray.name}, which the operator has not chosen: the commits that only it has will be discarded.`,
-        `${kubectl(database, `exec ${stray.name} -c ${database.container} -- pg_dumpall`)} > ${stray.name}-rescued.sql`,
+        `${kubectl(database, `exec ${stray.name} -c ${database.container} -- pg_dumpall`)} > ${stray.name}-rescued-"$(date +%s)".sql`,
       ),
       step(
         'destructive',
