@@ -29,7 +29,9 @@ describeLab('the commands, live', ({ lab, watchedNamespace }) => {
       { name: 'fine', health: 'Healthy', findings: [] },
     ]);
 
-    expect(live[0].findings[0].fix[0].command).toContain(`kubectl --kubeconfig ${lab.kubeconfig} -n look `);
+    const [create, patch] = live[0].findings[0].fix;
+    expect(create.command).toContain(`kubectl --kubeconfig ${lab.kubeconfig} create priorityclass `);
+    expect(patch.command).toContain(`kubectl --kubeconfig ${lab.kubeconfig} -n look `);
 
     const kinds = 'clusters.postgresql.cnpg.io,pods,jobs,pvc,resourcequotas,events';
     const dump = await promisify(execFile)('kubectl', against(namespace, 'get', kinds, '-o', 'yaml'), {

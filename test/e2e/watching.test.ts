@@ -47,14 +47,17 @@ describeLab(
       expect(selectors.sort()).toEqual([
         'clusters ',
         'deployments app.kubernetes.io/name=cloudnative-pg',
+        'deployments cnpg.io/cluster,cnpg.io/poolerName',
         'events type=Normal,involvedObject.kind=PersistentVolumeClaim',
         'events type=Warning',
         'jobs cnpg.io/cluster,!cnpg.io/poolerName',
         'namespaces metadata.name=fleet',
         'nodes ',
         'persistentvolumeclaims cnpg.io/cluster,!cnpg.io/poolerName',
+        'poddisruptionbudgets cnpg.io/cluster,!cnpg.io/poolerName',
         'pods app.kubernetes.io/name=cloudnative-pg',
         'pods cnpg.io/cluster,!cnpg.io/poolerName',
+        'pods cnpg.io/cluster,cnpg.io/poolerName',
         'resourcequotas ',
       ]);
     });
