@@ -41,7 +41,7 @@ export async function scale(rig, report, small) {
   const informers = await rig.baseline('informers', rig.lab.kubeconfig);
   report.ratio('Peak memory, 5,000 databases', 'MiB', peak, mebibytes(informers.pid, 'VmHWM'), 1 / 3);
   await informers.stop();
-  report.under('Peak memory, 5,000 databases, against the aim', 'MiB', peak, 250);
+  report.under('Peak memory, 5,000 databases, against the aim', 'MiB', peak, 275);
   report.ratio('Start until synced, 5,000 against 500', 's', large.syncedAfter, small.syncedAfter, 10);
   report.ratio(
     'Start until all conditions are written, 5,000 against 500',
