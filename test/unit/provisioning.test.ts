@@ -344,7 +344,8 @@ describe('a bootstrap Job', () => {
       Unrecoverable: 'False/Recoverable',
     });
     expect(serving.finding.fix.map(({ command }) => command)).toContain(
-      'kubectl -n db delete job pg-2-join && kubectl -n db delete pvc pg-2',
+      String.raw`test "$(kubectl -n db get pvc pg-2 -o jsonpath='{.metadata.annotations.cnpg\.io/pvcStatus}')" = initializing && ` +
+        'kubectl -n db delete job pg-2-join && kubectl -n db delete pvc pg-2',
     );
 
     world.pods[0].status = make.crashLooping({ at: ago(1) });

@@ -38,6 +38,11 @@ export function patchCommand(database: Database, type: string, name: string, pat
   return kubectl(database, `patch ${type} ${name} --type=${kind} -p ${shellQuoted(JSON.stringify(patch))}`);
 }
 
+/** Goes before `&&`, for a command that would lose data if it were pasted after the field has changed. */
+export function testField(database: Database, object: string, path: string, value: string): string {
+  return `test "$(${kubectl(database, `get ${object} -o jsonpath='{${path}}'`)})" = ${value}`;
+}
+
 export function createCommand(database: Database, object: object): string {
   return `printf %s ${shellQuoted(JSON.stringify(object))} | ${kubectl(database, 'create -f -')}`;
 }

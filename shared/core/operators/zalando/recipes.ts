@@ -2,7 +2,7 @@
 import type { Fix } from '../../model/diagnosis.ts';
 import type { Database, Instance, Recipes, SpecChange } from '../../diagnosis/database.ts';
 import { formatQuantity, parseQuantity } from '../../diagnosis/quota/quantity.ts';
-import { kubectl, patchCommand, patchSpec } from '../../diagnosis/wording.ts';
+import { kubectl, patchCommand, patchSpec, testField } from '../../diagnosis/wording.ts';
 import { patronictl } from '../patroni/patronictl.ts';
 import { restartInstance } from './restart.ts';
 import { specOf } from './schemas.ts';
@@ -31,7 +31,12 @@ export const zalandoRecipes: Recipes = {
     const isEmpty =
       instance.claims.length > 0 && instance.claims.every(({ status }) => status.phase === 'Pending');
     const text = `Once the StatefulSet has the change, have the claim of ${instance.name} made anew. It never had a volume.`;
-    return isEmpty ? [{ text, command: deleteWithClaims(instance, database), risk: 'change' }] : [];
+    const guards = instance.claims.map(({ metadata }) =>
+      testField(database, `pvc ${metadata.name}`, '.status.phase', 'Pending'),
+    );
+    return isEmpty
+      ? [{ text, command: deleteWithClaims(instance, database, guards), risk: 'destructive' }]
+      : [];
   },
   switchOver: ({ name }, database) =>
     patronictl(database, `switchover ${database.name} --candidate ${name} --force`),
@@ -95,12 +100,18 @@ function replaceReplica(instance: Instance, database: Database): string {
     instance.pod?.status.containerStatuses?.some(
       ({ name, state }) => name === database.container && state?.running,
     ) && !lines.some((line) => line.includes('system ID mismatch'));
-  return isRunning || instance.claims.length === 0
-    ? patronictl(database, `reinit ${database.name} ${instance.name} --force`)
-    : deleteWithClaims(instance, database);
+  if (isRunning || instance.claims.length === 0)
+    return patronictl(database, `reinit ${database.name} ${instance.name} --force`);
+  // Patroni refuses to reinitialise a leader, and Kubernetes would delete its volume.
+  const leader =
+    database.instances.find((other) => other !== instance && other.isPrimary)?.name ?? '<LEADER>';
+  return deleteWithClaims(instance, database, [
+    `${patronictl(database, 'list')} | grep ' ${leader} .*Leader'`,
+  ]);
 }
 
-function deleteWithClaims({ name, claims }: Instance, database: Database): string {
+/** `guards` must fail once the volume may hold the only copy, since a command may be pasted long after it was written. */
+function deleteWithClaims({ name, claims }: Instance, database: Database, guards: string[]): string {
   const objects = [...claims.map(({ metadata }) => `pvc/${metadata.name}`), `pod/${name}`];
-  return kubectl(database, `delete ${objects.join(' ')} --ignore-not-found`);
+  return [...guards, kubectl(database, `delete ${objects.join(' ')} --ignore-not-found`)].join(' && ');
 }

@@ -1,7 +1,7 @@
 // A Job and a pod keep the spec that they were made from, and the operator rolls nothing out until every instance is ready.
 import type { Database, Instance, Setup } from '../../../diagnosis/database.ts';
 import { onlyIf, step } from '../../../diagnosis/steps/spec.ts';
-import { kubectl } from '../../../diagnosis/wording.ts';
+import { kubectl, testField } from '../../../diagnosis/wording.ts';
 import type { Fix } from '../../../model/diagnosis.ts';
 import { conditionOf } from '../../../model/pods.ts';
 import { runsAtLeast } from './cluster.ts';
@@ -80,12 +80,17 @@ export function recreatePod(_instance: Instance, database: Database): Fix[] | un
   if (database.serving) return setup.state === 'failed' ? [retry] : onlyIf('you cannot wait for it', [retry]);
   const claims = pod ? [] : unfinishedClaims.map(({ metadata }) => metadata.name);
   const text = `If the primary serves again, delete the unfinished copy of ${name}: the operator makes no second Job for it.`;
+  return [retry, ...(claims.length > 0 ? [step('destructive', text, deleteCopy(claims, database))] : [])];
+}
+
+/** It does nothing once the copy has finished, since that instance may be the primary by then. */
+function deleteCopy(claims: string[], database: Database, ...before: string[]): string {
+  const status = String.raw`.metadata.annotations.cnpg\.io/pvcStatus`;
   return [
-    retry,
-    ...(claims.length > 0
-      ? [step('destructive', text, kubectl(database, `delete pvc ${claims.join(' ')}`))]
-      : []),
-  ];
+    ...claims.map((claim) => testField(database, `pvc ${claim}`, status, 'initializing')),
+    ...before,
+    kubectl(database, `delete pvc ${claims.join(' ')}`),
+  ].join(' && ');
 }
 
 /** A claim keeps its class, and the operator never makes a first instance's claims twice. */
@@ -136,9 +141,7 @@ export function retryJob(instance: Instance, { job }: Setup, database: Database,
       claims.length > 0 ? 'destructive' : 'change',
       `Delete the Job with its unfinished copy, so that ${instance.name} is set up afresh: ${why}.`,
       // Chained, so that it deletes no claim when there is no such Job.
-      claims.length > 0
-        ? `${deleteJob} && ${kubectl(database, `delete pvc ${claims.join(' ')}`)}`
-        : deleteJob,
+      claims.length > 0 ? deleteCopy(claims, database, deleteJob) : deleteJob,
     );
   }
   if (database.hasServed) return step('change', `Delete the Job, but no volume: ${why}.`, deleteJob);
