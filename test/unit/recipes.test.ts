@@ -23,3 +23,10 @@ test.each([
   expect(texts.filter((text) => foreign.test(text))).toEqual([]);
   expect(texts.filter((text) => own.test(text)).length).toBeGreaterThan(5);
 });
+
+test('a new pull secret is named beside those that the Cluster has', () => {
+  const database = databaseOf(World.serving({ imagePullSecrets: [{ name: 'mirror' }] }).snapshot());
+  const namesWith = (pullSecret) => database.recipes.patchFor({ pullSecret }, database).imagePullSecrets;
+  expect(namesWith('pg-registry')).toEqual([{ name: 'mirror' }, { name: 'pg-registry' }]);
+  expect(namesWith('mirror')).toEqual([{ name: 'mirror' }]);
+});

@@ -42,6 +42,7 @@ export const cnpgCluster = resource.extend({
     .object({
       instances: z.number().default(1),
       imageName: reference.nullish(),
+      imagePullSecrets: z.array(named).nullish(),
       imageCatalogRef: z.object({}).nullish(),
       postgresUID: z.number().nullish(),
       postgresGID: z.number().nullish(),

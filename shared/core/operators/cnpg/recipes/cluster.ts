@@ -22,7 +22,11 @@ export function patchFor(change: SpecChange, database: Database): object | undef
   if (podAnnotations) return { inheritedMetadata: { annotations: podAnnotations } };
   // The API server refuses a Cluster that has both.
   if (image) return { imageName: image, ...(spec.imageCatalogRef && { imageCatalogRef: null }) };
-  if (pullSecret) return { imagePullSecrets: [{ name: pullSecret }] };
+  if (pullSecret) {
+    // A merge patch replaces the whole list.
+    const others = (spec.imagePullSecrets ?? []).filter(({ name }) => name && name !== pullSecret);
+    return { imagePullSecrets: [...others, { name: pullSecret }] };
+  }
   if (priorityClass !== undefined) return { priorityClassName: priorityClass };
   if (nodeSelector !== undefined) return { affinity: { nodeSelector } };
   if (tolerate) return { affinity: { tolerations: [{ key: tolerate, operator: 'Exists' }] } };
