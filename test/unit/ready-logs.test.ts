@@ -338,3 +338,24 @@ describe('the forwarder', () => {
     expect(readsAfter(edit, (second) => second < 400)).toEqual([30, 90, 150, 210, 270, 300, 330, 390, 450]);
   });
 });
+
+test.each([
+  ['between two timeouts', every(130, 15, 2, CUT), 'Down/SyncReplicasMissing'],
+  ['when the next timeout is overdue', every(130, 17, 4, CUT), 'Degraded/ReplicationBroken'],
+  ['when quick retries have ceased', every(5, 9, 2, CUT), 'Degraded/ReplicationBroken'],
+])('the only synchronous replica is cut off: %s', async (_, lines, verdict) => {
+  const world = worldWith('pg-2', lines);
+  world.cluster.spec.postgresql = { synchronous: { method: 'any', number: 1 } };
+  expect((await world.look({ isThorough: true })).verdict).toBe(verdict);
+});
+
+test.each([
+  ['could not write init file: is not a valid data directory', 'CrashLoop'],
+  ['could not write init file: is ahead of the WAL flush position', 'CrashLoop'],
+  ['could not open file "global/pg_control": No such file or directory', 'CrashLoop'],
+  ['could not extend file "base/5/16384": No space left on device', 'DiskFull'],
+])("a statement's error gives a crashing replica no cause for a rebuild: %s", async (message, cause) => {
+  const world = worldWith('pg-2', at(21, client('ERROR', message)));
+  world.pods[1].status = make.crashLooping({ at: ago(20) });
+  expect((await world.look()).verdict).toBe(`Degraded/${cause}`);
+});

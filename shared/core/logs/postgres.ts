@@ -44,6 +44,9 @@ const OF_A_SESSION = anyOf(
 /** A session that fails on the server's own files speaks for the server, and names no data. */
 const OF_THE_STORAGE =
   /^could not (?:write init file|(?:extend|write to|write|open) file "(?:base|global|pg_\w{1,12})\/(?!pgsql_tmp)[\w/.]{1,80}")(?:: [A-Za-z/ -]{1,40})?$/;
+/** A statement can raise any ERROR, so one counts only with an errno that gives no cause for a rebuild. */
+const VOLUME_ERRNO =
+  /^[^:]{1,200}: (?:No space left on device|Disk quota exceeded|Input\/output error|Read-only file system|Permission denied|Operation not permitted|Stale (?:NFS )?file handle|Transport endpoint is not connected|Structure needs cleaning|Too many open files(?: in system)?)$/;
 
 /** Stands for a session's FATAL with the code too_many_connections, which no statement can raise at that severity. */
 export const REFUSED_LOGIN = 'a login was refused with SQLSTATE 53300';
@@ -72,7 +75,7 @@ export function fromPostgres(record: PostgresRecord): LogLine | undefined {
       isClients: true,
     };
   if (isSession && severity !== 'PANIC')
-    return OF_THE_STORAGE.test(message)
+    return OF_THE_STORAGE.test(message) && (isFatal || VOLUME_ERRNO.test(message))
       ? { text: `${severity}: ${message}`, weight: 'error', isClients: true }
       : undefined;
 

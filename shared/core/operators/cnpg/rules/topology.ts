@@ -1,6 +1,6 @@
 // Too many primaries, or too few replicas for a commit to return.
 import type { Database, Instance } from '../../../diagnosis/database.ts';
-import { forDatabase, type DatabaseRule } from '../../../diagnosis/rule.ts';
+import { forDatabase, type DatabaseRule, type RuleResult } from '../../../diagnosis/rule.ts';
 import { streamBroken } from '../../../diagnosis/rules/replication.ts';
 import { activityOf } from '../../../diagnosis/spells.ts';
 import { step } from '../../../diagnosis/steps/spec.ts';
@@ -62,10 +62,7 @@ const syncReplicasMissing: DatabaseRule<CnpgSnapshot> = (database) => {
   const cutOff = new Map(
     replicas.flatMap((replica) => {
       const stream = streamBroken(replica, database);
-      const readAt = (stream?.readyLog && activityOf(database, stream.readyLog)?.readAt) ?? database.now;
-      // A log that has fallen silent for a minute may have missed a recovery, which is no ground for a page.
-      const isCurrent = stream && readAt - (stream.seenUntil ?? readAt) < MINUTE;
-      return stream && isCurrent ? [[replica, stream] as const] : [];
+      return stream && isCurrent(stream, database) ? [[replica, stream] as const] : [];
     }),
   );
   const missing = replicas.filter((replica) => !replica.ready || cutOff.has(replica));
@@ -117,6 +114,16 @@ const syncReplicasMissing: DatabaseRule<CnpgSnapshot> = (database) => {
     outage: true,
   };
 };
+
+/** An attempt to connect that gets no answer takes over two minutes. */
+const LONGEST_ATTEMPT = 3 * MINUTE;
+
+/** A log whose next error is overdue may have missed a recovery, which is no ground for a page. */
+function isCurrent({ readyLog, seenUntil = Infinity }: RuleResult, database: Database): boolean {
+  const { readAt = database.now, spells = [] } = (readyLog && activityOf(database, readyLog)) ?? {};
+  const pause = spells.find(({ topic }) => topic === 'stream')?.pause ?? 0;
+  return readAt - seenUntil < Math.max(MINUTE, Math.min(pause, LONGEST_ATTEMPT) + MINUTE / 2);
+}
 
 /** A new Cluster gets its replicas one by one, and no client depends on it yet. */
 function isFirstStart(cluster: CnpgCluster, missing: Instance[]): boolean {
