@@ -86,7 +86,7 @@ describe('a dump of its database', () => {
   }
 
   test.each([
-    [DISK_FULL, 'DiskFull', /Enlarge the volume \(spec\.disk\).*edit servers\.acme\.example\.com shop/],
+    [DISK_FULL, 'DiskFull', /Enlarge the volume \(spec\.disk\).*logs shop-1 -c database/],
     [
       said('FATAL:  incorrect checksum in control file'),
       'DataDirectoryDamaged',

@@ -37,6 +37,19 @@ describe("a replica's copy is deleted only while it is unfinished", () => {
   });
 });
 
+test('a stuck Backup is deleted only while it has not moved on', async () => {
+  const world = World.serving();
+  const backup = {
+    kind: 'Backup',
+    metadata: { namespace: 'db', name: 'nightly' },
+    spec: { cluster: { name: 'pg' } },
+  };
+  world.add({ apiVersion: 'postgresql.cnpg.io/v1', ...backup }, { phase: 'pending' }, 300);
+  const step = (await world.look()).finding.fix.at(-1);
+  expect(deletedBy(step, 'pending')).toBe('delete backups.postgresql.cnpg.io nightly');
+  expect(deletedBy(step, 'completed')).toBe('');
+});
+
 describe('under Zalando', () => {
   test('a claim that has no volume is deleted only while it has none', () => {
     const world = new ZalandoWorld();

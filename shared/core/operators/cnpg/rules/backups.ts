@@ -14,7 +14,7 @@ import {
 } from '../../../diagnosis/evidence.ts';
 import { forDatabase, type DatabaseRule, type Rule, type RuleResult } from '../../../diagnosis/rule.ts';
 import { isArchiveCause } from '../../../diagnosis/rules/archiving.ts';
-import { describe, kubectl, quote, refTo } from '../../../diagnosis/wording.ts';
+import { describe, kubectl, quote, refTo, shellQuoted, testField } from '../../../diagnosis/wording.ts';
 import { recognise } from '../../../logs/recognise.ts';
 import { DAY, HOUR, instant, MINUTE, timestamp } from '../../../text/time.ts';
 import { methodOf, outcomeOf } from '../backups.ts';
@@ -133,7 +133,15 @@ function stuck(backup: Backup, database: CnpgDatabase): RuleResult {
       {
         risk: 'change',
         text: 'If nothing works on it any more, delete this Backup so that the next can start. Earlier backups are not touched.',
-        command: kubectl(database, `delete ${BACKUP_TYPE} ${metadata.name}`),
+        command: [
+          testField(
+            database,
+            `${BACKUP_TYPE} ${metadata.name}`,
+            '.status.phase',
+            shellQuoted(status.phase ?? ''),
+          ),
+          kubectl(database, `delete ${BACKUP_TYPE} ${metadata.name}`),
+        ].join(' && '),
       },
     ],
     since: Math.max(startedAt(backup), instant(database.snapshot.witnessed.instructedAt)),
