@@ -88,7 +88,7 @@ export async function lambdas(report, path) {
         const script = `const at = performance.now(); await import('${join(dir, file)}'); console.log(performance.now() - at); process.exit()`;
         const { code, stdout, stderr } = await launch(['--input-type=module', '-e', script], {
           bin: node,
-          env: { ...env, RECEIVER: name },
+          env: { ...env, RECEIVER: name, CONSUMER: name },
         }).ended;
         if (code !== 0) throw new Error(stderr.slice(-500));
         return Number(stdout);
