@@ -16,6 +16,9 @@ import type { Target } from './call.ts';
 export const PODS = KINDS.pods;
 export const EVENTS = KINDS.events;
 
+/** Version 0 is served from the API server's cache. From etcd, finding a few pods among all can take many seconds. */
+const FROM_CACHE = { resourceVersion: '0' };
+
 export interface Source {
   slot: Slot;
   target: Target;
@@ -66,12 +69,17 @@ function ownSources(operator: string, settings: OperatorSettings, { namespace, n
     namespace,
     target: { resource: slot === 'resource' ? resource : kindOf(slot), namespace, query },
   });
+  const queryOf = (part: Part): Target['query'] => {
+    const { tie, kind, isOptional } = kindOf(part);
+    const isAmongAllPods = isOptional && kind === PODS.kind;
+    return tie === 'label'
+      ? { labelSelector: labelSelectorOf(part), ...(isAmongAllPods && FROM_CACHE) }
+      : undefined;
+  };
   const parts: Part[] = ['claims', 'pods', ...partsOfOperator(operator)];
   return [
     source('resource', { fieldSelector: name && `metadata.name=${name}` }),
-    ...parts.map((part) =>
-      source(part, kindOf(part).tie === 'label' ? { labelSelector: labelSelectorOf(part) } : undefined),
-    ),
+    ...parts.map((part) => source(part, queryOf(part))),
     ...(reportsInNormalEvents
       ? [source('events', { fieldSelector: `type=Normal,involvedObject.kind=${resource.kind}` })]
       : []),
@@ -97,7 +105,6 @@ function sharedSources({ namespace }: Scope): Source[] {
   ];
 }
 
-/** Version 0 is served from the API server's cache. From etcd, finding one pod among all can take many seconds. */
 function operatorSources(operator: string, settings: OperatorSettings): Source[] {
   return labellingOf(operator, settings).operator.flatMap((labels) =>
     (['operatorPods', 'operatorDeployments'] as const).map((slot) => ({
@@ -105,7 +112,7 @@ function operatorSources(operator: string, settings: OperatorSettings): Source[]
       operator,
       target: {
         resource: kindOf(slot),
-        query: { labelSelector: selectorOf(labels).join(), resourceVersion: '0' },
+        query: { labelSelector: selectorOf(labels).join(), ...FROM_CACHE },
       },
     })),
   );
