@@ -95,8 +95,8 @@ test('a runbook is marked while its fix is proven, and no longer', () => {
 describe('a recording', () => {
   const trace = (...paths) => paths.map((path) => `main.run\n\t${path}`).join('\n');
   const built = trace(
-    '/home/ann/go/pkg/mod/k8s.io/api@v0.1.0/core/a.go:12',
-    '/home/ann/src/op/cmd/main.go:7',
+    '/srv/build/go/pkg/mod/k8s.io/api@v0.1.0/core/a.go:12',
+    '/srv/build/src/op/cmd/main.go:7',
     '/opt/go/src/runtime/asm_amd64.s:1700',
   );
   const stripped = trace('k8s.io/api@v0.1.0/core/a.go:12', 'cmd/main.go:7', 'runtime/asm_amd64.s:1700');
