@@ -244,8 +244,9 @@ describeLab('a cluster that cannot be provisioned', ({ lab, own, watchedNamespac
     const { namespace } = await watchedNamespace();
     const database = await Database.create(lab, namespace, { instances: 2 });
     await database.serve(1);
-    const join = await database.addJob('pg-2', 'join', { backoffLimit: 0 });
+    // In this order: the scheduler can take minutes to return to a pod whose claim was not yet bound.
     await database.addClaim('pg-2');
+    const join = await database.addJob('pg-2', 'join', { backoffLimit: 0 });
     await database.endAttempt(
       1,
       make.logLine.program('pg_basebackup', 'pg_basebackup: error: could not read COPY data'),
