@@ -131,7 +131,7 @@ function withRisk(stored: StoredFix): Fix {
   if (/ delete pvc |^pgwhy .*\brebuild | reinit /.test(command)) return { ...stored, risk: 'destructive' };
   return {
     ...stored,
-    risk: /^kubectl (?:-n \S+ )?(?:get|describe|logs|rollout history) |patronictl list$/.test(command)
+    risk: /^kubectl (?:-n \S+ )?(?:get|describe|logs|rollout history) | -- \S+ list$/.test(command)
       ? 'read'
       : 'change',
   };
