@@ -3,7 +3,8 @@ import { containersOf } from '../../model/pods.ts';
 import { recognise } from '../../logs/recognise.ts';
 import { MINUTE } from '../../text/time.ts';
 import { adviceFor } from '../advice.ts';
-import { currentLogOf, explainLogs, isPlugin } from '../evidence.ts';
+import type { Database } from '../database.ts';
+import { currentLogOf, explainLogs, isPlugin, type Explanation } from '../evidence.ts';
 import type { DatabaseRule } from '../rule.ts';
 import { step } from '../steps/spec.ts';
 import { readLog } from '../wording.ts';
@@ -11,6 +12,11 @@ import { readLog } from '../wording.ts';
 /** Whether it says why the archive cannot be written. A full disk is a result of that, not a reason. */
 export function isArchiveCause(known: { cause: Cause } | undefined): boolean {
   return Boolean(known && CAUSES[known.cause].stopsArchiving);
+}
+
+export function archiveCauseIn(line: string, database: Database): Explanation['known'] {
+  const match = recognise([line], 'archive', database.logs)?.signature;
+  return match && isArchiveCause(match) ? { ...match, line } : undefined;
 }
 
 export const archivingFailing: DatabaseRule = (database) => {

@@ -10,7 +10,7 @@ import type { DatabaseRule, LogRequest } from '../rule.ts';
 import { fromReadyLog, ongoing, readyLogOf, servingSince, type Ongoing } from '../spells.ts';
 import { changeSpec } from '../steps/spec.ts';
 import { kubectl, readLog } from '../wording.ts';
-import { isArchiveCause } from './archiving.ts';
+import { archiveCauseIn } from './archiving.ts';
 
 interface Sighting {
   instance: Instance;
@@ -116,8 +116,7 @@ export const archiverFails: DatabaseRule = (database) => {
   if (!seen?.instance.isPrimary) return undefined;
   const { instance, log, trouble } = seen;
   const error = ongoing(database, log, 'repeated error');
-  const match = error && recognise([error.line], 'archive', database.logs)?.signature;
-  const known = error && match && isArchiveCause(match) ? { ...match, line: error.line } : undefined;
+  const known = error && archiveCauseIn(error.line, database);
   return {
     ...fromReadyLog(log, trouble),
     cause: known?.cause ?? 'ArchivingFailing',

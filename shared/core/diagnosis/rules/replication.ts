@@ -11,7 +11,7 @@ import { fromReadyLog, ongoing, progressOf, readyLogOf, restorerLogs, servingSin
 import { lostCopy } from '../steps/lost-data.ts';
 import { onlyIf, step } from '../steps/spec.ts';
 import { kubectl, readLog } from '../wording.ts';
-import { isArchiveCause } from './archiving.ts';
+import { archiveCauseIn } from './archiving.ts';
 
 /** An archive gets a segment at least this often while there are writes, with the usual archive_timeout. */
 const ARCHIVE_PACE = 6 * MINUTE;
@@ -77,8 +77,7 @@ function archiveUnread(instance: Instance, own: LogRequest, database: Database):
   const { log, trouble } = seen;
   const error = ongoing(database, log, 'repeated error');
   const { line, evidence } = error ?? trouble;
-  const match = recognise([line], 'archive', database.logs)?.signature;
-  const known = match && isArchiveCause(match) ? { ...match, line } : undefined;
+  const known = archiveCauseIn(line, database);
   return {
     ...fromReadyLog(log, trouble),
     cause: known?.cause ?? 'ReplicationBroken',
