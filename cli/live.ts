@@ -2,10 +2,12 @@
 import { readOperatorLog } from '../forwarder/operator-log.ts';
 import { readOnce, unreadIn, type Reading } from '../forwarder/read.ts';
 import { UserError } from '../shared/core/model/errors.ts';
+import type { Config } from '../shared/platform/config/schema.ts';
 import { KubeClient } from '../shared/platform/kube/client.ts';
 import { hasStatus } from '../shared/platform/kube/errors.ts';
 import { loadConnection } from '../shared/platform/kube/kubeconfig.ts';
 import { liveLogs } from '../shared/platform/kube/logs.ts';
+import { Scraper } from '../shared/platform/kube/scraper.ts';
 import { isClusterWide } from '../shared/platform/kube/sources.ts';
 import { enabledIn, operatorNamed, type OperatorSettings } from '../shared/core/operators/operators.ts';
 import { assemble } from '../shared/core/snapshot/assemble.ts';
@@ -17,7 +19,7 @@ import type { SnapshotSource } from './report.ts';
 export async function liveSource(
   options: CommonOptions,
   name: string | undefined,
-  settings: OperatorSettings,
+  { operators: settings, postgresMetrics }: Config,
 ): Promise<SnapshotSource> {
   const client = new KubeClient(loadConnection(options));
   const namespace = options.allNamespaces ? undefined : (options.namespace ?? client.connection.namespace);
@@ -46,7 +48,11 @@ export async function liveSource(
     where: namespace ? `in namespace ${namespace}` : 'in any namespace',
     problems: [...worthSaying.map(({ error }) => messageOf(error)), ...problems],
     unjudged: catalog.databases().length - snapshots.length,
-    reader: { logs: liveLogs(client), operatorLog: (snapshot) => readOperatorLog(client, snapshot) },
+    reader: {
+      logs: liveLogs(client),
+      operatorLog: (snapshot) => readOperatorLog(client, snapshot),
+      instances: Scraper.for(client.connection, postgresMetrics),
+    },
   };
 }
 

@@ -62,6 +62,7 @@ export function createProgram(exitWith: (code: number) => void): Command {
         (path, paths: string[] | undefined) => [...(paths ?? []), path],
       )
       .option('--at <time>', 'the time to judge saved objects at (default: the newest in them)', parseTime)
+      .option('--save <file.zip>', 'also save all that was read of NAME, redacted, for a ticket or for -f')
       .addOption(output('text', 'json', 'yaml', 'markdown'))
       .addHelpText(
         'after',

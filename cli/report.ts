@@ -1,11 +1,14 @@
 // From snapshots to the report that `diagnose` prints.
 import { ownCondition, unsigned } from '../shared/core/model/conditions.ts';
 import type { Diagnosis, Evidence, Finding, Ranking } from '../shared/core/model/diagnosis.ts';
+import type { Scrapes } from '../shared/core/model/scrapes.ts';
 import type { Snapshot } from '../shared/core/model/snapshot.ts';
 import type { EvidenceReader, Examination } from '../shared/core/examine.ts';
 
 export interface SnapshotSource {
   observedAt: string;
+  /** The input says when it was saved. */
+  isDated?: boolean;
   snapshots: Snapshot[];
   reader: EvidenceReader;
   /** A command that saves what the input lacks of this database. */
@@ -23,6 +26,8 @@ export interface ClusterReport extends Omit<Diagnosis, 'pending' | 'lastKnown' |
   namespace: string;
   name: string;
   findings: (Finding & { ranking?: Ranking })[];
+  /** The instances' metrics and statuses that could not be read. What only those would show is unknown. */
+  unread?: Scrapes['unread'];
 }
 
 export interface Report {
@@ -43,11 +48,20 @@ export function examinationReport({ snapshot, diagnosis, rankings }: Examination
 }
 
 export function reportOf(
-  { operator, resource }: Snapshot,
+  { operator, resource, scrapes }: Snapshot,
   { health, summary, findings, conditions }: Diagnosis,
 ): ClusterReport {
   const { namespace, name } = resource.metadata;
-  return { operator, namespace, name, health, summary, findings, conditions };
+  return {
+    operator,
+    namespace,
+    name,
+    health,
+    summary,
+    findings,
+    conditions,
+    ...(scrapes?.unread.length ? { unread: scrapes.unread } : {}),
+  };
 }
 
 /** Quotes the stored condition: a running pgwhy may have read a log that this user is not allowed to. */

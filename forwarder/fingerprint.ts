@@ -31,7 +31,8 @@ export function fingerprint(snapshot: Snapshot, diagnosis: Diagnosis): string {
   return stableId(
     JSON.stringify([
       { ...resource, status },
-      pods,
+      // What an instance writes on its pod, such as its WAL position, matters only through the diagnosis.
+      pods.map((pod) => [pod.metadata, pod.spec, pod.status]),
       claims,
       limits,
       [...new Set(eventKeys)],

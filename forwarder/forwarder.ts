@@ -18,6 +18,7 @@ import { HOUR, SECOND } from '../shared/core/text/time.ts';
 import { Catalog } from './catalog.ts';
 import { Watches } from './watches.ts';
 import { keyOf, partsOf, type Key } from './placement.ts';
+import { ScrapeLoop, type ScrapeSchedule } from './scrapes.ts';
 import { Tracker, type Observation, type TrackerSettings } from './tracker.ts';
 
 /** Receives what the forwarder observes, in the order that it happened. */
@@ -35,6 +36,8 @@ export interface ForwarderOptions {
   logger: Logger;
   /** Whether databases annotated with `pgwhy.io/ignore` are skipped. */
   honoursIgnore: boolean;
+  /** Absent if the instances are not scraped. */
+  scrapes?: ScrapeSchedule;
 }
 
 interface Watched {
@@ -100,7 +103,10 @@ export class Forwarder {
     this.#stop.abort();
     this.#queue.clear();
     clearTimeout(this.#inventoryTimer);
-    for (const { timer } of this.#watched.values()) clearTimeout(timer);
+    for (const { timer, tracker } of this.#watched.values()) {
+      clearTimeout(timer);
+      tracker.stop();
+    }
   }
 
   /** As the watch last showed it. */
@@ -125,7 +131,7 @@ export class Forwarder {
   #schedule(key: Key, isChange = true): void {
     if (this.#stop.signal.aborted || !this.#catalog.has(key)) return;
     const watched = this.#watched.get(key) ?? {
-      tracker: this.#newTracker(),
+      tracker: this.#newTracker(key),
       state: 'idle',
       urgency: 'later',
     };
@@ -149,8 +155,18 @@ export class Forwarder {
     });
   }
 
-  #newTracker(): Tracker {
-    return new Tracker(this.options.client, this.options.settings);
+  #newTracker(key: Key): Tracker {
+    const { client, settings, scrapes } = this.options;
+    const { scraping } = operatorNamed(partsOf(key).operator);
+    const onScrape = (isNewVerdict: boolean): void => {
+      if (tracker.noteScrape(isNewVerdict)) this.#schedule(key);
+    };
+    const tracker = new Tracker(
+      client,
+      settings,
+      scrapes && scraping && new ScrapeLoop(scrapes, scraping, onScrape),
+    );
+    return tracker;
   }
 
   async #process(key: Key, watched: Watched, release: () => void): Promise<void> {
@@ -207,7 +223,8 @@ export class Forwarder {
     }
     if (watched.removal !== removal && isCurrent())
       await this.#track(publisher.removed(refOf(objects), removal));
-    Object.assign(watched, { removal, tracker: this.#newTracker() });
+    watched.tracker.stop();
+    Object.assign(watched, { removal, tracker: this.#newTracker(key) });
     return Infinity;
   }
 
@@ -229,6 +246,7 @@ export class Forwarder {
 
   #forget(key: Key, database: DatabaseRef): void {
     clearTimeout(this.#watched.get(key)?.timer);
+    this.#watched.get(key)?.tracker.stop();
     this.#watched.delete(key);
     this.#deliver(this.options.publisher.removed(database, 'deleted'));
   }

@@ -3,6 +3,7 @@ import { changesAnything, ownCondition, planConditions } from '../shared/core/mo
 import type { Diagnosis } from '../shared/core/model/diagnosis.ts';
 import type { ObservedCondition } from '../shared/core/model/fields.ts';
 import type { Snapshot } from '../shared/core/model/snapshot.ts';
+import { STATISTICS } from '../shared/core/diagnosis/symptoms.ts';
 import { backoff } from '../shared/core/text/backoff.ts';
 import { MINUTE, SECOND } from '../shared/core/text/time.ts';
 
@@ -28,8 +29,12 @@ export function reportsTrouble(conditions: ObservedCondition[]): boolean {
   return says('Provisioning') === 'False' || says('Degraded') === 'True';
 }
 
-export function lacksEvidence({ unread, logs, operatorLog, resource }: Snapshot): boolean {
+export function lacksEvidence({ unread, logs, operatorLog, resource, scrapes }: Snapshot): boolean {
+  const reported = ownCondition(resource.status.conditions, 'Degraded')?.message ?? '';
+  const isUnsure =
+    scrapes && (!scrapes.readAt || scrapes.unread.length > 0 || scrapes.symptoms.some((it) => it.isUndated));
   return (
+    (Boolean(isUnsure) && reported.includes(STATISTICS)) ||
     Object.keys(unread).length > 0 ||
     [...logs, operatorLog].some((log) => log?.unread !== undefined) ||
     Boolean(resource.unreadFields?.length)

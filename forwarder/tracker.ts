@@ -1,5 +1,6 @@
 // Decides, for one database, what to read, whether to send a snapshot, and when to reconcile again.
 import { isFailing, type Diagnosis, type Health } from '../shared/core/model/diagnosis.ts';
+import { wantsReadyLogs } from '../shared/core/model/scrapes.ts';
 import type {
   OperatorLog,
   DatabaseObjects,
@@ -24,6 +25,7 @@ import { readOperatorLog } from './operator-log.ts';
 import { keyOf } from './placement.ts';
 import { readOnce } from './read.ts';
 import { conditionsMatch, lacksEvidence, Repair, reportsTrouble } from './repair.ts';
+import { coverageOf, type ScrapeLoop } from './scrapes.ts';
 import { isTerminating } from './termination.ts';
 import { LogTriggers } from './triggers.ts';
 import { History } from './history.ts';
@@ -33,6 +35,8 @@ export interface TrackerSettings extends DiagnosisSettings {
   operators: OperatorSettings;
   /** Whether the conditions function is enabled. If so, missing conditions trigger a resend. */
   expectsConditions: boolean;
+  /** Whether the last snapshot left an incident open, or about to open. Without it, one may always be. */
+  hasIncident?: (uid: string) => boolean;
   /** Trims a snapshot to the publisher's size limit. */
   fit?: (snapshot: Snapshot) => Snapshot;
 }
@@ -67,10 +71,15 @@ export class Tracker {
   /** One of its objects has gone since the namespace was last asked about. */
   #hasLostObjects = false;
   #dependsOnUsage = false;
+  /** What the scrapes covered at the last snapshot, if an incident may wait for more. */
+  #sentCoverage?: string;
+  /** How often the scrapes' verdict has changed. */
+  #verdicts = 0;
 
   constructor(
     private readonly client: KubeClient,
     private readonly settings: TrackerSettings,
+    private readonly scrapeLoop?: ScrapeLoop,
   ) {}
 
   /** By the API server's clock. */
@@ -95,6 +104,16 @@ export class Tracker {
   noteLoss(): void {
     this.#hasLostObjects = true;
     this.#noteMovement();
+  }
+
+  /** Returns whether that calls for a reconcile. */
+  noteScrape(isNewVerdict: boolean): boolean {
+    if (isNewVerdict) [this.#recheckAt, this.#verdicts] = [0, this.#verdicts + 1];
+    return this.#dueAt() <= this.client.now();
+  }
+
+  stop(): void {
+    this.scrapeLoop?.stop();
   }
 
   #noteMovement(): void {
@@ -124,6 +143,13 @@ export class Tracker {
     let snapshot = this.#assemble(objects, unread);
     this.#dependsOnUsage = dependsOnUsage(snapshot);
     let first = this.#diagnose(snapshot);
+    const scraping = this.scrapeLoop?.aim(first.database);
+    if (scraping) {
+      await scraping;
+      snapshot = this.#assemble(objects, unread);
+      first = this.#diagnose(snapshot);
+    }
+    const verdicts = this.#verdicts;
     const seen = fingerprint(snapshot, first.diagnosis);
     const needsRepair =
       operatorNamed(objects.operator).holdsConditions && this.#needsRepair(objects.resource, now);
@@ -182,7 +208,8 @@ export class Tracker {
     }
     this.#triggers.noteRead(snapshot, examination.restsOnReadyLogs, this.client.now());
     this.#seen = seen;
-    this.#recheckAt = recheckAt ?? Infinity;
+    // A scrape may have ended meanwhile.
+    this.#recheckAt = verdicts === this.#verdicts ? (recheckAt ?? Infinity) : 0;
     return undefined;
   }
 
@@ -191,6 +218,12 @@ export class Tracker {
   }
 
   #resendAt(): number {
+    const owesScrape =
+      this.#sentCoverage !== undefined &&
+      this.scrapeLoop &&
+      this.#sentCoverage !== coverageOf(this.scrapeLoop.memory);
+    // A follow-up would carry it anyway.
+    if (owesScrape && this.#followUps.length === 0) return 0;
     return Math.min(...this.#followUps, (this.#sent?.at ?? Infinity) + HOUR);
   }
 
@@ -203,11 +236,13 @@ export class Tracker {
   }
 
   #assemble(objects: DatabaseObjects, unread: Unread): Snapshot {
+    const scrapes = this.scrapeLoop?.scrapes;
     return assemble(objects, {
+      ...(scrapes && { scrapes }),
       observedAt: timestamp(this.client.now()),
       unread,
       witnessed: this.#history.times,
-      ...(this.#triggers.isDue(this.client.now()) && { isThorough: true }),
+      ...((this.#triggers.isDue(this.client.now()) || wantsReadyLogs(scrapes)) && { isThorough: true }),
     });
   }
 
@@ -263,7 +298,11 @@ export class Tracker {
       (failing ? settleFor(diagnosis, incidents) : incidents.resolveAfter);
     // Earlier deadlines are kept: a database may go from Progressing to Healthy while its incident is already
     // resolving.
-    this.#followUps = [...new Set([...this.#followUps, deadline])].filter((time) => time > at);
+    const mayHaveIncident = failing || (this.settings.hasIncident?.(snapshot.resource.metadata.uid) ?? true);
+    this.#followUps = mayHaveIncident
+      ? [...new Set([...this.#followUps, deadline])].filter((time) => time > at)
+      : [];
+    this.#sentCoverage = mayHaveIncident && snapshot.scrapes ? coverageOf(snapshot.scrapes) : undefined;
     if (failing) this.#isTroubled = true;
     else if (diagnosis.health === 'Healthy' && this.#followUps.length === 0) this.#isTroubled = false;
     this.#sent = { fingerprint: sentFingerprint, at, diagnosis, lacksEvidence: lacksEvidence(snapshot) };

@@ -11,6 +11,8 @@ import type { AuditRecord } from '../shared/core/model/audit.ts';
 import { pathOf } from '../shared/core/model/diagnosis.ts';
 import type { BusEvent } from '../shared/core/model/events.ts';
 import type { Logger } from '../shared/core/model/logger.ts';
+import type { DatabaseState } from '../shared/core/model/state.ts';
+import { openIncident } from '../shared/core/incidents/machine.ts';
 import { timestamp } from '../shared/core/text/time.ts';
 import type { Notifier } from '../shared/notify/notifier.ts';
 import type { Receiver } from '../shared/notify/receivers/receiver.ts';
@@ -53,6 +55,8 @@ export interface Host {
   bus: LocalBus;
   /** Called directly, not through the queue: after a restart the forwarder sends everything afresh. */
   classify: Handler;
+  /** Whether a database's last snapshot left an incident open, or about to open. */
+  hasIncident: (uid: string) => boolean;
   /** Fires the receivers' timers that are due now, or by the given time. */
   fireTimers: (by?: number) => Promise<void>;
   followRebuilds: () => Promise<void>;
@@ -79,7 +83,12 @@ export function startHost(options: HostOptions): Host {
     observer(options, (events) => bus.publish(events)),
   );
 
-  const classify = classifyHandler({ store, bus }, config);
+  const troubled = new Set<string>();
+  const onState = ({ database, incidents }: DatabaseState): void => {
+    if (openIncident(incidents) ?? incidents.failingSince) troubled.add(database.uid);
+    else troubled.delete(database.uid);
+  };
+  const classify = classifyHandler({ store, bus, onState }, config);
   // It runs in every mode, so that an annotation from before a change of mode is withdrawn.
   const remediate = kube
     ? remediateHandler({ store, bus, kube, settings: config, logger, dryRun }, exclusively())
@@ -132,7 +141,7 @@ export function startHost(options: HostOptions): Host {
     // Skip databases that already have an event queued, or events would pile up behind a retry.
     await bus.publish(due.filter((event) => !bus.isBusyWith('remediate', databaseKey(event))));
   }
-  return { store, bus, classify, fireTimers, followRebuilds };
+  return { store, bus, classify, hasIncident: (uid) => troubled.has(uid), fireTimers, followRebuilds };
 }
 
 function consumerFor(notifier: Notifier): Consumer {

@@ -33,6 +33,12 @@ export class Monitoring {
     labelNames: ['receiver', 'outcome'],
     registers: [this.#registry],
   });
+  readonly #scrapes = new Counter({
+    name: 'pgwhy_scrapes_total',
+    help: "Requests for an instance's metrics or status, by outcome.",
+    labelNames: ['outcome'],
+    registers: [this.#registry],
+  });
   #subject?: Subject;
   #server?: Server;
 
@@ -54,6 +60,10 @@ export class Monitoring {
 
   countDelivery(receiver: string, outcome: string): void {
     this.#deliveries.inc({ receiver, outcome });
+  }
+
+  countScrape(outcome: string): void {
+    this.#scrapes.inc({ outcome });
   }
 
   gauge(name: string, help: string, read: () => number): void {

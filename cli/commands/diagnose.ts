@@ -16,19 +16,27 @@ import { examinationReport, type ClusterReport, type Report, type SnapshotSource
 interface DiagnoseOptions extends CommonOptions {
   filename?: string[];
   at?: number;
+  save?: string;
   output: 'text' | 'json' | 'yaml' | 'markdown';
 }
+
+const UNSEEN_LISTED = 3;
 
 export async function diagnoseCommand(options: DiagnoseOptions, name: string | undefined): Promise<number> {
   const config = await loadConfig(options.config);
   if (options.at !== undefined && !options.filename)
     throw new UserError('--at works only with -f: a live look is always at the present');
+  if (options.save && !name) throw new UserError('--save needs the name of one database');
+  if (options.save && !/\.zip$/i.test(options.save))
+    throw new UserError('--save needs a file name that ends in .zip');
   const source = options.filename
-    ? await savedSource(options.filename, options.at, config.operators)
-    : await (await import('../live.ts')).liveSource(options, name, config.operators);
+    ? await savedSource(options.filename, options.at, config)
+    : await (await import('../live.ts')).liveSource(options, name, config);
 
   const snapshots = choose(source, options, name);
-  const examined = await Promise.all(snapshots.map((snapshot) => examine(snapshot, source.reader, config)));
+  const recorder = options.save ? new (await import('../dump/save.ts')).Recorder(source.reader) : undefined;
+  const reader = recorder?.reader ?? source.reader;
+  const examined = await Promise.all(snapshots.map((snapshot) => examine(snapshot, reader, config)));
   const reports = examined.map(examinationReport);
   const clusters = reports.map((report) => withKubectlFlags(options, report)).sort(worstFirst);
   const rendered = render(
@@ -37,12 +45,13 @@ export async function diagnoseCommand(options: DiagnoseOptions, name: string | u
     clusters.length > 1 || (options.allNamespaces === true && name === undefined),
   );
   if (rendered) console.log(rendered);
+  if (options.save) await recorder?.save(options.save, examined);
 
   const unclear = snapshots.find((_, index) => isUnclear(reports[index]));
   const collect = unclear && source.collect?.(unclear);
   // In a dump of something stuck, the newest time is when it got stuck, so no grace period seems to have passed.
   const pendingCauses =
-    options.filename && options.at === undefined
+    options.filename && options.at === undefined && !source.isDated
       ? [...new Set(examined.flatMap(({ diagnosis }) => diagnosis.pending))]
       : [];
   const notes = [
@@ -55,12 +64,26 @@ export async function diagnoseCommand(options: DiagnoseOptions, name: string | u
     ...snapshots.flatMap(({ resource: { metadata, unreadFields = [] } }) =>
       unreadFields.map(({ path, reason }) => `${path} of ${pathOf(metadata)} could not be read (${reason})`),
     ),
+    ...unseenIn(clusters),
     ...(clusters.length === 0 && !source.unjudged ? [`no database ${source.where ?? ''}`] : []),
     ...(collect ? [`collect the rest with: ${collect}`] : []),
   ];
   if (notes.length > 0) console.error(`pgwhy: ${notes.join('; ')}`);
   if (clusters.some(({ health }) => isFailing(health))) return 1;
   return clusters.some(({ health }) => health === 'Unknown') || source.unjudged ? 2 : 0;
+}
+
+/** One missing grant or closed port is the same news for a whole fleet. */
+function unseenIn(clusters: ClusterReport[]): string[] {
+  const gaps = clusters.flatMap((cluster) => (cluster.unread ?? []).map((gap) => ({ ...gap, cluster })));
+  const distinct = gaps.filter(
+    ({ reason }, index) => gaps.findIndex((each) => each.reason === reason) === index,
+  );
+  const listed = distinct
+    .slice(0, UNSEEN_LISTED)
+    .map(({ source, reason, cluster }) => `${source} of ${pathOf(cluster)} could not be read (${reason})`);
+  const more = gaps.length - listed.length;
+  return [...listed, ...(more > 0 ? [`nor could ${more} more, which -o json lists`] : [])];
 }
 
 function isUnclear(report: ClusterReport | undefined): boolean {

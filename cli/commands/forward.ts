@@ -22,6 +22,7 @@ import { connect } from '../../runtime/connect.ts';
 import { keepHeapSmall } from '../../runtime/heap.ts';
 import { sendHeartbeats, startPinging } from '../../runtime/heartbeat.ts';
 import { Monitoring, type Address } from '../../runtime/monitoring.ts';
+import { scheduleScrapes } from '../../runtime/scrapes.ts';
 import type { CommonOptions } from '../options.ts';
 import { serviceLogger } from '../output/logger.ts';
 import { awsSite } from '../site.ts';
@@ -87,7 +88,16 @@ export async function forwardCommand(options: CommonOptions & { listen?: Address
       },
     });
     const settings = { ...config, expectsConditions: config.conditions.enabled, fit };
-    const forwarder = new Forwarder({ client, scopes, settings, publisher, logger, honoursIgnore: true });
+    const scrapes = scheduleScrapes(client, config, logger, monitoring);
+    const forwarder = new Forwarder({
+      client,
+      scopes,
+      settings,
+      publisher,
+      logger,
+      honoursIgnore: true,
+      scrapes,
+    });
     term = { forwarder, sender };
     ended.addEventListener('abort', () => forwarder.stop());
 
@@ -101,6 +111,7 @@ export async function forwardCommand(options: CommonOptions & { listen?: Address
       sendHeartbeats(forwarder, publisher, config.heartbeat.interval, ended),
       ...queues.map(({ name, queue }) => serveQueue(queue, handlers[name], ended)),
     ]);
+    scrapes?.scraper.close();
     await sender.stop();
     term = undefined;
   }

@@ -17,6 +17,7 @@ import { startPinging } from '../../runtime/heartbeat.ts';
 import { startHost } from '../../runtime/host.ts';
 import { Monitoring, type Address } from '../../runtime/monitoring.ts';
 import { loadReceivers } from '../../runtime/receivers.ts';
+import { scheduleScrapes } from '../../runtime/scrapes.ts';
 import { startUp } from '../../runtime/state.ts';
 import type { CommonOptions } from '../options.ts';
 import { recordAsText } from '../output/audit.ts';
@@ -89,8 +90,21 @@ export async function runCommand(options: RunOptions): Promise<number> {
       monitoring.count('classify', 'done');
     },
   });
-  const settings = { ...config, expectsConditions: writers.includes('conditions') };
-  const forwarder = new Forwarder({ client, scopes, settings, publisher, logger, honoursIgnore: true });
+  const settings = {
+    ...config,
+    expectsConditions: writers.includes('conditions'),
+    hasIncident: host.hasIncident,
+  };
+  const scrapes = scheduleScrapes(client, config, logger, monitoring);
+  const forwarder = new Forwarder({
+    client,
+    scopes,
+    settings,
+    publisher,
+    logger,
+    honoursIgnore: true,
+    scrapes,
+  });
   watching = forwarder;
   stop = () => forwarder.stop();
   const isSynced = (): boolean => forwarder.isSynced();
@@ -116,6 +130,7 @@ export async function runCommand(options: RunOptions): Promise<number> {
   }
 
   await forwarder.run();
+  scrapes?.scraper.close();
   timers.forEach(clearInterval);
   stopPinging();
   await host.bus.stop();

@@ -1,10 +1,12 @@
 import { Forwarder, type SnapshotPublisher } from '../../forwarder/forwarder.ts';
 import { withinRights } from '../../forwarder/preflight.ts';
-import type { TrackerSettings } from '../../forwarder/tracker.ts';
+import { ScrapeSchedule } from '../../forwarder/scrapes.ts';
 import { loadConfig } from '../../shared/platform/config/load.ts';
+import type { Config } from '../../shared/platform/config/schema.ts';
 import { UserError } from '../../shared/core/model/errors.ts';
 import { KubeClient } from '../../shared/platform/kube/client.ts';
 import { loadConnection } from '../../shared/platform/kube/kubeconfig.ts';
+import { Scraper } from '../../shared/platform/kube/scraper.ts';
 import { DAY, formatDuration, SECOND } from '../../shared/core/text/time.ts';
 import type { CommonOptions } from '../options.ts';
 import { painterFor } from '../output/colour.ts';
@@ -21,6 +23,8 @@ interface WaitOptions extends CommonOptions {
 const EXIT = { reached: 0, failed: 1, timedOut: 3 };
 /** Even with a shorter `--timeout`, the database is checked once if the API server answers within this time. */
 const FIRST_CHECK_TIMEOUT = 10 * SECOND;
+/** Someone is waiting, and it is one database. */
+const SCRAPE_INTERVAL = 5 * SECOND;
 
 export async function waitCommand(options: WaitOptions, name: string): Promise<number> {
   if (options.allNamespaces) throw new UserError('wait needs one namespace; pass -n');
@@ -59,7 +63,7 @@ function verdictOn({ health, conditions }: ClusterReport, goal: WaitOptions['for
 async function follow(
   client: KubeClient,
   scope: { namespace: string; name: string },
-  config: Omit<TrackerSettings, 'expectsConditions'>,
+  config: Config,
   goal: WaitOptions['for'],
   deadline: number,
 ): Promise<{ code: number; last?: ClusterReport }> {
@@ -94,6 +98,8 @@ async function follow(
     },
   };
   const settings = { ...config, expectsConditions: false };
+  const interval = Math.min(config.postgresMetrics.interval, SCRAPE_INTERVAL);
+  const scraper = Scraper.for(client.connection, { ...config.postgresMetrics, interval });
   const forwarder = new Forwarder({
     client,
     scopes: [scope],
@@ -101,8 +107,10 @@ async function follow(
     publisher,
     logger,
     honoursIgnore: false,
+    scrapes: scraper && new ScrapeSchedule(scraper, config.grace, () => client.now(), logger, true),
   });
   await forwarder.run();
+  scraper?.close();
   clearTimeout(timer);
   return { code: code ?? EXIT.timedOut, last };
 }

@@ -17,6 +17,7 @@ import {
   type Scope,
 } from '../../shared/platform/kube/sources.ts';
 import { check, type Check } from './check.ts';
+import { checkInstances } from './instances.ts';
 
 type Permission = [Access['verb'], Target];
 
@@ -29,9 +30,10 @@ export interface RequiredAccess {
 
 export async function checkKubernetes(
   client: KubeClient,
-  { conditions, operators, remediation }: Config,
+  config: Config,
   { scopes, writes, forwards }: RequiredAccess,
 ): Promise<Check[]> {
+  const { conditions, operators, remediation } = config;
   const reachable = await check('API server', async () => {
     // Any answer but 401 shows that the server is there and knows us.
     await requireAccess(client, 'list', { resource: PODS }).catch((error: unknown) => {
@@ -77,6 +79,7 @@ export async function checkKubernetes(
     rights('poolers, declared databases and roles, budgets and CronJobs', watching(isOptional), 'warning'),
     rights('nodes, namespaces and the operator', watching(isClusterWide), 'warning'),
     rights('logs', inEachScope('get', { resource: PODS, subresource: 'log' }), 'warning'),
+    checkInstances(client, config, scopes),
     ...(writes && conditions.enabled
       ? [
           rights(

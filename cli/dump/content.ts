@@ -1,9 +1,11 @@
 // What a file holds, judged by its first bytes and only then by its name, which is often arbitrary.
 import { decode, NOT_UTF8 } from '../../shared/platform/config/files.ts';
 import type { SavedFile } from './files.ts';
+import { replyKindOf } from './replies.ts';
+import { SNAPSHOT_KIND } from './snapshot.ts';
 
 export type Content =
-  | { is: 'objects' | 'log' | 'zip' | 'gzip' }
+  | { is: 'objects' | 'log' | 'reply' | 'snapshot' | 'zip' | 'gzip' }
   /** `why` completes a sentence about the file. */
   | { is: 'useless' | 'unreadable'; why: string };
 
@@ -12,6 +14,8 @@ const SAVE_INSTEAD = 'which leaves too much out; save kubectl get -o yaml';
 
 const OBJECTS =
   /^(?:- | {1,8})?(?:apiVersion|kind|items|metadata):\s|^[[ \t]*\{\s*"(?:apiVersion|kind|items|metadata)"\s*:/m;
+/** A folder of manifests may be named `status` too. */
+const SAVED_OBJECTS = /^\s*\{\s*"(?:apiVersion|kind|items)"(?![^]{0,80}"Status")/;
 const LOG_RECORD = /^(?:\S+ )?\[?\s{0,8}\{\s{0,8}"(?:level|severity|ts)":|^"?=+ Begin\w* of Previous Log/m;
 export const OBJECT_FILE = /\.(?:ya?ml|json)$/i;
 export const LOG_FILE = /\.(?:jsonl|ndjson|logs?|txt|out)$/i;
@@ -31,6 +35,8 @@ export async function contentOf(file: SavedFile): Promise<Content> {
   if (binary) return binary;
 
   const head = decode(bytes).replaceAll('\u00A0', ' ');
+  if (head.includes(`"${SNAPSHOT_KIND}"`) && /^\s*\{/.test(head)) return { is: 'snapshot' };
+  if (replyKindOf(file) && !SAVED_OBJECTS.test(head)) return { is: 'reply' };
   if (!head.trim() && file.size <= HEAD_BYTES)
     return LOG_FILE.test(file.name) ? { is: 'log' } : { is: 'useless', why: 'is empty' };
   if (LOG_RECORD.test(head)) return { is: 'log' };

@@ -23,6 +23,8 @@ export const LIMITS = {
   /** How much of the end of a log is read. */
   logBytes: 64 * MiB,
   operatorLogBytes: 4 * MiB,
+  /** An instance's metrics or status. */
+  replyBytes: 4 * MiB,
 };
 
 export function inMiB(bytes: number): string {

@@ -43,10 +43,12 @@ function keyOf(name: string): string {
   return name.replace(/[._]/g, '-').replace(/-logs?$/, '');
 }
 
+export const NOT_THERE = 'it is not in the input';
+
 /** The files that hold a container's log, the previous run's first; a string says why there are none. */
 export function filesOf(
   logs: SavedLogs,
-  { pod, container }: { pod: string; container: string },
+  { pod, container }: { pod: string; container?: string },
   namespace: string | undefined,
 ): SavedFile[] | string {
   const namesakes = logs.pods.get(keyOf(pod)) ?? [];
@@ -67,8 +69,8 @@ export function filesOf(
   const isOwn = (file: SavedFile): boolean =>
     others.length === 0 || (namespace !== undefined && claim(file, own) > claim(file, others));
 
-  let why = 'it is not in the input';
-  for (const name of namesFor(pod, container, own[0]?.pod)) {
+  let why = NOT_THERE;
+  for (const name of container ? namesFor(pod, container, own[0]?.pod) : [pod]) {
     const runs = [`${name}-previous`, name].map((run) => logs.files.get(keyOf(run)) ?? []);
     // Of two reports on one cluster, the later one sorts last.
     const files = runs.flatMap((copies) => copies.findLast(isOwn) ?? []);

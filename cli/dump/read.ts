@@ -2,6 +2,7 @@
 import { decode, isGarbled, NOT_UTF8 } from '../../shared/platform/config/files.ts';
 import { UserError } from '../../shared/core/model/errors.ts';
 import type { RawObject } from '../../shared/core/model/objects.ts';
+import type { Snapshot } from '../../shared/core/model/snapshot.ts';
 import { gunzipped, unzipped } from './archives.ts';
 import { contentOf, LOG_FILE, OBJECT_FILE } from './content.ts';
 import { parseObjects } from './documents.ts';
@@ -9,10 +10,15 @@ import { filesAt, whole, type SavedFile } from './files.ts';
 import { Budget, LIMITS } from './limits.ts';
 import { indexLogs, type SavedLogs } from './log-index.ts';
 import { Malformed } from './malformed.ts';
+import { indexReplies, type SavedReplies } from './replies.ts';
+import { savedSnapshot } from './snapshot.ts';
 
 export interface Saved {
   objects: { source: string; object: RawObject }[];
   logs: SavedLogs;
+  replies: SavedReplies;
+  /** Those that `--save` wrote. */
+  snapshots: Snapshot[];
   /** Why files that may be logs were skipped. */
   problems: string[];
 }
@@ -22,22 +28,36 @@ export async function readSaved(paths: string[]): Promise<Saved> {
   for (const path of new Set(paths)) {
     for (const file of await filesAt(path, reader.budget)) await reader.read(file, 0);
   }
-  const { objects, logs, passedOver, problems } = reader;
-  if (objects.length === 0 && passedOver[0]) throw passedOver[0];
-  return { objects, logs: indexLogs(logs, objects), problems };
+  const { objects, logs, replies, snapshots, passedOver, problems } = reader;
+  if (objects.length + snapshots.length === 0 && passedOver[0]) throw passedOver[0];
+  const saved = snapshots.flatMap(({ source, snapshot }) =>
+    snapshot.pods.map((pod) => ({ source, object: pod as RawObject })),
+  );
+  return {
+    objects,
+    logs: indexLogs(logs, objects),
+    replies: indexReplies(replies, [...objects, ...saved]),
+    snapshots: snapshots.map(({ snapshot }) => snapshot),
+    problems,
+  };
 }
 
 class Reader {
   readonly budget = new Budget();
   readonly objects: Saved['objects'] = [];
   readonly logs: SavedFile[] = [];
+  readonly replies: SavedFile[] = [];
+  readonly snapshots: { source: string; snapshot: Snapshot }[] = [];
   readonly problems: string[] = [];
   /** Errors in files that seem unrelated. The first is reported if no file holds any objects. */
   readonly passedOver: UserError[] = [];
 
   async read(file: SavedFile, depth: number): Promise<void> {
     const content = await contentOf(file);
-    if (content.is === 'useless') this.#refuse(file, content.why, !file.isNamed && !isLostPart(file));
+    if (content.is === 'reply') this.replies.push(file);
+    else if (content.is === 'snapshot')
+      this.snapshots.push({ source: file.name, snapshot: await savedSnapshot(file) });
+    else if (content.is === 'useless') this.#refuse(file, content.why, !file.isNamed && !isLostPart(file));
     else if (content.is === 'unreadable') this.#refuseUnreadable(file, content.why);
     else if (content.is === 'log') this.logs.push(file);
     else if (content.is === 'objects') await this.#readObjects(file);

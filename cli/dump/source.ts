@@ -3,22 +3,25 @@ import { Catalog } from '../../forwarder/catalog.ts';
 import { UserError } from '../../shared/core/model/errors.ts';
 import { standInUid } from '../../shared/core/model/kube-events.ts';
 import type { RawObject } from '../../shared/core/model/objects.ts';
+import type { Snapshot } from '../../shared/core/model/snapshot.ts';
 import type { EvidenceReader } from '../../shared/core/examine.ts';
 import { linesAbout, operatorErrors, type OperatorErrors } from '../../shared/core/logs/operator.ts';
-import { operatorNamed, OPERATORS, type OperatorSettings } from '../../shared/core/operators/operators.ts';
+import { operatorNamed, OPERATORS } from '../../shared/core/operators/operators.ts';
 import { assemble } from '../../shared/core/snapshot/assemble.ts';
-import { timestamp } from '../../shared/core/text/time.ts';
+import { latest, timestamp } from '../../shared/core/text/time.ts';
+import type { Config } from '../../shared/platform/config/schema.ts';
 import type { SnapshotSource } from '../report.ts';
 import { collectAll, collectRest, NOT_SAVED, unreadIn } from './gaps.ts';
 import { asCoreEvent, guessKind, slotsOf } from './kinds.ts';
-import type { SavedLogs } from './log-index.ts';
 import { savedLog, savedOperatorLog } from './logs.ts';
-import { readSaved } from './read.ts';
+import { readSaved, type Saved } from './read.ts';
+import { savedReply } from './replies.ts';
+import { replayed } from './snapshot.ts';
 
 export async function savedSource(
   paths: string[],
   at: number | undefined,
-  settings: OperatorSettings,
+  { operators: settings, postgresMetrics }: Config,
 ): Promise<SnapshotSource> {
   const saved = await readSaved(paths);
   const known = saved.objects.flatMap(({ source, object: raw }) => {
@@ -45,42 +48,61 @@ export async function savedSource(
   }
 
   const databases = catalog.databases().flatMap(([key]) => catalog.objectsOf(key)?.objects ?? []);
-  if (databases.length === 0) {
+  if (databases.length + saved.snapshots.length === 0) {
     const [first, ...others] = OPERATORS.map(({ resource }) => resource.noun);
     throw new UserError(
       `no ${first ?? ''} in ${paths.join(', ').replace(/^-$/, 'standard input')}, and no ${others.join(' or ')}; save one with: ${collectAll(OPERATORS[0]?.name ?? '', 'NAMESPACE')}`,
     );
   }
-  const observedAt = timestamp(at ?? (newestTime(known.map(({ object }) => object)) || Date.now()));
+  const savedAt = latest(...saved.snapshots.map((snapshot) => snapshot.observedAt));
+  const observedAt = timestamp(
+    at ?? (Math.max(newestTime(known.map(({ object }) => object)), savedAt) || Date.now()),
+  );
   const collected = new Set(known.map(({ slot, object }) => `${slot}/${object.metadata?.namespace ?? ''}`));
 
   return {
     observedAt,
-    snapshots: databases.map((objects) =>
-      assemble(objects, {
-        observedAt,
-        unread: unreadIn(objects, collected),
-        witnessed: {},
-        isThorough: true,
-        isSingleLook: true,
-      }),
-    ),
-    reader: savedReader(saved.logs),
+    isDated: databases.length === 0,
+    snapshots: [
+      ...databases.map((objects) =>
+        assemble(objects, {
+          observedAt,
+          unread: unreadIn(objects, collected),
+          witnessed: {},
+          isThorough: true,
+          isSingleLook: true,
+        }),
+      ),
+      ...saved.snapshots.map((snapshot) => replayed(snapshot, at)),
+    ],
+    reader: {
+      ...savedReader(saved),
+      instances:
+        postgresMetrics.source === 'off'
+          ? undefined
+          : { fetch: savedReply(saved.replies), thresholds: postgresMetrics.thresholds },
+    },
     problems: saved.problems,
     collect: collectRest,
   };
 }
 
-function savedReader(logs: SavedLogs): EvidenceReader {
+function savedReader({ logs, snapshots }: Saved): EvidenceReader {
+  // A saved snapshot holds what was kept of its logs.
+  const savedOf = ({ resource }: Snapshot): Snapshot | undefined =>
+    snapshots.find((each) => each.resource === resource);
   const byOperator = new Map<string, Promise<OperatorErrors | undefined>>();
   async function errorsOf(operator: string): Promise<OperatorErrors | undefined> {
     const log = await savedOperatorLog(logs);
     return log === undefined ? undefined : operatorErrors(log, operatorNamed(operator).ownLog);
   }
   return {
-    logs: (queries, { resource }) =>
-      Promise.all(queries.map((query) => savedLog(logs, query, resource.metadata.namespace))),
+    logs: async (queries, snapshot) =>
+      savedOf(snapshot)?.logs ??
+      Promise.all(queries.map((query) => savedLog(logs, query, snapshot.resource.metadata.namespace))),
     async operatorLog(snapshot) {
+      const kept = savedOf(snapshot)?.operatorLog;
+      if (kept) return kept;
       const { operator } = snapshot;
       const reading = byOperator.get(operator) ?? errorsOf(operator);
       byOperator.set(operator, reading);

@@ -4,6 +4,7 @@ import { commit } from '../../shared/platform/bus/commit.ts';
 import { createHandler, type Handler } from '../../shared/platform/bus/handler.ts';
 import type { Publisher } from '../../shared/platform/bus/subscriptions.ts';
 import { parseOrThrow } from '../../shared/core/model/errors.ts';
+import type { DatabaseState } from '../../shared/core/model/state.ts';
 import { refOf } from '../../shared/core/snapshot/assemble.ts';
 import { snapshotSchema } from '../../shared/core/snapshot/schema.ts';
 import type { Store } from '../../shared/platform/store/store.ts';
@@ -14,7 +15,11 @@ const withSnapshot = z.object({ detail: z.object({ snapshot: snapshotSchema }) }
 
 /** Diagnoses a snapshot, stores the result, and publishes what changed. */
 export function classifyHandler(
-  { store: { databases }, bus }: { store: Store; bus: Publisher },
+  {
+    store: { databases },
+    bus,
+    onState,
+  }: { store: Store; bus: Publisher; onState?: (state: DatabaseState) => void },
   settings: Settings,
 ): Handler {
   return createHandler('classify', async (event, site) => {
@@ -28,9 +33,11 @@ export function classifyHandler(
     switch (event['detail-type']) {
       case 'database.observed': {
         const { snapshot } = parseOrThrow(withSnapshot, event, 'An event for classify').detail;
-        return commit(databases, bus, [site, refOf(snapshot).uid], (state) =>
-          afterSnapshot(state, { site, order, snapshot }, settings),
-        );
+        return commit(databases, bus, [site, refOf(snapshot).uid], (state) => {
+          const next = afterSnapshot(state, { site, order, snapshot }, settings);
+          if (next) onState?.(next);
+          return next;
+        });
       }
       case 'database.removed': {
         const { database, as } = event.detail;

@@ -11,15 +11,16 @@ import {
   candidatesIn,
   dataClaimOf,
   isMendable,
-  type RebuildCandidate,
   type RebuildContext,
 } from '../../shared/core/rebuild/candidate.ts';
 import { isOptedIn, PATIENCE, requestOn, silenceOf } from '../../shared/core/rebuild/consent.ts';
 import { failing, GUARDS, objections, runGuards, type Check } from '../../shared/core/rebuild/guards.ts';
 import { LIMITS, worthKeeping } from '../../shared/core/rebuild/limits.ts';
+import { STALL_GUARDS, type StalledCandidate } from '../../shared/core/rebuild/stall.ts';
 import { DISCARD_FLAG } from '../../shared/core/rebuild/unique-data.ts';
 import { instant } from '../../shared/core/text/time.ts';
 import { actionEvent } from '../../shared/platform/bus/records.ts';
+import { noteStall } from './stalls.ts';
 import { eventsFor, report, updateRebuilds, type RebuildTask } from './state.ts';
 
 /** Answers each new request, or else acts for a database that has opted in. Returns the rebuild that began. */
@@ -38,16 +39,25 @@ export async function begin(
     if (begun) return begun;
   }
   const isBusy = state.rebuilds.some((each) => each.database.uid === task.database.uid && isActive(each));
-  if (isBusy || !isOptedIn(snapshot, context.settings)) return undefined;
-  const broken = candidates.find(
-    ({ trouble, instance }) => isMendable(trouble) && !instance.isPrimary && !instance.ready,
-  );
-  return broken && consider(task, broken);
+  const mendable =
+    isBusy || !isOptedIn(snapshot, context.settings)
+      ? []
+      : candidates.filter(({ trouble, instance }) => isMendable(trouble) && !instance.isPrimary);
+  const broken = mendable.find(({ instance }) => !instance.ready);
+  const stuck = broken ? undefined : mendable.find(({ trouble }) => trouble?.cause === 'WALUnavailable');
+  const stall = await noteStall(task, state, stuck);
+  if (broken || !stuck) return broken && consider(task, broken);
+  // The end of a log may reach back less far than the standstill.
+  return consider(task, {
+    ...stuck,
+    stall,
+    brokenSince: Math.min(stuck.brokenSince, stall?.since ?? Infinity),
+  });
 }
 
 function intentFor(
   task: RebuildTask,
-  { instance, trouble, brokenSince, database, cluster }: RebuildCandidate,
+  { instance, trouble, brokenSince, database, cluster, stall }: StalledCandidate,
   request?: Request,
 ): Rebuild {
   const { snapshot, now } = database;
@@ -63,6 +73,7 @@ function intentFor(
     by: request?.by,
     discardsCommits: request?.discardsCommits,
     followedPromotion: instant(cluster.status.currentPrimaryTimestamp),
+    stall: stall && { position: stall.position, since: stall.since },
     phase: 'intended',
     at: now,
     until: request ? instant(request.until) : now + PATIENCE,
@@ -86,7 +97,7 @@ function verdictOn({ instance, cause, by, discardsCommits }: Rebuild, checks: Ch
 
 async function consider(
   task: RebuildTask,
-  candidate: RebuildCandidate,
+  candidate: StalledCandidate,
   request?: Request,
 ): Promise<Rebuild | undefined> {
   const { settings, database } = candidate;
@@ -100,6 +111,7 @@ async function consider(
       objection: request ? notAllowed : silenceOf(database.snapshot),
     },
     ...runGuards(GUARDS, { ...candidate, discardsCommits: request?.discardsCommits }),
+    ...(!request && candidate.instance.ready ? runGuards(STALL_GUARDS, candidate) : []),
   ];
   // If only a waiting period is left, report no refusal: the finding already says so.
   const isEarly = failing(guards).length > 0 && failing(guards).every(({ until }) => until);
@@ -115,6 +127,7 @@ async function consider(
     if (task.dryRun || (!isAccepted && !request)) return state;
     const refused = state.refused.filter(({ until }) => until > database.now);
     return {
+      ...state,
       rebuilds: [...worthKeeping(state.rebuilds, database.now, settings), ...(isAccepted ? [wanted] : [])],
       refused: isAccepted ? refused : [...refused, { id: wanted.id, until: wanted.until }],
       outbox: [...state.outbox, ...eventsFor(task, wanted.id, [verdict])],

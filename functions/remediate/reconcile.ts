@@ -12,6 +12,7 @@ import { isMarked } from '../../shared/core/rebuild/consent.ts';
 import { advance, end, written, type Step } from '../../shared/core/rebuild/progress.ts';
 import { instant, SECOND, timestamp } from '../../shared/core/text/time.ts';
 import { begin } from './begin.ts';
+import { noteStall } from './stalls.ts';
 import { eventsFor, readRebuilds, report, updateRebuilds, type RebuildTask } from './state.ts';
 
 /** An inspection older than this is too stale to act on. */
@@ -36,6 +37,7 @@ export async function reconcileRebuild(task: RebuildTask): Promise<void> {
       if (!hasStatus(error, 403)) throw error;
     });
     if (active) await save(task, active, end(active, 'withdrawn', why, kube.now()));
+    await noteStall(task, state);
     return;
   }
 

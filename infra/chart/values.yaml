@@ -28,6 +28,8 @@ rbac:
   create: true
   # Read the logs of failing containers.
   logs: true
+  # Get pods/proxy, which config.postgresMetrics.source proxy needs. It reaches every port of every pod: see docs/security.md.
+  podsProxy: false
   # Write conditions and Events. Off if either this or config.conditions.enabled is false.
   conditions: true
   # Patch pods, which config.remediation.mode request and auto need in order to rebuild a replica.

@@ -3,6 +3,7 @@ import type { LastKnown } from './model/diagnosis.ts';
 import type { Snapshot } from './model/snapshot.ts';
 import { conclude, type Conclusion } from './diagnosis/conclude.ts';
 import type { ConditionSettings } from './diagnosis/conditions.ts';
+import type { Database } from './diagnosis/database.ts';
 import { withLastKnown } from './diagnosis/last-known.ts';
 import { isCnpg } from './operators/cnpg/operator.ts';
 import { candidatesOf, databaseOf } from './operators/operators.ts';
@@ -16,6 +17,7 @@ export interface DiagnosisSettings extends RebuildSettings {
 export interface DiagnosisResult extends Conclusion {
   /** A replica has trouble of a kind that a rebuild can mend. */
   suggestsRebuild: boolean;
+  database: Database;
 }
 
 /** `earlier` findings stand while their evidence is unread. */
@@ -37,5 +39,6 @@ export function diagnose(
   return {
     ...conclude(database, candidates, suggestions, settings.conditions),
     suggestsRebuild: suggestions.length > 0,
+    database,
   };
 }

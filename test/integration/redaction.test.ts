@@ -64,7 +64,7 @@ describe('names that look like secrets', () => {
         (_, index) => names[index],
       );
     const folder = save(filesOf(name).map((file) => file.map(rename)));
-    const source = await savedSource([folder], Date.parse(expected[name].at), settings.operators);
+    const source = await savedSource([folder], Date.parse(expected[name].at), settings);
     const reports = await Promise.all(
       source.snapshots.map((snapshot) => examine(snapshot, source.reader, settings)),
     );

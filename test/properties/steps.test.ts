@@ -71,7 +71,7 @@ beforeAll(async () => {
   const folders = readdirSync(FIXTURES).map((name) => join(FIXTURES, name));
   for (const folder of folders.filter((each) => existsSync(join(each, 'expected.json'))))
     for (const { name, path, expected } of casesIn(folder)) {
-      const { snapshots, reader } = await savedSource([path], Date.parse(expected.at), config.operators);
+      const { snapshots, reader } = await savedSource([path], Date.parse(expected.at), config);
       const { diagnosis, snapshot } = await examine(snapshots[0], reader, config);
       for (const { cause, fix } of diagnosis.findings)
         fixes.push({ where: `${name}: ${cause}`, fix, snapshot });

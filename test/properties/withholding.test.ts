@@ -81,11 +81,7 @@ function overdue() {
 }
 
 async function saved(name, at) {
-  const source = await savedSource(
-    [`${ROOT}/test/fixtures/cases/${name}`],
-    Date.parse(at),
-    settings.operators,
-  );
+  const source = await savedSource([`${ROOT}/test/fixtures/cases/${name}`], Date.parse(at), settings);
   return [name, (await examine(source.snapshots[0], source.reader, settings)).snapshot];
 }
 

@@ -29,6 +29,10 @@
 {{- if and .Values.rbac.create (ne $mode "suggest") (not .Values.rbac.remediation) -}}
   {{- fail (printf "config.remediation.mode is %s, which needs rbac.remediation to be true" $mode) -}}
 {{- end -}}
+{{- $source := dig "source" "auto" ($config.postgresMetrics | default dict) | toString -}}
+{{- if and .Values.rbac.create (eq $source "proxy") (not .Values.rbac.podsProxy) -}}
+  {{- fail "config.postgresMetrics.source is proxy, which needs rbac.podsProxy to be true" -}}
+{{- end -}}
 {{- toPrettyJson $config -}}
 {{- end }}
 

@@ -57,6 +57,9 @@ subjects:
 {{- if .Values.rbac.logs }}
 - { apiGroups: [""], resources: [pods/log], verbs: [get] }
 {{- end }}
+{{- if .Values.rbac.podsProxy }}
+- { apiGroups: [""], resources: [pods/proxy], verbs: [get] }
+{{- end }}
 {{- end }}
 
 {{- define "pgwhy.rules.conditions" -}}
@@ -75,6 +78,9 @@ subjects:
 - { apiGroups: [apps], resources: [deployments], verbs: [list] }
 {{- if .Values.rbac.logs }}
 - { apiGroups: [""], resources: [pods/log], verbs: [get] }
+{{- end }}
+{{- if .Values.rbac.podsProxy }}
+- { apiGroups: [""], resources: [pods/proxy], verbs: [get] }
 {{- end }}
 {{- end }}
 

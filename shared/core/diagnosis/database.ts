@@ -140,6 +140,10 @@ export interface Recipes {
   resumeCreation?(instance: Instance, database: Database): Fix[];
   /** The command that makes a replica the primary. */
   switchOver?(replica: Instance, database: Database): string;
+  /** The command that lets fenced instances start. */
+  unfence?(instances: Instance[], database: Database): string;
+  /** Gets commits to return that wait for these replicas. */
+  releaseCommits?(missing: Instance[], database: Database): Fix[];
   /** The merge patch of `spec` for this many instances. */
   scaleTo?(count: number): object;
   renewCertificate?(secret: string, database: Database): Fix;

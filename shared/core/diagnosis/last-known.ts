@@ -12,7 +12,7 @@ import { RULE_STAGES } from './rank/stages.ts';
 import type { Candidate } from './rule.ts';
 import { logWantedAt } from './run-rules.ts';
 
-/** A part of a snapshot, or `logs`, `operatorLog` or `fields`. */
+/** A part of a snapshot, or `logs`, `operatorLog`, `scrapes` or `fields`. */
 type Source = string;
 
 const INSTANCE_PARTS: Part[] = ['pods', 'jobs', 'claims', 'statefulSets'];
@@ -95,6 +95,7 @@ function recall(known: LastKnown, candidates: Candidate[], database: Database): 
   );
   if (lacksReadyLog(known, database.snapshot)) unread.push('logs');
   if (restsOnOperatorLog(known) && !database.snapshot.operatorLog) unread.push('operatorLog');
+  if (lacksCheck(known, current, database)) unread.push('scrapes');
 
   const replacing = (next: Candidate): Candidate[] =>
     candidates.map((each) => (each === current ? next : each));
@@ -213,6 +214,21 @@ function lacksReadyLog({ readyLog }: LastKnown, { pods, poolerPods, logs }: Snap
   );
 }
 
+/** A forwarder that has started since has not scraped yet, or takes the symptom for a new one. */
+function lacksCheck(
+  { check }: LastKnown,
+  current: Candidate | undefined,
+  { snapshot, now }: Database,
+): boolean {
+  const { checked, symptoms } = snapshot.scrapes ?? {};
+  if (!check || !checked) return false;
+  const isPending = !current || current.dueAt > now;
+  return (
+    !checked.includes(check) ||
+    (isPending && Boolean(symptoms?.some((it) => it.check === check && it.isUndated)))
+  );
+}
+
 /** Whether a part of the status in which an operator reports trouble could not be read. */
 function lacksStatus({ resource }: Snapshot): boolean {
   return (
@@ -231,6 +247,7 @@ function isOver(
 ): boolean {
   const isStillTried = snapshot.logs.some(({ pod }) => pod === known.readyLog?.pod);
   if (now >= (known.until ?? Infinity) && !isStillTried) return true;
+  if (unread.includes('scrapes')) return known.instance !== undefined && (!instance || instance.fenced);
   if (known.background) {
     const hasSucceededSince = !lastBackup?.failure && (lastBackup?.succeededAt ?? 0) > known.since;
     const isSeenOver = !current && !unread.some((source) => kinds[source]?.kind === known.object.kind);

@@ -55,6 +55,10 @@ export interface RuleResult {
   logs?: LogRequest[];
   /** It rests on this log alone, which is read only in a thorough snapshot. */
   readyLog?: Pick<LogRequest, 'pod' | 'container'>;
+  /** It rests on this check of the instances' statistics. */
+  check?: string;
+  /** It is a consequence of the trouble at that stage, if any is found. */
+  resultsFrom?: Stage;
   /** When to look again, although nothing falls due. */
   recheckAt?: number;
   /** From when the operator's log could say more. */

@@ -42,12 +42,16 @@ export function runRules(rules: Rule[], database: Database, grace: Grace): Candi
     );
 }
 
+export function graceOf(cause: Cause, configured: Grace, usual = CAUSES[cause].grace): number {
+  return configured[cause] ?? usual ?? configured.default ?? DEFAULT_GRACE;
+}
+
 /** What is definite is due at once, whatever the configuration and however the clocks differ. */
 function dueAt(result: RuleResult, configured: Grace, now: number): number {
   const { cause, since, allowance = 0, stepLimit = 0, notBefore = 0, seenUntil = Infinity } = result;
   const { grace = result.conclusive ? NO_WAIT : CAUSES[cause].grace } = result;
   if (grace === 0) return 0;
-  const period = Math.max(stepLimit, configured[cause] ?? grace ?? configured.default ?? DEFAULT_GRACE);
+  const period = Math.max(stepLimit, graceOf(cause, configured, grace));
   const end = Math.max(since + allowance + period, notBefore);
   return end > seenUntil ? Math.max(end, now + NEXT_SIGN) : end;
 }

@@ -160,8 +160,13 @@ const rows = {
     restsOn: ['operatorPods', 'operatorDeployments'],
   },
   ReplicationBroken: { group: READY },
+  // A bulk load or an index build puts a sound replica behind, and WAL on the volume, for a few minutes.
+  ReplicationLagging: { group: READY, grace: 5 * MINUTE },
   SyncReplicasMissing: { group: READY },
+  SlotRetainsWAL: { group: READY, grace: 5 * MINUTE },
+  DiskFilling: { group: READY, grace: 5 * MINUTE },
   ConnectionsExhausted: { group: READY },
+  WraparoundRisk: { group: READY },
   ResizeStuck: { group: READY, grace: 5 * MINUTE, restsOn: ['claims'] },
   PoolerFailing: { group: READY, restsOn: ['poolerPods', 'poolerDeployments'] },
   RoleNotReconciled: { group: READY },

@@ -68,6 +68,7 @@ export const lastKnown = finding.pick({ cause: true, object: true, evidence: tru
   background: z.boolean().optional(),
   outage: z.boolean().optional(),
   readyLog: z.object({ pod: z.string(), container: z.string() }).optional(),
+  check: z.string().optional(),
   explains: z.array(cause).optional(),
 });
 export type LastKnown = z.infer<typeof lastKnown>;

@@ -75,8 +75,10 @@ export const allLabels = z.record(z.string(), z.unknown()).transform((all) =>
   ),
 );
 
+export const THRESHOLDS_ANNOTATION = 'pgwhy.io/thresholds';
+
 /** What a user can tell pgwhy, on a database or on its Namespace. */
-export const INSTRUCTIONS = ['pgwhy.io/ignore', 'pgwhy.io/silence-until'];
+export const INSTRUCTIONS = ['pgwhy.io/ignore', 'pgwhy.io/silence-until', THRESHOLDS_ANNOTATION];
 
 /** A label's name, as the configuration gives it. */
 export const labelName = z.string().regex(/^[A-Za-z0-9][\w./-]{0,316}$/, 'expected the name of a label');

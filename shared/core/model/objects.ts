@@ -101,6 +101,7 @@ export const pod = z.object({
       phase: text.nullish(),
       reason: text.nullish(),
       message: text.nullish(),
+      podIP: reference.nullish(),
       conditions: z.array(condition).nullish(),
       initContainerStatuses: z.array(containerStatus).nullish(),
       containerStatuses: z.array(containerStatus).nullish(),

@@ -36,6 +36,8 @@ export const rebuild = z.object({
    * the instance followed it.
    */
   followedPromotion: z.number().optional(),
+  /** For a Ready replica that pgwhy gave up by itself: where its replay had stood, and since when. */
+  stall: z.object({ position: z.number(), since: z.number() }).optional(),
   phase: z.enum(['intended', 'replacing', 'done', 'failed', 'withdrawn']),
   /** When it entered its phase. */
   at: z.number(),
@@ -57,11 +59,22 @@ export function isActive({ phase }: Rebuild): boolean {
   return phase === 'intended' || phase === 'replacing';
 }
 
+/** A Ready replica whose replay was at this position then. It is looked at again at `checkAt`. */
+const stall = z.object({
+  database: databaseRef,
+  claim: z.string(),
+  position: z.number(),
+  since: z.number(),
+  checkAt: z.number(),
+});
+export type Stall = z.infer<typeof stall>;
+
 /** All of a site's rebuilds are one item, so that one write reserves a place under every limit. */
 export const siteRebuilds = z.object({
   rebuilds: z.array(rebuild),
   /** Requests that were refused. pgwhy may not remove them from their claims. */
   refused: z.array(z.object({ id: z.string(), until: z.number() })),
+  stalls: z.array(stall).optional(),
   outbox: z.array(busEvent),
 });
 export type SiteRebuilds = z.infer<typeof siteRebuilds>;

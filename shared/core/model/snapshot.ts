@@ -18,6 +18,7 @@ import {
   unreadFields,
   type Metadata,
 } from './objects.ts';
+import { scrapes } from './scrapes.ts';
 
 /** Kubernetes' own kinds of object around a database's resource. An operator may add kinds of its own. */
 export const parts = z.object({
@@ -81,6 +82,8 @@ export const observation = z.object({
   observedAt: time,
   logs: z.array(logExcerpt),
   operatorLog: operatorLog.optional(),
+  /** Absent unless the instances are to be scraped. */
+  scrapes: scrapes.optional(),
   /** Logs are read even where the objects show nothing wrong: those of ready pods, and the operator's. */
   isThorough: z.boolean().optional(),
   /** No earlier diagnosis is kept that this one would replace. A forwarder never sets it. */

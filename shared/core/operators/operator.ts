@@ -6,6 +6,7 @@ import type { Part, Parts, DatabaseObjects, Snapshot } from '../model/snapshot.t
 import type { Conventions, DatabaseFacts } from '../diagnosis/database.ts';
 import type { Rule } from '../diagnosis/rule.ts';
 import type { OperatorLogFormat } from '../logs/operator.ts';
+import type { Scraping } from '../scrapes/target.ts';
 
 export type Labels = Record<string, string>;
 
@@ -65,6 +66,8 @@ export interface Operator<Own extends Snapshot = Snapshot, Config extends Operat
   keys: { labels: string[]; podAnnotations?: string[]; claimAnnotations?: string[] };
   /** What an instance reports of itself on its pod, which a snapshot keeps under `field`. */
   podStatus?: { field: string; schema: z.ZodType; read(pod: RawObject): unknown };
+  /** Absent if its instances tell nothing without a login. */
+  scraping?: Scraping<Own>;
   /** Its keys in the configuration, besides those of `OperatorConfig`. */
   config?: z.ZodRawShape;
   /** Its resource's status can hold pgwhy's conditions. */

@@ -1,6 +1,7 @@
 // An instance as the guards see it.
 import { CAUSES } from '../model/causes.ts';
 import type { Claim } from '../model/objects.ts';
+import type { Position } from '../model/scrapes.ts';
 import type { Database, Instance } from '../diagnosis/database.ts';
 import type { Candidate } from '../diagnosis/rule.ts';
 import type { Grace } from '../diagnosis/run-rules.ts';
@@ -63,6 +64,15 @@ export function candidatesIn(context: RebuildContext): RebuildCandidate[] {
 
 export function dataClaimOf({ name, claims }: Instance): Claim | undefined {
   return claims.find(({ metadata }) => metadata.name === name);
+}
+
+/** Where they could be read. */
+export function positionsOf({ database, instance, cluster }: RebuildCandidate): {
+  own?: Position;
+  primary?: Position;
+} {
+  const { positions = {} } = database.snapshot.scrapes ?? {};
+  return { own: positions[instance.name], primary: positions[cluster.status.currentPrimary ?? ''] };
 }
 
 export function logLinesOf({ database, instance }: RebuildCandidate): string[] {

@@ -4,7 +4,7 @@ import { homeNodesOf } from '../diagnosis/rules/nodes.ts';
 import { ANNOTATIONS } from '../operators/cnpg/annotations.ts';
 import { counted } from '../text/plain.ts';
 import { formatDuration, instant, latest, SECOND } from '../text/time.ts';
-import { dataClaimOf, isMendable, logLinesOf, type RebuildCandidate } from './candidate.ts';
+import { dataClaimOf, isMendable, logLinesOf, positionsOf, type RebuildCandidate } from './candidate.ts';
 import { operatorObjection } from './operator.ts';
 import { uniqueDataObjection } from './unique-data.ts';
 
@@ -52,12 +52,15 @@ function readable({ database: { snapshot }, instance }: RebuildCandidate): Objec
   return log && `the log of ${log.pod} could not be read`;
 }
 
-function replica({ cluster: { status }, instance: { name, pod } }: RebuildCandidate): Objection {
+function replica(candidate: RebuildCandidate): Objection {
+  const { status } = candidate.cluster;
+  const { name, pod } = candidate.instance;
   if (name === status.currentPrimary) return `${name} is the primary`;
   if (name === status.targetPrimary) return `${name} is to become the primary`;
   const { labels } = pod?.metadata ?? {};
   const passesForPrimary =
     [labels?.['cnpg.io/instanceRole'], labels?.role].includes('primary') ||
+    positionsOf(candidate).own?.inRecovery === false ||
     status.instancesReportedState?.[name]?.isPrimary;
   return passesForPrimary ? `${name} still passes for a primary` : undefined;
 }
@@ -92,6 +95,8 @@ function primaryStable(candidate: RebuildCandidate): Objection {
   const primary = database.instances.find(({ name }) => name === cluster.status.currentPrimary);
   const readyAt = primary?.pod && conditionOf(primary.pod, 'Ready')?.lastTransitionTime;
   if (!primary?.ready || !readyAt) return 'no primary is ready';
+  if (positionsOf(candidate).primary?.inRecovery && !database.isStandby)
+    return `${primary.name} is in recovery`;
   // A pod's readiness outlasts its node for a while.
   const { nodes, unread } = database.snapshot;
   const nodeName = primary.pod?.spec.nodeName;
@@ -103,13 +108,22 @@ function primaryStable(candidate: RebuildCandidate): Objection {
   return waitFor(instant(readyAt), candidate, `${primary.name} became ready`);
 }
 
-function quorum({ cluster: { spec }, database, instance }: RebuildCandidate): Objection {
+function quorum(candidate: RebuildCandidate): Objection {
+  const {
+    cluster: { spec },
+    database,
+    instance,
+  } = candidate;
+  const { followers } = positionsOf(candidate).primary ?? {};
   const { synchronous } = spec.postgresql ?? {};
   const needed = Math.max(
     spec.minSyncReplicas ?? 0,
     synchronous && synchronous.dataDurability !== 'preferred' ? (synchronous.number ?? 1) : 0,
   );
-  const left = database.instances.filter((other) => other !== instance && other.ready && !other.isPrimary);
+  const left = database.instances.filter(
+    (other) =>
+      other !== instance && other.ready && !other.isPrimary && (followers?.includes(other.name) ?? true),
+  );
   return (
     left.length < needed &&
     `commits need ${counted(needed, 'synchronous replica')}, and ${left.length} would be left`
@@ -119,8 +133,10 @@ function quorum({ cluster: { spec }, database, instance }: RebuildCandidate): Ob
 /** A crashing container runs for a moment each time. One that lasts longer may have been mended. */
 const BRIEF_RUN = 30 * SECOND;
 
-function mendable({ trouble, instance, database }: RebuildCandidate): Objection {
+function mendable(candidate: RebuildCandidate): Objection {
+  const { trouble, instance, database } = candidate;
   const { name, pod, ready } = instance;
+  if (positionsOf(candidate).primary?.followers?.includes(name)) return `${name} streams from the primary`;
   if (ready) return !(trouble?.readyLog && isMendable(trouble)) && `${name} is ready`;
   if (!pod) return `${name} has no pod`;
   if (!trouble) return `nothing is known to be wrong with ${name}`;

@@ -12,6 +12,7 @@ import {
 } from './candidate.ts';
 import { isMarked, isOptedIn, requestOn, silenceOf } from './consent.ts';
 import { failing, GUARDS, objections, runGuards } from './guards.ts';
+import { STALL_GUARDS } from './stall.ts';
 
 export interface Step {
   rebuild: Rebuild;
@@ -73,8 +74,8 @@ function reasonToAbandon(
   const { asking, by, id, until, heldBy } = rebuild;
   const { snapshot, now } = database;
   const { pod, ready, name } = instance;
-  // Only a person may give up a replica that is ready and cannot follow.
-  if (ready && (by === undefined || !isMendable(trouble))) return `${name} is ready again`;
+  if (ready && ((by === undefined && !rebuild.stall) || !isMendable(trouble)))
+    return `${name} is ready again`;
   if (pod && asking?.pod === pod.metadata.uid) {
     const stands = isMarked(pod) && pod.metadata.annotations?.[ANNOTATIONS.unrecoverable] !== undefined;
     if (asking.isWritten && !stands) return 'its annotation was removed before the operator acted';
@@ -96,7 +97,11 @@ function askOrHold(rebuild: Rebuild, candidate: RebuildCandidate): Step {
     database,
     settings,
   } = candidate;
-  const checks = runGuards(GUARDS, candidate);
+  const { stall } = rebuild;
+  const checks = runGuards([...GUARDS, ...(stall && candidate.instance.ready ? STALL_GUARDS : [])], {
+    ...candidate,
+    stall,
+  });
   const heldBy = failing(checks)
     .map((check) => check.name)
     .join(', ');

@@ -3,7 +3,7 @@ import type { Pod } from '../model/objects.ts';
 import { conditionOf, createdAt } from '../model/pods.ts';
 import { showsDivergence } from '../logs/divergence.ts';
 import { instant, MINUTE } from '../text/time.ts';
-import { dataClaimOf, logLinesOf, type RebuildCandidate } from './candidate.ts';
+import { dataClaimOf, logLinesOf, positionsOf, type RebuildCandidate } from './candidate.ts';
 
 export const DISCARD_FLAG = '--discard-diverged-commits';
 
@@ -13,6 +13,8 @@ const READINESS_LAG = MINUTE;
 const OTHER_DATABASE = /system identifier differs|from different (?:database )?systems?|system ID mismatch/;
 
 export function holdsOtherDatabase(candidate: RebuildCandidate): boolean {
+  const { own, primary } = positionsOf(candidate);
+  if (own?.systemId && primary?.systemId && own.systemId !== primary.systemId) return true;
   return logLinesOf(candidate).some((line) => OTHER_DATABASE.test(line));
 }
 
@@ -35,6 +37,14 @@ export function riskOfUniqueData(candidate: RebuildCandidate): string | undefine
   // A replica that cannot follow the new timeline stays ready, and a new claim can be bound to an old volume.
   if (logLinesOf(candidate).some(showsDivergence))
     return "its log shows that it has left the primary's history";
+  const live = positionsOf(candidate);
+  if (live.own?.timeline && live.primary?.timeline) {
+    if (live.own.timeline !== live.primary.timeline)
+      return `it is on timeline ${live.own.timeline} and the primary is on ${live.primary.timeline}`;
+    return (live.own.written ?? Infinity) > (live.primary.written ?? 0)
+      ? 'it has WAL that the primary has not'
+      : undefined;
+  }
   const own = instancesReportedState?.[instance.name]?.timeLineID;
   if (own && timelineID && own !== timelineID)
     return `it was last seen on timeline ${own} and the primary is on ${timelineID}`;

@@ -11,7 +11,7 @@ import { fewOfEachDeployment, newest } from './select.ts';
 
 export type Observation = Pick<
   Snapshot,
-  'observedAt' | 'unread' | 'witnessed' | 'isThorough' | 'isSingleLook'
+  'observedAt' | 'unread' | 'witnessed' | 'isThorough' | 'isSingleLook' | 'scrapes'
 >;
 
 const OPERATOR_PODS_KEPT = 3;

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { diagnosisSchema } from './diagnosis.ts';
 import { incidents, links } from './incidents.ts';
+import { postgresMetrics } from './postgres-metrics.ts';
 import { receivers } from './receivers.ts';
 import { checkReceiverNames, routes, silences } from './routes.ts';
 import { duration, namespace, secret, section } from './values.ts';
@@ -49,6 +50,7 @@ export const configSchema = z
     namespaces: section(z.array(namespace), []),
     ...diagnosisSchema.shape,
     api: section(z.strictObject({ requestsPerSecond: z.int().min(1).max(10_000).default(200) })),
+    postgresMetrics,
     incidents,
     receivers,
     routes,

@@ -1,9 +1,7 @@
 // The kinds of value that the configuration's sections share.
-import parseDuration from 'parse-duration';
 import * as z from 'zod';
 
-const DURATION_HINT = 'expected a duration such as 30s, 5m or 1h30m';
-const DURATION = /^(?:0|(?:\d+(?:\.\d+)?(?:ms|s|m|h|d|w) ?)+)$/;
+export { duration } from '../../core/model/duration.ts';
 
 /**
  * A JSON Schema pattern whose error lists `examples` and not the value. With a plain `pattern`, Helm would print the
@@ -12,13 +10,6 @@ const DURATION = /^(?:0|(?:\d+(?:\.\d+)?(?:ms|s|m|h|d|w) ?)+)$/;
 function unquoted(pattern: string, examples: string[]): z.GlobalMeta {
   return { if: { pattern }, else: { enum: examples } };
 }
-
-/** Milliseconds. A bare number other than zero is refused: its unit would be a guess. */
-export const duration = z
-  .union([z.string(), z.literal(0).transform(() => '0s')], DURATION_HINT)
-  .meta({ description: 'a duration such as 30s, 5m or 1h30m', pattern: DURATION.source })
-  .pipe(z.string().regex(DURATION, DURATION_HINT))
-  .transform((text) => Math.round(parseDuration(text) ?? 0));
 
 export const namespace = z
   .string()

@@ -6,6 +6,8 @@ export interface Connection {
   context: string;
   /** The context's namespace. */
   namespace: string;
+  /** This process runs in a pod of the cluster that the server belongs to. */
+  isInCluster?: boolean;
   /** Current credentials, with an agent for them. */
   authenticate(): Promise<RequestOptions>;
   /** Drops what `authenticate` has cached, because the API server has rejected it. */

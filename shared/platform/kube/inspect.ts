@@ -12,14 +12,17 @@ import { assemble } from '../../core/snapshot/assemble.ts';
 import { noObjects } from '../../core/snapshot/parts.ts';
 import { trimPart, trimResource } from '../../core/snapshot/trim.ts';
 import { timestamp } from '../../core/text/time.ts';
+import type { PostgresMetrics } from '../config/postgres-metrics.ts';
 import type { Target } from './call.ts';
 import type { KubeClient } from './client.ts';
 import { hasStatus } from './errors.ts';
 import { liveLogs } from './logs.ts';
+import { Scraper } from './scraper.ts';
 import { isClusterWide, sourcesFor } from './sources.ts';
 
 export interface InspectionSettings extends DiagnosisSettings {
   operators: OperatorSettings;
+  postgresMetrics: PostgresMetrics;
 }
 
 export interface Inspection {
@@ -102,6 +105,9 @@ export async function inspect(
     { ...found, operator: 'cnpg', resource },
     { observedAt, unread, witnessed: {}, isThorough: true },
   );
-  const examined = await examine(snapshot, { logs: liveLogs(client) }, settings);
+  const instances = Scraper.for(client.connection, settings.postgresMetrics);
+  const examined = await examine(snapshot, { logs: liveLogs(client), instances }, settings).finally(() =>
+    instances?.close(),
+  );
   return { snapshot: examined.snapshot as CnpgSnapshot, versions };
 }

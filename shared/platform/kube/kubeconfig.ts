@@ -58,7 +58,19 @@ function connect(files: Kubeconfig[], source: string, chosen: string | undefined
     server: server.replace(/\/+$/, ''),
     context: name,
     namespace: context.namespace?.trim() || 'default',
+    isInCluster: isOwnCluster(server),
   };
+}
+
+/** A pod may hold the kubeconfig of another cluster, whose pod IPs would reach strangers here. */
+function isOwnCluster(server: string): boolean {
+  const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port = '443' } = process.env;
+  const url = new URL(server);
+  const isByAddress = url.hostname.replace(/^\[|\]$/g, '') === host && (url.port || '443') === port;
+  return (
+    Boolean(host) &&
+    (isByAddress || /^kubernetes\.default(?:\.svc(?:\.cluster\.local)?)?$/.test(url.hostname))
+  );
 }
 
 /** A bare HOST:PORT is plain HTTP, as for kubectl, unless there are credentials or settings for TLS. */

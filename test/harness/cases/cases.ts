@@ -14,7 +14,7 @@ export function casesIn(folder) {
 /** What `pgwhy diagnose -f` reports, without starting a process. */
 export async function reportOn({ path, expected }) {
   const config = configSchema.parse({});
-  const { snapshots, reader } = await savedSource([path], Date.parse(expected.at), config.operators);
+  const { snapshots, reader } = await savedSource([path], Date.parse(expected.at), config);
   return examinationReport(await examine(snapshots[0], reader, config));
 }
 

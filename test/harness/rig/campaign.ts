@@ -11,7 +11,7 @@ import { settings, UsageError } from './state.ts';
 /** Outlasts the default grace period, since a case is diagnosed with it. */
 const RECORD_AFTER_SECONDS = 135;
 
-/** Returns once the fault shows and, given a folder, is recorded. A routine is recorded while it is under way. */
+/** Returns when the fault showed, once it is recorded if a folder is given. A routine is recorded while it is under way. */
 async function bringAbout({ name, fault, db, say }, folder) {
   const save = () => record(db.operator, db, folder, name, fault).then(() => say('recorded'));
   async function saveMidway() {
@@ -22,11 +22,13 @@ async function bringAbout({ name, fault, db, say }, folder) {
     await fault.inject(db);
     await db.until('the fault to show', () => fault.shows(db));
     say('it shows');
+    return Date.now();
   }
-  await Promise.all([inject(), folder && fault.kind === 'fine' && saveMidway()]);
-  if (!folder || fault.kind === 'fine') return;
+  const [shownAt] = await Promise.all([inject(), folder && fault.kind === 'fine' && saveMidway()]);
+  if (!folder || fault.kind === 'fine') return shownAt;
   await sleep((fault.lasts ?? RECORD_AFTER_SECONDS) * 1000);
   await save();
+  return shownAt;
 }
 
 async function forEachFault(operator, names, { jobs, keep }, work) {

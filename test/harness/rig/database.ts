@@ -152,6 +152,19 @@ export abstract class Database {
     process.kill(await this.pid(pod), 'SIGKILL');
   }
 
+  /** Makes an address unreachable from a pod, until that pod is replaced. */
+  cutOff(pod, address) {
+    return this.#route(pod, 'add', 'unreachable', address);
+  }
+
+  reconnect(pod) {
+    return this.#route(pod, 'flush', 'type', 'unreachable');
+  }
+
+  async #route(pod, ...args) {
+    await run(['nsenter', `--target=${await this.pid(pod)}`, '--net', 'ip', 'route', ...args]);
+  }
+
   async containerStatus(pod) {
     return (await this.get('Pod', pod)).status.containerStatuses.find(({ name }) => name === this.container);
   }

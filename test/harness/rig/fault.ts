@@ -37,6 +37,10 @@ export interface Fault {
   lasts?: number;
   /** It disturbs every database in the rig, so nothing runs beside it. */
   isExclusive?: true;
+  /** Only the instances' statistics show it. It must be reported within its grace period and one interval. */
+  isScraped?: true;
+  /** pgwhy is to mend it by itself, and no step is followed. */
+  isAutomatic?: true;
   /** pgwhy keeps its default timings, and the time from the first failed exit to the Slack post is measured. */
   isTimed?: true;
 }

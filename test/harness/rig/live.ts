@@ -18,8 +18,22 @@ export const SHORT_TIMINGS = {
   remediation: { mode: 'request', after: '5s', primaryStableFor: '10s' },
 };
 
+/** In seconds. Both outlast the 30 for which CloudNativePG caches its metrics. */
+export const SCRAPED = { interval: 35, grace: 35 };
+
+/** For a fault that the instances' statistics show. */
+export function scrapedTimings([cause]) {
+  return {
+    grace: { ...SHORT_TIMINGS.grace, [cause]: `${SCRAPED.grace}s` },
+    incidents: { settle: '0s', resolveAfter: '5s' },
+    postgresMetrics: { interval: `${SCRAPED.interval}s` },
+  };
+}
+
 async function writeKubeconfig(db, file) {
-  const documented = parseAll(readFileSync(join(ROOT, 'examples/rbac.yaml'), 'utf8'));
+  const documented = ['rbac', 'rbac-proxy'].flatMap((name) =>
+    parseAll(readFileSync(join(ROOT, `examples/${name}.yaml`), 'utf8')),
+  );
   const rules = documented.filter(({ kind }) => kind === 'ClusterRole').flatMap((role) => role.rules);
   const common = { apiVersion: 'rbac.authorization.k8s.io/v1', metadata: { name: `pgwhy-${db.namespace}` } };
   await db.add('v1', 'ServiceAccount', 'pgwhy');

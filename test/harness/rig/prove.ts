@@ -3,11 +3,14 @@ import { missesOf } from '../cases/cases.ts';
 import { eventually, sleep } from '../support/wait.ts';
 import { watch } from './api.ts';
 import { follow } from './follow.ts';
-import { SHORT_TIMINGS, startLive } from './live.ts';
+import { SCRAPED, scrapedTimings, SHORT_TIMINGS, startLive } from './live.ts';
 import { outcomeOf } from './steps.ts';
 
 /** In seconds. Mending may have to outlast the kubelet's longest back-off. */
 const PATIENCE = { report: 300, diagnosis: 120, mending: 420, resolution: 120 };
+
+/** Seconds for the last scrape, and for the message. */
+const DELIVERY = 2;
 
 /** Longer than the default `settle`, and than a message takes to arrive. */
 const AFTERMATH = 30_000;
@@ -54,10 +57,22 @@ async function stayQuiet({ db, live, result }) {
   result.outcome = 'silent';
 }
 
-async function report({ db, fault, live, result, say }) {
+async function report({ db, fault, live, result, say, shownAt }) {
   result.outcome = 'not reported';
   await db.until('an incident', () => live.isOpen() && live.posts.length > 0, PATIENCE.report);
   say(`Slack: ${live.posts[0].text}`);
+  if (fault.isScraped) {
+    result.outcome = 'reported late';
+    result.seconds = Math.max(0, Math.round((live.posts[0].time - shownAt) / 1000));
+    if (result.seconds > SCRAPED.grace + SCRAPED.interval + DELIVERY)
+      throw new Error(`after ${result.seconds} s`);
+    result.outcome = 'misdiagnosed';
+    await db.until(
+      `an incident of ${fault.cause[0]}`,
+      () => fault.cause.includes(live.events.at(-1).data.incident.finding.cause),
+      PATIENCE.diagnosis,
+    );
+  }
   result.outcome = 'misdiagnosed';
   return eventually(() => rightDiagnosis(live, fault, result), PATIENCE.diagnosis * 1000, 10_000);
 }
@@ -76,13 +91,13 @@ async function mend(trial) {
   const { db, fault, live, result, say } = trial;
   const { fix } = await report(trial);
   result.outcome = 'step failed';
-  const taken = await follow(fix, fault, db, { path: live.path, say });
+  const taken = fault.isAutomatic ? [] : await follow(fix, fault, db, { path: live.path, say });
   result.commands = taken.flatMap(({ command }) => command?.replaceAll(db.namespace, 'db') ?? []);
   result.outcome = 'not mended';
   await untilMended(db, fault);
   result.outcome = 'not resolved';
   await db.until('the incident to resolve', () => !live.isOpen(), PATIENCE.resolution);
-  result.outcome = outcomeOf(taken);
+  result.outcome = fault.isAutomatic ? 'mended by pgwhy' : outcomeOf(taken);
 }
 
 /** Returns the `outcome`, the `cause` that pgwhy gave, and for a failure its `detail`. */
@@ -92,10 +107,14 @@ export async function prove({ db, fault, say }, bringAbout) {
   try {
     await fault.before?.(db);
     const hasDefaults = fault.kind === 'fine' || fault.isTimed;
-    live = await startLive(db, { ...(!hasDefaults && SHORT_TIMINGS), ...fault.config });
+    live = await startLive(db, {
+      ...(!hasDefaults && SHORT_TIMINGS),
+      ...(fault.isScraped && scrapedTimings(fault.cause)),
+      ...fault.config,
+    });
     const firstExit = fault.isTimed && watchFirstExit(db);
-    await bringAbout();
-    const trial = { db, fault, live, result, say };
+    const shownAt = await bringAbout();
+    const trial = { db, fault, live, result, say, shownAt };
     await (fault.kind === 'fine'
       ? stayQuiet(trial)
       : fault.isTimed

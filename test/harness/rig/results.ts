@@ -1,7 +1,8 @@
 // The outcomes of `prove`, as a table and as a file.
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 
-export const isGood = ({ outcome }) => ['proven', 'mended by hand', 'silent', 'measured'].includes(outcome);
+export const isGood = ({ outcome }) =>
+  ['proven', 'mended by hand', 'mended by pgwhy', 'silent', 'measured'].includes(outcome);
 
 export function tableOf(results) {
   const rows = [

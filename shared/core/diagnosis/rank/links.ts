@@ -60,6 +60,29 @@ export const LINKS: Link[] = [
     combined: (root, symptom) => `${symptom.what}, because WAL piles up while ${root.what}`,
   },
   {
+    because: 'WAL that cannot be archived fills the disk',
+    root: isArchiving,
+    symptom: ({ resultsFrom }) => resultsFrom === 'archiving',
+    combined: (root, symptom) => `${root.what}, so ${symptom.what}`,
+  },
+  {
+    because: 'WAL that a slot holds fills the disk',
+    root: ({ stage }) => stage === 'slots',
+    symptom: ({ resultsFrom }) => resultsFrom === 'slots',
+    combined: (root) => root.what,
+  },
+  {
+    because: 'WAL that a slot holds fills the disk',
+    root: ({ stage }) => stage === 'slots',
+    symptom: (candidate) => candidate.cause === 'DiskFull' && candidate.instance?.isPrimary !== false,
+    combined: (root, symptom) => `${root.what.replace(/, so volume .*/, '')}, so ${symptom.what}`,
+  },
+  {
+    because: "the objects and the primary's statistics show the same",
+    root: (candidate, database) => candidate.cause === 'SyncReplicasMissing' && isDue(candidate, database),
+    symptom: is('SyncReplicasMissing'),
+  },
+  {
     because: 'a backup needs a working archive',
     root: (candidate, database) => isArchiving(candidate) && isDue(candidate, database),
     symptom: (candidate) => candidate.object.kind === 'Backup' || isAboutBackups(candidate),

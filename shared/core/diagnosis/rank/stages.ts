@@ -22,6 +22,7 @@ const INSTANCE = [
   'repeated kills',
   'streaming',
   'member state',
+  'WAL position',
   'resize without a pod',
   'unexplained',
 ] as const;
@@ -36,6 +37,7 @@ const DATABASE = [
   'switchover',
   'leader election',
   'member roles',
+  'commits',
   'transition',
 ] as const;
 
@@ -44,6 +46,9 @@ const BACKGROUND = [
   'operator availability',
   'full disk',
   'connections',
+  'slots',
+  'filling disk',
+  'wraparound',
   'pooler logins',
   'refused reload',
   'operator warning',

@@ -1,8 +1,10 @@
 import { forDatabase, forEachInstance, type Rule } from '../rule.ts';
 import { archivingFailing } from './archiving.ts';
 import { certificateExpiring } from './certificates.ts';
+import { connectionsExhausted } from './connections.ts';
 import { crashing, killedAgainAndAgain } from './crashes.ts';
 import { drainBlocked } from './drain.ts';
+import { commitsHang, notFollowing } from './following.ts';
 import { jobFailed, jobKeepsFailing, sidecarHoldsJob } from './jobs.ts';
 import { switchoverStuck, transitionStuck } from './leadership.ts';
 import { evicted, nodeLost } from './nodes.ts';
@@ -14,20 +16,15 @@ import {
   unschedulable,
   volumeNotMounted,
 } from './pending.ts';
-import {
-  archiverFails,
-  connectionsExhausted,
-  poolerCannotServe,
-  reloadRefused,
-  specNotApplied,
-  writesFail,
-} from './ready-logs.ts';
+import { archiverFails, poolerCannotServe, reloadRefused, specNotApplied, writesFail } from './ready-logs.ts';
 import { operatorRefused, podRefused, quotaTooSmall } from './refused.ts';
 import { streamBroken } from './replication.ts';
 import { startKilled } from './slow-start.ts';
 import { resizeStuck } from './resize.ts';
 import { runtimeRefuses } from './runtime.ts';
 import { unexplained } from './unexplained.ts';
+import { diskFilling, slotRetainsWal } from './volumes.ts';
+import { wraparoundRisk } from './wraparound.ts';
 
 /** The rules for every operator. Their order here means nothing: rank/stages.ts has the one that counts. */
 export const GENERAL_RULES: Rule[] = [
@@ -49,6 +46,7 @@ export const GENERAL_RULES: Rule[] = [
   forEachInstance('crash', crashing),
   forEachInstance('repeated kills', killedAgainAndAgain),
   forEachInstance('streaming', streamBroken),
+  forEachInstance('WAL position', notFollowing),
   forEachInstance('unexplained', unexplained),
   forDatabase('lost storage', storageLost),
   forDatabase('operator error', operatorError),
@@ -60,6 +58,10 @@ export const GENERAL_RULES: Rule[] = [
   forDatabase('archiving', archiverFails),
   forDatabase('full disk', writesFail),
   forDatabase('connections', connectionsExhausted),
+  forDatabase('commits', commitsHang),
+  forDatabase('slots', slotRetainsWal),
+  diskFilling,
+  forDatabase('wraparound', wraparoundRisk),
   forDatabase('pooler logins', poolerCannotServe),
   forDatabase('refused reload', reloadRefused),
   forDatabase('applying the spec', specNotApplied),

@@ -8,8 +8,7 @@ import { adviceFor } from '../advice.ts';
 import type { Database, Instance } from '../database.ts';
 import type { DatabaseRule, LogRequest } from '../rule.ts';
 import { fromReadyLog, ongoing, readyLogOf, servingSince, type Ongoing } from '../spells.ts';
-import { changeSpec } from '../steps/spec.ts';
-import { kubectl, readLog } from '../wording.ts';
+import { readLog } from '../wording.ts';
 import { archiveCauseIn } from './archiving.ts';
 
 interface Sighting {
@@ -19,7 +18,7 @@ interface Sighting {
 }
 
 /** The primary first, and then the replicas by how long they have had it. */
-function sightings(database: Database, topic: Topic): Sighting[] {
+export function sightings(database: Database, topic: Topic): Sighting[] {
   if (!database.serving || !database.snapshot.isThorough) return [];
   return database.instances
     .flatMap((instance) => {
@@ -33,7 +32,7 @@ function sightings(database: Database, topic: Topic): Sighting[] {
     );
 }
 
-function poolerSightings(database: Database, topic: Topic): Omit<Sighting, 'instance'>[] {
+export function poolerSightings(database: Database, topic: Topic): Omit<Sighting, 'instance'>[] {
   if (!database.serving) return [];
   return database.snapshot.poolerPods
     .flatMap((pod) => {
@@ -58,42 +57,6 @@ export const reloadRefused: DatabaseRule = (database) => {
     fix: [
       ...adviceFor({ cause: 'InvalidConfiguration', advice: known?.advice, line }, undefined, database),
       { ...readLog(database, log), text: 'Restart no instance until its log shows a reload without errors.' },
-    ],
-  };
-};
-
-export const connectionsExhausted: DatabaseRule = (database) => {
-  const [refused] = sightings(database, 'logins');
-  // A client can bring about that SQLSTATE alone, through the limit of its own role or database.
-  const confirmed =
-    sightings(database, 'slots').find(({ instance }) => instance === refused?.instance) ??
-    poolerSightings(database, 'slots')[0];
-  if (!refused || !confirmed) return undefined;
-  const { instance, log, trouble } = refused;
-  const psql = (sql: string): string =>
-    kubectl(database, `exec ${instance.name} -c ${log.container} -- psql -U postgres -c "${sql}"`);
-  const clients = "FROM pg_stat_activity WHERE backend_type = 'client backend'";
-  return {
-    ...fromReadyLog(log, trouble),
-    cause: 'ConnectionsExhausted',
-    what: `${instance.name} refuses new clients, because all its connections are taken`,
-    evidence: [...confirmed.trouble.evidence, ...trouble.evidence],
-    fix: [
-      {
-        text: 'See who holds them.',
-        command: psql(`SELECT usename, state, count(*) ${clients} GROUP BY 1, 2 ORDER BY 3 DESC`),
-        risk: 'read',
-      },
-      {
-        text: "End the sessions that have been idle for over a minute, and shrink that application's pool.",
-        command: psql(
-          `SELECT count(pg_terminate_backend(pid)) ${clients} AND state = 'idle' AND state_change < now() - interval '1 minute'`,
-        ),
-        risk: 'disruptive',
-      },
-      changeSpec(database, 'Or allow more connections, which restarts every instance.', {
-        parameters: { max_connections: '<VALUE>' },
-      }),
     ],
   };
 };

@@ -1,4 +1,4 @@
-// A replica stays Ready when it can no longer follow. Only its log shows that.
+// A replica stays Ready when it can no longer follow. These rules go by its log.
 import { CAUSES } from '../../model/causes.ts';
 import type { Fix } from '../../model/diagnosis.ts';
 import { recognise } from '../../logs/recognise.ts';
@@ -10,6 +10,7 @@ import type { InstanceRule, LogRequest, RuleResult } from '../rule.ts';
 import { fromReadyLog, ongoing, progressOf, readyLogOf, restorerLogs, servingSince } from '../spells.ts';
 import { lostCopy } from '../steps/lost-data.ts';
 import { onlyIf, step } from '../steps/spec.ts';
+import { psql } from '../steps/sql.ts';
 import { kubectl, readLog } from '../wording.ts';
 import { archiveCauseIn } from './archiving.ts';
 
@@ -17,6 +18,11 @@ import { archiveCauseIn } from './archiving.ts';
 const ARCHIVE_PACE = 6 * MINUTE;
 /** A start or a change of timeline fetches a segment more than once. */
 const FETCHES_IN_A_LOOP = 10;
+
+export function followsArchive(database: Database, log: LogRequest): boolean {
+  const progress = progressOf(database, log);
+  return progress !== undefined && REPLAYING.test(progress.text) && progress.idleFor < ARCHIVE_PACE;
+}
 
 export const streamBroken: InstanceRule = (instance, database) => {
   const { name, isPrimary, ready } = instance;
@@ -28,10 +34,9 @@ export const streamBroken: InstanceRule = (instance, database) => {
 
   const { line } = trouble;
   const known = recognise([line], 'run', database.logs)?.signature;
-  const progress = progressOf(database, log);
-  const followsArchive = progress && REPLAYING.test(progress.text) && progress.idleFor < ARCHIVE_PACE;
   // Streaming begins once the archive has brought it near enough.
-  if (followsArchive && (known?.cause === 'WALUnavailable' || line.startsWith('LOG: '))) return undefined;
+  if (followsArchive(database, log) && (known?.cause === 'WALUnavailable' || line.startsWith('LOG: ')))
+    return undefined;
   const source = isPrimary ? 'the database that it follows' : 'the primary';
   return {
     ...fromReadyLog(log, trouble),
@@ -134,12 +139,27 @@ function reconnect(line: string, instance: Instance, database: Database): Fix[] 
         ? []
         : onlyIf('that cannot be done', lostCopy(instance, database))),
     ];
+  return openPath(instance, database);
+}
+
+export function openPath({ name, isPrimary }: Instance, database: Database): Fix[] {
+  const source = isPrimary ? 'the source' : 'the primary';
+  const restart = step(
+    'disruptive',
+    `If no policy explains it, restart ${name}, which gives it a new network interface and WAL receiver. Its volume stays.`,
+    // A pod that has become the primary since must not be deleted by a late paste.
+    `${psql(database, name, 'SELECT pg_is_in_recovery()')} | grep -qx ' t' && ${kubectl(database, `delete pod ${name}`)}`,
+  );
   return [
-    {
-      text: `See which network policies lie between ${instance.name} and ${source}.`,
-      command: kubectl(database, 'get networkpolicies'),
-      risk: 'read',
-    },
-    ...change(`Open the path to ${source}'s port, and check that its name resolves.`),
+    step(
+      'read',
+      `See which network policies lie between ${name} and ${source}.`,
+      kubectl(database, 'get networkpolicies'),
+    ),
+    step(
+      'change',
+      `Open the path to ${source}'s port, and check that its name resolves. ${name} tries again by itself.`,
+    ),
+    ...(isPrimary ? [] : [restart]),
   ];
 }

@@ -31,6 +31,7 @@ import {
   type CnpgSnapshot,
   type Declaration,
 } from './schemas.ts';
+import { scraping, statusPortTls } from './scraping.ts';
 
 const POOLER = { required: {}, present: POOLER_LABEL };
 
@@ -78,6 +79,8 @@ export const cnpg: Operator<CnpgSnapshot> = {
     podAnnotations: [ANNOTATIONS.operatorVersion, ANNOTATIONS.unrecoverable, ANNOTATIONS.marker],
     claimAnnotations: ['cnpg.io/pvcStatus', ANNOTATIONS.request],
   },
+  podStatus: statusPortTls,
+  scraping,
   holdsConditions: true,
   reportsInNormalEvents: false,
   ownLog: { podName: /^(?:cnpg-controller-manager|(?:.*-)?cloudnative-pg)(?:-|$)/, ...operatorLogFormat },

@@ -25,6 +25,7 @@ import {
   wakeOperator,
 } from './recipes/restart.ts';
 import { restoreBackup } from './recipes/restore.ts';
+import { releaseCommits, unfence } from './recipes/standbys.ts';
 import { BACKUPS, type CnpgSnapshot } from './schemas.ts';
 
 export const cnpgRecipes: Recipes = {
@@ -57,6 +58,8 @@ export const cnpgRecipes: Recipes = {
   replaceClaims,
   createSecret,
   switchOver,
+  unfence,
+  releaseCommits,
   scaleTo: (instances) => ({ instances }),
   renewCertificate: (secret, database) =>
     step(

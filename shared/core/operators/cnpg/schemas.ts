@@ -52,7 +52,13 @@ export const cnpgCluster = resource.extend({
       plugins: z.array(plugin).nullish(),
       backup: z.object({ barmanObjectStore: z.object({}).nullish() }).nullish(),
       externalClusters: z
-        .array(named.extend({ plugin: plugin.nullish(), barmanObjectStore: z.object({}).nullish() }))
+        .array(
+          named.extend({
+            plugin: plugin.nullish(),
+            barmanObjectStore: z.object({}).nullish(),
+            connectionParameters: z.object({}).nullish(),
+          }),
+        )
         .nullish(),
       resources: resources.nullish(),
       priorityClassName: reference.nullish(),
@@ -68,14 +74,23 @@ export const cnpgCluster = resource.extend({
         .nullish(),
       bootstrap: z
         .object({
-          initdb: application.extend({ import: z.object({}).nullish() }).nullish(),
+          initdb: application
+            .extend({ import: z.object({}).nullish(), walSegmentSize: z.number().nullish() })
+            .nullish(),
           recovery: application.extend({ source: reference.nullish() }).nullish(),
           pg_basebackup: application.nullish(),
         })
         .nullish(),
       replica: z
-        .object({ enabled: z.boolean().nullish(), primary: reference.nullish(), self: reference.nullish() })
+        .object({
+          enabled: z.boolean().nullish(),
+          primary: reference.nullish(),
+          self: reference.nullish(),
+          source: reference.nullish(),
+          minApplyDelay: reference.nullish(),
+        })
         .nullish(),
+      monitoring: z.object({ tls: z.object({ enabled: z.boolean().nullish() }).nullish() }).nullish(),
       minSyncReplicas: z.number().nullish(),
       certificates: z.object({ clientCASecret: reference.nullish() }).nullish(),
       managed: z.object({ roles: z.array(role).nullish() }).nullish(),
@@ -89,7 +104,7 @@ export const cnpgCluster = resource.extend({
               standbyNamesPost: z.array(reference).nullish(),
             })
             .nullish(),
-          parameters: only('shared_buffers').nullish(),
+          parameters: only('shared_buffers', 'recovery_min_apply_delay').nullish(),
           shared_preload_libraries: z.array(reference).nullish(),
         })
         .nullish(),

@@ -43,7 +43,7 @@ export const memberStatus: Operator['podStatus'] = {
     const owners = isInBetween(member) ? managed.safeParse(metadata).data?.managedFields : undefined;
     return {
       ...member,
-      walGiB: position && !tellsReplicationState(member) ? Math.floor(position / 2 ** 30) : undefined,
+      walGiB: position ? Math.floor(position / 2 ** 30) : undefined,
       changedAt: owners?.find(({ manager }) => manager === 'Patroni')?.time,
     };
   },

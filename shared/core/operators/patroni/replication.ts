@@ -1,6 +1,6 @@
 // Members that run and are ready, and yet do not follow. PostgreSQL often logs to files there, so Patroni's word is all.
 import type { Cause } from '../../model/causes.ts';
-import type { Evidence } from '../../model/diagnosis.ts';
+import type { Evidence, Fix } from '../../model/diagnosis.ts';
 import { containersOf, lastActiveAt } from '../../model/pods.ts';
 import { adviceFor } from '../../diagnosis/advice.ts';
 import type { Database, Instance } from '../../diagnosis/database.ts';
@@ -107,6 +107,32 @@ export const replicaLost =
     };
   };
 
+/** The annotations tell how far a replica has received, and need no access to the pods. */
+export const replicaFarBehind: InstanceRule = (instance, database) => {
+  const leader = database.instances.find(({ isPrimary, ready }) => isPrimary && ready);
+  const member = memberOf(instance);
+  if (!leader || !instance.pod || !instance.ready || !member || !isStreaming(member)) return undefined;
+  const behind = (memberOf(leader)?.walGiB ?? 0) - (member.walGiB ?? Infinity);
+  if (behind < FAR_BEHIND_GIB || database.snapshot.scrapes?.checked.includes(`replica/${instance.name}`))
+    return undefined;
+  return {
+    cause: 'ReplicationLagging',
+    object: refTo('Pod', instance.pod),
+    what: `${instance.name} lacks more than a GiB of the WAL of ${leader.name}; a failover to it would lose commits`,
+    evidence: [...patroniSays(instance), ...patroniSays(leader)],
+    fix: [
+      listMembers(database, 'See whether its lag grows or shrinks.'),
+      {
+        text: `Slow the writes down, or give ${instance.name} a faster disk or network. It catches up by itself.`,
+        risk: 'change',
+      },
+    ],
+    since: database.progressedAt,
+    undated: true,
+    background: true,
+  };
+};
+
 /** A standby cluster's leader that neither streams nor has an archive to read. */
 export const sourceLost =
   (host: PatroniHost): InstanceRule =>
@@ -134,6 +160,17 @@ export const sourceLost =
     };
   };
 
+export function releaseCommits(database: Database, relax: string | undefined): Fix[] {
+  return [
+    listMembers(database, 'Bring a replica back. Commits go on as soon as one streams.'),
+    {
+      text: 'If that takes too long, let commits through without a standby. Until one is back, they exist on the leader alone.',
+      command: relax,
+      risk: 'change',
+    },
+  ];
+}
+
 /** In strict mode Patroni keeps asking for a synchronous standby when there is none. */
 export const noSyncStandby =
   (host: PatroniHost): DatabaseRule =>
@@ -156,14 +193,7 @@ export const noSyncStandby =
           text: `synchronous_mode_strict is on, and ${states.join(', ') || 'there is no replica'}`,
         },
       ],
-      fix: [
-        listMembers(database, 'Bring a replica back. Commits go on as soon as one streams.'),
-        {
-          text: 'If that takes too long, let commits through without a standby. Until one is back, they exist on the leader alone.',
-          command: relax,
-          risk: 'change',
-        },
-      ],
+      fix: releaseCommits(database, relax),
       since: Math.max(
         ...replicas.map((replica) => notFollowingSince(replica, memberOf(replica) ?? {}, database)),
         database.progressedAt,

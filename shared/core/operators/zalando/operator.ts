@@ -4,7 +4,9 @@ import { labelName, labelSelector } from '../../model/fields.ts';
 import { isReady, numberedNames } from '../../model/pods.ts';
 import { forDatabase, forEachInstance } from '../../diagnosis/rule.ts';
 import { dialectOf } from '../../logs/signatures.ts';
+import { parseDelay } from '../../scrapes/target.ts';
 import type { Operator, OperatorConfig } from '../operator.ts';
+import { patroniScraping } from '../patroni/api.ts';
 import { patroniLogs } from '../patroni/logs.ts';
 import { memberStatus, phaseOfMember } from '../patroni/member.ts';
 import { patroniRules } from '../patroni/rules.ts';
@@ -50,6 +52,10 @@ export const zalando: Operator<ZalandoSnapshot, OperatorConfig & z.infer<z.ZodOb
   ],
   keys: { labels: [ROLE_LABEL, POOLER_LABEL, 'critical-operation'], podAnnotations: [ROLLOUT_MARK] },
   podStatus: memberStatus,
+  scraping: patroniScraping((database) => ({
+    syncStandbys: spilo.relaxStrictSync(database) ? 1 : 0,
+    applyDelay: parseDelay(database.snapshot.resource.spec.postgresql?.parameters?.recovery_min_apply_delay),
+  })),
   config,
   holdsConditions: false,
   reportsInNormalEvents: true,

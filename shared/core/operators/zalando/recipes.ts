@@ -4,6 +4,7 @@ import type { Database, Instance, Recipes, SpecChange } from '../../diagnosis/da
 import { formatQuantity, parseQuantity } from '../../diagnosis/quota/quantity.ts';
 import { kubectl, patchCommand, patchSpec, testField } from '../../diagnosis/wording.ts';
 import { patronictl } from '../patroni/patronictl.ts';
+import { releaseCommits } from '../patroni/replication.ts';
 import { restartInstance } from './restart.ts';
 import { specOf } from './schemas.ts';
 import { stepsFor } from './remedies.ts';
@@ -40,6 +41,8 @@ export const zalandoRecipes: Recipes = {
   },
   switchOver: ({ name }, database) =>
     patronictl(database, `switchover ${database.name} --candidate ${name} --force`),
+  releaseCommits: (_missing, database) =>
+    releaseCommits(database, patchSpec(database, { patroni: { synchronous_mode_strict: false } })),
   scaleTo: (numberOfInstances) => ({ numberOfInstances }),
   operatorLog: 'kubectl -n default logs deployment/postgres-operator --tail=200',
 };

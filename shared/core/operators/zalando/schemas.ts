@@ -20,7 +20,14 @@ export const postgresql = resource.extend({
         .object({ synchronous_mode: z.boolean().nullish(), synchronous_mode_strict: z.boolean().nullish() })
         .nullish(),
       postgresql: z
-        .object({ parameters: z.object({ shared_preload_libraries: text.nullish() }).nullish() })
+        .object({
+          parameters: z
+            .object({
+              shared_preload_libraries: text.nullish(),
+              recovery_min_apply_delay: quantity.nullish(),
+            })
+            .nullish(),
+        })
         .nullish(),
       dockerImage: reference.nullish(),
       resources: resources.nullish(),

@@ -78,6 +78,7 @@ function grow(volume: Volume, full: Instance[], database: Database): Growth {
     claimsOf(database.instances, volume).length === 0 ? full.map(({ name }) => name + volume.suffix) : [];
   const names = [...namesOf(claims), ...unread].filter((name) => objectName.safeParse(name).success);
 
+  const isAnyDown = database.instances.some(({ ready }) => !ready);
   const inSpec = patchStorage(volume, { size });
   const path = `/spec/tablespaces/${tablespace?.index ?? 0}/storage/size`;
   // The claims come first: a size in the spec cannot be taken back if the storage class refuses it.
@@ -85,7 +86,7 @@ function grow(volume: Volume, full: Instance[], database: Database): Growth {
     names.length > 0 &&
       step(
         'change',
-        `Enlarge ${names.join(', ')} to ${size}. The operator does not do so while an instance is down.`,
+        `Enlarge ${names.join(', ')} to ${size}.${isAnyDown ? ' The operator does not do so while an instance is down.' : ''}`,
         patchCommand(database, 'pvc', names.join(' '), {
           spec: { resources: { requests: { storage: size } } },
         }),
@@ -133,7 +134,7 @@ export function growVolume(database: Database, instance?: Instance, line = ''): 
       : instance && !instance.pod
         ? restartInstance(instance, database)
         : []),
-    ...(database.hasServed
+    ...(database.hasServed && !instance?.ready
       ? [
           step(
             'read',

@@ -1,17 +1,16 @@
 // Too many primaries, or too few replicas for a commit to return.
-import type { Database, Instance } from '../../../diagnosis/database.ts';
+import type { Database } from '../../../diagnosis/database.ts';
 import { forDatabase, type DatabaseRule, type RuleResult } from '../../../diagnosis/rule.ts';
 import { streamBroken } from '../../../diagnosis/rules/replication.ts';
 import { activityOf } from '../../../diagnosis/spells.ts';
 import { step } from '../../../diagnosis/steps/spec.ts';
-import { kubectl, patchSpec, shellQuoted } from '../../../diagnosis/wording.ts';
-import type { Fix } from '../../../model/diagnosis.ts';
-import { conditionOf, createdAt, unreadySince } from '../../../model/pods.ts';
+import { kubectl } from '../../../diagnosis/wording.ts';
+import { unreadySince } from '../../../model/pods.ts';
 import { counted } from '../../../text/plain.ts';
 import { instant, MINUTE } from '../../../text/time.ts';
-import type { CnpgCluster, CnpgSnapshot } from '../schemas.ts';
-
-const namesOf = (instances: Instance[]): string => instances.map(({ name }) => name).join(' and ');
+import { namesOf, releaseCommits } from '../recipes/standbys.ts';
+import type { CnpgSnapshot } from '../schemas.ts';
+import { isFirstStart } from '../scraping.ts';
 
 /** A former primary calls itself one until it is rewound, but is not ready meanwhile. */
 const splitBrain: DatabaseRule<CnpgSnapshot> = (database) => {
@@ -68,7 +67,7 @@ const syncReplicasMissing: DatabaseRule<CnpgSnapshot> = (database) => {
   const missing = replicas.filter((replica) => !replica.ready || cutOff.has(replica));
   const ready = replicas.length - missing.length;
   const shortBy = synchronous.number - outside - ready;
-  if (shortBy <= 0 || isFirstStart(snapshot.resource, missing)) return undefined;
+  if (shortBy <= 0 || isFirstStart(database)) return undefined;
 
   const lostAt = missing
     .map((each) => cutOff.get(each)?.since ?? (each.pod ? unreadySince(each.pod) : database.progressedAt))
@@ -92,19 +91,7 @@ const syncReplicasMissing: DatabaseRule<CnpgSnapshot> = (database) => {
       ...(stream?.evidence ?? []),
     ],
     readyLog: stream?.readyLog,
-    fix: [
-      bringBack(missing, database),
-      step(
-        'change',
-        'Or let commits return without replicas. Until you undo this, a failover can lose the latest of them.',
-        // Operators before 1.25 have no dataDurability, and none allows "preferred" beside standbys from outside.
-        patchSpec(database, {
-          postgresql: {
-            synchronous: synchronous.dataDurability && !outside ? { dataDurability: 'preferred' } : null,
-          },
-        }),
-      ),
-    ],
+    fix: releaseCommits(missing, database),
     since: Math.max(lostAt[shortBy - 1] ?? database.progressedAt, primary ? unreadySince(primary) : 0),
     undated: true,
     allowance:
@@ -123,35 +110,6 @@ function isCurrent({ readyLog, seenUntil = Infinity }: RuleResult, database: Dat
   const { readAt = database.now, spells = [] } = (readyLog && activityOf(database, readyLog)) ?? {};
   const pause = spells.find(({ topic }) => topic === 'stream')?.pause ?? 0;
   return readAt - seenUntil < Math.max(MINUTE, Math.min(pause, LONGEST_ATTEMPT) + MINUTE / 2);
-}
-
-/** A new Cluster gets its replicas one by one, and no client depends on it yet. */
-function isFirstStart(cluster: CnpgCluster, missing: Instance[]): boolean {
-  const condition = conditionOf(cluster, 'Ready');
-  const hasNeverBeenReady =
-    condition?.status === 'False' && instant(condition.lastTransitionTime) < createdAt(cluster) + MINUTE;
-  return hasNeverBeenReady && !missing.some(({ fenced }) => fenced);
-}
-
-function bringBack(missing: Instance[], database: Database): Fix {
-  const fenced = missing.filter((instance) => instance.fenced);
-  if (fenced.length === 0)
-    return step(
-      'change',
-      `Get ${namesOf(missing) || 'another replica'} running and streaming. Commits that hang then return by themselves.`,
-    );
-  const others = database.instances
-    .filter((each) => each.fenced && !fenced.includes(each))
-    .map(({ name }) => name);
-  const annotation =
-    others.length > 0
-      ? shellQuoted(`cnpg.io/fencedInstances=${JSON.stringify(others)}`)
-      : 'cnpg.io/fencedInstances-';
-  return step(
-    'change',
-    `Lift the fence from ${namesOf(fenced)}, unless someone is working on the data there.`,
-    kubectl(database, `annotate --overwrite ${database.resourceType} ${database.name} ${annotation}`),
-  );
 }
 
 export const topologyRules = [

@@ -35,6 +35,19 @@ export const configuration: Record<string, Fault> = {
     shows: allOf(hasRestarted('pg-1'), inLog(BAD_METHOD)),
     values: () => ({ RULE: GOOD_RULE, INDEX: '0' }),
   },
+  'bad-hba-pending': {
+    truth:
+      "Added a pg_hba line with the method 'scram-sha256'; the reload was refused, and the next restart would fail.",
+    kind: 'silent',
+    health: ['Degraded'],
+    cause: ['InvalidConfiguration'],
+    quote: 'scram-sha256|pg_hba',
+    before: (db) => db.create(),
+    inject: (db) => db.change({ postgresql: { pg_hba: ['host app app 10.0.0.0/8 scram-sha256'] } }),
+    shows: inLog(BAD_METHOD),
+    values: () => ({ RULE: GOOD_RULE, INDEX: '0' }),
+    isMended: async (db) => (await db.sql('pg-1', 'select count(error) from pg_hba_file_rules')) === '0',
+  },
   'preload-library-missing': {
     truth: 'Added timescaledb, which the image lacks, to shared_preload_libraries of two running instances.',
     kind: 'loud',

@@ -35,6 +35,24 @@ const damagedReplica = {
   isMended: (db) => db.isStreaming(),
 };
 
+const walRemoved = {
+  truth:
+    'With no slots and no archive, fenced pg-2, let the primary recycle the WAL that it needed, and lifted the fence.',
+  kind: 'silent',
+  health: ['Degraded'],
+  cause: ['WALUnavailable'],
+  quote: 'has already been removed',
+  lasts: 330,
+  before: (db) => db.create({ instances: 2, replicationSlots: { highAvailability: { enabled: false } } }),
+  async inject(db) {
+    await db.fence('pg-2');
+    await db.writeWal('pg-1', 10);
+    await db.unfence();
+  },
+  shows: inLog(/has already been removed/),
+  isMended: (db) => db.isStreaming(),
+};
+
 export const damage: Record<string, Fault> = {
   'data-disk-full': {
     truth: "Grew a table until the only instance's 256Mi volume was full, and killed its container.",
@@ -69,22 +87,16 @@ export const damage: Record<string, Fault> = {
     inject: harmAndKill('pg-2', (data) => rmSync(data, { recursive: true, maxRetries: 3 })),
     shows: async (db) => (await db.containerStatus('pg-2')).restartCount > 1,
   },
-  'replica-wal-removed': {
-    truth:
-      'With no slots and no archive, fenced pg-2, let the primary recycle the WAL that it needed, and lifted the fence.',
-    kind: 'silent',
-    health: ['Degraded'],
-    cause: ['WALUnavailable'],
-    quote: 'has already been removed',
-    lasts: 330,
-    before: (db) => db.create({ instances: 2, replicationSlots: { highAvailability: { enabled: false } } }),
-    async inject(db) {
-      await db.fence('pg-2');
-      await db.writeWal('pg-1', 10);
-      await db.unfence();
+  'replica-wal-removed': walRemoved,
+  'replica-wal-removed-auto': {
+    ...walRemoved,
+    truth: `${walRemoved.truth} The Cluster had opted in to rebuilds.`,
+    isAutomatic: true,
+    config: { remediation: { mode: 'auto', after: '40s', primaryStableFor: '10s' } },
+    async before(db) {
+      await walRemoved.before(db);
+      await db.annotate('pgwhy.io/auto-rebuild', 'true');
     },
-    shows: inLog(/has already been removed/),
-    isMended: (db) => db.isStreaming(),
   },
   'control-file-deleted': {
     truth: 'Deleted global/pg_control of the only instance and killed its container.',

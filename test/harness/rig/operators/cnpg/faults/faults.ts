@@ -1,6 +1,7 @@
 import { bootstrap } from './bootstrap.ts';
 import { configuration } from './configuration.ts';
 import { damage } from './damage.ts';
+import { inside } from './inside.ts';
 import { ready } from './ready.ts';
 import { refusals } from './refusals.ts';
 import { routines } from './routines.ts';
@@ -13,5 +14,6 @@ export const faults = {
   ...configuration,
   ...damage,
   ...ready,
+  ...inside,
   ...routines,
 };

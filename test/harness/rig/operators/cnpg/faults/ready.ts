@@ -70,39 +70,6 @@ export const ready: Record<string, Fault> = {
     shows: (db) => /disruption budget/.test(db.draining.complaints),
     isMended: (db) => db.draining.exitCode === 0,
   },
-  'sync-standby-fenced': {
-    truth: "Fenced the only standby under required synchronous replication; three clients' commits hang.",
-    ...degraded,
-    health: ['Down'],
-    cause: ['SyncReplicasMissing'],
-    before: (db) =>
-      db.create({
-        instances: 2,
-        postgresql: { synchronous: { method: 'any', number: 1, dataDurability: 'required' } },
-      }),
-    async inject(db) {
-      await db.fence('pg-2');
-      const env = await db.clientEnvironment();
-      for (const serial of [1, 2, 3]) db.start(['psql', '-c', `create table t${serial} ()`], env);
-    },
-    shows: finds(`select 1 from pg_stat_activity where wait_event = 'SyncRep'`),
-  },
-  'connections-exhausted': {
-    truth:
-      'The application held every connection that max_connections=20 allows it, idle, and kept asking for more.',
-    ...degraded,
-    health: ['Degraded', 'Down'],
-    cause: ['ConnectionsExhausted'],
-    before: (db) => db.create({ postgresql: { parameters: { max_connections: '20' } } }),
-    async inject(db) {
-      const env = await db.clientEnvironment();
-      for (let count = 0; count < 22; count++) db.start(['psql'], env);
-      db.start(['/bin/sh', '-c', 'while :; do psql -c select; /bin/sleep 3; done'], env);
-    },
-    shows: inLog(/remaining connection slots|too many clients/),
-    holds: /idle/i,
-    values: () => ({ VALUE: '100', MAX_CONNECTIONS: '100', USER: 'app' }),
-  },
   'backup-without-section': {
     truth: 'Asked for a Backup of a Cluster that has no backup section.',
     ...degraded,

@@ -2,6 +2,7 @@
 import { sleep } from '../../../../support/wait.ts';
 import { timestamp } from '../../../api.ts';
 import type { Fault } from '../../../fault.ts';
+import { run } from '../../../processes.ts';
 import { allOf, hasRestarted } from '../../../signs.ts';
 
 const fine = {
@@ -56,6 +57,28 @@ export const routines: Record<string, Fault> = {
       await db.annotate('cnpg.io/hibernation', 'off');
     },
     shows: isHealthy,
+  },
+  'fine-pgbench': {
+    truth:
+      'Ran pgbench with 20 clients for ten minutes beside a synchronous replica, and switched over halfway.',
+    ...fine,
+    async before(db) {
+      await db.create({ instances: 3, postgresql: { synchronous: { method: 'any', number: 1 } } });
+      await run(['pgbench', '--initialize', '--scale=5'], { env: await db.clientEnvironment() });
+    },
+    async inject(db) {
+      const env = await db.clientEnvironment();
+      const bench = `while :; do pgbench --client=20 --rate=200 --time=600; /bin/sleep 1; done`;
+      db.start(['/usr/bin/timeout', '600', '/bin/sh', '-c', bench], env);
+      await sleep(300_000);
+      await db.switchOver('pg-2');
+      await sleep(300_000);
+    },
+    shows: allOf(
+      isHealthy,
+      async (db) => (await db.status()).currentPrimary === 'pg-2',
+      async (db) => (await db.query('select count(*) from pgbench_history')) > 10_000,
+    ),
   },
   'fine-container-killed': {
     truth: "Killed the only instance's container once; it recovered.",
