@@ -54,6 +54,7 @@ describeLab(
         routes: [{ to: 'chat' }, { match: { namespace: ['cloud', 'factory', 'storm'] }, to: 'board' }],
         incidents: { settle: '1s', resolveAfter: '1s', storm: { window: '10s' } },
         remediation: { mode: 'auto', after: '1s', primaryStableFor: 0 },
+        grace: { WraparoundRisk: '1s' },
         heartbeat: { interval: '2s' },
         watchdog: { silentAfter: '8s' },
       };
@@ -109,6 +110,20 @@ describeLab(
     const published = () => stack.aws.calls.flatMap(({ input }) => input.Entries ?? []);
     const leads = async (service) =>
       (await (await service.get('/metrics')).text()).includes('\npgwhy_leader 1\n');
+
+    test("what the forwarder scrapes reaches the conditions and Slack, and the instance's numbers stay with it", async () => {
+      const namespace = await lab.namespace('scraped');
+      await forwarder('factory', namespace, { postgresMetrics: { source: 'direct', interval: '1s' } }).start();
+      const database = await Database.serving(lab, namespace);
+      const sessions = [{ application: 'orders', count: 5 }];
+      const [primary] = (await database.serveStatistics({ sessions, xidAge: 1.5e9 })).map(own);
+
+      await database.reaches('Degraded=True/WraparoundRisk');
+      await eventually(async () => expect(await threadsOn('scraped/pg is degraded: WraparoundRisk')).toHaveLength(1));
+      expect(JSON.stringify(published().filter(({ Detail }) => Detail.includes('"scraped"')))).not.toContain('orders');
+      primary.state = {};
+      await database.reaches('Degraded=False/AsExpected');
+    });
 
     test.each(['cloud', 'factory'])(
       'a stuck cluster on site %s gets its condition, one Slack thread, one ticket and an audit trail',

@@ -109,6 +109,11 @@ describeLab(
       const withoutLogs = READS.filter((right) => right !== 'get pods/log');
       await expectRights(release.account, 'default', ...withoutLogs, ...WRITES);
 
+      const proxying = { site: 'a', config: { postgresMetrics: { source: 'proxy' } } };
+      await expect(release.upgrade(proxying)).rejects.toThrow('needs rbac.podsProxy');
+      await release.upgrade({ ...proxying, rbac: { podsProxy: true } });
+      await expectRights(release.account, 'default', ...READS, ...WRITES, 'get pods/proxy');
+
       const rebuilding = { site: 'a', config: { remediation: { mode: 'auto' } } };
       await expect(release.upgrade(rebuilding)).rejects.toThrow('needs rbac.remediation');
       await release.upgrade({ ...rebuilding, rbac: { remediation: true } });

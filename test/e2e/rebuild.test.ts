@@ -73,7 +73,7 @@ describeLab('rebuilding a replica', ({ lab, own, watchedNamespace }) => {
     expect(operator.replaced).toHaveLength(1);
   });
 
-  test('a ready replica that lacks WAL is left alone by auto, and rebuilt for a person', async () => {
+  test('a ready replica that lacks WAL is left alone by auto without its status, and rebuilt for a person', async () => {
     const { database, rebuild } = await scene({ mode: 'auto' }, { annotations: OPT_IN, damage: false });
     const operator = own(startOperator(database));
     await lab.api.setStatus(database.pod(1), make.running('postgres', make.iso(Date.now() - 600_000)));

@@ -1,8 +1,10 @@
-// Failures from public reports, rebuilt as dumps. The expectations are model-labelled.
+// Failures from public reports, rebuilt as dumps, and recordings of a real operator. The expectations are model-labelled.
 import { casesIn, missesOf, reportOn } from '../harness/cases/cases.ts';
 import { ROOT } from '../harness/support/cli.ts';
 
-const cases = ['cases-reported', 'cases-blind'].flatMap((name) => casesIn(`${ROOT}/test/fixtures/${name}`));
+const cases = ['cases-reported', 'cases-blind', 'cases-real'].flatMap((name) =>
+  casesIn(`${ROOT}/test/fixtures/${name}`),
+);
 
 test.each(cases.filter(({ expected }) => !expected.missed))('$name', async (each) => {
   expect(missesOf(await reportOn(each), each.expected)).toEqual([]);

@@ -1,4 +1,5 @@
 // What Patroni's labels, annotations and log tell of members whose pods all look well.
+import { fingerprint } from '../../forwarder/fingerprint.ts';
 import * as make from '../harness/support/objects.ts';
 import { ago } from '../harness/support/world.ts';
 import { commandsOf, ZalandoWorld } from '../harness/support/zalando.ts';
@@ -99,9 +100,17 @@ describe('a running replica', () => {
     );
   });
 
-  test('a busy member does not change the snapshot', () => {
+  test('a busy member causes no new snapshot', async () => {
     const at = (position) => pair({ ...STREAMING, xlog_location: position }, { xlog_location: position });
-    expect(at(GIB).snapshot()).toEqual(at(9 * GIB).snapshot());
+    const printOf = async (world) => fingerprint(world.snapshot(), await world.look());
+    expect(await printOf(at(GIB))).toEqual(await printOf(at(9 * GIB)));
+  });
+
+  test('that streams and is gigabytes behind is lagging, by its annotation alone', async () => {
+    const behind = (gib) =>
+      pair({ ...STREAMING, xlog_location: (9 - gib) * GIB }, { xlog_location: 9 * GIB });
+    expect((await behind(3).look()).verdict).toBe('Degraded/ReplicationLagging');
+    expect((await behind(0.5).look()).verdict).toBe('Healthy');
   });
 });
 

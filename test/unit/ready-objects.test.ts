@@ -86,6 +86,7 @@ describe('a managed role', () => {
     const world = worldWith({ managedRolesStatus: { byStatus: pending, cannotReconcile: error } });
     expect(commandsOf(await world.look())).toEqual([
       `kubectl -n db exec pg-1 -c postgres -- psql -c 'create role "staff"'`,
+      'kubectl -n db annotate --overwrite clusters.postgresql.cnpg.io pg retried-at="$(date +%s)"',
     ]);
   });
 });

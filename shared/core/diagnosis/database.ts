@@ -119,6 +119,8 @@ export interface Recipes {
     resources?: PodSpec['resources'];
     image?: string;
     sharedBuffers?: string;
+    /** How long the startup probe lets a start take, in milliseconds. */
+    startAllowance?: number;
   };
   /** All the steps for a cause, in place of the general ones. Undefined leaves it to those. */
   stepsFor?(known: Known, instance: Instance | undefined, database: Database): Fix[] | undefined;

@@ -1,4 +1,3 @@
-import type { Agent } from 'node:http';
 import { Sha256 } from '@aws-crypto/sha256-js';
 import { DescribeClusterCommand, EKSClient } from '@aws-sdk/client-eks';
 import { SignatureV4 } from '@smithy/signature-v4';
@@ -15,13 +14,13 @@ export async function connectToEks(clusterName: string): Promise<Connection> {
   const server = cluster?.endpoint;
   if (!server) throw new Error(`EKS cluster ${clusterName} has no endpoint yet`);
   const ca = withExtraCas(Buffer.from(cluster.certificateAuthority?.data ?? '', 'base64'));
-  const agent: Agent = agentFor(server, { ca });
   return {
     server,
     context: clusterName,
     namespace: 'default',
     authenticate: async () => ({
-      agent,
+      // A transport keeps the first, so that each has connections of its own.
+      agent: agentFor(server, { ca }),
       ca,
       headers: { authorization: `Bearer ${await tokenFor(clusterName, client)}` },
     }),

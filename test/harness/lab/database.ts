@@ -1,5 +1,6 @@
 // Does by hand, one step at a time, what the operator and the kubelet would do for one Cluster.
 import { randomUUID } from 'node:crypto';
+import { startInstance } from '../support/instances.ts';
 import * as make from '../support/objects.ts';
 import { until } from '../support/wait.ts';
 import { pathOf } from './api.ts';
@@ -98,6 +99,19 @@ export class Database {
 
   pod(serial = 1) {
     return make.instancePod(this.resource, `${this.name}-${serial}`);
+  }
+
+  /** Gives each ready pod, in order, a stand-in for its metrics and status, and returns those. */
+  serveStatistics(...states) {
+    return Promise.all(
+      states.map(async (state, index) => {
+        const instance = await startInstance(state);
+        await this.api.call('PATCH', `${pathOf(this.pod(index + 1))}/status`, {
+          status: { podIP: instance.ip },
+        });
+        return instance;
+      }),
+    );
   }
 
   /** The pod that the real Job controller has made and the real scheduler has placed. */

@@ -13,7 +13,13 @@ const SOON = '20s';
 
 /** So that a fault takes a minute or two. */
 export const SHORT_TIMINGS = {
-  grace: { default: SOON, OperatorUnavailable: SOON, ArchivingFailing: SOON, DrainBlocked: SOON },
+  grace: {
+    default: SOON,
+    OperatorUnavailable: SOON,
+    ArchivingFailing: SOON,
+    DrainBlocked: SOON,
+    ResizeStuck: SOON,
+  },
   incidents: { settle: '2s', resolveAfter: '5s' },
   remediation: { mode: 'request', after: '5s', primaryStableFor: '10s' },
 };

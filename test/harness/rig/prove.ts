@@ -62,16 +62,11 @@ async function report({ db, fault, live, result, say, shownAt }) {
   await db.until('an incident', () => live.isOpen() && live.posts.length > 0, PATIENCE.report);
   say(`Slack: ${live.posts[0].text}`);
   if (fault.isScraped) {
+    const named = () => live.posts.find(({ text }) => text.includes(fault.cause[0]));
+    const { time } = await db.until(`a message of ${fault.cause[0]}`, named, PATIENCE.diagnosis);
     result.outcome = 'reported late';
-    result.seconds = Math.max(0, Math.round((live.posts[0].time - shownAt) / 1000));
-    if (result.seconds > SCRAPED.grace + SCRAPED.interval + DELIVERY)
-      throw new Error(`after ${result.seconds} s`);
-    result.outcome = 'misdiagnosed';
-    await db.until(
-      `an incident of ${fault.cause[0]}`,
-      () => fault.cause.includes(live.events.at(-1).data.incident.finding.cause),
-      PATIENCE.diagnosis,
-    );
+    result.seconds = Math.max(0, Math.round((time - shownAt) / 1000));
+    if (result.seconds > SCRAPED.grace + SCRAPED.interval + DELIVERY) throw new Error(`after ${result.seconds} s`);
   }
   result.outcome = 'misdiagnosed';
   return eventually(() => rightDiagnosis(live, fault, result), PATIENCE.diagnosis * 1000, 10_000);

@@ -167,6 +167,10 @@ export class World {
     return this.operatorLog ? { logs, operatorLog } : { logs };
   }
 
+  readLogs(queries) {
+    return this.#reader().logs(queries);
+  }
+
   #examine(options = {}) {
     return examine(this.snapshot(options), this.#reader(), settingsOf(options.config));
   }
@@ -181,6 +185,7 @@ export class World {
     const { diagnosis, ...rest } = await this.#examine(options);
     // Tests compare whole results of worlds whose snapshots differ.
     delete rest.snapshot;
+    delete rest.database;
     const [finding] = diagnosis.findings;
     return {
       ...diagnosis,

@@ -1,8 +1,10 @@
 // Which trouble brings about which, across instances and the database as a whole.
 import { CAUSES, type Cause } from '../../model/causes.ts';
+import type { Fix } from '../../model/diagnosis.ts';
 import { MINUTE } from '../../text/time.ts';
 import type { Database } from '../database.ts';
 import type { Candidate } from '../rule.ts';
+import { inTurn, onlyIf } from '../steps/spec.ts';
 
 export interface Link {
   /** Completes "It is no finding of its own, because". */
@@ -11,6 +13,8 @@ export interface Link {
   symptom: (candidate: Candidate, root: Candidate) => boolean;
   /** For a root that is harmless alone: it takes over the symptom's rank and grace period, and this is its wording. */
   combined?: (root: Candidate, symptom: Candidate) => string;
+  /** The steps of such a combination, where the root's own are not enough. */
+  steps?: (root: Fix[], symptom: Fix[]) => Fix[];
 }
 
 const is =
@@ -58,12 +62,15 @@ export const LINKS: Link[] = [
       candidate.instance?.isPrimary !== false &&
       root.since < candidate.since,
     combined: (root, symptom) => `${symptom.what}, because WAL piles up while ${root.what}`,
+    // Nothing that is mended takes effect until there is room to start.
+    steps: (root, symptom) => inTurn(symptom, root),
   },
   {
     because: 'WAL that cannot be archived fills the disk',
     root: isArchiving,
     symptom: ({ resultsFrom }) => resultsFrom === 'archiving',
     combined: (root, symptom) => `${root.what}, so ${symptom.what}`,
+    steps: (root, symptom) => [...root, ...onlyIf('you need more time', symptom)],
   },
   {
     because: 'WAL that a slot holds fills the disk',
@@ -76,6 +83,10 @@ export const LINKS: Link[] = [
     root: ({ stage }) => stage === 'slots',
     symptom: (candidate) => candidate.cause === 'DiskFull' && candidate.instance?.isPrimary !== false,
     combined: (root, symptom) => `${root.what.replace(/, so volume .*/, '')}, so ${symptom.what}`,
+    steps: (root, symptom) => [
+      ...symptom,
+      ...root.filter(({ command }) => !command || !symptom.some((each) => each.command === command)),
+    ],
   },
   {
     because: "the objects and the primary's statistics show the same",

@@ -2,7 +2,6 @@
 import type { Ranking } from '../../model/diagnosis.ts';
 import type { Database } from '../database.ts';
 import type { Candidate } from '../rule.ts';
-import { inTurn, onlyIf } from '../steps/spec.ts';
 import { isDue, isVague, LINKS, type Link } from './links.ts';
 import { RULE_STAGES } from './stages.ts';
 
@@ -103,7 +102,6 @@ function fold(candidates: Candidate[], link: Link, database: Database): Candidat
   const symptoms = root ? candidates.filter((each) => each !== root && link.symptom(each, root)) : [];
   const symptom = symptoms.find((each) => isDue(each, database));
   if (!root || (link.combined && !symptom)) return candidates;
-  const forTime = symptom?.resultsFrom === 'archiving' ? onlyIf('you need more time', symptom.fix) : [];
   const combined: Candidate =
     link.combined && symptom
       ? {
@@ -112,8 +110,7 @@ function fold(candidates: Candidate[], link: Link, database: Database): Candidat
           object: root.object,
           what: link.combined(root, symptom),
           evidence: [...root.evidence, ...symptom.evidence],
-          // Nothing that is mended takes effect until there is room to start.
-          fix: symptom.cause === 'DiskFull' ? inTurn(symptom.fix, root.fix) : [...root.fix, ...forTime],
+          fix: link.steps?.(root.fix, symptom.fix) ?? root.fix,
           logs: [...(symptom.logs ?? []), ...(root.logs ?? [])],
           operatorLogAt: undefined,
         }

@@ -8,6 +8,7 @@ import type { Database, Instance } from '../database.ts';
 import type { DatabaseRule } from '../rule.ts';
 import { step } from '../steps/spec.ts';
 import { kubectl, patchSpec, refTo } from '../wording.ts';
+import { notFollowing } from './following.ts';
 import { streamBroken } from './replication.ts';
 
 /** An evicted instance may wait for a new node, and then has to catch up. */
@@ -107,7 +108,7 @@ function moveAway(instance: Instance, database: Database): Fix[] {
       `Switch over to ${replica.name}, provided that it streams. The drain can then evict ${instance.name}.`,
       recipes.switchOver?.(replica, database),
     );
-  const cutOff = others.filter((other) => streamBroken(other, database));
+  const cutOff = others.filter((other) => streamBroken(other, database) ?? notFollowing(other, database));
   const following = others.filter((other) => other.ready && !cutOff.includes(other));
   const successor = following.find((other) => !cordonedNodeOf(other, database));
   if (successor) return [switchTo(successor)];

@@ -15,7 +15,13 @@ import { clusterOf, patchFor } from './recipes/cluster.ts';
 import { growVolume } from './recipes/disk-full.ts';
 import { admitOperator, reachApiServer } from './recipes/network.ts';
 import { archiveElsewhere, correctSource, reachStore } from './recipes/object-store.ts';
-import { allowLongerStart, correctAuthentication, openVolume, stopPreloading } from './recipes/postgres.ts';
+import {
+  allowLongerStart,
+  correctAuthentication,
+  openVolume,
+  startAllowanceOf,
+  stopPreloading,
+} from './recipes/postgres.ts';
 import {
   recreatePod,
   replaceClaims,
@@ -45,6 +51,7 @@ export const cnpgRecipes: Recipes = {
       resources,
       image: imageName ?? undefined,
       sharedBuffers: postgresql?.parameters?.shared_buffers,
+      startAllowance: startAllowanceOf(database),
     };
   },
   stepsFor,

@@ -48,7 +48,17 @@ export const cnpgCluster = resource.extend({
       postgresGID: z.number().nullish(),
       superuserSecret: named.nullish(),
       startDelay: z.number().nullish(),
-      probes: z.object({ startup: z.object({ failureThreshold: z.number().nullish() }).nullish() }).nullish(),
+      probes: z
+        .object({
+          startup: z
+            .object({
+              failureThreshold: z.number().nullish(),
+              periodSeconds: z.number().nullish(),
+              initialDelaySeconds: z.number().nullish(),
+            })
+            .nullish(),
+        })
+        .nullish(),
       plugins: z.array(plugin).nullish(),
       backup: z.object({ barmanObjectStore: z.object({}).nullish() }).nullish(),
       externalClusters: z

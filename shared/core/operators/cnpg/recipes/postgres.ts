@@ -1,4 +1,5 @@
 // What a Cluster tells PostgreSQL other than through parameters.
+import type { Database } from '../../../diagnosis/database.ts';
 import {
   afterEditing,
   changeSpec,
@@ -9,6 +10,7 @@ import {
 } from '../../../diagnosis/steps/spec.ts';
 import { kubectl, patchCommand, patchSpec } from '../../../diagnosis/wording.ts';
 import type { Fix } from '../../../model/diagnosis.ts';
+import { SECOND } from '../../../text/time.ts';
 import { clusterOf } from './cluster.ts';
 
 /** The rules are not in a snapshot, since one may hold a password. */
@@ -69,6 +71,15 @@ export function stopPreloading({ line, instance, database }: Trouble): Fix[] | u
 }
 
 const DEFAULT_START_DELAY = 3600;
+
+export function startAllowanceOf(database: Database): number {
+  const { startDelay, probes } = clusterOf(database).spec;
+  const { failureThreshold, periodSeconds, initialDelaySeconds } = probes?.startup ?? {};
+  const probing = failureThreshold
+    ? failureThreshold * (periodSeconds || 10)
+    : (startDelay ?? DEFAULT_START_DELAY);
+  return ((initialDelaySeconds ?? 0) + probing) * SECOND;
+}
 
 export function allowLongerStart({ instance, database }: Trouble): Fix[] {
   const { startDelay, probes } = clusterOf(database).spec;

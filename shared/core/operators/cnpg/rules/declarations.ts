@@ -10,6 +10,7 @@ import type { Evidence, Fix, ObjectRef } from '../../../model/diagnosis.ts';
 import { name as objectName } from '../../../model/fields.ts';
 import { createdAt, unreadySince } from '../../../model/pods.ts';
 import { instant, MINUTE } from '../../../text/time.ts';
+import { wakeOperator } from '../recipes/restart.ts';
 import type { CnpgSnapshot, Declaration } from '../schemas.ts';
 
 interface Failure {
@@ -175,7 +176,7 @@ const ADVICE: [RegExp, string][] = [
   ],
 ];
 
-function stepsFor({ evidence: { text }, place, login }: Failure, database: Database): Fix[] {
+function stepsFor({ evidence: { text }, object, place, login }: Failure, database: Database): Fix[] {
   const [, missingSecret] = new RegExp(`[Ss]ecrets? "${OBJECT_NAME}" not found`).exec(text) ?? [];
   const secret = objectName.safeParse(login?.secret).data;
   const reload = (name: string): Fix =>
@@ -198,6 +199,14 @@ function stepsFor({ evidence: { text }, place, login }: Failure, database: Datab
     ];
   }
 
+  // The primary retries the other kinds by itself, and a managed role only when the Cluster changes.
+  const again =
+    login && object === database.ref
+      ? wakeOperator(database).map((wake) => ({
+          ...wake,
+          text: 'Have the primary try again. Any new annotation does that.',
+        }))
+      : [];
   const [, kind, name] = new RegExp(`\\b(role|database) "${IDENTIFIER}" does not exist`).exec(text) ?? [];
   const primary = database.instances.find(({ isPrimary }) => isPrimary);
   if (kind && name && primary && !text.includes('publisher')) {
@@ -205,13 +214,14 @@ function stepsFor({ evidence: { text }, place, login }: Failure, database: Datab
     return [
       step(
         'change',
-        `Create ${kind} ${name}. The primary keeps trying.`,
+        `Create ${kind} ${name}.`,
         kubectl(database, `exec ${primary.name} -c ${database.container} -- psql -c ${sql}`),
       ),
       step('change', `Or correct the name in ${place}.`),
+      ...again,
     ];
   }
   const [, advice = 'Correct what the error names in PLACE.'] =
     ADVICE.find(([pattern]) => pattern.test(text)) ?? [];
-  return [step('change', advice.replace('PLACE', place))];
+  return [step('change', advice.replace('PLACE', place)), ...again];
 }

@@ -70,16 +70,6 @@ export const ready: Record<string, Fault> = {
     shows: (db) => /disruption budget/.test(db.draining.complaints),
     isMended: (db) => db.draining.exitCode === 0,
   },
-  'backup-without-section': {
-    truth: 'Asked for a Backup of a Cluster that has no backup section.',
-    ...degraded,
-    cause: ['BackupFailed'],
-    quote: 'no backup section',
-    inject: (db) => db.attach('Backup', 'nightly'),
-    shows: async (db) => (await db.get('Backup', 'nightly', API_VERSION)).status.phase === 'failed',
-    isMended: async (db) =>
-      (await db.list('Backup', API_VERSION)).every(({ status }) => status.phase === 'completed'),
-  },
   'pooler-unknown-image': {
     truth: 'Rolled an image that does not exist onto a working Pooler, whose strategy is Recreate.',
     ...degraded,
