@@ -72,7 +72,7 @@ export class ScrapeLoop {
   ) {}
 
   get scrapes(): Scrapes {
-    return { ...forSnapshot(this.#memory), ...(this.schedule.isImpatient && { isSingleLook: true }) };
+    return { ...forSnapshot(this.#memory), ...(this.schedule.isImpatient && { isSingleLook: true, isAwaited: true }) };
   }
 
   get memory(): Memory {

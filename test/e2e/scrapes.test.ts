@@ -149,7 +149,7 @@ describeLab("the instances' statistics", ({ lab, own, watchedNamespace }) => {
     const waiting = launch([
       'wait',
       'pg',
-      ...flagsFor(database, { ...DIRECT, grace: { default: '1s' } }),
+      ...flagsFor(database, DIRECT),
       '--timeout',
       '60s',
     ]);

@@ -121,6 +121,8 @@ export const scrapes = z.object({
   unread: z.array(z.object({ source: text, reason: text })),
   /** Nothing will be scraped again to see whether a symptom lasts. */
   isSingleLook: z.boolean().optional(),
+  /** Someone waits for it to be well, so even what a start explains counts at once. */
+  isAwaited: z.boolean().optional(),
   /** By instance. Only a single look has them, for a rebuild's guards. */
   positions: z.record(name, position).optional(),
 });

@@ -97,15 +97,18 @@ def run_patroni():
     """Returns once Patroni has ended. Ends the container if that was asked for."""
     patroni = subprocess.Popen([sys.executable, '-m', 'patroni', CONFIG], user='postgres', group='postgres')
 
+    def reap():
+        # As the first process, this one also reaps PostgreSQL, which Patroni detaches and waits to see gone.
+        while os.wait()[0] != patroni.pid:
+            pass
+
     def stop(*_):
         patroni.terminate()
-        patroni.wait()
+        reap()
         sys.exit()
 
     signal.signal(signal.SIGTERM, stop)
-    # As the first process, this one also reaps PostgreSQL, which Patroni detaches.
-    while os.wait()[0] != patroni.pid:
-        pass
+    reap()
 
 
 prepare()
