@@ -1,4 +1,5 @@
 // Trimmed objects, indexed by the databases that they concern.
+import { withoutOurs } from '../shared/core/model/conditions.ts';
 import type { DatabaseRef } from '../shared/core/model/diagnosis.ts';
 import { MalformedError } from '../shared/core/model/errors.ts';
 import type { Claim, KubeEvent, KubeNode, Pod, Quota, RawObject } from '../shared/core/model/objects.ts';
@@ -17,6 +18,8 @@ export interface CatalogListener {
   changed(key: Key): void;
   /** Only the usage of a quota in the database's namespace has changed. */
   usageChanged(key: Key): void;
+  /** Only pgwhy's own conditions have changed. */
+  conditionsChanged(key: Key, resource: Resource): void;
   /** One of the database's pods, Jobs or claims went away, or a pod of its operator. */
   shrank(key: Key): void;
   removed(key: Key, database: DatabaseRef): void;
@@ -92,6 +95,7 @@ export class Catalog {
     if (known && String(known.content) === String(content)) return;
     if (slot === 'resource') this.#register(group, uid);
     const isUsage = slot === 'quotas' && known && differInUsageOnly(known.content, content);
+    const isEcho = slot === 'resource' && known && differInOurConditionsOnly(known.content, trimmed);
     const wasUnseen = !known || this.#isLeftOut(known);
     this.#unindex(entry);
     entry.content = content;
@@ -113,7 +117,8 @@ export class Catalog {
     if (wasUnseen && this.#isLeftOut(entry)) return;
     // A budget's status follows every pod that comes or goes, and matters only during a drain.
     if (slot === 'budgets' && !this.#isBeingDrained(group)) return;
-    for (const key of this.#concernedBy(entry)) this.listener[isUsage ? 'usageChanged' : 'changed']?.(key);
+    if (isEcho) this.listener.conditionsChanged?.(group, trimmed as Resource);
+    else for (const key of this.#concernedBy(entry)) this.listener[isUsage ? 'usageChanged' : 'changed']?.(key);
   }
 
   /** Events are not removed here: an Event expiring does not mean that its problem is over. */
@@ -259,6 +264,12 @@ function differInUsageOnly(before: Entry['content'], after: Entry['content']): b
     const quota = JSON.parse(content) as Quota;
     return JSON.stringify({ ...quota, status: { ...quota.status, used: undefined } });
   });
+  return was === is;
+}
+
+function differInOurConditionsOnly(before: Entry['content'], after: Trimmed | MalformedError): boolean {
+  if (before instanceof MalformedError || after instanceof MalformedError) return false;
+  const [was, is] = [JSON.parse(before) as Resource, after as Resource].map((resource) => JSON.stringify(withoutOurs(resource)));
   return was === is;
 }
 

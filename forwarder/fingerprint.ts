@@ -1,5 +1,5 @@
 import { objectsIn } from '../shared/core/model/snapshot.ts';
-import { isOurs, withoutUsage } from '../shared/core/model/conditions.ts';
+import { withoutOurs, withoutUsage } from '../shared/core/model/conditions.ts';
 import { isFailing, type Diagnosis } from '../shared/core/model/diagnosis.ts';
 import { stableId } from '../shared/core/model/events.ts';
 import { gist } from '../shared/core/model/kube-events.ts';
@@ -15,10 +15,6 @@ export function fingerprint(snapshot: Snapshot, diagnosis: Diagnosis): string {
   const own = partsOfOperator(snapshot.operator)
     .filter((part) => !isOptional(part))
     .map((part) => objectsIn(snapshot, part));
-  const status = {
-    ...resource.status,
-    conditions: (resource.status.conditions ?? []).filter((condition) => !isOurs(condition)),
-  };
   const eventKeys = events
     .map((event) => [event.involvedObject.uid, event.reason, withoutUsage(gist(event))].join())
     .sort();
@@ -30,7 +26,7 @@ export function fingerprint(snapshot: Snapshot, diagnosis: Diagnosis): string {
     .map((log) => ({ ...log, activity: undefined }));
   return stableId(
     JSON.stringify([
-      { ...resource, status },
+      withoutOurs(resource),
       // What an instance writes on its pod, such as its WAL position, matters only through the diagnosis.
       pods.map((pod) => [pod.metadata, pod.spec, pod.status]),
       claims,

@@ -18,7 +18,7 @@ import { HOUR, SECOND } from '../shared/core/text/time.ts';
 import { Catalog } from './catalog.ts';
 import { Watches } from './watches.ts';
 import { keyOf, partsOf, type Key } from './placement.ts';
-import { ScrapeLoop, type ScrapeSchedule } from './scrapes.ts';
+import { ScrapeLoop, type ScrapeNews, type ScrapeSchedule } from './scrapes.ts';
 import { Tracker, type Observation, type TrackerSettings } from './tracker.ts';
 
 /** Receives what the forwarder observes, in the order that it happened. */
@@ -74,6 +74,10 @@ export class Forwarder {
       changed: (key) => this.#schedule(key),
       usageChanged: (key) => {
         if (this.#watched.get(key)?.tracker.dependsOnUsage) this.#schedule(key);
+      },
+      conditionsChanged: (key, resource) => {
+        const watched = this.#watched.get(key);
+        if (watched?.state !== 'idle' || !watched.tracker.expects(resource)) this.#schedule(key);
       },
       shrank: (key) => this.#watched.get(key)?.tracker.noteLoss(),
       removed: (key, database) => this.#forget(key, database),
@@ -158,8 +162,8 @@ export class Forwarder {
   #newTracker(key: Key): Tracker {
     const { client, settings, scrapes } = this.options;
     const { scraping } = operatorNamed(partsOf(key).operator);
-    const onScrape = (isNewVerdict: boolean): void => {
-      if (tracker.noteScrape(isNewVerdict)) this.#schedule(key);
+    const onScrape = (news: ScrapeNews): void => {
+      if (tracker.noteScrape(news)) this.#schedule(key);
     };
     const tracker = new Tracker(
       client,

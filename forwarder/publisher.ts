@@ -4,7 +4,9 @@ import {
   type BusEvent,
   type Detail,
   type EventType,
+  type Order,
 } from '../shared/core/model/events.ts';
+import type { Examination } from '../shared/core/examine.ts';
 import { timestamp } from '../shared/core/text/time.ts';
 import type { SnapshotPublisher } from './forwarder.ts';
 
@@ -16,6 +18,8 @@ export interface SiteEventPublisherOptions {
   now: () => number;
   /** An event supersedes any earlier one with the same `subject`. */
   send: (event: BusEvent, subject: string) => Promise<void>;
+  /** Takes the place of `send` for snapshots, where they stay in this process. */
+  handOver?: (order: Order, examination: Examination) => Promise<void>;
 }
 
 export interface SiteEventPublisher extends SnapshotPublisher {
@@ -36,6 +40,7 @@ export function siteEventPublisher({
   namespaces,
   now,
   send,
+  handOver,
 }: SiteEventPublisherOptions): SiteEventPublisher {
   let sequence = 0;
   function emit<Type extends Ordered & EventType>(
@@ -48,7 +53,10 @@ export function siteEventPublisher({
     return send(createEvent(type, head, { order, ...detail } as unknown as Detail<Type>), subject);
   }
   return {
-    observed: ({ snapshot }) => emit('database.observed', snapshot.resource.metadata.uid, { snapshot }),
+    observed(examination) {
+      const { snapshot } = examination;
+      return handOver?.({ epoch, sequence: ++sequence }, examination) ?? emit('database.observed', snapshot.resource.metadata.uid, { snapshot });
+    },
     removed: (database, as) => emit('database.removed', database.uid, { database, as }),
     heartbeat: (status) => emit('site.heartbeat', HEARTBEAT, status),
     async inventory(all) {

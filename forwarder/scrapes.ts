@@ -54,6 +54,9 @@ export class ScrapeSchedule {
   }
 }
 
+/** `coverage`: which checks are known has changed. `doubt`: the primary has stopped answering as one. */
+export type ScrapeNews = 'verdict' | 'coverage' | 'doubt';
+
 export class ScrapeLoop {
   #memory = NO_MEMORY;
   #target?: ScrapeTarget;
@@ -62,13 +65,15 @@ export class ScrapeLoop {
   /** When the next regular scrape is due, by `performance.now()`. */
   #nextAt?: number;
   #failures = 0;
+  /** The primary that answered as one at the last scrape. */
+  #serving?: string;
+  #isDemoted = false;
   #isStopped = false;
 
   constructor(
     private readonly schedule: ScrapeSchedule,
     private readonly scraping: Scraping,
-    /** Called when a verdict has changed, or else which checks are known. */
-    private readonly onChange: (isNewVerdict: boolean) => void,
+    private readonly onChange: (news: ScrapeNews) => void,
   ) {}
 
   get scrapes(): Scrapes {
@@ -148,9 +153,20 @@ export class ScrapeLoop {
     this.#failures = failure ? this.#failures + 1 : 0;
     if (failure && this.#failures >= FAILURES_BEFORE_WARNING)
       this.schedule.warnOfFailure(`${target.namespace}: ${failure.source} cannot be read: ${failure.reason}`);
-    const isNewVerdict = this.#verdictOf(before) !== this.#verdictOf(this.#memory);
-    if (!this.#isStopped && (isNewVerdict || before.checked !== this.#memory.checked))
-      this.onChange(isNewVerdict);
+    if (this.#isStopped) return;
+    if (this.#hasStoppedServing(found, target)) this.onChange('doubt');
+    if (this.#verdictOf(before) !== this.#verdictOf(this.#memory)) this.onChange('verdict');
+    else if (before.checked !== this.#memory.checked) this.onChange('coverage');
+  }
+
+  /** Its pod can stay ready and keep its label all the same, and then only its log tells why. */
+  #hasStoppedServing({ samples }: Survey, { primary, isStandby }: ScrapeTarget): boolean {
+    const [served, sample] = [this.#serving, primary && samples.get(primary.name)];
+    const isDemoted = sample?.inRecovery && !isStandby;
+    this.#serving = sample && !isDemoted ? primary.name : undefined;
+    const wasDemoted = this.#isDemoted;
+    this.#isDemoted = Boolean(isDemoted);
+    return isDemoted ? !wasDemoted : !sample && served !== undefined && served === primary?.name;
   }
 
   #verdictOf({ symptoms }: Memory): string {

@@ -9,7 +9,7 @@ import type {
   Unread,
 } from '../shared/core/model/snapshot.ts';
 import { diagnose, type DiagnosisResult, type DiagnosisSettings } from '../shared/core/diagnose.ts';
-import { examine, type EvidenceReader } from '../shared/core/examine.ts';
+import { examine, type EvidenceReader, type Examination } from '../shared/core/examine.ts';
 import { settleFor, type IncidentSettings } from '../shared/core/incidents/machine.ts';
 import type { KubeClient } from '../shared/platform/kube/client.ts';
 import { Unreachable } from '../shared/platform/kube/errors.ts';
@@ -25,7 +25,7 @@ import { readOperatorLog } from './operator-log.ts';
 import { keyOf } from './placement.ts';
 import { readOnce } from './read.ts';
 import { conditionsMatch, lacksEvidence, Repair, reportsTrouble } from './repair.ts';
-import { coverageOf, type ScrapeLoop } from './scrapes.ts';
+import { coverageOf, type ScrapeLoop, type ScrapeNews } from './scrapes.ts';
 import { isTerminating } from './termination.ts';
 import { LogTriggers } from './triggers.ts';
 import { History } from './history.ts';
@@ -41,10 +41,7 @@ export interface TrackerSettings extends DiagnosisSettings {
   fit?: (snapshot: Snapshot) => Snapshot;
 }
 
-export interface Observation {
-  snapshot: Snapshot;
-  diagnosis: Diagnosis;
-}
+export type Observation = Examination;
 
 /** A quota counts an object a moment before the object exists, so even a live read must not come too soon. */
 const CONFIRM_DELAY = SECOND / 4;
@@ -107,9 +104,10 @@ export class Tracker {
   }
 
   /** Returns whether that calls for a reconcile. */
-  noteScrape(isNewVerdict: boolean): boolean {
-    if (isNewVerdict) [this.#recheckAt, this.#verdicts] = [0, this.#verdicts + 1];
-    return this.#dueAt() <= this.client.now();
+  noteScrape(news: ScrapeNews): boolean {
+    if (news === 'verdict') [this.#recheckAt, this.#verdicts] = [0, this.#verdicts + 1];
+    if (news === 'doubt') this.#triggers.trigger(this.client.now());
+    return news === 'doubt' || this.#dueAt() <= this.client.now();
   }
 
   stop(): void {
@@ -196,15 +194,17 @@ export class Tracker {
         (this.#operatorLog = await readOperatorLog(client, of, this.#operatorLog?.lines)),
       fit: this.settings.fit,
     };
-    const { diagnosis, recheckAt, ...examination } = await examine(snapshot, reader, this.settings, first);
+    const examination = await examine(snapshot, reader, this.settings, first);
+    const { diagnosis, recheckAt } = examination;
     snapshot = examination.snapshot;
     this.#history.noteDiagnosis(diagnosis, snapshot.unread, instant(snapshot.observedAt));
     snapshot.witnessed.steadySince = this.#history.times.steadySince;
 
-    const current = fingerprint(snapshot, diagnosis);
+    const isAsSeen = !mustConfirm && diagnosis === first.diagnosis;
+    const current = isAsSeen ? seen : fingerprint(snapshot, diagnosis);
     if (current !== this.#sent?.fingerprint || mustSend || needsRepair) {
-      await send({ snapshot, diagnosis });
-      this.#noteSent(current, { snapshot, diagnosis });
+      await send(examination);
+      this.#noteSent(current, examination);
     }
     this.#triggers.noteRead(snapshot, examination.restsOnReadyLogs, this.client.now());
     this.#seen = seen;
@@ -258,6 +258,13 @@ export class Tracker {
     if (restarts) this.#noteMovement();
     snapshot.witnessed = this.#history.times;
     return diagnose(snapshot, this.settings);
+  }
+
+  /** Whether a change to pgwhy's own conditions is just the write that the last snapshot asked for. */
+  expects({ status, metadata }: Resource): boolean {
+    if (!this.#sent || !conditionsMatch(status.conditions ?? [], metadata.generation, this.#sent)) return false;
+    this.#repair.isDue(true, this.#sent.at, this.client.now());
+    return true;
   }
 
   #needsRepair({ status, metadata }: Resource, now: number): boolean {

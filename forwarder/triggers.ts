@@ -47,12 +47,14 @@ export class LogTriggers {
       0,
       ...events.map(({ type, metadata }) => (type === 'Warning' ? instant(metadata.creationTimestamp) : 0)),
     );
-    if (isChanged || warnedAt > (this.#warnedAt ?? Infinity)) {
-      this.#next = Math.min(this.#next, now + SOON);
-      this.#later = now + LATER;
-    }
+    if (isChanged || warnedAt > (this.#warnedAt ?? Infinity)) this.trigger(now);
     this.#last = current;
     this.#warnedAt = Math.max(warnedAt, this.#warnedAt ?? 0);
+  }
+
+  trigger(now: number): void {
+    this.#next = Math.min(this.#next, now + SOON);
+    this.#later = now + LATER;
   }
 
   noteRead({ isThorough, observedAt, logs, resource }: Snapshot, showsTrouble: boolean, now: number): void {

@@ -1,6 +1,6 @@
 // Runs the functions in this process, on SQLite.
 import { auditHandler } from '../functions/audit/handler.ts';
-import { classifyHandler } from '../functions/classify/handler.ts';
+import { classifyHandler, classifySnapshot } from '../functions/classify/handler.ts';
 import { noteFor } from '../functions/conditions/announce.ts';
 import { conditionsHandler } from '../functions/conditions/handler.ts';
 import type { Writer } from '../functions/conditions/write.ts';
@@ -9,7 +9,8 @@ import { remediateHandler } from '../functions/remediate/handler.ts';
 import { ticketsHandler } from '../functions/tickets/handler.ts';
 import type { AuditRecord } from '../shared/core/model/audit.ts';
 import { pathOf } from '../shared/core/model/diagnosis.ts';
-import type { BusEvent } from '../shared/core/model/events.ts';
+import type { Examination } from '../shared/core/examine.ts';
+import type { BusEvent, Order } from '../shared/core/model/events.ts';
 import type { Logger } from '../shared/core/model/logger.ts';
 import type { DatabaseState } from '../shared/core/model/state.ts';
 import { openIncident } from '../shared/core/incidents/machine.ts';
@@ -29,6 +30,7 @@ import type { StateFile } from '../shared/platform/store/sqlite-file.ts';
 import { sqliteStore } from '../shared/platform/store/sqlite.ts';
 import type { Store } from '../shared/platform/store/store.ts';
 import { sqliteWorkLog } from '../shared/platform/store/work.ts';
+import { inTurn } from './in-turn.ts';
 import { muted } from './receivers.ts';
 
 export interface HostOptions {
@@ -55,6 +57,7 @@ export interface Host {
   bus: LocalBus;
   /** Called directly, not through the queue: after a restart the forwarder sends everything afresh. */
   classify: Handler;
+  classifyExamined: (order: Order, examination: Examination) => Promise<void>;
   /** Whether a database's last snapshot left an incident open, or about to open. */
   hasIncident: (uid: string) => boolean;
   /** Fires the receivers' timers that are due now, or by the given time. */
@@ -89,6 +92,8 @@ export function startHost(options: HostOptions): Host {
     else troubled.delete(database.uid);
   };
   const classify = classifyHandler({ store, bus, onState }, config);
+  const classifyExamined = (order: Order, result: Examination): Promise<void> =>
+    classifySnapshot({ store, bus, onState }, config, { site, order, snapshot: result.snapshot, result });
   // It runs in every mode, so that an annotation from before a change of mode is withdrawn.
   const remediate = kube
     ? remediateHandler({ store, bus, kube, settings: config, logger, dryRun }, exclusively())
@@ -101,12 +106,13 @@ export function startHost(options: HostOptions): Host {
           part,
         )
       : ignore;
+  const [writeConditions, writeEvent] = inTurn(writing('conditions'), writing('events'));
   const consumers: Consumer[] = [
     { id: 'audit', subscription: 'audit', handler: auditHandler(store.audit, onRecord) },
     {
       id: 'conditions',
       subscription: 'conditions',
-      handler: writing('conditions'),
+      handler: writeConditions,
       keyOf: databaseKey,
       concurrency: 16,
       isUrgent: ({ detail }) => 'health' in detail && detail.health === 'Down',
@@ -114,7 +120,7 @@ export function startHost(options: HostOptions): Host {
     {
       id: 'events',
       subscription: 'conditions',
-      handler: writing('events'),
+      handler: writeEvent,
       wants: (event) => isSubscribed('conditions', event) && noteFor(event) !== undefined,
       keyOf: databaseKey,
       concurrency: 4,
@@ -141,7 +147,7 @@ export function startHost(options: HostOptions): Host {
     // Skip databases that already have an event queued, or events would pile up behind a retry.
     await bus.publish(due.filter((event) => !bus.isBusyWith('remediate', databaseKey(event))));
   }
-  return { store, bus, classify, hasIncident: (uid) => troubled.has(uid), fireTimers, followRebuilds };
+  return { store, bus, classify, classifyExamined, hasIncident: (uid) => troubled.has(uid), fireTimers, followRebuilds };
 }
 
 function consumerFor(notifier: Notifier): Consumer {

@@ -1,13 +1,14 @@
 // /healthz, /readyz and /metrics.
 import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
-import { collectDefaultMetrics, Counter, Gauge, Registry } from 'prom-client';
+import { Counter, Gauge, Registry } from 'prom-client';
 import { health, type Health } from '../shared/core/model/diagnosis.ts';
 import { UserError } from '../shared/core/model/errors.ts';
 import { isStillBroken } from '../shared/notify/status.ts';
 import { openIncident } from '../shared/core/incidents/machine.ts';
 import type { Store } from '../shared/platform/store/store.ts';
 import { messageOf } from '../shared/core/text/plain.ts';
+import { collectProcessMetrics } from './process-metrics.ts';
 
 export interface Address {
   host: string | undefined;
@@ -125,7 +126,7 @@ export class Monitoring {
   }
 
   async listen({ host, port }: Address): Promise<void> {
-    collectDefaultMetrics({ register: this.#registry });
+    collectProcessMetrics(this.#registry);
     this.#server = createServer((request, response) => {
       void this.#answer(request.url?.split('?')[0])
         .catch((error: unknown): [number, string] => [500, `${messageOf(error)}\n`])

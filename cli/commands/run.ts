@@ -76,19 +76,21 @@ export async function runCommand(options: RunOptions): Promise<number> {
 
   const namespaces = scopes.flatMap(({ namespace }) => namespace ?? []);
   rememberNamespaces(file.sqlite, namespaces);
+  async function classified(classifying: Promise<void>): Promise<void> {
+    await classifying.catch((error: unknown) => {
+      // Without its state, pgwhy would seem healthy and notify nobody, so it stops.
+      if (isStateFailure(error)) onBroken(error);
+      throw error;
+    });
+    monitoring.count('classify', 'done');
+  }
   const publisher = siteEventPublisher({
     site,
     namespaces,
     epoch: nextEpoch(file.sqlite, client.now()),
     now: () => client.now(),
-    async send(event) {
-      await host.classify(event).catch((error: unknown) => {
-        // Without its state, pgwhy would seem healthy and notify nobody, so it stops.
-        if (isStateFailure(error)) onBroken(error);
-        throw error;
-      });
-      monitoring.count('classify', 'done');
-    },
+    send: (event) => classified(host.classify(event)),
+    handOver: (order, examination) => classified(host.classifyExamined(order, examination)),
   });
   const settings = {
     ...config,

@@ -13,15 +13,31 @@ import { afterNote, afterRemoval, afterSnapshot, removalBy, type Settings } from
 /** Checked within its envelope, so that an error gives the field's path in the event. */
 const withSnapshot = z.object({ detail: z.object({ snapshot: snapshotSchema }) });
 
+interface Dependencies {
+  store: Store;
+  bus: Publisher;
+  onState?: (state: DatabaseState) => void;
+}
+
+/** A forwarder in the same process calls this itself: its snapshot needs no check, and comes with its diagnosis. */
+export function classifySnapshot(
+  { store, bus, onState }: Dependencies,
+  settings: Settings,
+  message: Parameters<typeof afterSnapshot>[1],
+): Promise<void> {
+  return commit(store.databases, bus, [message.site, refOf(message.snapshot).uid], (state) => {
+    const next = afterSnapshot(state, message, settings);
+    if (next) onState?.(next);
+    return next;
+  });
+}
+
 /** Diagnoses a snapshot, stores the result, and publishes what changed. */
-export function classifyHandler(
-  {
+export function classifyHandler(dependencies: Dependencies, settings: Settings): Handler {
+  const {
     store: { databases },
     bus,
-    onState,
-  }: { store: Store; bus: Publisher; onState?: (state: DatabaseState) => void },
-  settings: Settings,
-): Handler {
+  } = dependencies;
   return createHandler('classify', async (event, site) => {
     if (event['detail-type'] === 'incident.noted') {
       const { detail } = event;
@@ -33,11 +49,7 @@ export function classifyHandler(
     switch (event['detail-type']) {
       case 'database.observed': {
         const { snapshot } = parseOrThrow(withSnapshot, event, 'An event for classify').detail;
-        return commit(databases, bus, [site, refOf(snapshot).uid], (state) => {
-          const next = afterSnapshot(state, { site, order, snapshot }, settings);
-          if (next) onState?.(next);
-          return next;
-        });
+        return classifySnapshot(dependencies, settings, { site, order, snapshot });
       }
       case 'database.removed': {
         const { database, as } = event.detail;

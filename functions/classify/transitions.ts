@@ -14,7 +14,7 @@ import {
 import type { Removal } from '../../shared/core/model/incident.ts';
 import type { Snapshot } from '../../shared/core/model/snapshot.ts';
 import type { DatabaseState } from '../../shared/core/model/state.ts';
-import { diagnose, type DiagnosisSettings } from '../../shared/core/diagnose.ts';
+import { diagnose, type DiagnosisResult, type DiagnosisSettings } from '../../shared/core/diagnose.ts';
 import { lastKnownIn } from '../../shared/core/diagnosis/last-known.ts';
 import {
   abandon,
@@ -45,7 +45,7 @@ function eventMaker({ site, order }: Origin, uid: string, time: string) {
 
 export function afterSnapshot(
   state: DatabaseState | undefined,
-  message: Origin & { snapshot: Snapshot },
+  message: Origin & { snapshot: Snapshot; result?: DiagnosisResult },
   settings: Settings,
 ): DatabaseState | undefined {
   const { site, order, snapshot } = message;
@@ -55,7 +55,8 @@ export function afterSnapshot(
   const event = eventMaker(message, database.uid, observedAt);
 
   const earlier = lastKnownIn(state?.diagnosis, instant(state?.observedAt));
-  const { diagnosis, lastKnown, suggestsRebuild } = diagnose(snapshot, settings, earlier);
+  const { diagnosis, lastKnown, suggestsRebuild } =
+    (earlier.length === 0 ? message.result : undefined) ?? diagnose(snapshot, settings, earlier);
   const { health, summary, findings, conditions } = diagnosis;
   const partial = Boolean(unread.pods ?? unread.jobs ?? unread.claims);
   const { state: incidents, news } = advance(

@@ -94,10 +94,12 @@ describe('an instance that has been starting for an hour', () => {
   });
 
   test.each([
-    [1, 'Down/StartupTimeout'],
-    [360, 'Down/CrashLoop'],
-  ])('and ended within seconds, with a probe that allows it %i', async (failureThreshold, verdict) => {
-    const terminated = { exitCode: 0, reason: 'Completed', startedAt: ago(0.05), finishedAt: ago(0) };
+    [1, 0, 'Down/StartupTimeout'],
+    [1, 2, 'Down/StartupTimeout'],
+    [1, 1, 'Down/CrashLoop'],
+    [360, 0, 'Down/CrashLoop'],
+  ])('and ended within seconds, with a probe that allows it %i, and code %i', async (failureThreshold, exitCode, verdict) => {
+    const terminated = { exitCode, reason: 'Completed', startedAt: ago(0.05), finishedAt: ago(0) };
     const world = starting(1, [at(0, info('Waiting'))], { restartCount: 4, state: { waiting: { reason: 'CrashLoopBackOff' } }, lastState: { terminated } });
     world.cluster.spec.probes = { startup: { periodSeconds: 1, failureThreshold } };
     world.event(world.pods[0], 'Unhealthy', 'Startup probe failed: connection refused', 0);

@@ -34,6 +34,19 @@ describe("the operator's errors", () => {
     expect(causesOf(await failing(message).look())).toEqual([cause]);
   });
 
+  test.each([
+    ['that it gave up on', 'could not sync roles: could not init db connection: still failing after 8 retries', ['RoleNotReconciled']],
+    ['that worked the next time', undefined, []],
+  ])('a refused login %s', async (_, error, causes) => {
+    const world = new ZalandoWorld({ status: error ? 'UpdateFailed' : 'Running' }).operator('2.0.1');
+    const line = (level, message) => `time="${ago(10)}" level=${level} msg=${JSON.stringify(message)} cluster-name=db/pg`;
+    world.operatorLog = [
+      line('warning', 'could not connect to Postgres database: pq: password authentication failed for user "postgres" (28P01)'),
+      ...(error ? [line('error', error)] : []),
+    ].join('\n');
+    expect(causesOf(await world.look({ isThorough: true }))).toEqual(causes);
+  });
+
   test('one that follows from the pods gives way to their own trouble', async () => {
     const world = failing('could not sync roles: could not init db connection: dial tcp 10.0.0.1:5432', {
       roles: ['replica', 'replica'],

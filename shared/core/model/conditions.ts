@@ -5,6 +5,11 @@ export function isOurs(condition: ObservedCondition): boolean {
   return condition.message?.endsWith(SIGNATURE) ?? false;
 }
 
+export function withoutOurs<Holder extends { status: { conditions?: ObservedCondition[] | null } }>(resource: Holder): Holder {
+  const conditions = (resource.status.conditions ?? []).filter((condition) => !isOurs(condition));
+  return { ...resource, status: { ...resource.status, conditions } };
+}
+
 export function unsigned(message: string): string {
   return message.endsWith(SIGNATURE) ? message.slice(0, -SIGNATURE.length) : message;
 }

@@ -49,7 +49,7 @@ export const configSchema = z
       .optional(),
     namespaces: section(z.array(namespace), []),
     ...diagnosisSchema.shape,
-    api: section(z.strictObject({ requestsPerSecond: z.int().min(1).max(10_000).default(200) })),
+    api: section(z.strictObject({ requestsPerSecond: z.int().min(1).max(10_000).optional() })),
     postgresMetrics,
     incidents,
     receivers,

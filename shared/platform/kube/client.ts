@@ -8,7 +8,7 @@ import { SECOND } from '../../core/text/time.ts';
 import { accessOf, METHODS, refusalOf, requestFor, type Call, type Target } from './call.ts';
 import type { Connection } from './connection.ts';
 import { ApiError, hasStatus, Unreachable } from './errors.ts';
-import { DEFAULT_RATE, Throttle, type Origin, type Urgency } from './throttle.ts';
+import { Throttle, type Origin, type Urgency } from './throttle.ts';
 import { Transport } from './transport.ts';
 
 export interface WatchEvent {
@@ -47,7 +47,7 @@ export class KubeClient {
   constructor(
     readonly connection: Connection,
     {
-      requestsPerSecond = DEFAULT_RATE,
+      requestsPerSecond,
       timeouts = { request: 15 * SECOND, watch: 60 * SECOND },
     }: ClientOptions = {},
     private readonly urgency: Urgency = 'normal',

@@ -13,6 +13,7 @@ const holder = z.object({
   metadata: z.object({ uid: z.string(), resourceVersion: z.string() }),
   status: z.object({ conditions: z.array(z.record(z.string(), z.unknown())).nullish() }).nullish(),
 });
+const observedConditions = z.array(observedCondition);
 export type KnownResource = z.infer<typeof holder>;
 
 export interface Wanted {
@@ -70,7 +71,7 @@ export async function reconcileConditions(
           : undefined;
       const live = hint ?? parseOrThrow(holder, await client.get(target), `Cluster ${database.name}`);
       if (live.metadata.uid !== database.uid) return undefined;
-      const current = parseOrThrow(z.array(observedCondition), live.status?.conditions ?? [], 'A condition');
+      const current = parseOrThrow(observedConditions, live.status?.conditions ?? [], 'A condition');
       if (!hint) await observer?.afterRead(current);
       const plan = planConditions(current, wanted.conditions, wanted.generation);
       // The cached copy may be stale, and with no patch to test its version, only a live read can tell.

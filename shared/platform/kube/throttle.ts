@@ -2,7 +2,7 @@
 import { SECOND } from '../../core/text/time.ts';
 import { FairQueue } from './fair-queue.ts';
 
-export const DEFAULT_RATE = 200;
+const DEFAULT_RATE = 200;
 
 /**
  * `vital` is for the Lease and rebuilds, `down` for a database that is not serving, and `later` for what nobody waits
@@ -26,9 +26,10 @@ export class Throttle {
   readonly #requests: FairQueue;
   readonly #logs: FairQueue;
 
-  constructor(perSecond: number) {
-    this.#requests = new FairQueue({ perSecond, concurrency: 16, perNamespace: 12 });
-    this.#logs = new FairQueue({ perSecond: perSecond / 2, concurrency: 8 });
+  /** A `limit` covers requests and log reads together. Without one, each has the default rate to itself. */
+  constructor(private readonly limit?: number) {
+    this.#requests = new FairQueue({ perSecond: limit ?? DEFAULT_RATE, concurrency: 16, perNamespace: 12 });
+    this.#logs = new FairQueue({ perSecond: limit ? limit / 2 : DEFAULT_RATE, concurrency: 8 });
   }
 
   /** Writes go ahead of reads of the same urgency, since users are waiting to see them. */
@@ -40,13 +41,12 @@ export class Throttle {
   }
 
   /**
-   * A log read depends on a kubelet, which may hang. It counts against the request rate but holds no request slot, and
-   * a slow one frees its log slot too.
+   * A log read depends on a kubelet, which may hang. It holds no request slot, and a slow one frees its log slot too.
    */
   async log<Result>({ urgency, namespace, node }: Origin, read: () => Promise<Result>): Promise<Result> {
     return this.#logs.add({ priority: URGENCY[urgency], namespace, node }, async (release) => {
       // One priority for all keeps them in the order that the queue of logs chose.
-      await this.#requests.add({ priority: URGENCY.down }, () => Promise.resolve());
+      if (this.limit) await this.#requests.add({ priority: URGENCY.down }, () => Promise.resolve());
       const timer = setTimeout(release, SLOW_LOG);
       return read().finally(() => clearTimeout(timer));
     });

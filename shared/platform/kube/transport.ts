@@ -1,6 +1,7 @@
 // HTTP to the API server over kept-alive connections, which client-node does not offer.
 import http, { type Agent, type IncomingMessage, type OutgoingHttpHeaders } from 'node:http';
 import https, { type RequestOptions } from 'node:https';
+import { createSecureContext, type SecureContext } from 'node:tls';
 import pTimeout from 'p-timeout';
 import { messageOf } from '../../core/text/plain.ts';
 import { MINUTE, SECOND } from '../../core/text/time.ts';
@@ -21,7 +22,7 @@ const credentialKey = ({ headers, cert }: RequestOptions): string => JSON.string
 
 export class Transport {
   #credentials?: { options: Promise<RequestOptions>; expiresAt: number };
-  #pool?: { agent: Agent; identity: string };
+  #pool?: { agent: Agent; identity: string; secureContext?: SecureContext };
   #clockOffset = 0;
 
   constructor(private readonly connection: Connection) {}
@@ -108,25 +109,34 @@ export class Transport {
   }
 
   async #authenticate(): Promise<RequestOptions> {
-    let options: RequestOptions;
     try {
       // At a terminal, a credential plugin may be waiting for someone to log in.
       const milliseconds = process.stderr.isTTY ? Infinity : PLUGIN_TIMEOUT;
-      options = await pTimeout(this.connection.authenticate(), {
+      const options = await pTimeout(this.connection.authenticate(), {
         milliseconds,
         message: 'its plugin does not answer',
       });
+      return this.#pooled(options);
     } catch (error) {
       throw new Unreachable(
         `cannot use the credentials of context ${this.connection.context}: ${messageOf(error)}`,
       );
     }
+  }
+
+  /** Given the CA itself, Node would parse it for each connection, and make a key of it for each request. */
+  #pooled(options: RequestOptions): RequestOptions {
     const identity = `${String(options.ca)}${String(options.cert)}`;
     if (this.#pool?.identity !== identity) {
       this.dropIdleConnections();
-      this.#pool = { identity, agent: options.agent as Agent };
+      const agent = options.agent as https.Agent;
+      const isTls = this.connection.server.startsWith('https:');
+      const secureContext = isTls ? createSecureContext({ ...options, ...agent.options }) : undefined;
+      delete agent.options.ca;
+      this.#pool = { identity, agent, secureContext };
     }
-    return { ...options, agent: this.#pool.agent };
+    const { agent, secureContext } = this.#pool;
+    return { ...options, ca: undefined, agent, ...{ secureContext } };
   }
 
   /** The header has whole seconds, so the estimate moves only as far as it must to agree with it. */

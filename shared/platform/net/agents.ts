@@ -13,10 +13,7 @@ export function agentFor(url: string, tls: AgentOptions = {}): http.Agent {
   return proxy ? new HttpProxyAgent({ keepAlive: true, proxy }) : new http.Agent(options);
 }
 
-/**
- * Naming a CA makes Node forget `NODE_EXTRA_CA_CERTS`, which a proxy that inspects TLS needs. It is one string, since
- * an agent turns anything else into one at every request.
- */
+/** Naming a CA makes Node forget `NODE_EXTRA_CA_CERTS`, which a proxy that inspects TLS needs. */
 export function withExtraCas(ca: Buffer): string {
   const file = process.env.NODE_EXTRA_CA_CERTS;
   try {

@@ -23,6 +23,9 @@ export const placeOf = (index, prefix = 'pg') => ({
   name: `${prefix}-db${index}`,
 });
 
+/** Each database's pods share an address, from which the stand-in for their metrics tells the database. */
+export const addressOf = (index) => `10.244.${1 + Math.floor(index / 250)}.${1 + (index % 250)}`;
+
 export class Fleet {
   size = 0;
   /** The Cluster and the primary of the first thousand, as they were stored, by name. */
@@ -54,7 +57,7 @@ export class Fleet {
           fullStatus(LONG_AGO),
         ),
       );
-      objects.push(await add(make.claim(cluster, `${NAME}-${serial}`, 'ready'), { phase: 'Bound' }));
+      objects.push(await add(make.claim(cluster, `${NAME}-${serial}`, 'ready'), { phase: 'Bound', capacity: { storage: '10Gi' } }));
     }
     const job = await api.create(make.job(cluster, `${NAME}-1`, 'initdb'));
     const status = {
@@ -89,11 +92,20 @@ export class Fleet {
       const objects = Array.from({ length: 10 }, (_, offset) =>
         this.#copy('serving', placeOf(this.size + offset), LONG_AGO),
       );
+      for (const [offset, own] of objects.entries())
+        for (const { kind, status } of own) if (kind === 'Pod') status.podIP = addressOf(this.size + offset);
       for (const [cluster, primary] of this.size < 1000 ? objects : [])
         this.stored.set(cluster.metadata.name, { cluster, primary });
       await this.write(objects.flat());
     }
     await this.#settle(placeOf(size - 1));
+  }
+
+  async changeSpecs(change) {
+    const clusters = await this.lab.api.list('postgresql.cnpg.io/v1', 'Cluster');
+    await this.write(
+      clusters.map(({ metadata, spec, ...rest }) => ({ ...rest, metadata: { ...metadata, resourceVersion: undefined }, spec: { ...spec, ...change } })),
+    );
   }
 
   restore() {

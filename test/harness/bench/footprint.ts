@@ -2,8 +2,6 @@
 import { cpuSeconds, mebibytes } from '../support/usage.ts';
 import { sleep } from '../support/wait.ts';
 
-const QUIET_SECONDS = 120;
-
 export async function startUp(rig, afterwards?) {
   const run = await rig.pgwhy();
   const peak = mebibytes(run.pid, 'VmHWM');
@@ -12,17 +10,25 @@ export async function startUp(rig, afterwards?) {
   return { ...run, peak };
 }
 
+/** Percent of a core that each process uses over so many seconds. */
+export async function shareOfCore(seconds, ...pids) {
+  const before = pids.map(cpuSeconds);
+  await sleep(seconds * 1000);
+  return pids.map((pid, index) => (100 * (cpuSeconds(pid) - before[index])) / seconds);
+}
+
+export async function startUpCpu(rig, report) {
+  await rig.fleet.restore();
+  report.under('CPU for a first start with 1,000 databases', 's', (await startUp(rig)).cpu, 5);
+}
+
 export async function quiet(rig, report, { pid }) {
-  // The follow-up snapshots of a first start come after a minute, and V8 then shrinks its heap.
-  await sleep(150_000);
-  const [before, used] = [await rig.requests(), cpuSeconds(pid)];
-  await sleep(QUIET_SECONDS * 1000);
-  report.under(
-    'A quiet fleet of 5,000, share of a core',
-    '%',
-    (100 * (cpuSeconds(pid) - used)) / QUIET_SECONDS,
-    1,
-  );
+  // The watch still reports the last conditions that were written.
+  await sleep(3000);
+  const before = await rig.requests();
+  const [[first], [second], [third]] = [await shareOfCore(60, pid), await shareOfCore(60, pid), await shareOfCore(60, pid)];
+  report.under('A quiet fleet of 5,000, share of a core', '%', (second + third) / 2, 0.3);
+  report.ratio('The first quiet minute against the second', '%', first, second);
   const after = await rig.requests();
   report.under(
     'A quiet fleet of 5,000, writes and log reads',

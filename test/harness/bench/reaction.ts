@@ -58,6 +58,6 @@ export async function storm(rig, report) {
     's',
     await crashAll(rig, () => rig.pgwhy()),
     bare,
-    3,
+    1.5,
   );
 }

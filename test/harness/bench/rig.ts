@@ -2,6 +2,7 @@
 import { fileURLToPath } from 'node:url';
 import pTimeout from 'p-timeout';
 import { launch, Service } from '../support/cli.ts';
+import { cpuSeconds } from '../support/usage.ts';
 import { until } from '../support/wait.ts';
 import { connect } from './baselines/watch.js';
 import { Fleet } from './fleet.ts';
@@ -19,8 +20,8 @@ export class Rig {
   }
 
   /** A first start. It returns once every database has been diagnosed and all that followed is done. */
-  async pgwhy(databases = this.fleet.size) {
-    const service = new Service(this.lab, { config: { incidents: {} } });
+  async pgwhy(databases = this.fleet.size, source = 'off') {
+    const service = new Service(this.lab, { config: { incidents: {}, postgresMetrics: { source } } });
     const startedAt = performance.now();
     this.running.add(service);
     await service.start(PATIENCE);
@@ -31,6 +32,7 @@ export class Rig {
       service,
       pid: service.process.child.pid,
       syncedAfter,
+      cpu: cpuSeconds(service.process.child.pid),
       doneAfter: (performance.now() - startedAt) / 1000,
       stop,
     };
@@ -45,7 +47,7 @@ export class Rig {
         value('pgwhy_pending_events') === 0
       );
     };
-    return until('pgwhy to catch up', hasAll, PATIENCE, 1000);
+    return until('pgwhy to catch up', hasAll, PATIENCE, 250);
   }
 
   async baseline(name, argument = JSON.stringify(this.access)) {

@@ -78,7 +78,7 @@ export const operatorError: DatabaseRule = (database) => {
       ...common,
       cause,
       ...meaningOf(cause, database),
-      evidence: [...common.evidence, ...evidence, ...gaps],
+      evidence: [...common.evidence, ...evidence.filter((line) => !text.startsWith(line.text)), ...gaps],
       operatorLogAt: since + MINUTE,
     };
   }

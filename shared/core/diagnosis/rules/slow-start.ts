@@ -10,6 +10,8 @@ import { quote, readLog, refTo } from '../wording.ts';
 
 /** SIGKILL and SIGTERM, or a clean stop on the latter. */
 const STOPPED = [0, 137, 143];
+/** Of a Go program that panics, or that gets SIGTERM as PID 1 before it listens for that. */
+const GO_EXIT = 2;
 /** Even a start with nothing to recover may need more. */
 const TOO_SHORT = 30 * SECOND;
 
@@ -29,10 +31,14 @@ export const startKilled: InstanceRule = (instance, database) => {
   const events = database.snapshot.events.filter(
     (event) => isAbout(event, 'Pod', pod.metadata) && lastSeen(event) >= startedAt,
   );
+  const hasPanicked = database.snapshot.logs.some(
+    (log) => log.pod === pod.metadata.name && log.lines.some((line) => /^(?:panic|fatal error):/.test(line)),
+  );
+  const wasStopped = STOPPED.includes(exit.exitCode) || (exit.exitCode === GO_EXIT && !hasPanicked);
   const event =
     events.find(({ message }) => /failed (?:startup|liveness) probe/.test(message)) ??
     events.find(
-      ({ message }) => /^(?:Startup|Liveness) probe /.test(message) && STOPPED.includes(exit.exitCode),
+      ({ message }) => /^(?:Startup|Liveness) probe /.test(message) && wasStopped,
     );
   if (!event) return undefined;
 

@@ -30,14 +30,22 @@ function fromEvent(event: KubeEvent): Message {
   };
 }
 
-/** Newest first. */
+/** Newest first. PostgreSQL's answer to a login is only a warning, and counts once the operator has given up. */
 function fromLog({ operatorLog }: ZalandoSnapshot): Message[] {
-  return (operatorLog?.lines ?? []).toReversed().map(({ time, text }) => ({
-    source: "The operator's log",
-    text,
-    firstAt: instant(time),
-    lastAt: instant(time),
-  }));
+  const lines = (operatorLog?.lines ?? []).toReversed();
+  return lines
+    .filter(({ about }) => !about)
+    .map(({ time, text }) => {
+      const answer =
+        /still failing after \d+ retries$/.test(text) &&
+        lines.find((line) => line.about && Math.abs(instant(time) - instant(line.time)) <= MINUTE);
+      return {
+        source: "The operator's log",
+        text: answer ? `${text}: ${answer.text}` : text,
+        firstAt: instant(time),
+        lastAt: instant(time),
+      };
+    });
 }
 
 function lastFailedSwitchover(snapshot: ZalandoSnapshot): Message | undefined {

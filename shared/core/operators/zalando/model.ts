@@ -75,6 +75,7 @@ function runsPatroni(pod: PatroniPod): boolean {
 function hasEverRun(snapshot: ZalandoSnapshot): boolean {
   const { resource: database, claims, unread } = snapshot;
   if (/^(?:Creating|CreateFailed|)$/.test(database.status.PostgresClusterStatus ?? '')) return false;
+  if (ownEvents(snapshot, 'StatefulSet').some(({ message }) => message === 'Pods are ready')) return true;
   const isOriginal = (object: Parameters<typeof createdAt>[0]): boolean =>
     createdAt(object) - createdAt(database) < FIRST_MOMENTS;
   const pods = instancePods(snapshot);

@@ -1,0 +1,44 @@
+// What it costs to scrape 5,000 primaries every minute.
+import { mebibytes } from '../support/usage.ts';
+import { until } from '../support/wait.ts';
+import { addressOf } from './fleet.ts';
+import { shareOfCore } from './footprint.ts';
+
+async function counted(service) {
+  const metrics = await (await service.get('/metrics')).text();
+  const value = (series) => Number(metrics.split(`\n${series} `)[1]?.split('\n')[0] ?? 0);
+  return {
+    done: value('pgwhy_scrapes_total{outcome="done"}'),
+    failed: value('pgwhy_scrapes_total{outcome="failed"}'),
+    healthy: value('pgwhy_databases{health="Healthy"}'),
+    snapshots: value('pgwhy_events_total{function="classify",outcome="done"}'),
+  };
+}
+
+/** One interval of pgwhy, beside a loop that fetches the same replies at the same pace and discards them. */
+async function measure(rig, report, { title, source, isTls = false, most = undefined }) {
+  const { size } = rig.fleet;
+  const addresses = Array.from({ length: size }, (_, index) => addressOf(index));
+  const { cert, key } = rig.lab.tls();
+  const server = await rig.baseline('instances', JSON.stringify({ addresses, tls: isTls && { cert: `${cert}`, key: `${key}` } }));
+  const run = await rig.pgwhy(size, source);
+  const loop = await rig.baseline('fetch', JSON.stringify({ addresses, isTls, proxy: source === 'proxy' && rig.access }));
+  await until('half of the first scrapes', async () => (await counted(run.service)).done >= size / 2, 120_000, 5000);
+
+  const before = await counted(run.service);
+  const [own, bare] = await shareOfCore(60, run.pid, loop.pid);
+  const after = await counted(run.service);
+  const [done, failed, snapshots] = ['done', 'failed', 'snapshots'].map((name) => after[name] - before[name]);
+  if (Math.abs(done / size - 1) > 0.05 || failed > 0 || snapshots > 0 || after.healthy !== size)
+    throw new Error(`${title}: ${JSON.stringify({ done, failed, snapshots, healthy: after.healthy })}`);
+  report.ratio(`Scraping 5,000 ${title}, share of a core`, '%', own, bare, most);
+  report.under(`Scraping 5,000 ${title}, peak memory`, 'MiB', mebibytes(run.pid, 'VmHWM'), 300);
+  await Promise.all([run, loop, server].map((each) => each.stop()));
+}
+
+export async function scrapes(rig, report) {
+  await measure(rig, report, { title: 'over plain HTTP', source: 'direct', most: 3 });
+  await measure(rig, report, { title: 'through the proxy', source: 'proxy' });
+  await rig.fleet.changeSpecs({ monitoring: { tls: { enabled: true } } });
+  await measure(rig, report, { title: 'over TLS', source: 'direct', isTls: true });
+}
