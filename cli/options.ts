@@ -1,6 +1,7 @@
 import { InvalidArgumentError } from 'commander';
 import type * as z from 'zod';
 import { duration, namespace } from '../shared/platform/config/values.ts';
+import { UserError } from '../shared/core/model/errors.ts';
 import { name, time } from '../shared/core/model/fields.ts';
 import type { Address } from '../runtime/monitoring.ts';
 
@@ -22,8 +23,27 @@ function parserFor<Value>(schema: z.ZodType<Value>): (text: string) => Value {
   };
 }
 
-export const parseName = parserFor(name);
 export const parseNamespace = parserFor(namespace);
+
+/** `NAME` or `NAMESPACE/NAME`. */
+export function parseName(text: string): string {
+  const slash = text.indexOf('/');
+  const own = parserFor(name)(text.slice(slash + 1));
+  return slash < 0 ? own : `${parseNamespace(text.slice(0, slash))}/${own}`;
+}
+
+/** Moves the namespace of a `NAMESPACE/NAME` into the options. */
+export function qualified(
+  options: CommonOptions,
+  argument: string | undefined,
+): [CommonOptions, string | undefined] {
+  const [space, own] = argument?.split('/') ?? [];
+  if (own === undefined) return [options, argument];
+  if ((options.namespace ?? space) !== space)
+    throw new UserError(`${argument ?? ''} is not in namespace ${options.namespace ?? ''}; leave out -n`);
+  return [{ ...options, namespace: space, allNamespaces: undefined }, own];
+}
+
 export const parseDuration = parserFor(duration);
 
 export function parseTime(text: string): number {

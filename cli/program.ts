@@ -1,29 +1,11 @@
 // The command line. Each command's code is loaded only when it runs.
-import { Command, InvalidArgumentError, Option } from 'commander';
+import { Command, Option } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
 import { plain } from '../shared/core/text/plain.ts';
-import { parseAddress, parseDuration, parseName, parseNamespace, parseSince, parseTime } from './options.ts';
-
-const STATE_DIR = [
-  '--state-dir <dir>',
-  'where the state is kept (default: under ~/.local/state/pgwhy)',
-] as const;
-
-const LISTEN = ['--listen <host:port>', 'serve /healthz, /readyz and /metrics', parseAddress] as const;
-
-function output(...formats: string[]): Option {
-  return new Option('-o, --output <format>', formats.join(', ')).default('text').argParser((text) => {
-    const format = text.replace(/^=/, '');
-    if (!formats.includes(format)) throw new InvalidArgumentError(`(expected one of ${formats.join(', ')})`);
-    return format;
-  });
-}
-
-function period(flag: string, description: string, usual: string): Option {
-  return new Option(`${flag} <duration>`, description)
-    .argParser(parseDuration)
-    .default(parseDuration(usual), usual);
-}
+import { LISTEN, output, period, STATE_DIR, type Runs } from './define.ts';
+import { defineOnCall } from './definitions/on-call.ts';
+import { defineRecords } from './definitions/records.ts';
+import { parseName, parseNamespace, parseTime, qualified } from './options.ts';
 
 export function createProgram(exitWith: (code: number) => void): Command {
   const program = new Command('pgwhy')
@@ -40,16 +22,16 @@ export function createProgram(exitWith: (code: number) => void): Command {
     })
     .exitOverride();
 
-  /** `load` gives a function of the options and the NAME argument, which returns the exit code. */
-  function runs(
-    command: Command,
-    load: () => Promise<(options: never, name: never) => Promise<number>>,
-  ): void {
+  const runs: Runs = (command, load) => {
     command.action(async () => {
+      const [options, name] = qualified(
+        command.optsWithGlobals(),
+        command.processedArgs[0] as string | undefined,
+      );
       const run = await load();
-      exitWith(await run(command.optsWithGlobals<never>(), command.processedArgs[0] as never));
+      exitWith(await run(options as never, name as never));
     });
-  }
+  };
 
   runs(
     program
@@ -102,26 +84,6 @@ export function createProgram(exitWith: (code: number) => void): Command {
   );
   runs(
     program
-      .command('doctor')
-      .description('check the configuration, RBAC, the bus and each receiver')
-      .option(...STATE_DIR)
-      .option('--send-test', 'post a sample message to each receiver')
-      .addOption(output('text', 'json'))
-      .addHelpText('after', '\nExit codes: 0 nothing failed, 1 a check failed, 2 bad input.'),
-    async () => (await import('./commands/doctor.ts')).doctorCommand,
-  );
-  runs(
-    program
-      .command('history')
-      .description('show the audit trail')
-      .argument('[name]', 'one database, or the id of an incident or a digest (default: all)', parseName)
-      .option('--since <when>', 'a duration such as 24h, or a time', parseSince)
-      .option(...STATE_DIR)
-      .addOption(output('text', 'json')),
-    async () => (await import('./commands/history.ts')).historyCommand,
-  );
-  runs(
-    program
       .command('rebuild')
       .description('have a broken replica copied afresh, if every check passes')
       .argument('<pod>', "the replica's pod", parseName)
@@ -149,5 +111,6 @@ export function createProgram(exitWith: (code: number) => void): Command {
       .option('--dry-run', 'only print what would be done'),
     async () => (await import('./commands/cleanup.ts')).cleanupCommand,
   );
+  for (const define of [defineOnCall, defineRecords]) define(program, runs);
   return program;
 }

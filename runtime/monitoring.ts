@@ -48,6 +48,11 @@ export class Monitoring {
     );
   }
 
+  /** For metrics that a service adds. */
+  get registry(): Registry {
+    return this.#registry;
+  }
+
   watch(subject: Subject): void {
     this.#subject = subject;
   }

@@ -12,6 +12,9 @@ import { nextEpoch, rememberNamespaces } from '../../shared/platform/store/meta.
 import { isStateFailure, unusableState } from '../../shared/platform/store/sqlite-file.ts';
 import { prune } from '../../shared/platform/store/sqlite.ts';
 import { HOUR, SECOND, timestamp } from '../../shared/core/text/time.ts';
+import { serveButtons } from '../../runtime/buttons.ts';
+import { recordCoverage } from '../../runtime/coverage.ts';
+import { exportDatabaseMetrics } from '../../runtime/database-metrics.ts';
 import { keepHeapSmall } from '../../runtime/heap.ts';
 import { startPinging } from '../../runtime/heartbeat.ts';
 import { startHost } from '../../runtime/host.ts';
@@ -112,6 +115,10 @@ export async function runCommand(options: RunOptions): Promise<number> {
   monitoring.describe(host.store, site, [...receivers.keys()], () => forwarder.healths());
   monitoring.gauge('pgwhy_pending_events', 'Events that wait for a function.', () => host.bus.backlog());
   const stopPinging = startPinging(config, () => !dryRun && isSynced(), logger);
+  const context = { site, config, namespaces, host, file, monitoring, logger, dryRun, isSynced, onBroken };
+  const services = await Promise.all(
+    [serveButtons, recordCoverage, exportDatabaseMetrics].map((start) => start(context)),
+  );
 
   const tidy = async (): Promise<void> => {
     prune(file.sqlite, Date.now(), config.audit.retention);
@@ -133,6 +140,7 @@ export async function runCommand(options: RunOptions): Promise<number> {
   scrapes?.scraper.close();
   timers.forEach(clearInterval);
   stopPinging();
+  for (const end of services) await end();
   await host.bus.stop();
   monitoring.close();
   file.close();

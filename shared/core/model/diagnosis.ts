@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { cause, type Cause } from './causes.ts';
-import { name } from './fields.ts';
+import { name, time } from './fields.ts';
 
 export const health = z.enum(['Healthy', 'Progressing', 'Paused', 'Degraded', 'Blocked', 'Down', 'Unknown']);
 export type Health = z.infer<typeof health>;
@@ -17,6 +17,8 @@ export const finding = z.object({
   severity,
   object: z.object({ kind: z.string(), name: z.string() }),
   summary: z.string(),
+  /** When the trouble began. Absent in format 1, and where nothing tells. */
+  since: time.optional(),
   /** The decisive piece comes first. */
   evidence: z.array(z.object({ source: z.string(), text: z.string() })),
   /** In the order in which to take them. A step that was stored in format 1 has no `risk`. */
@@ -73,12 +75,25 @@ export const lastKnown = finding.pick({ cause: true, object: true, evidence: tru
 });
 export type LastKnown = z.infer<typeof lastKnown>;
 
+/** An edit to a database. A value is absent where it is not known, or may be a secret. */
+export const change = z.object({
+  time,
+  manager: z.string().optional(),
+  object: finding.shape.object,
+  field: z.string(),
+  from: z.string().optional(),
+  to: z.string().optional(),
+});
+export type Change = z.infer<typeof change>;
+
 export const diagnosis = z.object({
   health,
   summary: z.string(),
   /** Root cause first. */
   findings: z.array(finding),
   conditions: z.array(condition),
+  /** The edits shortly before its trouble, newest first. */
+  changes: z.array(change).optional(),
   /** Causes that were seen but are still within their grace period. */
   pending: z.array(cause),
   /** It is down for a reason that leaves no doubt. */

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { cause, type Cause } from './causes.ts';
-import { databaseRef, finding, health, type Finding } from './diagnosis.ts';
+import { change, databaseRef, finding, health, type Finding } from './diagnosis.ts';
 import { time } from './fields.ts';
 
 export const removal = z.enum(['deleted', 'unwatched']);
@@ -31,6 +31,18 @@ export const incident = z.object({
   finding,
   /** One for each further root cause, in order. */
   otherFindings: z.array(finding).optional(),
+  /** The edits shortly before it, newest first. */
+  changes: z.array(change).optional(),
+  acknowledgement: z.object({ by: z.string(), at: time }).optional(),
+  /** The database's own silence, while one stands. */
+  silence: z
+    .object({
+      until: time,
+      by: z.string().optional(),
+      reason: z.string().optional(),
+      endsOnRecovery: z.boolean().optional(),
+    })
+    .optional(),
   /** Causes that have ended while another went on. */
   formerCauses: z.array(cause).optional(),
   /** When it last turned critical, if that was after it opened. */

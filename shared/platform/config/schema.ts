@@ -51,6 +51,7 @@ export const configSchema = z
     ...diagnosisSchema.shape,
     api: section(z.strictObject({ requestsPerSecond: z.int().min(1).max(10_000).default(200) })),
     postgresMetrics,
+    metrics: section(z.strictObject({ perDatabase: z.boolean().default(false) })),
     incidents,
     receivers,
     routes,

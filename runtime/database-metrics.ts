@@ -1,0 +1,3 @@
+import type { Service } from './service.ts';
+
+export const exportDatabaseMetrics: Service = () => Promise.resolve(() => undefined);
