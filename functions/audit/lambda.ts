@@ -3,6 +3,7 @@ import { clientSettings } from '../../shared/platform/aws/clients.ts';
 import { fromQueue, runtime } from '../../shared/platform/aws/lambda.ts';
 import { AUDIT_LOG_STREAM, auditLogGroupName } from '../../shared/platform/aws/names.ts';
 import type { AuditRecord } from '../../shared/core/model/audit.ts';
+import { coverageKeeper } from './coverage.ts';
 import { auditHandler } from './handler.ts';
 
 const { config, store, logger } = runtime();
@@ -20,4 +21,7 @@ async function log(record: AuditRecord): Promise<void> {
   );
 }
 
-export const handler = fromQueue(auditHandler(store.audit, log), { config, logger });
+export const handler = fromQueue(
+  auditHandler(store.audit, log, coverageKeeper(store, config.heartbeat.interval)),
+  { config, logger },
+);

@@ -1,7 +1,10 @@
 import type { EventFor } from '../../shared/platform/bus/subscriptions.ts';
 import { auditRecord, type AuditRecord } from '../../shared/core/model/audit.ts';
+import type { EventOf } from '../../shared/core/model/events.ts';
 
-export function recordOf(event: EventFor<'audit'>, site: string): AuditRecord {
+export type RecordedEvent = Exclude<EventFor<'audit'>, EventOf<'site.heartbeat'>>;
+
+export function recordOf(event: RecordedEvent, site: string): AuditRecord {
   const { id, time } = event.detail;
   const decided = {
     id,

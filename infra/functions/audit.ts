@@ -3,7 +3,7 @@ import type { Construct } from 'constructs';
 import { AUDIT_LOG_STREAM, auditLogGroupName } from '../../shared/platform/aws/names.ts';
 import { DAY } from '../../shared/core/text/time.ts';
 import type { Deployment } from '../deployment.ts';
-import { ANY_SITE, useTable } from '../grants.ts';
+import { ANY_SITE, useListing, useTable } from '../grants.ts';
 import { Worker } from '../worker.ts';
 
 const COLUMNS =
@@ -54,6 +54,9 @@ export function audit(scope: Construct, deployment: Deployment): Worker {
     name: 'audit',
     permissions: [
       useTable(deployment, ANY_SITE, ['audit'], ['GetItem', 'PutItem']),
+      // To summarize, once for each site, the databases that were stored before summaries were.
+      useTable(deployment, ANY_SITE, ['databases'], ['Query']),
+      useListing(deployment, ANY_SITE, 'audit'),
       new iam.PolicyStatement({ actions: ['logs:PutLogEvents'], resources: [streamArn] }),
     ],
   });

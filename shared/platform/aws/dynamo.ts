@@ -11,8 +11,10 @@ import {
 } from '@aws-sdk/client-dynamodb';
 import type * as z from 'zod';
 import { auditRecord } from '../../core/model/audit.ts';
+import type { Summaries, SummaryKind } from '../../core/model/summaries.ts';
+import { withoutOlderThan } from '../../core/reports/watched.ts';
 import { KEEP_FINISHED, openTables, type TableKind } from '../store/tables.ts';
-import type { AuditTrail, Store, Table } from '../store/store.ts';
+import type { AuditTrail, Store, SummaryStore, Table } from '../store/store.ts';
 import { instant, SECOND } from '../../core/text/time.ts';
 import { AwsError, clientSettings } from './clients.ts';
 import { LISTING_INDEX, partitionKey, type Partition } from './names.ts';
@@ -94,10 +96,19 @@ class Items {
   }
 }
 
-function decode<Value>(schema: z.ZodType<Value>, item: Item): Value {
+function valueOf(item: Item): unknown {
   if (Number(item.format?.N) > FORMAT)
     throw new Error(`an item has format ${item.format?.N ?? ''}, which needs a newer pgwhy`);
-  return schema.parse(JSON.parse(item.value?.S ?? ''));
+  return JSON.parse(item.value?.S ?? '');
+}
+
+function decode<Value>(schema: z.ZodType<Value>, item: Item): Value {
+  return schema.parse(valueOf(item));
+}
+
+/** DynamoDB goes on returning an expired item for days. */
+function isExpired(item: Item): boolean {
+  return Number(item.expiresAt?.N) * SECOND < Date.now();
 }
 
 function expiry(time: number): Item {
@@ -154,6 +165,7 @@ function auditTrail(items: Items, retention: number): AuditTrail {
   const sortable = (time: number): string => new Date(time).toISOString();
   let appended = 0;
   return {
+    summaries: summaryStore(items, retention),
     has: async (site, id) => (await items.get(partitionKey(site, 'audit'), id)) !== undefined,
     append(record) {
       const pk = { S: partitionKey(record.site, 'audit') };
@@ -172,26 +184,60 @@ function auditTrail(items: Items, retention: number): AuditTrail {
         0,
       );
     },
-    async query({ site = '', namespace, name, id, since = 0 }) {
+    async query({ site = '', namespace, name, id, since = 0, until, actions }) {
+      if (until !== undefined && until <= since) return [];
       const records = [];
       const found = items.query({
         IndexName: LISTING_INDEX,
-        KeyConditionExpression: 'listedIn = :pk AND listedBy >= :since',
+        KeyConditionExpression: 'listedIn = :pk AND listedBy BETWEEN :since AND :until',
         ExpressionAttributeValues: {
           ':pk': { S: partitionKey(site, 'audit') },
           ':since': { S: sortable(since) },
+          ':until': { S: until === undefined ? '~' : sortable(until) },
         },
       });
       for await (const item of found) {
-        // DynamoDB goes on returning an expired item for days.
-        if (Number(item.expiresAt?.N) * SECOND < Date.now()) continue;
+        if (isExpired(item)) continue;
         const record = decode(auditRecord, item);
         const { database, incidentId, digestId } = record;
         if (id && id !== incidentId && id !== digestId) continue;
+        if (actions && !actions.includes(record.action)) continue;
         if ((!namespace || database?.namespace === namespace) && (!name || database?.name === name))
           records.push(record);
       }
       return records;
+    },
+  };
+}
+
+/** Summaries share the trail's partition, and so its grants. `!` sorts them before the time of any record. */
+function summaryStore(items: Items, retention: number): SummaryStore {
+  const keyOf = (kind: SummaryKind, key: string): string => `!${kind}#${key}`;
+  return {
+    async get(site, kind, key) {
+      const item = await items.get(partitionKey(site, 'audit'), keyOf(kind, key));
+      return item && { value: valueOf(item) as Summaries[typeof kind], version: Number(item.version?.N) };
+    },
+    put(site, kind, key, value: Summaries[SummaryKind], version) {
+      const [pk, sk] = [{ S: partitionKey(site, 'audit') }, { S: keyOf(kind, key) }];
+      const kept = 'transitions' in value ? withoutOlderThan(value, Date.now() - retention) : value;
+      const expiring = value.endedAt !== undefined && expiry(value.endedAt + retention);
+      const item = { pk, sk, listedIn: pk, listedBy: sk, value: { S: JSON.stringify(kept) }, ...expiring };
+      return items.put(item, version);
+    },
+    async list(site, kind, prefix = '') {
+      const values: Summaries[typeof kind][] = [];
+      const found = items.query({
+        IndexName: LISTING_INDEX,
+        KeyConditionExpression: 'listedIn = :pk AND begins_with(listedBy, :prefix)',
+        ExpressionAttributeValues: {
+          ':pk': { S: partitionKey(site, 'audit') },
+          ':prefix': { S: keyOf(kind, prefix) },
+        },
+      });
+      for await (const item of found)
+        if (!isExpired(item)) values.push(valueOf(item) as Summaries[typeof kind]);
+      return values;
     },
   };
 }

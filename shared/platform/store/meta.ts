@@ -18,6 +18,11 @@ export function nextEpoch(sqlite: Sqlite, now: number): number {
   return epoch;
 }
 
+/** Absent if no `run` has used the file yet. */
+export function siteIn(sqlite: Sqlite): string | undefined {
+  return read(sqlite, 'site');
+}
+
 export function rememberNamespaces(sqlite: Sqlite, namespaces: string[]): void {
   write(sqlite, 'namespaces', JSON.stringify(namespaces));
 }

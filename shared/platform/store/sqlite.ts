@@ -2,6 +2,7 @@
 import { auditRecord } from '../../core/model/audit.ts';
 import { instant } from '../../core/text/time.ts';
 import type { Sqlite } from './sqlite-file.ts';
+import { pruneSummaries, sqliteSummaries } from './sqlite-summaries.ts';
 import type { AuditTrail, Store, Table } from './store.ts';
 import { KEEP_FINISHED, openTables, type TableKind } from './tables.ts';
 
@@ -89,9 +90,11 @@ function auditTrail(sqlite: Sqlite): AuditTrail {
     `SELECT record FROM audit
      WHERE (?1 IS NULL OR site = ?1) AND (?2 IS NULL OR namespace = ?2) AND (?3 IS NULL OR name = ?3) AND time >= ?4
        AND (?5 IS NULL OR ?5 IN (record ->> 'incidentId', record ->> 'digestId'))
+       AND time < ?6 AND (?7 IS NULL OR record ->> 'action' IN (SELECT value FROM json_each(?7)))
      ORDER BY time, sequence`,
   );
   return {
+    summaries: sqliteSummaries(sqlite),
     has: async (site, id) => find.get([site, id]) !== undefined,
     async append(record) {
       const { site, id, time, database } = record;
@@ -106,10 +109,9 @@ function auditTrail(sqlite: Sqlite): AuditTrail {
         ]).changes === 1
       );
     },
-    async query({ site, namespace, name, id, since = 0 }) {
-      const rows = select.all([site ?? null, namespace ?? null, name ?? null, since, id ?? null]) as {
-        record: string;
-      }[];
+    async query({ site, namespace, name, id, since = 0, until = Number.MAX_SAFE_INTEGER, actions }) {
+      const filters = [site, namespace, name, since, id, until, actions && JSON.stringify(actions)];
+      const rows = select.all(filters.map((filter) => filter ?? null)) as { record: string }[];
       return rows.map(({ record }) => auditRecord.parse(JSON.parse(record)));
     },
   };
@@ -117,6 +119,7 @@ function auditTrail(sqlite: Sqlite): AuditTrail {
 
 export function prune(sqlite: Sqlite, now: number, auditRetention: number): void {
   sqlite.prepare('DELETE FROM audit WHERE time < ?').run([now - auditRetention]);
+  pruneSummaries(sqlite, now - auditRetention);
   sqlite.prepare('DELETE FROM items WHERE expires_at < ?').run([now]);
   sqlite
     .prepare('DELETE FROM work WHERE queued_at < ? AND dead_because IS NOT NULL')

@@ -2,6 +2,7 @@ import type { AuditRecord } from '../../core/model/audit.ts';
 import type { Delivery, Member, ReceiverStatus, Storm, Timer } from '../../core/model/delivery.ts';
 import type { SiteRebuilds } from '../../core/model/rebuild.ts';
 import type { DatabaseState, Lease, SiteState } from '../../core/model/state.ts';
+import type { Summaries, SummaryKind } from '../../core/model/summaries.ts';
 
 export interface Versioned<Value> {
   value: Value;
@@ -26,6 +27,27 @@ export interface AuditQuery {
   /** Of an incident or a digest. */
   id?: string;
   since?: number;
+  /** Records from this time on are left out. */
+  until?: number;
+  actions?: string[];
+}
+
+/** Written like a `Table`, and kept for as long as audit records are. */
+export interface SummaryStore {
+  get<Kind extends SummaryKind>(
+    site: string,
+    kind: Kind,
+    key: string,
+  ): Promise<Versioned<Summaries[Kind]> | undefined>;
+  put<Kind extends SummaryKind>(
+    site: string,
+    kind: Kind,
+    key: string,
+    value: Summaries[Kind],
+    version: number,
+  ): Promise<boolean>;
+  /** In the order of their keys. It needs no more rights than reading the trail, and may lag the newest writes. */
+  list<Kind extends SummaryKind>(site: string, kind: Kind, keyPrefix?: string): Promise<Summaries[Kind][]>;
 }
 
 export interface AuditTrail {
@@ -34,6 +56,7 @@ export interface AuditTrail {
   append(record: AuditRecord): Promise<boolean>;
   /** Oldest first. */
   query(query: AuditQuery): Promise<AuditRecord[]>;
+  summaries: SummaryStore;
 }
 
 export interface Store {

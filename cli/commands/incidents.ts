@@ -1,0 +1,21 @@
+import { plain } from '../../shared/core/text/plain.ts';
+import { loadConfig } from '../../shared/platform/config/load.ts';
+import { painterFor } from '../output/colour.ts';
+import { incidentsAsText } from '../output/incidents.ts';
+import { doubtsAbout, readIncidents } from '../records/incidents.ts';
+import type { RecordOptions } from '../records/source.ts';
+
+interface IncidentsOptions extends RecordOptions {
+  output: 'text' | 'json';
+}
+
+export async function incidentsCommand(options: IncidentsOptions, name: string | undefined): Promise<number> {
+  const config = await loadConfig(options.config);
+  const list = await readIncidents(options, config, name);
+  const notes = doubtsAbout(list, config);
+  if (options.output === 'json') console.log(JSON.stringify({ apiVersion: 'pgwhy/v1', ...list }, null, 2));
+  else if (list.incidents.length > 0) console.log(incidentsAsText(list, painterFor(process.stdout)));
+  else notes.unshift(options.since === undefined ? 'no incident is open' : 'no incident in that time');
+  if (notes.length > 0) console.error(`pgwhy: ${plain(notes.join('; '))}`);
+  return 0;
+}

@@ -1,0 +1,46 @@
+// Where `history`, `incidents` and `report` read from: a state file, or the table on AWS.
+import { UserError } from '../../shared/core/model/errors.ts';
+import { messageOf } from '../../shared/core/text/plain.ts';
+import type { Config } from '../../shared/platform/config/schema.ts';
+import { siteIn } from '../../shared/platform/store/meta.ts';
+import { isStateFailure, openForReading, unusableState } from '../../shared/platform/store/sqlite-file.ts';
+import { sqliteStore } from '../../shared/platform/store/sqlite.ts';
+import type { Store } from '../../shared/platform/store/store.ts';
+import type { CommonOptions } from '../options.ts';
+import { awsSites, isOnAws, locate } from '../site.ts';
+
+export interface RecordOptions extends CommonOptions {
+  since?: number;
+  stateDir?: string;
+}
+
+/** Calls `read` for each site. */
+export async function readSites<Result>(
+  options: RecordOptions,
+  config: Config,
+  read: (store: Store, site: string) => Promise<Result>,
+): Promise<Result[]> {
+  if (isOnAws(config, options)) {
+    const { store } = (await import('../../runtime/aws.ts')).deploymentOf(config);
+    return Promise.all(awsSites(config).map((site) => read(store, site)));
+  }
+  const stateDir = options.stateDir ?? (await defaultStateDir(config, options));
+  const file = openForReading(stateDir);
+  try {
+    const site = siteIn(file.sqlite);
+    return site === undefined ? [] : [await read(sqliteStore(file.sqlite), site)];
+  } catch (error) {
+    throw isStateFailure(error) || error instanceof SyntaxError ? unusableState(stateDir, error) : error;
+  } finally {
+    file.close();
+  }
+}
+
+async function defaultStateDir(config: Config, options: CommonOptions): Promise<string> {
+  const { loadConnection } = await import('../../shared/platform/kube/kubeconfig.ts');
+  try {
+    return locate(config, undefined, () => loadConnection(options)).stateDir;
+  } catch (error) {
+    throw new UserError(`cannot tell which site's history to show (${messageOf(error)}); pass --state-dir`);
+  }
+}
