@@ -8,7 +8,11 @@ import type { Connection } from '../shared/platform/kube/connection.ts';
 import type { Site } from '../runtime/state.ts';
 
 /** `connection` is called only if the configuration does not name the site. */
-export function locate(config: Config, stateDir: string | undefined, connection: () => Connection): Site {
+export function locate(
+  config: Pick<Config, 'site'>,
+  stateDir: string | undefined,
+  connection: () => Connection,
+): Site {
   const home = join(process.env.XDG_STATE_HOME || join(homedir(), '.local', 'state'), 'pgwhy');
   if (config.site) return { site: config.site, stateDir: stateDir ?? join(home, config.site) };
   const { context, server } = connection();

@@ -1,15 +1,14 @@
-import { loadConfig } from '../../shared/platform/config/load.ts';
 import { recordAsText } from '../output/audit.ts';
 import { painterFor } from '../output/colour.ts';
 import { readHistory } from '../records/history.ts';
-import type { RecordOptions } from '../records/source.ts';
+import { configIfAny, type RecordOptions } from '../records/source.ts';
 
 interface HistoryOptions extends RecordOptions {
   output: 'text' | 'json';
 }
 
 export async function historyCommand(options: HistoryOptions, name: string | undefined): Promise<number> {
-  const config = await loadConfig(options.config);
+  const config = await configIfAny(options);
   const records = await readHistory(options, config, name);
   const withSite = new Set(records.map(({ site }) => site)).size > 1;
 

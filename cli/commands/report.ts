@@ -1,8 +1,7 @@
-import { loadConfig } from '../../shared/platform/config/load.ts';
 import { incidentAsMarkdown, periodAsMarkdown } from '../output/reports.ts';
 import { readIncident, readPeriod } from '../records/reports.ts';
 import { ID } from '../records/select.ts';
-import type { RecordOptions } from '../records/source.ts';
+import { configIfAny, type RecordOptions } from '../records/source.ts';
 
 interface ReportOptions extends RecordOptions {
   until?: number;
@@ -10,7 +9,7 @@ interface ReportOptions extends RecordOptions {
 }
 
 export async function reportCommand(options: ReportOptions, name: string | undefined): Promise<number> {
-  const config = await loadConfig(options.config);
+  const config = await configIfAny(options);
   const report =
     name && ID.test(name)
       ? await readIncident(options, config, name)

@@ -7,7 +7,6 @@ import type { Paint } from './colour.ts';
 
 /** One long name does not widen every row. */
 const COLUMN_WIDTH = 50;
-const HEALTH_COLUMN = 2;
 
 export function describeSilence({ until, by, reason, endsOnRecovery, receivers }: ListedSilence): string {
   return [
@@ -31,35 +30,52 @@ export function describeState({ state, acknowledgedBy, silence }: ListedIncident
   return plain(parts.filter(Boolean).join(', '));
 }
 
+function column(title: string, cells: string[]): { title: string; cells: string[]; width: number } {
+  const longest = cells.reduce((length, cell) => Math.max(length, cell.length), title.length);
+  return { title, cells, width: Math.min(longest, COLUMN_WIDTH) };
+}
+
 export function incidentsAsText({ incidents, sites }: IncidentList, paint: Paint): string {
-  const rows = incidents.map((incident) => {
-    const { id, site, database, health, cause, otherCauses, since, durationSeconds } = incident;
-    return [
-      id,
-      database ? `${sites.length > 1 ? `${site}:` : ''}${pathOf(database)}` : `site ${plain(site)}`,
-      health,
-      otherCauses ? [cause, ...otherCauses].join() : cause,
-      `${since.slice(0, 19)}Z`,
-      formatDuration(durationSeconds * SECOND),
-      describeState(incident),
-    ];
+  const durations = new Map<number, string>();
+  const lasted = ({ durationSeconds }: ListedIncident): string => {
+    const whole = Math.floor(durationSeconds);
+    const text = durations.get(whole) ?? formatDuration(whole * SECOND);
+    durations.set(whole, text);
+    return text;
+  };
+  const named = ({ site, database }: ListedIncident): string =>
+    database ? `${sites.length > 1 ? `${site}:` : ''}${pathOf(database)}` : `site ${plain(site)}`;
+  const columns = [
+    column(
+      'ID',
+      incidents.map(({ id }) => id),
+    ),
+    column('DATABASE', incidents.map(named)),
+    column(
+      'HEALTH',
+      incidents.map(({ health }) => health),
+    ),
+    column(
+      'CAUSE',
+      incidents.map(({ cause, otherCauses }) => (otherCauses ? [cause, ...otherCauses].join() : cause)),
+    ),
+    column(
+      'SINCE',
+      incidents.map(({ since }) => since),
+    ),
+    column('DURATION', incidents.map(lasted)),
+  ];
+  const spaces = Array.from({ length: COLUMN_WIDTH + 1 }, (_, count) => ' '.repeat(count + 2));
+  const lines = incidents.map((incident, row) => {
+    let line = '';
+    for (const { title, cells, width } of columns) {
+      const cell = cells[row] ?? '';
+      const isAlarming = title === 'HEALTH' && incident.state === 'open';
+      line += isAlarming ? paint(cell === 'Down' ? 'red' : 'yellow', cell) : cell;
+      line += spaces[Math.max(0, width - cell.length)] ?? '';
+    }
+    return line + describeState(incident);
   });
-  const head = ['ID', 'DATABASE', 'HEALTH', 'CAUSE', 'SINCE', 'DURATION', 'STATE'];
-  const widths = head.map((title, column) =>
-    column === head.length - 1
-      ? 0
-      : rows.reduce(
-          (widest, row) => Math.max(widest, Math.min(row[column]?.length ?? 0, COLUMN_WIDTH)),
-          title.length,
-        ),
-  );
-  const line = (row: string[], incident?: ListedIncident): string =>
-    row
-      .map((text, column) => {
-        const padded = text.padEnd(widths[column] ?? 0);
-        const isAlarming = column === HEALTH_COLUMN && incident?.state === 'open';
-        return isAlarming ? paint(text === 'Down' ? 'red' : 'yellow', padded) : padded;
-      })
-      .join('  ');
-  return [line(head), ...rows.map((row, index) => line(row, incidents[index]))].join('\n');
+  const head = [...columns.map(({ title, width }) => title.padEnd(width)), 'STATE'].join('  ');
+  return `${head}\n${lines.join('\n')}`;
 }

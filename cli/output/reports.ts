@@ -148,7 +148,7 @@ export function incidentAsMarkdown(report: IncidentReport): string {
   };
   return [
     `# ${inert(database ? pathOf(database) : site)}: ${health}, ${cause}`,
-    inert(incident.summary),
+    ...(incident.summary ? [inert(incident.summary)] : []),
     Object.entries(facts)
       .flatMap(([label, value]) => (value ? `- **${label}:** ${value}` : []))
       .join('\n'),

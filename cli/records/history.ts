@@ -7,7 +7,7 @@ import { readSites, type RecordOptions } from './source.ts';
 /** Oldest first. */
 export async function readHistory(
   options: RecordOptions,
-  config: Config,
+  config: Config | undefined,
   name: string | undefined,
 ): Promise<AuditRecord[]> {
   const query = {

@@ -22,6 +22,8 @@ export interface IncidentList {
 /** A site's own incident is `Unknown`, and puts all the others in doubt. */
 const WORST_FIRST: Health[] = ['Unknown', 'Down', 'Blocked', 'Degraded'];
 
+const NO_ROUTING = { receivers: {}, routes: [], silences: [] } as unknown as Config;
+
 function silenceOf(config: Config, site: string, open: OpenIncident, now: number): ListedSilence | undefined {
   const { incident, tags } = open;
   const ask = (receiver: string): ReturnType<typeof routingFor> & { receiver: string } => ({
@@ -47,7 +49,7 @@ function silenceOf(config: Config, site: string, open: OpenIncident, now: number
 
 /** An open incident is shown as it is now, and one that has ended as it was at its worst. */
 export function describeIncident(
-  config: Config,
+  config: Config | undefined,
   { site, open }: SiteRecords,
   summary: IncidentSummary,
   now: number,
@@ -64,18 +66,20 @@ export function describeIncident(
     otherCauses: otherFindings?.map(({ cause }) => cause),
     acknowledgedBy: acknowledgement?.by,
     acknowledgedAt: acknowledgement?.at,
-    silence: silenceOf(config, site, current, now),
+    silence: silenceOf(config ?? NO_ROUTING, site, current, now),
   };
 }
 
 export async function readIncidents(
   options: RecordOptions,
-  config: Config,
+  config: Config | undefined,
   name: string | undefined,
 ): Promise<IncidentList> {
   const { since } = options;
   const withPast = (since ?? name ?? namespaceOf(options)) !== undefined;
-  const sites = await readSites(options, config, (store, site) => readSiteRecords(store, site, withPast));
+  const sites = await readSites(options, config, (store, site) =>
+    readSiteRecords(store, site, withPast ? 'all' : 'open'),
+  );
   requireKnown(
     sites.flatMap(({ databases }) => databases.map(({ database }) => database)),
     options,
@@ -84,23 +88,20 @@ export async function readIncidents(
 
   const isSelected = selector(options, name);
   const now = Date.now();
-  const rank = ({ state, health }: ListedIncident): number =>
-    state === 'open' ? WORST_FIRST.indexOf(health) : 0;
-  const incidents = sites
-    .flatMap((records) =>
-      records.incidents
-        .filter(
-          ({ database, endedAt = Infinity }) =>
-            endedAt >= (since ?? Infinity) && (!database || isSelected(database)),
-        )
-        .map((summary) => ({
-          began: summary.since,
-          ended: summary.endedAt ?? Number.MAX_SAFE_INTEGER,
-          listed: describeIncident(config, records, summary, now),
-        })),
-    )
-    .sort((a, b) => b.ended - a.ended || rank(a.listed) - rank(b.listed) || a.began - b.began)
-    .map(({ listed }) => listed);
+  const open: ListedIncident[] = [];
+  const ended: { at: number; listed: ListedIncident }[] = [];
+  for (const records of sites)
+    for (const summary of records.incidents) {
+      const { database, endedAt } = summary;
+      if (database && !isSelected(database)) continue;
+      if (endedAt === undefined) open.push(describeIncident(config, records, summary, now));
+      else if (endedAt >= (since ?? Infinity))
+        ended.push({ at: endedAt, listed: listedIncident(records.site, summary, now) });
+    }
+  const rank = ({ health }: ListedIncident): number => WORST_FIRST.indexOf(health);
+  const incidents = open
+    .sort((a, b) => rank(a) - rank(b) || b.durationSeconds - a.durationSeconds)
+    .concat(ended.sort((a, b) => b.at - a.at).map(({ listed }) => listed));
   return {
     incidents,
     sites: sites.map(({ site, watched }) => {
@@ -111,8 +112,8 @@ export async function readIncidents(
 }
 
 /** An empty list from a pgwhy that has stopped is no good news. */
-export function doubtsAbout({ sites }: IncidentList, { heartbeat }: Config): string[] {
-  const recently = Date.now() - 2 * Math.max(heartbeat.interval, MINUTE);
+export function doubtsAbout({ sites }: IncidentList, config: Config | undefined): string[] {
+  const recently = Date.now() - 2 * Math.max(config?.heartbeat.interval ?? 0, MINUTE);
   return sites
     .filter(({ watchedUntil }) => instant(watchedUntil) < recently)
     .map(({ site, watchedUntil }) => {

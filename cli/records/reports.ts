@@ -14,7 +14,7 @@ const USUAL_PERIOD = 30 * DAY;
 
 export async function readPeriod(
   options: RecordOptions & { until?: number },
-  config: Config,
+  config: Config | undefined,
   name: string | undefined,
 ): Promise<PeriodReport> {
   const to = Math.min(options.until ?? Infinity, Date.now());
@@ -23,7 +23,7 @@ export async function readPeriod(
     throw new UserError(
       `--since must be ${options.until === undefined ? 'in the past' : 'before --until, and in the past'}`,
     );
-  const sites = await readSites(options, config, (store, site) => readSiteRecords(store, site, true));
+  const sites = await readSites(options, config, (store, site) => readSiteRecords(store, site, 'all'));
   requireKnown(
     sites.flatMap(({ databases }) => databases.map(({ database }) => database)),
     options,
@@ -39,13 +39,13 @@ export async function readPeriod(
 
 export async function readIncident(
   options: RecordOptions,
-  config: Config,
+  config: Config | undefined,
   id: string,
 ): Promise<IncidentReport> {
   if (id.startsWith('storm-'))
     throw new UserError(`${id} is a digest of several incidents; pgwhy history ${id} lists them`);
   const reports = await readSites(options, config, async (store, site) => {
-    const history = await readSiteRecords(store, site, true);
+    const history = await readSiteRecords(store, site, { id });
     const known = history.incidents.find((each) => each.id === id);
     if (!known) return undefined;
     const { database, since } = known;

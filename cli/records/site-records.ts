@@ -43,14 +43,19 @@ export async function storedIncident(
   return incident && { incident, tags };
 }
 
-/** Without `withPast`, only the open incidents are read, and no database. */
-export async function readSiteRecords(store: Store, site: string, withPast: boolean): Promise<SiteRecords> {
+/** `wanted` says which incidents must be there; others may be too. For the open ones, no database is read. */
+export async function readSiteRecords(
+  store: Store,
+  site: string,
+  wanted: 'open' | 'all' | { id: string },
+): Promise<SiteRecords> {
   const { summaries } = store.audit;
+  const withPast = wanted !== 'open';
   const [open, days, imports, own] = await Promise.all([
     openIncidents(store, site),
     summaries.list(site, 'coverage'),
     summaries.list(site, 'imports'),
-    withPast ? summaries.list(site, 'incidents') : [],
+    withPast ? summaries.list(site, 'incidents', wanted === 'all' ? '' : wanted.id) : [],
   ]);
   const lacks = (part: string): boolean => !imports.some(({ of }) => of === part);
   const incidents = new Map<string, IncidentSummary>();

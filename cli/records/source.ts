@@ -14,13 +14,19 @@ export interface RecordOptions extends CommonOptions {
   stateDir?: string;
 }
 
+/** Its schema takes longer to load than a report takes to write, so it is loaded only for a file. */
+export async function configIfAny({ config }: CommonOptions): Promise<Config | undefined> {
+  if (config === undefined) return undefined;
+  return (await import('../../shared/platform/config/load.ts')).loadConfig(config);
+}
+
 /** Calls `read` for each site. */
 export async function readSites<Result>(
   options: RecordOptions,
-  config: Config,
+  config: Config | undefined,
   read: (store: Store, site: string) => Promise<Result>,
 ): Promise<Result[]> {
-  if (isOnAws(config, options)) {
+  if (config && isOnAws(config, options)) {
     const { store } = (await import('../../runtime/aws.ts')).deploymentOf(config);
     return Promise.all(awsSites(config).map((site) => read(store, site)));
   }
@@ -36,10 +42,10 @@ export async function readSites<Result>(
   }
 }
 
-async function defaultStateDir(config: Config, options: CommonOptions): Promise<string> {
+async function defaultStateDir(config: Config | undefined, options: CommonOptions): Promise<string> {
   const { loadConnection } = await import('../../shared/platform/kube/kubeconfig.ts');
   try {
-    return locate(config, undefined, () => loadConnection(options)).stateDir;
+    return locate(config ?? {}, undefined, () => loadConnection(options)).stateDir;
   } catch (error) {
     throw new UserError(`cannot tell which site's history to show (${messageOf(error)}); pass --state-dir`);
   }

@@ -17,7 +17,7 @@ export const incidents = tool({
       ({ database, summary, acknowledgedBy, silence, ...rest }) => ({
         ...rest,
         database: database && pathOf(database),
-        summary: untrusted(summary),
+        summary: summary && untrusted(summary),
         acknowledgedBy: acknowledgedBy && untrusted(acknowledgedBy, 100),
         silence: silence && untrusted(describeSilence(silence)),
       }),

@@ -22,7 +22,7 @@ export interface IncidentSummary extends Expiring {
   startedAt: number;
   openedAt: number;
   /** The last diagnosis at its worst health. */
-  worst: { revision: number; health: Health; cause: Cause; summary: string };
+  worst: { revision: number; health: Health; cause: Cause };
   steps: IncidentStep[];
   relapses?: number;
   acknowledgement?: { by: string; at: string };

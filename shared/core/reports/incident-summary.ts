@@ -4,12 +4,12 @@ import type { Cause } from '../model/causes.ts';
 import type { Health } from '../model/diagnosis.ts';
 import { findingsOf, type Ending, type Incident } from '../model/incident.ts';
 import type { IncidentEvidence, IncidentStep, IncidentSummary } from '../model/summaries.ts';
-import { clip } from '../text/plain.ts';
+
 import { instant, MINUTE } from '../text/time.ts';
 import type { Interval } from './intervals.ts';
 
 /** These keep an incident that flaps for weeks well within a DynamoDB item. */
-const MAX = { steps: 1000, findings: 12, changes: 50, notes: 50, summary: 400 };
+const MAX = { steps: 1000, findings: 12, changes: 50, notes: 50 };
 
 const MILDEST_FIRST: Health[] = ['Degraded', 'Blocked', 'Down'];
 
@@ -48,7 +48,7 @@ export function withIncident(
     : changedAt === undefined
       ? []
       : [[revision, changedAt, health]];
-  const summary = clip(finding.summary, MAX.summary);
+
   return {
     id,
     database,
@@ -56,7 +56,7 @@ export function withIncident(
     since: Math.min(sinceOf(incident), known?.since ?? Infinity),
     startedAt: instant(incident.startedAt),
     openedAt: Math.min(openedAt, known?.openedAt ?? Infinity),
-    worst: worse(known?.worst, { revision, health, cause: finding.cause, summary }),
+    worst: worse(known?.worst, { revision, health, cause: finding.cause }),
     steps: steps.some((each) => each[0] === revision) ? steps : inOrder([...steps, ...step]),
     relapses: isLatest ? incident.relapses : known?.relapses,
     acknowledgement: isLatest
@@ -105,14 +105,14 @@ export function withEvidence(
 export const INCIDENT_ACTIONS = ['incident.opened', 'incident.changed', 'incident.closed'];
 
 /** As in `Down/CrashLoop (relapse 1, flapping): pg is down…` and `recovered: pg is serving…`. */
-const REASON = /^(\w+)(?:\/(\w+))?(?: \((?:relapse (\d+))?[^)]*\))?: (.*)$/s;
+const REASON = /^(\w+)(?:\/(\w+))?(?: \((?:relapse (\d+))?[^)]*\))?: /;
 
 /** Adds an audit record to an incident that is older than its summary. Records must come oldest first. */
 export function withRecord(
   known: IncidentSummary | undefined,
   { incidentId: id, database, time: recordedAt, reason }: AuditRecord,
 ): IncidentSummary | undefined {
-  const [, verdict, cause, relapses, text = ''] = REASON.exec(reason) ?? [];
+  const [, verdict, cause, relapses] = REASON.exec(reason) ?? [];
   const time = instant(recordedAt);
   const isKnown = known?.steps.some((step) => (step[0] > 0 ? step[1] <= time : step[1] === time));
   if (!id || !verdict || isKnown) return known;
@@ -122,7 +122,7 @@ export function withRecord(
     return known && { ...known, steps: inOrder([...known.steps, [0, time]]), ...ending };
   }
   const health = verdict as Health;
-  const worst = { revision: 0, health, cause: cause as Cause, summary: clip(text, MAX.summary) };
+  const worst = { revision: 0, health, cause: cause as Cause };
   return {
     ...(known ?? { id, database, revision: 0, since: time, startedAt: time }),
     openedAt: Math.min(time, known?.openedAt ?? Infinity),

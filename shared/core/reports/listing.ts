@@ -3,7 +3,7 @@ import type { Cause } from '../model/causes.ts';
 import type { DatabaseRef, Health } from '../model/diagnosis.ts';
 import type { Ending } from '../model/incident.ts';
 import type { IncidentSummary } from '../model/summaries.ts';
-import { SECOND, timestamp } from '../text/time.ts';
+import { DAY, HOUR, MINUTE, SECOND, timestamp } from '../text/time.ts';
 
 export interface ListedSilence {
   /** Absent if it has no end. */
@@ -24,7 +24,8 @@ export interface ListedIncident {
   health: Health;
   cause: Cause;
   otherCauses?: Cause[];
-  summary: string;
+  /** Only while it is open, and in its own report. */
+  summary?: string;
   since: string;
   openedAt: string;
   endedAt?: string;
@@ -33,6 +34,19 @@ export interface ListedIncident {
   acknowledgedBy?: string;
   acknowledgedAt?: string;
   silence?: ListedSilence;
+}
+
+const dates = new Map<number, string>();
+const TWO_DIGITS = Array.from({ length: 60 }, (_, value) => String(value).padStart(2, '0'));
+const digits = (value: number): string => TWO_DIGITS[Math.floor(value)] ?? '';
+
+/** To the second. `Date` would take a fifth of the time that a long list does. */
+function toSecond(time: number): string {
+  const day = Math.floor(time / DAY);
+  const rest = time - day * DAY;
+  let date = dates.get(day);
+  if (!date) dates.set(day, (date = timestamp(time).slice(0, 11)));
+  return `${date}${digits(rest / HOUR)}:${digits((rest % HOUR) / MINUTE)}:${digits((rest % MINUTE) / SECOND)}Z`;
 }
 
 export function listedIncident(site: string, incident: IncidentSummary, now: number): ListedIncident {
@@ -44,10 +58,10 @@ export function listedIncident(site: string, incident: IncidentSummary, now: num
     state: endedAs ?? 'open',
     health: worst.health,
     cause: worst.cause,
-    summary: worst.summary,
-    since: timestamp(since),
-    openedAt: timestamp(openedAt),
-    endedAt: endedAt === undefined ? undefined : timestamp(endedAt),
+
+    since: toSecond(since),
+    openedAt: toSecond(openedAt),
+    endedAt: endedAt === undefined ? undefined : toSecond(endedAt),
     durationSeconds: Math.max(0, (endedAt ?? now) - since) / SECOND,
     relapses,
     acknowledgedBy: acknowledgement?.by,

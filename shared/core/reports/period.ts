@@ -4,7 +4,7 @@ import { pathOf, type DatabaseRef } from '../model/diagnosis.ts';
 import type { DatabaseSummary, IncidentSummary } from '../model/summaries.ts';
 import { SECOND, timestamp } from '../text/time.ts';
 import { timesOf } from './incident-summary.ts';
-import { difference, intersection, lengthOf, union, type Interval } from './intervals.ts';
+import { difference, intersection, lengthOf, overlap, union, type Interval } from './intervals.ts';
 import { listedIncident, type ListedIncident } from './listing.ts';
 import { timesIn } from './watched.ts';
 
@@ -58,17 +58,13 @@ export function seconds(milliseconds: number): number {
   return Math.round(milliseconds) / SECOND;
 }
 
-export function gapsIn(period: Interval, watched: Interval[]): Gap[] {
+function gapsIn(period: Interval, watched: Interval[]): Gap[] {
   return difference([period], watched).map(([from, to]) => ({ from: timestamp(from), to: timestamp(to) }));
 }
 
-/** Only an incident that recovered within the period has a time to recover. */
-function recoveryOf(incidents: IncidentSummary[], to: number): Recovery {
-  const times = Float64Array.from(
-    incidents
-      .filter(({ endedAs, endedAt = Infinity }) => endedAs === 'recovered' && endedAt <= to)
-      .map(({ since, endedAt = since }) => endedAt - since),
-  ).sort();
+/** The times to recover of some incidents, with NaN for each that has not recovered. */
+function recoveryOf(all: number[]): Recovery {
+  const times = new Float64Array(all.filter((time) => time >= 0)).sort();
   const { length } = times;
   const middle = ((times[(length - 1) >> 1] ?? 0) + (times[length >> 1] ?? 0)) / 2;
   const timeToRecover = {
@@ -76,7 +72,7 @@ function recoveryOf(incidents: IncidentSummary[], to: number): Recovery {
     meanSeconds: seconds(times.reduce((sum, time) => sum + time, 0) / length),
     maxSeconds: seconds(times.at(-1) ?? 0),
   };
-  return { incidents: incidents.length, recovered: length, timeToRecover: length > 0 ? timeToRecover : null };
+  return { incidents: all.length, recovered: length, timeToRecover: length > 0 ? timeToRecover : null };
 }
 
 function availabilityOf({ up, degraded, down, idle, unknown }: Times, recovery: Recovery): Availability {
@@ -91,36 +87,42 @@ function availabilityOf({ up, degraded, down, idle, unknown }: Times, recovery: 
   };
 }
 
-/** `downtimes` has one entry for each of the incidents. */
+/** `onIncident` is told how long the database was down in each of its incidents. */
 export function measure(
   { transitions }: Pick<DatabaseSummary, 'transitions'>,
   incidents: IncidentSummary[],
   watched: Interval[],
   period: Interval,
-): Times & { downtimes: number[] } {
+  onIncident?: (incident: IncidentSummary, down: number) => void,
+): Times {
   const existed = difference([period], timesIn(transitions, 'deleted'));
   const seen = intersection(existed, watched);
-  const judged = intersection(seen, union(timesIn(transitions, 'up', 'down')));
-  const outages = incidents.map((incident) => timesOf(incident, 'Down'));
-  const down = intersection(judged, union(timesIn(transitions, 'down').concat(...outages)));
-  const up = difference(judged, down);
-  const degraded = intersection(up, union(incidents.flatMap((incident) => timesOf(incident, 'Degraded'))));
-  const idle = lengthOf(intersection(seen, timesIn(transitions, 'idle')));
+  const judged = intersection(seen, timesIn(transitions, 'up', 'down'));
+  const failing = { Down: timesIn(transitions, 'down'), Degraded: [] as Interval[] };
+  for (const incident of incidents) {
+    const outages = timesOf(incident, 'Down');
+    failing.Down.push(...outages);
+    failing.Degraded.push(...timesOf(incident, 'Degraded'));
+    onIncident?.(incident, overlap(outages, judged));
+  }
+  const outages = union(failing.Down);
+  const down = overlap(judged, outages);
+  const idle = overlap(seen, timesIn(transitions, 'idle'));
   return {
-    up: lengthOf(up),
-    degraded: lengthOf(degraded),
-    down: lengthOf(down),
+    up: lengthOf(judged) - down,
+    degraded: failing.Degraded.length && overlap(judged, difference(union(failing.Degraded), outages)),
+    down,
     idle,
     unknown: lengthOf(existed) - lengthOf(judged) - idle,
-    downtimes: outages.map((times) => lengthOf(intersection(times, judged))),
   };
 }
 
-function grouped<Key, Item>(items: Item[], keyOf: (item: Item) => Key): Map<Key, Item[]> {
-  const groups = new Map<Key, Item[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
+function byDatabase(incidents: IncidentSummary[], from: number, to: number): Map<string, IncidentSummary[]> {
+  const groups = new Map<string, IncidentSummary[]>();
+  for (const incident of incidents) {
+    const { database, since, endedAt = to } = incident;
+    if (!database || since >= to || endedAt < from) continue;
+    if (!groups.get(database.uid)?.push(incident)) groups.set(database.uid, [incident]);
   }
   return groups;
 }
@@ -129,53 +131,59 @@ export function periodReport(histories: SiteHistory[], period: Interval): Period
   const [from, to] = period;
   const total: Times = { up: 0, degraded: 0, down: 0, idle: 0, unknown: 0 };
   const databases: PeriodReport['databases'] = [];
-  const counted: { site: string; incident: IncidentSummary; down: number; length: number }[] = [];
+  const causes = new Map<Cause, { down: number; recoveries: number[] }>();
+  const longest: { site: string; incident: IncidentSummary; length: number }[] = [];
+
+  const recoveryTime = ({ since, endedAs, endedAt = Infinity }: IncidentSummary): number =>
+    endedAs === 'recovered' && endedAt <= to ? endedAt - since : NaN;
+  function count(site: string, incident: IncidentSummary, down: number): void {
+    const tally = causes.get(incident.worst.cause) ?? { down: 0, recoveries: [] };
+    tally.down += down;
+    tally.recoveries.push(recoveryTime(incident));
+    causes.set(incident.worst.cause, tally);
+    const length = (incident.endedAt ?? to) - incident.since;
+    if (length <= (longest[LONGEST_LISTED - 1]?.length ?? -1)) return;
+    longest.push({ site, incident, length });
+    longest.sort((a, b) => b.length - a.length).splice(LONGEST_LISTED);
+  }
 
   for (const { site, watched, ...history } of histories) {
-    const during = history.incidents.filter(({ since, endedAt = to }) => since < to && endedAt >= from);
-    const byDatabase = grouped(during, ({ database }) => database?.uid);
+    const groups = byDatabase(history.incidents, from, to);
     for (const summary of history.databases) {
       const { database, endedAt, transitions } = summary;
-      const incidents = byDatabase.get(database.uid) ?? [];
+      const incidents = groups.get(database.uid) ?? [];
       if ((endedAt ?? to) < from && incidents.length === 0) continue;
-      const times = measure(summary, incidents, watched, period);
+      const times = measure(summary, incidents, watched, period, (incident, down) =>
+        count(site, incident, down),
+      );
       for (const part of PARTS) total[part] += times[part];
-      incidents.forEach((incident, index) => {
-        const length = (incident.endedAt ?? to) - incident.since;
-        counted.push({ site, incident, down: times.downtimes[index] ?? 0, length });
-      });
       const removed = (endedAt ?? Infinity) <= to ? transitions.at(-1)?.[1] : undefined;
-      databases.push({ site, database, removed, ...availabilityOf(times, recoveryOf(incidents, to)) });
+      const recovery = recoveryOf(incidents.map(recoveryTime));
+      databases.push(Object.assign({ site, database, removed }, availabilityOf(times, recovery)));
     }
   }
 
-  const recoveryIn = (some: typeof counted): Recovery =>
-    recoveryOf(
-      some.map(({ incident }) => incident),
-      to,
-    );
-  const causes = [...grouped(counted, ({ incident }) => incident.worst.cause)].map(([cause, some]) => ({
-    cause,
-    downSeconds: seconds(some.reduce((sum, { down }) => sum + down, 0)),
-    ...recoveryIn(some),
-  }));
+  const all = ([] as number[]).concat(...[...causes.values()].map(({ recoveries }) => recoveries));
   return {
     from: timestamp(from),
     to: timestamp(to),
-    total: availabilityOf(total, recoveryIn(counted)),
+    total: availabilityOf(total, recoveryOf(all)),
     sites: histories.map(({ site, watched }) => {
-      const known = lengthOf(intersection([period], watched));
+      const known = overlap([period], watched);
       const gaps = gapsIn(period, watched);
       return { site, watchedSeconds: seconds(known), unknownSeconds: seconds(to - from - known), gaps };
     }),
     databases: databases.sort(
       (a, b) => worstFirst(a, b) || (pathOf(a.database) < pathOf(b.database) ? -1 : 1),
     ),
-    causes: causes.sort(worstFirst),
-    longestIncidents: counted
-      .sort((a, b) => b.length - a.length)
-      .slice(0, LONGEST_LISTED)
-      .map(({ site, incident }) => listedIncident(site, incident, to)),
+    causes: [...causes]
+      .map(([cause, { down, recoveries }]) => ({
+        cause,
+        downSeconds: seconds(down),
+        ...recoveryOf(recoveries),
+      }))
+      .sort(worstFirst),
+    longestIncidents: longest.map(({ site, incident }) => listedIncident(site, incident, to)),
   };
 }
 

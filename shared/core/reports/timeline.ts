@@ -50,7 +50,7 @@ function describeChange({ manager = 'Someone', object, field, from, to }: Change
 }
 
 function timelineOf(sources: IncidentSources, period: Interval): TimelineEntry[] {
-  const { summary, evidence, history, listed } = sources;
+  const { summary, evidence, history } = sources;
   const records = recordsOf(sources, period);
   const { acknowledgement } = summary;
   const isRecorded = (text: string): boolean => records.some(({ reason }) => reason.includes(text));
@@ -61,7 +61,7 @@ function timelineOf(sources: IncidentSources, period: Interval): TimelineEntry[]
       actor: change.manager,
       reason: describeChange(change),
     })),
-    { time: listed.since, action: 'trouble.began', reason: 'The trouble began.' },
+    { time: timestamp(summary.since), action: 'trouble.began', reason: 'The trouble began.' },
     ...records.map(({ time, action, actor, outcome, reason }) => ({ time, action, actor, outcome, reason })),
     ...(evidence?.notes ?? [])
       .filter(({ text }) => !isRecorded(text))
@@ -78,9 +78,20 @@ function timelineOf(sources: IncidentSources, period: Interval): TimelineEntry[]
     const { at: time, by: actor } = acknowledgement;
     entries.push({ time, action: 'acknowledged', actor, reason: `${actor} acknowledged it.` });
   }
-  if (listed.state === 'recovered' && listed.endedAt)
-    entries.push({ time: listed.endedAt, action: 'trouble.ended', reason: 'The trouble ended.' });
+  if (summary.endedAs === 'recovered')
+    entries.push({ time: timestamp(period[1]), action: 'trouble.ended', reason: 'The trouble ended.' });
   return entries.sort((a, b) => instant(a.time) - instant(b.time));
+}
+
+/** An incident that is older than summaries has its words only in its records. */
+function worstSummary({ summary: { id, worst }, evidence, records }: IncidentSources): string | undefined {
+  const kept = evidence?.findings.find(
+    ({ health, finding }) => health === worst.health && finding.cause === worst.cause,
+  );
+  const recorded = records.findLast(
+    ({ incidentId, reason }) => incidentId === id && reason.startsWith(`${worst.health}/${worst.cause}`),
+  );
+  return kept?.finding.summary ?? recorded?.reason.replace(/^.*?: /, '');
 }
 
 export function incidentReport(sources: IncidentSources, now: number): IncidentReport {
@@ -89,7 +100,12 @@ export function incidentReport(sources: IncidentSources, now: number): IncidentR
   const own = history.databases.find(({ database }) => database.uid === summary.database?.uid);
   const { down, unknown } = measure(own ?? { transitions: [] }, [summary], history.watched, period);
   return {
-    incident: { ...listed, downSeconds: seconds(down), unknownSeconds: seconds(unknown) },
+    incident: {
+      ...listed,
+      summary: listed.summary ?? worstSummary(sources),
+      downSeconds: seconds(down),
+      unknownSeconds: seconds(unknown),
+    },
     timeline: timelineOf(sources, period),
     findings: (evidence?.findings ?? []).map(({ health, firstSeenAt, finding }) => ({
       health,

@@ -78,8 +78,14 @@ export function withoutOlderThan(summary: DatabaseSummary, time: number): Databa
 
 export function timesIn(transitions: Transition[], ...states: ServiceState[]): Interval[] {
   const times: Interval[] = [];
-  transitions.forEach((each, index) => {
-    if (states.includes(each[1])) times.push([each[0], transitions[index + 1]?.[0] ?? Infinity]);
-  });
+  let current: Interval | undefined;
+  for (const transition of transitions) {
+    const holds = states.includes(transition[1]);
+    if (holds && !current) times.push((current = [transition[0], Infinity]));
+    else if (!holds && current) {
+      current[1] = transition[0];
+      current = undefined;
+    }
+  }
   return times;
 }

@@ -13,6 +13,7 @@ import type * as z from 'zod';
 import { auditRecord } from '../../core/model/audit.ts';
 import type { Summaries, SummaryKind } from '../../core/model/summaries.ts';
 import { withoutOlderThan } from '../../core/reports/watched.ts';
+import { decodeSummary, encodeSummary } from '../store/summary-format.ts';
 import { KEEP_FINISHED, openTables, type TableKind } from '../store/tables.ts';
 import type { AuditTrail, Store, SummaryStore, Table } from '../store/store.ts';
 import { instant, SECOND } from '../../core/text/time.ts';
@@ -216,13 +217,20 @@ function summaryStore(items: Items, retention: number): SummaryStore {
   return {
     async get(site, kind, key) {
       const item = await items.get(partitionKey(site, 'audit'), keyOf(kind, key));
-      return item && { value: valueOf(item) as Summaries[typeof kind], version: Number(item.version?.N) };
+      return item && { value: decodeSummary(kind, valueOf(item)), version: Number(item.version?.N) };
     },
     put(site, kind, key, value: Summaries[SummaryKind], version) {
       const [pk, sk] = [{ S: partitionKey(site, 'audit') }, { S: keyOf(kind, key) }];
       const kept = 'transitions' in value ? withoutOlderThan(value, Date.now() - retention) : value;
       const expiring = value.endedAt !== undefined && expiry(value.endedAt + retention);
-      const item = { pk, sk, listedIn: pk, listedBy: sk, value: { S: JSON.stringify(kept) }, ...expiring };
+      const item = {
+        pk,
+        sk,
+        listedIn: pk,
+        listedBy: sk,
+        value: { S: encodeSummary(kind, kept) },
+        ...expiring,
+      };
       return items.put(item, version);
     },
     async list(site, kind, prefix = '') {
@@ -235,8 +243,7 @@ function summaryStore(items: Items, retention: number): SummaryStore {
           ':prefix': { S: keyOf(kind, prefix) },
         },
       });
-      for await (const item of found)
-        if (!isExpired(item)) values.push(valueOf(item) as Summaries[typeof kind]);
+      for await (const item of found) if (!isExpired(item)) values.push(decodeSummary(kind, valueOf(item)));
       return values;
     },
   };

@@ -23,6 +23,10 @@ const migrations = [
    CREATE TABLE work (id INTEGER PRIMARY KEY AUTOINCREMENT, consumer TEXT NOT NULL, queued_at INTEGER NOT NULL, event TEXT NOT NULL, dead_because TEXT);`,
 ];
 
+/** Keeps what a report reads side by side. It is no migration, since every release works with it or without. */
+const SUMMARY_INDEX = `CREATE INDEX IF NOT EXISTS items_in_reports ON items (kind, site, key, value)
+  WHERE kind = 'summary.incidents' OR kind = 'summary.databases'`;
+
 export function statePath(directory: string): string {
   return join(directory, 'pgwhy.db');
 }
@@ -51,6 +55,7 @@ export function openForWriting(directory: string, site: string): StateFile {
     sqlite.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL');
     migrate(sqlite, directory);
     requireSite(sqlite, directory, site);
+    sqlite.exec(SUMMARY_INDEX);
     sqlite.prepare("INSERT OR IGNORE INTO meta VALUES ('site', ?)").run([site]);
     if (!existsSync(markPath(directory))) {
       sqlite.exec('PRAGMA wal_checkpoint(FULL)');

@@ -1,5 +1,5 @@
 // Keeps the summaries that `incidents` and `report` read.
-import { isDeepStrictEqual } from 'node:util';
+
 import PQueue from 'p-queue';
 import type { AuditRecord } from '../../core/model/audit.ts';
 import type { DatabaseRef } from '../../core/model/diagnosis.ts';
@@ -14,6 +14,7 @@ import {
 import { STATE_OF, withSignOfLife, withTransition, type SignOfLife } from '../../core/reports/watched.ts';
 import { instant, timestamp } from '../../core/text/time.ts';
 import type { AuditTrail, Store } from './store.ts';
+import { encodeSummary } from './summary-format.ts';
 
 async function update<Kind extends SummaryKind>(
   { summaries }: AuditTrail,
@@ -23,7 +24,7 @@ async function update<Kind extends SummaryKind>(
   for (;;) {
     const stored = await summaries.get(site, kind, key);
     const value = next(stored?.value);
-    const isSame = stored && isDeepStrictEqual(JSON.parse(JSON.stringify(value)), stored.value);
+    const isSame = stored && encodeSummary(kind, value) === encodeSummary(kind, stored.value);
     if (isSame || (await summaries.put(site, kind, key, value, stored?.version ?? 0))) return value;
   }
 }

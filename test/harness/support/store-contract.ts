@@ -8,6 +8,7 @@ import { createEvent } from '../../../shared/core/model/events.ts';
 import { diagnose } from '../../../shared/core/diagnose.ts';
 import { exclusively } from '../../../shared/platform/store/lease.ts';
 import { snapshotOf } from './hosted.ts';
+import { summaryContract } from './summary-contract.ts';
 import { ago, NOW } from './world.ts';
 
 const config = configSchema.parse({ incidents: { settle: 0 } });
@@ -27,6 +28,8 @@ async function collect(values) {
 export function storeContract(open) {
   let store, site;
   beforeEach(() => ([store, site] = [open(), randomUUID()]));
+
+  summaryContract(open);
 
   test('a write succeeds only on the version that was read', async () => {
     expect(await store.leases.get(site, 'k')).toBeUndefined();
