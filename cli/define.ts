@@ -1,6 +1,7 @@
 // What the definitions of commands are made of.
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { parseAddress, parseDuration } from './options.ts';
+import { parseSelector } from './selector.ts';
 
 /** `load` gives a function of the options and the NAME argument, which returns the exit code. */
 export type Runs = (
@@ -24,6 +25,21 @@ export function output(...formats: string[]): Option {
     if (!formats.includes(format)) throw new InvalidArgumentError(`(expected one of ${formats.join(', ')})`);
     return format;
   });
+}
+
+/** Lets a command take `-l`, and `--context` more than once. It reads them through contexts.ts and choose.ts. */
+export function overFleet(command: Command): Command {
+  return command
+    .option(
+      '-l, --selector <selector>',
+      'only databases with these labels, such as team=payments',
+      parseSelector,
+    )
+    .addHelpText('after', '\nRepeat --context to look at several clusters at once.');
+}
+
+export function isOverFleet({ options }: Command): boolean {
+  return options.some(({ long }) => long === '--selector');
 }
 
 export function period(flag: string, description: string, usual: string): Option {

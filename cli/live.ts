@@ -2,9 +2,10 @@
 import { readOperatorLog } from '../forwarder/operator-log.ts';
 import { readOnce, unreadIn, type Reading } from '../forwarder/read.ts';
 import { UserError } from '../shared/core/model/errors.ts';
+import { KINDS } from '../shared/core/model/kinds.ts';
 import type { Config } from '../shared/platform/config/schema.ts';
 import { KubeClient } from '../shared/platform/kube/client.ts';
-import { hasStatus } from '../shared/platform/kube/errors.ts';
+import { ApiError, hasStatus } from '../shared/platform/kube/errors.ts';
 import { loadConnection } from '../shared/platform/kube/kubeconfig.ts';
 import { liveLogs } from '../shared/platform/kube/logs.ts';
 import { Scraper } from '../shared/platform/kube/scraper.ts';
@@ -13,6 +14,7 @@ import { enabledIn, operatorNamed, type OperatorSettings } from '../shared/core/
 import { assemble } from '../shared/core/snapshot/assemble.ts';
 import { messageOf } from '../shared/core/text/plain.ts';
 import { timestamp } from '../shared/core/text/time.ts';
+import type { Named } from './candidates.ts';
 import type { CommonOptions } from './options.ts';
 import type { SnapshotSource } from './report.ts';
 
@@ -25,7 +27,13 @@ export async function liveSource(
   const namespace = options.allNamespaces ? undefined : (options.namespace ?? client.connection.namespace);
   const problems: string[] = [];
   const listener = { rejected: (error: Error) => void problems.push(error.message) };
-  const reading = await readOnce(client, settings, { namespace, name }, { listener });
+  if ((options.contexts?.length ?? 0) > 1) await requireAnswer(client);
+  const reading = await readOnce(
+    client,
+    settings,
+    { namespace, name, selector: options.selector },
+    { listener },
+  );
   const { catalog, failures } = reading;
   requireDatabasesListed(reading, settings, client.connection.context);
 
@@ -48,12 +56,42 @@ export async function liveSource(
     where: namespace ? `in namespace ${namespace}` : 'in any namespace',
     problems: [...worthSaying.map(({ error }) => messageOf(error)), ...problems],
     unjudged: catalog.databases().length - snapshots.length,
+    isSelected: true,
+    known: () => knownDatabases(client, settings, namespace),
     reader: {
       logs: liveLogs(client),
       operatorLog: (snapshot) => readOperatorLog(client, snapshot),
       instances: Scraper.for(client.connection, postgresMetrics),
     },
   };
+}
+
+/** A search of all namespaces may take a minute, and the other contexts should not wait that long for a silent one. */
+async function requireAnswer(client: KubeClient): Promise<void> {
+  await client.tryList({ resource: KINDS.namespaces }).catch((error: unknown) => {
+    if (!(error instanceof ApiError)) throw error;
+  });
+}
+
+/** In every namespace if the user may look there. It serves only to word an error, so a failure gives none. */
+export async function knownDatabases(
+  client: KubeClient,
+  settings: OperatorSettings,
+  namespace: string | undefined,
+): Promise<Named[]> {
+  const found: Named[] = [];
+  const list = (operator: string, within?: string): Promise<unknown> =>
+    client.list({ resource: operatorNamed(operator).resource, namespace: within }, ({ metadata }) =>
+      found.push({ namespace: metadata?.namespace ?? '', name: metadata?.name ?? '' }),
+    );
+  await Promise.allSettled(
+    enabledIn(settings).map((operator) =>
+      list(operator).catch((error: unknown) =>
+        hasStatus(error, 403) ? list(operator, namespace) : undefined,
+      ),
+    ),
+  );
+  return found;
 }
 
 /** Tolerates a 403 for one operator if another's databases were found. An empty result must not hide a failed list. */

@@ -9,9 +9,14 @@ import type { Address } from '../runtime/monitoring.ts';
 export interface CommonOptions {
   config?: string;
   kubeconfig?: string;
+  /** The last one given, as in kubectl. */
   context?: string;
+  /** Each one given, once. */
+  contexts?: string[];
   namespace?: string;
   allNamespaces?: boolean;
+  /** Only for a command that is defined with `overFleet`. */
+  selector?: string;
 }
 
 function parserFor<Value>(schema: z.ZodType<Value>): (text: string) => Value {

@@ -2,7 +2,7 @@
 import { Command, Option } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
 import { plain } from '../shared/core/text/plain.ts';
-import { LISTEN, output, period, STATE_DIR, type Runs } from './define.ts';
+import { isOverFleet, LISTEN, output, overFleet, period, STATE_DIR, type Runs } from './define.ts';
 import { defineOnCall } from './definitions/on-call.ts';
 import { defineRecords } from './definitions/records.ts';
 import { parseName, parseNamespace, parseTime, qualified } from './options.ts';
@@ -22,22 +22,33 @@ export function createProgram(exitWith: (code: number) => void): Command {
     })
     .exitOverride();
 
+  const contexts = new Set<string>();
+  program.on('option:context', (context: string) => contexts.add(context));
+
   const runs: Runs = (command, load) => {
     command.action(async () => {
       const [options, name] = qualified(
-        command.optsWithGlobals(),
+        { ...command.optsWithGlobals(), contexts: [...contexts] },
         command.processedArgs[0] as string | undefined,
       );
+      // An alias may hold a --context that a later one is meant to override.
+      if (contexts.size > 1 && !isOverFleet(command))
+        console.error(
+          `pgwhy: ${command.name()} takes one --context; using the last, ${plain(options.context ?? '')}`,
+        );
       const run = await load();
       exitWith(await run(options as never, name as never));
     });
   };
 
   runs(
-    program
-      .command('diagnose')
+    overFleet(program.command('diagnose'))
       .description('say what is wrong, live or from saved objects')
-      .argument('[name]', 'one database (default: all in the namespace)', parseName)
+      .argument(
+        '[name]',
+        'one database, as NAME or NAMESPACE/NAME (default: all in the namespace)',
+        parseName,
+      )
       .option(
         '-f, --filename <path>',
         'a file, a folder or - for standard input; may be repeated',

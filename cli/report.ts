@@ -19,9 +19,15 @@ export interface SnapshotSource {
   problems?: string[];
   /** How many databases were too malformed for a snapshot. */
   unjudged?: number;
+  /** It holds only the databases that match `-l`. */
+  isSelected?: boolean;
+  /** Every database that someone who mistyped a name may have meant. */
+  known?(): Promise<{ namespace: string; name: string }[]>;
 }
 
 export interface ClusterReport extends Omit<Diagnosis, 'pending' | 'lastKnown' | 'isConclusive'> {
+  /** Only where several were asked. */
+  context?: string;
   operator: string;
   namespace: string;
   name: string;
@@ -34,6 +40,8 @@ export interface Report {
   apiVersion: 'pgwhy/v1';
   observedAt: string;
   clusters: ClusterReport[];
+  /** Of several contexts, those that could not be read. Their databases are unknown. */
+  unreadContexts?: { context: string; reason: string }[];
 }
 
 export function examinationReport({ snapshot, diagnosis, rankings }: Examination): ClusterReport {
@@ -49,7 +57,7 @@ export function examinationReport({ snapshot, diagnosis, rankings }: Examination
 
 export function reportOf(
   { operator, resource, scrapes }: Snapshot,
-  { health, summary, findings, conditions }: Diagnosis,
+  { health, summary, findings, conditions, changes = [] }: Diagnosis,
 ): ClusterReport {
   const { namespace, name } = resource.metadata;
   return {
@@ -59,6 +67,7 @@ export function reportOf(
     health,
     summary,
     findings,
+    changes,
     conditions,
     ...(scrapes?.unread.length ? { unread: scrapes.unread } : {}),
   };

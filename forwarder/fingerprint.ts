@@ -7,10 +7,13 @@ import type { Snapshot } from '../shared/core/model/snapshot.ts';
 import { partsOfOperator } from '../shared/core/operators/operators.ts';
 import { isOptional } from '../shared/core/snapshot/parts.ts';
 
-/** A hash for detecting changes. It leaves out the time, repeats of an Event and pgwhy's own conditions. */
+/**
+ * A hash for detecting changes. It leaves out the time, repeats of an Event and pgwhy's own conditions. A finding's
+ * `since` can drift, and with it the edits that count as just before it, so those go out only with other news.
+ */
 export function fingerprint(snapshot: Snapshot, diagnosis: Diagnosis): string {
   const { resource, pods, claims, quotas, events, logs, unread } = snapshot;
-  const { namespaces, operatorLog } = snapshot;
+  const { namespaces, operatorLog, witnessed } = snapshot;
   // Budgets, poolers and the like change routinely, and matter only through the diagnosis.
   const own = partsOfOperator(snapshot.operator)
     .filter((part) => !isOptional(part))
@@ -28,9 +31,11 @@ export function fingerprint(snapshot: Snapshot, diagnosis: Diagnosis): string {
   const excerpts = logs
     .filter(({ lines, unread: reason }) => lines.length > 0 || (reason && diagnosis.health !== 'Healthy'))
     .map((log) => ({ ...log, activity: undefined }));
+  const findings = diagnosis.findings.map((finding) => ({ ...finding, since: undefined }));
   return stableId(
     JSON.stringify([
-      { ...resource, status },
+      // The generation and the annotations tell of an edit.
+      { ...resource, status, settings: undefined, edits: undefined },
       // What an instance writes on its pod, such as its WAL position, matters only through the diagnosis.
       pods.map((pod) => [pod.metadata, pod.spec, pod.status]),
       claims,
@@ -39,7 +44,11 @@ export function fingerprint(snapshot: Snapshot, diagnosis: Diagnosis): string {
       excerpts,
       unread,
     ]),
-    JSON.stringify([own, namespaces, isFailing(diagnosis.health) && operatorLog?.unread]),
-    withoutUsage(JSON.stringify(diagnosis)),
+    JSON.stringify([
+      own,
+      namespaces,
+      isFailing(diagnosis.health) && [operatorLog?.unread, witnessed.edits?.[0]],
+    ]),
+    withoutUsage(JSON.stringify({ ...diagnosis, findings, changes: undefined })),
   );
 }

@@ -1,14 +1,23 @@
 // Records when changes happened that leave no timestamp on any object. Snapshots carry these times as `witnessed`.
-import { isFailing, type Diagnosis } from '../shared/core/model/diagnosis.ts';
-import type { DatabaseObjects, Snapshot, Unread } from '../shared/core/model/snapshot.ts';
+import { isFailing, type Diagnosis, type Edit } from '../shared/core/model/diagnosis.ts';
+import type { DatabaseObjects, Resource, Snapshot, Unread } from '../shared/core/model/snapshot.ts';
 import { operatorNamed } from '../shared/core/operators/operators.ts';
-import { timestamp } from '../shared/core/text/time.ts';
+import type { Settings } from '../shared/core/snapshot/settings.ts';
+import { DAY, instant, timestamp } from '../shared/core/text/time.ts';
+import { editsBetween } from './edits.ts';
+
+const EDITS_KEPT = 16;
 
 export class History {
   readonly #times: Snapshot['witnessed'] = {};
   #lastVerdict?: string;
   #lastGaps?: string;
   #last?: { instructions: string; phase: string };
+  /** As JSON, which needs less memory. */
+  #settings?: string;
+  #lastWriteAt?: string;
+  /** The time of the newest edit that came before the present trouble. Attempts at a fix must not crowd it out. */
+  #suspectAt?: string;
 
   get times(): Snapshot['witnessed'] {
     return { ...this.#times };
@@ -16,6 +25,7 @@ export class History {
 
   noteMovement(now: number): void {
     this.#times.movedAt = timestamp(now);
+    this.#times.watchedSince ??= this.#times.movedAt;
   }
 
   noteResource(objects: DatabaseObjects, now: number): void {
@@ -27,6 +37,31 @@ export class History {
     if (current.instructions !== last.instructions) this.#times.instructedAt = timestamp(now);
     if (current.phase !== last.phase) this.#times.phaseChangedAt = timestamp(now);
     this.#last = current;
+    this.#times.watchedSince ??= timestamp(now);
+    this.#noteEdits(objects.resource, now);
+  }
+
+  #noteEdits(resource: Resource, now: number): void {
+    const settings = JSON.stringify(resource.settings ?? {});
+    if (settings !== this.#settings) {
+      if (this.#settings) {
+        const fresh = editsBetween(JSON.parse(this.#settings) as Settings, resource, this.#lastWriteAt, now);
+        const edits = [...fresh, ...(this.#times.edits ?? [])];
+        this.#keep(
+          edits.filter(
+            ({ time }, index) => index < EDITS_KEPT || (time === this.#suspectAt && index < 2 * EDITS_KEPT),
+          ),
+        );
+      }
+      // The copy is in one piece, and so smaller.
+      this.#settings = Buffer.from(settings).toString();
+    }
+    this.#lastWriteAt = resource.edits?.[0]?.time;
+  }
+
+  #keep(edits: Edit[]): void {
+    if (edits.length > 0) this.#times.edits = edits;
+    else delete this.#times.edits;
   }
 
   /**
@@ -47,7 +82,11 @@ export class History {
     return wasWatching && times.some(([stage]) => !known?.[stage]);
   }
 
-  noteDiagnosis({ health, pending, conditions }: Diagnosis, unread: Unread, now: number): void {
+  noteDiagnosis({ health, pending, conditions, changes }: Diagnosis, unread: Unread, now: number): void {
+    this.#suspectAt = changes?.[0]?.time;
+    if (health === 'Healthy' && this.#times.edits)
+      this.#keep(this.#times.edits.filter(({ time }) => now - instant(time) < DAY));
+
     const verdict = isFailing(health) ? 'failing' : JSON.stringify([health, pending, Object.keys(unread)]);
     if (verdict !== this.#lastVerdict) this.#times.steadySince = timestamp(now);
     this.#lastVerdict = verdict;

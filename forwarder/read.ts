@@ -19,6 +19,9 @@ export interface Reading {
 
 /** Up to this many nodes are asked for by name. */
 const FEW_NODES = 10;
+/** Up to this many names go into a label selector. */
+const FEW_DATABASES = 50;
+const LONGEST_LABEL = 63;
 
 export async function readOnce(
   client: KubeClient,
@@ -53,7 +56,15 @@ export async function readOnce(
   let sources = sourcesFor(settings, [scope]).filter(wants);
   for (const round of [0, 1, 2]) {
     await Promise.all(sources.filter(({ slot }) => roundOf(slot) === round).map(read));
-    const found = new Set(catalog.databases().map(([key]) => partsOf(key).operator));
+    const databases = catalog.databases().map(([key]) => partsOf(key));
+    const matches = [...new Set(databases.map(({ name }) => name))];
+    if (
+      scope.selector &&
+      matches.length <= FEW_DATABASES &&
+      matches.every(({ length }) => length <= LONGEST_LABEL)
+    )
+      sources = sourcesFor(settings, [{ ...scope, matches }]).filter(wants);
+    const found = new Set(databases.map(({ operator }) => operator));
     sources = sources.filter(({ operator }) => (operator ? found.has(operator) : found.size > 0));
   }
   return { catalog, failures };

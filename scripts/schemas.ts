@@ -1,8 +1,9 @@
-// Writes docs/schemas/ and the chart's schemas of the config from the zod contracts. Tests fail when they are out of date.
-import { mkdir, readFile, writeFile } from 'node:fs/promises';
+// Writes docs/schemas/ and the chart's schemas, from the zod contracts and chart-values.json. Tests fail when they are out of date.
+import { mkdir, writeFile } from 'node:fs/promises';
 import { format, resolveConfig } from 'prettier';
 import { chartConfigSchema, configJsonSchema } from '../shared/platform/config/json-schema.ts';
 import { eventSchemas } from '../shared/core/snapshot/json-schema.ts';
+import values from './chart-values.json' with { type: 'json' };
 
 async function write(filepath: string, schema: unknown): Promise<void> {
   await writeFile(
@@ -17,7 +18,7 @@ for (const [type, schema] of [...eventSchemas(), ['config', configJsonSchema()] 
 
 // Templates cannot read values.schema.json, so they get a file of their own.
 await write('infra/chart/config.schema.json', configJsonSchema());
-const VALUES = 'infra/chart/values.schema.json';
-const values = JSON.parse(await readFile(VALUES, 'utf8')) as { properties: { config: object } };
-values.properties.config = chartConfigSchema();
-await write(VALUES, values);
+await write('infra/chart/values.schema.json', {
+  ...values,
+  properties: { ...values.properties, config: chartConfigSchema() },
+});

@@ -1,17 +1,21 @@
 import { loadConfig } from '../../shared/platform/config/load.ts';
+import type { Config } from '../../shared/platform/config/schema.ts';
 import { isFailing, pathOf } from '../../shared/core/model/diagnosis.ts';
 import { UserError } from '../../shared/core/model/errors.ts';
-import type { Snapshot } from '../../shared/core/model/snapshot.ts';
 import { examine } from '../../shared/core/examine.ts';
+import { plain } from '../../shared/core/text/plain.ts';
+import { instant, timestamp } from '../../shared/core/text/time.ts';
+import { choose, noneIn, requireFound, requireOne, type Chosen } from '../choose.ts';
+import { describeUnread, hasSeveralContexts, inEachContext, type Answer } from '../contexts.ts';
 import { savedSource } from '../dump/source.ts';
 import type { CommonOptions } from '../options.ts';
 import { painterFor } from '../output/colour.ts';
-import { withKubectlFlags } from '../output/commands.ts';
+import { aimed, diagnoseAlone, withKubectlFlags } from '../output/commands.ts';
 import { worstFirst } from '../output/fleet.ts';
 import { reportAsMarkdown } from '../output/markdown.ts';
 import { clusterAsText, fleetAsText } from '../output/text.ts';
 import { asYaml } from '../output/yaml.ts';
-import { examinationReport, type ClusterReport, type Report, type SnapshotSource } from '../report.ts';
+import { examinationReport, type ClusterReport, type Report } from '../report.ts';
 
 interface DiagnoseOptions extends CommonOptions {
   filename?: string[];
@@ -29,25 +33,54 @@ export async function diagnoseCommand(options: DiagnoseOptions, name: string | u
   if (options.save && !name) throw new UserError('--save needs the name of one database');
   if (options.save && !/\.zip$/i.test(options.save))
     throw new UserError('--save needs a file name that ends in .zip');
-  const source = options.filename
-    ? await savedSource(options.filename, options.at, config)
-    : await (await import('../live.ts')).liveSource(options, name, config);
+  if (options.filename && hasSeveralContexts(options))
+    throw new UserError(
+      '-f reads no cluster, so it takes one --context at most, for the commands that it prints',
+    );
 
-  const snapshots = choose(source, options, name);
-  const recorder = options.save ? new (await import('../dump/save.ts')).Recorder(source.reader) : undefined;
-  const reader = recorder?.reader ?? source.reader;
-  const examined = await Promise.all(snapshots.map((snapshot) => examine(snapshot, reader, config)));
-  const reports = examined.map(examinationReport);
-  const clusters = reports.map((report) => withKubectlFlags(options, report)).sort(worstFirst);
+  const { answers, unreadContexts } = await inEachContext(options, async (own) => {
+    const source = own.filename
+      ? await savedSource(own.filename, own.at, config)
+      : await (await import('../live.ts')).liveSource(own, name, config);
+    return { source, snapshots: choose(source, own, name) };
+  });
+  if (name ?? options.filename) await requireFound(answers, options, name, unreadContexts);
+  if (options.save) requireOne(answers, '--save');
+
+  const looks = await Promise.all(answers.map((answer) => look(answer, name, config)));
+  const clusters = looks.flatMap((each) => each.clusters).sort(worstFirst);
+  const observedAt = answers[0]?.source.observedAt ?? timestamp(Date.now());
   const rendered = render(
-    { apiVersion: 'pgwhy/v1', observedAt: source.observedAt, clusters },
-    options.output,
+    { apiVersion: 'pgwhy/v1', observedAt, clusters, ...(unreadContexts.length > 0 && { unreadContexts }) },
+    options,
     clusters.length > 1 || (options.allNamespaces === true && name === undefined),
   );
   if (rendered) console.log(rendered);
-  if (options.save) await recorder?.save(options.save, examined);
+  for (const { save } of looks) await save();
 
-  const unclear = snapshots.find((_, index) => isUnclear(reports[index]));
+  for (const { notes } of looks) if (notes) console.error(`pgwhy: ${notes}`);
+  for (const unread of unreadContexts) console.error(`pgwhy: ${describeUnread(unread)}`);
+  if (clusters.some(({ health }) => isFailing(health))) return 1;
+  const isIncomplete = unreadContexts.length > 0 || answers.some(({ source }) => source.unjudged);
+  return isIncomplete || clusters.some(({ health }) => health === 'Unknown') ? 2 : 0;
+}
+
+/** At the databases of one context, or of the saved input. */
+async function look(
+  { source, snapshots, options, context }: Answer<DiagnoseOptions, Chosen>,
+  name: string | undefined,
+  config: Config,
+): Promise<{ clusters: ClusterReport[]; notes: string; save: () => Promise<void> }> {
+  const path = snapshots.length > 0 ? options.save : undefined;
+  const recorder = path ? new (await import('../dump/save.ts')).Recorder(source.reader) : undefined;
+  const reader = recorder?.reader ?? source.reader;
+  const examined = await Promise.all(snapshots.map((snapshot) => examine(snapshot, reader, config)));
+  const clusters = examined.map((each) => ({
+    ...(context && { context }),
+    ...withKubectlFlags(options, examinationReport(each)),
+  }));
+
+  const unclear = snapshots.find((_, index) => isUnclear(clusters[index]));
   const collect = unclear && source.collect?.(unclear);
   // In a dump of something stuck, the newest time is when it got stuck, so no grace period seems to have passed.
   const pendingCauses =
@@ -64,13 +97,15 @@ export async function diagnoseCommand(options: DiagnoseOptions, name: string | u
     ...snapshots.flatMap(({ resource: { metadata, unreadFields = [] } }) =>
       unreadFields.map(({ path, reason }) => `${path} of ${pathOf(metadata)} could not be read (${reason})`),
     ),
-    ...unseenIn(clusters),
-    ...(clusters.length === 0 && !source.unjudged ? [`no database ${source.where ?? ''}`] : []),
-    ...(collect ? [`collect the rest with: ${collect}`] : []),
-  ];
-  if (notes.length > 0) console.error(`pgwhy: ${notes.join('; ')}`);
-  if (clusters.some(({ health }) => isFailing(health))) return 1;
-  return clusters.some(({ health }) => health === 'Unknown') || source.unjudged ? 2 : 0;
+    ...unseenIn(clusters.toSorted(worstFirst)),
+    ...(clusters.length === 0 && !source.unjudged ? [noneIn(source, options, name)] : []),
+    ...(collect ? [`collect the rest with: ${aimed(options, collect)}`] : []),
+  ].join('; ');
+  return {
+    clusters,
+    notes: notes && context ? `context ${plain(context)}: ${notes}` : notes,
+    save: async () => (path ? recorder?.save(path, examined) : undefined),
+  };
 }
 
 /** One missing grant or closed port is the same news for a whole fleet. */
@@ -93,23 +128,16 @@ function isUnclear(report: ClusterReport | undefined): boolean {
   );
 }
 
-function choose(source: SnapshotSource, options: DiagnoseOptions, name: string | undefined): Snapshot[] {
-  const namespace = options.allNamespaces ? undefined : options.namespace;
-  const chosen = source.snapshots.filter(
-    ({ resource: { metadata } }) =>
-      (name ?? metadata.name) === metadata.name && (namespace ?? metadata.namespace) === metadata.namespace,
-  );
-  if (chosen.length > 0 || source.unjudged || !(name ?? options.filename)) return chosen;
-  const where = source.where ?? `${namespace ? `of namespace ${namespace} ` : ''}in the input`;
-  throw new UserError(`no database ${name ? `named ${name} ` : ''}${where}`);
-}
-
-function render(report: Report, format: DiagnoseOptions['output'], isFleet: boolean): string {
-  if (format === 'json') return JSON.stringify(report, null, 2);
-  if (format === 'yaml') return asYaml(report);
+function render(report: Report, options: DiagnoseOptions, isFleet: boolean): string {
+  if (options.output === 'json') return JSON.stringify(report, null, 2);
+  if (options.output === 'yaml') return asYaml(report);
   const [first] = report.clusters;
+  const commandFor = (cluster: ClusterReport): string => diagnoseAlone(options, cluster);
+  if (options.output === 'markdown')
+    return (first ?? report.unreadContexts) ? reportAsMarkdown(report, isFleet, commandFor) : '';
   if (!first) return '';
-  if (format === 'markdown') return reportAsMarkdown(report, isFleet);
-  const paint = painterFor(process.stdout);
-  return isFleet ? fleetAsText(report.clusters, paint, process.stdout.columns) : clusterAsText(first, paint);
+  const [paint, now] = [painterFor(process.stdout), instant(report.observedAt)];
+  return isFleet
+    ? fleetAsText(report.clusters, paint, process.stdout.columns, { now, commandFor })
+    : clusterAsText(first, paint, now);
 }

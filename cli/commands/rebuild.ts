@@ -26,6 +26,7 @@ import { askOperator, DISCARD } from '../../shared/core/rebuild/suggest.ts';
 import { riskOfUniqueData } from '../../shared/core/rebuild/unique-data.ts';
 import { clip, plain } from '../../shared/core/text/plain.ts';
 import { formatDuration, timestamp } from '../../shared/core/text/time.ts';
+import { didYouMean, type Named } from '../candidates.ts';
 import { follow, type FollowTimeouts } from '../follow.ts';
 import type { CommonOptions } from '../options.ts';
 import { painterFor } from '../output/colour.ts';
@@ -84,19 +85,18 @@ export async function rebuildCommand(options: RebuildOptions, pod: string): Prom
   if (existing) console.log(`Following request ${existing.id} of ${plain(existing.by)}, which still stands.`);
   const request = existing ?? (await record(client, target, claim.metadata.uid, loss ? true : undefined));
 
+  const events = aimed(options, `kubectl -n ${namespace} events --for cluster/${database.name} --watch`);
   const outcome = await follow(client, cluster, request.id, options);
   if (outcome === 'done') return 0;
   if (outcome === 'unfinished') {
-    console.log(
-      `The rebuild goes on. Follow it with: kubectl -n ${namespace} events --for cluster/${database.name} --watch`,
-    );
+    console.log(`The rebuild goes on. Follow it with: ${events}`);
     return 3;
   }
   const metadata = { namespace, name: target.name, uid: request.claim, annotations: annotationOf(request) };
   const isTakenBack = await unannotate(client, KINDS.claims, { metadata }, [ANNOTATIONS.request]);
   if (outcome === 'unanswered' && !isTakenBack) {
     console.log(
-      `No Event tells of the request, but claim ${target.name} has changed or gone, so the rebuild may be under way. See: pgwhy history ${database.name} -n ${namespace}`,
+      `No Event tells of the request, but claim ${target.name} has changed or gone, so the rebuild may be under way. See: ${aimed(options, `pgwhy diagnose ${namespace}/${database.name}`)}`,
     );
     return 3;
   }
@@ -141,9 +141,13 @@ async function findInstance(
   pod: string,
   config: Config,
 ): Promise<RebuildCandidate> {
-  const { metadata } = await client.get({ resource: PODS, namespace, name: pod }).catch((error: unknown) => {
-    throw hasStatus(error, 404) ? new UserError(`no pod named ${pod} in namespace ${namespace}`) : error;
-  });
+  const { metadata } = await client
+    .get({ resource: PODS, namespace, name: pod })
+    .catch(async (error: unknown) => {
+      if (!hasStatus(error, 404)) throw error;
+      const meant = didYouMean({ namespace, name: pod }, await replicasIn(client, namespace));
+      throw new UserError(`no pod named ${pod} in namespace ${namespace}${meant}`);
+    });
   const name = metadata?.labels?.['cnpg.io/cluster'];
   const inspection = name ? await inspect(client, { namespace, name }, config) : undefined;
   const candidate =
@@ -151,6 +155,20 @@ async function findInstance(
     candidatesIn(contextOf(inspection.snapshot, config)).find(({ instance }) => instance.name === pod);
   if (!candidate) throw new UserError(`${pod} is not an instance of a CloudNativePG cluster`);
   return candidate;
+}
+
+/** It serves only to word an error, so a failure gives none. */
+async function replicasIn(client: KubeClient, namespace: string): Promise<Named[]> {
+  const found: Named[] = [];
+  const target = {
+    resource: PODS,
+    namespace,
+    query: { labelSelector: 'cnpg.io/podRole=instance,cnpg.io/instanceRole!=primary' },
+  };
+  await client
+    .list(target, ({ metadata }) => found.push({ namespace, name: metadata?.name ?? '' }))
+    .catch(() => undefined);
+  return found;
 }
 
 async function confirm(pod: string): Promise<boolean> {

@@ -1,3 +1,4 @@
+import pTimeout from 'p-timeout';
 import { Forwarder, type SnapshotPublisher } from '../../forwarder/forwarder.ts';
 import { withinRights } from '../../forwarder/preflight.ts';
 import { ScrapeSchedule } from '../../forwarder/scrapes.ts';
@@ -8,6 +9,8 @@ import { KubeClient } from '../../shared/platform/kube/client.ts';
 import { loadConnection } from '../../shared/platform/kube/kubeconfig.ts';
 import { Scraper } from '../../shared/platform/kube/scraper.ts';
 import { DAY, formatDuration, SECOND } from '../../shared/core/text/time.ts';
+import { didYouMean } from '../candidates.ts';
+import { knownDatabases } from '../live.ts';
 import type { CommonOptions } from '../options.ts';
 import { painterFor } from '../output/colour.ts';
 import { withKubectlFlags } from '../output/commands.ts';
@@ -23,6 +26,8 @@ interface WaitOptions extends CommonOptions {
 const EXIT = { reached: 0, failed: 1, timedOut: 3 };
 /** Even with a shorter `--timeout`, the database is checked once if the API server answers within this time. */
 const FIRST_CHECK_TIMEOUT = 10 * SECOND;
+/** For the names of other databases, once the time is already up. */
+const LOOK_AROUND = 2 * SECOND;
 /** Someone is waiting, and it is one database. */
 const SCRAPE_INTERVAL = 5 * SECOND;
 
@@ -42,11 +47,20 @@ export async function waitCommand(options: WaitOptions, name: string): Promise<n
     options.for,
     startedAt + options.timeout,
   );
+  const meant = last
+    ? ''
+    : didYouMean(
+        scope,
+        await pTimeout(knownDatabases(client, operators, scope.namespace), {
+          milliseconds: LOOK_AROUND,
+          fallback: () => [],
+        }),
+      );
   client.close();
   if (last) console.log(clusterAsText(withKubectlFlags(options, last), painterFor(process.stdout)));
   if (code === EXIT.timedOut) {
     console.error(
-      `pgwhy: timed out after ${formatDuration(options.timeout)}: ${scope.namespace}/${name} ${last ? `is not ${options.for}` : 'does not exist'}`,
+      `pgwhy: timed out after ${formatDuration(options.timeout)}: ${scope.namespace}/${name} ${last ? `is not ${options.for}` : 'does not exist'}${meant}`,
     );
   }
   return code;

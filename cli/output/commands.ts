@@ -1,10 +1,12 @@
+import { pathOf } from '../../shared/core/model/diagnosis.ts';
+import { timestamp } from '../../shared/core/text/time.ts';
 import type { CommonOptions } from '../options.ts';
 import type { ClusterReport } from '../report.ts';
 
 /** A pasted fix must reach the cluster that was diagnosed, not the reader's current one. */
 export function aimed(options: CommonOptions, command: string): string {
   return command.replace(
-    /(?<=^|&& |\| |\$\(|; do )(?:kubectl|pgwhy(?: rebuild \S+)?) /g,
+    /(?<=^|&& |\| |\$\(|; (?:do |then )?|\b(?:until|while|if) )(?:kubectl|pgwhy(?: rebuild \S+)?) /g,
     (program) => program + kubectlFlags(options),
   );
 }
@@ -17,8 +19,24 @@ export function withKubectlFlags(options: CommonOptions, report: ClusterReport):
   return { ...report, findings };
 }
 
+/** The command that shows one of a fleet in full, from the same cluster or the same files. */
+export function diagnoseAlone(
+  options: CommonOptions & { filename?: string[]; at?: number },
+  cluster: ClusterReport,
+): string {
+  const flags = [
+    ...(options.filename ?? []).map((path) => `-f ${quoted(path)}`),
+    ...(options.at === undefined ? [] : [`--at ${timestamp(options.at)}`]),
+    ...(options.config ? [`--config ${quoted(options.config)}`] : []),
+  ];
+  const aim = { ...options, context: cluster.context ?? options.context };
+  return [aimed(aim, `pgwhy diagnose ${pathOf(cluster)}`), ...flags].join(' ');
+}
+
+function quoted(value: string): string {
+  return /^[\w@:/.-]+$/.test(value) ? value : `'${value.replaceAll("'", `'\\''`)}'`;
+}
+
 function kubectlFlags({ kubeconfig, context }: CommonOptions): string {
-  const quoted = (value: string): string =>
-    /^[\w@:/.-]+$/.test(value) ? value : `'${value.replaceAll("'", `'\\''`)}'`;
   return `${kubeconfig ? `--kubeconfig ${quoted(kubeconfig)} ` : ''}${context ? `--context ${quoted(context)} ` : ''}`;
 }

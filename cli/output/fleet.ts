@@ -1,7 +1,8 @@
 // What to show of many databases, and in which order. Text and Markdown share it.
 import { pathOf, type Finding, type Health } from '../../shared/core/model/diagnosis.ts';
-import { counted } from '../../shared/core/text/plain.ts';
+import { counted, plain } from '../../shared/core/text/plain.ts';
 import type { ClusterReport } from '../report.ts';
+import { diagnoseAlone } from './commands.ts';
 
 const WORST_FIRST: Health[] = ['Down', 'Blocked', 'Degraded', 'Unknown', 'Progressing', 'Paused', 'Healthy'];
 /** In a larger fleet, databases with nothing to report are only counted. */
@@ -25,7 +26,8 @@ export function worstFirst(a: ClusterReport, b: ClusterReport): number {
     WORST_FIRST.indexOf(a.health) - WORST_FIRST.indexOf(b.health) ||
     Number(isUnrecoverable(b)) - Number(isUnrecoverable(a)) ||
     Number(b.findings.length > 0) - Number(a.findings.length > 0) ||
-    pathOf(a).localeCompare(pathOf(b), 'en', { numeric: true })
+    pathOf(a).localeCompare(pathOf(b), 'en', { numeric: true }) ||
+    (a.context ?? '').localeCompare(b.context ?? '', 'en')
   );
 }
 
@@ -69,10 +71,24 @@ export function chooseDetailed(clusters: ClusterReport[]): ClusterReport[] {
   return [...firsts, ...repeats].slice(0, DETAILED);
 }
 
-export function leftOut(clusters: ClusterReport[], shown: number, code = (text: string) => text): string[] {
-  const count = clusters.filter(hasDetails).length - shown;
-  if (count === 0) return [];
-  return [
-    `The details of ${counted(count, 'more database')} are left out. Add ${code('-n NAMESPACE NAME')} in place of ${code('-A')} for one, or ${code('-o json')} for all.`,
-  ];
+export function titleOf(cluster: ClusterReport): string {
+  return `${pathOf(cluster)}${cluster.context ? ` in ${plain(cluster.context)}` : ''}`;
+}
+
+/** Gives the command that diagnoses one database. */
+export type CommandFor = (cluster: ClusterReport) => string;
+
+/** The sentence under a fleet whose details were cut, and the command that it ends with. */
+export function leftOut(
+  clusters: ClusterReport[],
+  shown: ClusterReport[],
+  commandFor: CommandFor = (cluster) => diagnoseAlone({}, cluster),
+): { text: string; command: string } | undefined {
+  const rest = clusters.filter((cluster) => hasDetails(cluster) && !shown.includes(cluster));
+  return (
+    rest[0] && {
+      text: `The details of ${counted(rest.length, 'more database')} are left out. JSON output has them all. To see the next:`,
+      command: commandFor(rest[0]),
+    }
+  );
 }

@@ -1,7 +1,8 @@
-import { pathOf, type Finding } from '../../shared/core/model/diagnosis.ts';
 import { clip } from '../../shared/core/text/plain.ts';
 import { stepLabel } from '../../shared/core/model/step-label.ts';
 import type { ClusterReport, Report } from '../report.ts';
+import { describeChanges } from './changes.ts';
+import { merged, remarksOn, type Merged } from './findings.ts';
 import {
   gist,
   headline,
@@ -10,7 +11,9 @@ import {
   leftOut,
   listed,
   chooseDetailed,
+  titleOf,
   worstFirst,
+  type CommandFor,
 } from './fleet.ts';
 import { cell, fenced, inert } from './inert.ts';
 
@@ -19,22 +22,35 @@ const TABLE_LENGTH = 12_000;
 const DETAILS_LENGTH = 20_000;
 const SUMMARY_LENGTH = 160;
 
-export function reportAsMarkdown({ clusters, observedAt }: Report, isFleet: boolean): string {
-  const body = isFleet ? fleetAsMarkdown(clusters) : clusters.map(clusterAsMarkdown);
-  return [...body, `Diagnosed by pgwhy as of ${observedAt}.`].join('\n\n');
+export function reportAsMarkdown(
+  { clusters, observedAt, unreadContexts = [] }: Report,
+  isFleet: boolean,
+  commandFor?: CommandFor,
+): string {
+  // A ticket must not pass for the whole fleet's state.
+  const gaps = unreadContexts.map(
+    ({ context, reason }) => `**Not read:** ${inert(`context ${context}: ${clip(reason, SUMMARY_LENGTH)}`)}`,
+  );
+  const room = DETAILS_LENGTH - gaps.join('\n\n').length;
+  const body =
+    isFleet && clusters.length > 0
+      ? fleetAsMarkdown(clusters, room, commandFor)
+      : clusters.map(clusterAsMarkdown);
+  return [...gaps, ...body, `Diagnosed by pgwhy as of ${observedAt}.`].join('\n\n');
 }
 
-function fleetAsMarkdown(clusters: ClusterReport[]): string[] {
+function fleetAsMarkdown(clusters: ClusterReport[], room: number, commandFor?: CommandFor): string[] {
   const rows = fitting(listed(clusters), row, TABLE_LENGTH);
   const unlisted = clusters.slice(rows.length);
-  const detailed = fitting(chooseDetailed(clusters), clusterAsMarkdown, DETAILS_LENGTH).sort(worstFirst);
+  const detailed = fitting(chooseDetailed(clusters), clusterAsMarkdown, room).sort(worstFirst);
+  const rest = leftOut(clusters, detailed, commandFor);
   const head = ['| Database | Health | Cause | Summary |', '| --- | --- | --- | --- |'];
   return [
     `## ${headline(clusters)}`,
     ...(rows.length > 0 ? [[...head, ...rows.map(row)].join('\n')] : []),
     ...(unlisted.length > 0 ? [`Not listed: ${headline(unlisted).replace(/^.*: /, '')}.`] : []),
     ...detailed.map(clusterAsMarkdown),
-    ...leftOut(clusters, detailed.length, (text) => `\`${text}\``),
+    ...(rest ? [rest.text, fenced(rest.command, 'sh')] : []),
   ];
 }
 
@@ -51,27 +67,31 @@ function fitting(
 
 function row(cluster: ClusterReport): string {
   const { cause, summary } = gist(cluster);
-  return `| ${[pathOf(cluster), cluster.health, cause, clip(summary, SUMMARY_LENGTH)].map(cell).join(' | ')} |`;
+  return `| ${[titleOf(cluster), cluster.health, cause, clip(summary, SUMMARY_LENGTH)].map(cell).join(' | ')} |`;
 }
 
 export function clusterAsMarkdown(cluster: ClusterReport): string {
+  const changes = describeChanges(cluster).map((line) => `- ${inert(line)}`);
   return [
-    `## ${inert(pathOf(cluster))}: ${cluster.health}${isUnrecoverable(cluster) ? ' (unrecoverable)' : ''}`,
+    `## ${inert(titleOf(cluster))}: ${cluster.health}${isUnrecoverable(cluster) ? ' (unrecoverable)' : ''}`,
     inert(cluster.summary),
-    ...cluster.findings.flatMap((finding) => findingAsMarkdown(finding, cluster.summary)),
+    ...(changes.length > 0 ? ['**Changed just before**', changes.join('\n')] : []),
+    ...merged(cluster.findings).flatMap((finding) => findingAsMarkdown(finding, cluster.summary)),
   ].join('\n\n');
 }
 
-function findingAsMarkdown(finding: Finding, alreadySaid: string): string[] {
-  const { cause, summary, evidence, fix } = finding;
+function findingAsMarkdown(finding: Merged, alreadySaid: string): string[] {
+  const { cause, summary, evidence, fix, fixNote } = finding;
   return [
     `### ${isAdvice(finding) ? `Advice: ${cause}` : cause}`,
     ...(summary === alreadySaid ? [] : [inert(summary)]),
+    ...remarksOn(finding).map(inert),
     ...evidence.flatMap(({ source, text }) => [inert(`${source}:`), fenced(text, 'text')]),
     ...(fix.length > 0 ? ['**Fix**'] : []),
     ...fix.flatMap((step, index) => [
       `**${stepLabel(step, index)}** ${inert(step.text)}`,
       ...(step.command ? [fenced(step.command, 'sh')] : []),
     ]),
+    ...(fixNote ? [inert(fixNote)] : []),
   ];
 }

@@ -76,6 +76,13 @@ prometheusRule:
   # The label matchers of this release's series. By default, those that the ServiceMonitor gives.
   selector: ''
 
+# A ConfigMap for Grafana's sidecar. It needs config.metrics.perDatabase.
+grafanaDashboard:
+  enabled: false
+  labels:
+    grafana_dashboard: '1'
+  annotations: {}
+
 resources:
   requests:
     cpu: 50m

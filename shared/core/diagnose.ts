@@ -9,6 +9,7 @@ import { isCnpg } from './operators/cnpg/operator.ts';
 import { candidatesOf, databaseOf } from './operators/operators.ts';
 import type { RebuildSettings } from './rebuild/candidate.ts';
 import { rebuildSuggestions } from './rebuild/suggest.ts';
+import { changesBefore } from './snapshot/changes.ts';
 
 export interface DiagnosisSettings extends RebuildSettings {
   conditions: ConditionSettings;
@@ -36,8 +37,18 @@ export function diagnose(
         settings: settings.remediation,
       })
     : [];
+  const unwatched = (): Database => databaseOf({ ...snapshot, witnessed: {} });
+  const { diagnosis, ...conclusion } = conclude(
+    database,
+    candidates,
+    suggestions,
+    settings.conditions,
+    unwatched,
+  );
+  const changes = changesBefore(diagnosis.findings, database);
   return {
-    ...conclude(database, candidates, suggestions, settings.conditions),
+    ...conclusion,
+    diagnosis: changes ? { ...diagnosis, changes } : diagnosis,
     suggestsRebuild: suggestions.length > 0,
     database,
   };

@@ -20,9 +20,9 @@ describe('fitting a snapshot to the bus', () => {
     return world;
   }
 
-  test('leaves an ordinary one alone', () => {
+  test('takes from an ordinary one only the settings, which a watcher alone needs', () => {
     const snapshot = crashedAmong(3).snapshot();
-    expect(fit(snapshot)).toBe(snapshot);
+    expect(fit(snapshot)).toEqual({ ...snapshot, resource: { ...snapshot.resource, settings: undefined } });
   });
 
   test('cuts what the diagnosis does not need first, and says what it cut', () => {

@@ -43,6 +43,7 @@
   "site" $config.site
   "namespaces" ($config.namespaces | default list | uniq)
   "writes" (dig "enabled" true ($config.conditions | default dict))
+  "perDatabase" (dig "perDatabase" false ($config.metrics | default dict))
   "serviceAccount" (.Values.serviceAccount.name | default (include "pgwhy.name" .))
 -}}
 

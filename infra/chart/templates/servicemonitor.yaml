@@ -11,5 +11,11 @@ spec:
     matchLabels:
       {{- include "pgwhy.instanceLabels" . | nindent 6 }}
   endpoints:
-    - { port: http, path: /metrics, interval: {{ .Values.serviceMonitor.interval | quote }} }
+    - port: http
+      path: /metrics
+      interval: {{ .Values.serviceMonitor.interval | quote }}
+      {{- if (include "pgwhy.facts" . | fromJson).perDatabase }}
+      # A database's namespace label must not give way to that of pgwhy's pod.
+      honorLabels: true
+      {{- end }}
 {{- end }}

@@ -1,12 +1,13 @@
 // From ranked candidates to findings, health and conditions, and what could be read to say more.
 import type { Diagnosis, Finding, Fix, LastKnown, Ranking } from '../model/diagnosis.ts';
 import { sentence } from '../text/plain.ts';
-import { MINUTE } from '../text/time.ts';
+import { MINUTE, timestamp, wholeSeconds } from '../text/time.ts';
 import { conditionsFor, type ConditionSettings } from './conditions.ts';
 import type { Database } from './database.ts';
 import { unreadFieldsOf } from './evidence.ts';
 import { healthOf } from './health.ts';
 import { lastKnownOf, restsOnOperatorLog } from './last-known.ts';
+import { onsetOf } from './onset.ts';
 import { rankingOf } from './rank/rank.ts';
 import type { Candidate, LogQuery } from './rule.ts';
 import { logWantedAt } from './run-rules.ts';
@@ -42,12 +43,13 @@ export interface Suggestion {
   times: number[];
 }
 
-/** `candidates` are ranked. */
+/** `candidates` are ranked. `unwatched` gives the database without what a watcher has witnessed. */
 export function conclude(
   database: Database,
   candidates: Candidate[],
   suggestions: Suggestion[],
   settings: ConditionSettings,
+  unwatched?: () => Database,
 ): Conclusion {
   const assessment = healthOf(
     database,
@@ -58,14 +60,19 @@ export function conclude(
 
   const advice = candidates.filter(({ advisory, dueAt }) => advisory && dueAt <= database.now);
   const reported = [...due, ...advice];
-  const findings = reported.map(({ cause, object, what, evidence, fix, advisory }, index): Finding => ({
-    cause,
-    severity: advisory ? 'info' : health === 'Down' ? 'critical' : 'warning',
-    object,
-    summary: index === 0 && !advisory ? summary : sentence(what),
-    evidence: index === 0 ? [...evidence, ...unreadFieldsOf(database)] : evidence,
-    fix: suggestions.find(({ candidate }) => candidate === reported[index])?.fix ?? fix,
-  }));
+  const findings = reported.map((candidate, index): Finding => {
+    const { cause, object, what, evidence, fix, advisory } = candidate;
+    const onset = onsetOf(candidate, database, unwatched);
+    return {
+      cause,
+      severity: advisory ? 'info' : health === 'Down' ? 'critical' : 'warning',
+      object,
+      summary: index === 0 && !advisory ? summary : sentence(what),
+      ...(onset !== undefined && { since: wholeSeconds(timestamp(onset)) }),
+      evidence: index === 0 ? [...evidence, ...unreadFieldsOf(database)] : evidence,
+      fix: suggestions.find((each) => each.candidate === candidate)?.fix ?? fix,
+    };
+  });
   // Without the pods there are no findings, but what does not rest on them must not be forgotten.
   const isRemembered = (candidate: Candidate): boolean =>
     due.includes(candidate) ||

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { cause, type Cause } from './causes.ts';
-import { name, time } from './fields.ts';
+import { name, reference, text, time } from './fields.ts';
 
 export const health = z.enum(['Healthy', 'Progressing', 'Paused', 'Degraded', 'Blocked', 'Down', 'Unknown']);
 export type Health = z.infer<typeof health>;
@@ -75,15 +75,22 @@ export const lastKnown = finding.pick({ cause: true, object: true, evidence: tru
 });
 export type LastKnown = z.infer<typeof lastKnown>;
 
-/** An edit to a database. A value is absent where it is not known, or may be a secret. */
-export const change = z.object({
+/** A value is absent where it is not known, or may be a secret. */
+const fieldChange = z.object({ field: reference, from: reference.optional(), to: reference.optional() });
+export type FieldChange = z.infer<typeof fieldChange>;
+
+/** Where it is not known which of a manager's fields it changed, `field` is their common parent. */
+export const edit = z.object({
   time,
-  manager: z.string().optional(),
-  object: finding.shape.object,
-  field: z.string(),
-  from: z.string().optional(),
-  to: z.string().optional(),
+  manager: text.optional(),
+  ...fieldChange.shape,
+  /** Those fields, if they are few. */
+  among: z.array(fieldChange).optional(),
 });
+export type Edit = z.infer<typeof edit>;
+
+/** An edit to a database, or to an object beside it. */
+export const change = edit.extend({ object: finding.shape.object });
 export type Change = z.infer<typeof change>;
 
 export const diagnosis = z.object({

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { edit } from './diagnosis.ts';
 import { allLabels, condition, INSTRUCTIONS, name, only, text, time } from './fields.ts';
 import { logActivity } from './log-activity.ts';
 import {
@@ -106,6 +107,9 @@ export const observation = z.object({
     steadySince: time.optional(),
     /** When each trouble began that no object dates, by the stage of the rule that sees it. */
     firstSeen: z.partialRecord(z.string(), time).optional(),
+    watchedSince: time.optional(),
+    /** The latest edits to its resource since then, newest first. */
+    edits: z.array(edit).optional(),
   }),
 });
 
@@ -120,6 +124,10 @@ export const resource = z.object({
   }),
   /** When anyone who owns a part of the spec last wrote, if the object tells. */
   editedAt: time.nullish(),
+  /** The last write of each of a few managers, newest first. */
+  edits: z.array(edit).optional(),
+  /** The whole spec without what may be secret, for a watcher to compare. It is not sent over the bus. */
+  settings: z.unknown().optional(),
   unreadFields,
   status: z.object({ conditions: z.array(condition).nullish() }).prefault({}),
 });

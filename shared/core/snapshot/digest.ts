@@ -1,16 +1,11 @@
 // Facts drawn from fields that are too large, or too secret, to keep.
 import { createHash } from 'node:crypto';
 import * as z from 'zod';
-import { time } from '../model/fields.ts';
 import type { RawObject } from '../model/objects.ts';
+import { editsIn, ownersOf, settingsIn, type Owner } from './edits.ts';
 
-const managed = z.object({
-  managedFields: z.array(z.object({ time: time.optional(), fieldsV1: z.looseObject({}).optional() })),
-});
-
-/** When an owner of this top-level field last wrote. kubectl leaves `managedFields` out of a dump. */
-function writtenAt({ metadata }: RawObject, field: string): string | undefined {
-  const owners = managed.safeParse(metadata).data?.managedFields ?? [];
+/** When an owner of this top-level field last wrote. */
+function writtenAt(owners: Owner[], field: string): string | undefined {
   return owners
     .flatMap((owner) => (owner.time && owner.fieldsV1?.[`f:${field}`] ? [owner.time] : []))
     .sort()
@@ -18,7 +13,12 @@ function writtenAt({ metadata }: RawObject, field: string): string | undefined {
 }
 
 export function withEditedAt(raw: RawObject): unknown {
-  return { ...raw, editedAt: writtenAt(raw, 'spec') };
+  return { ...raw, editedAt: writtenAt(ownersOf(raw), 'spec') };
+}
+
+export function withEdits(raw: RawObject): unknown {
+  const [owners, settings] = [ownersOf(raw), settingsIn(raw)];
+  return { ...raw, editedAt: writtenAt(owners, 'spec'), edits: editsIn(raw, owners, settings), settings };
 }
 
 const variable = z.object({
@@ -37,7 +37,7 @@ export function digestRevision(raw: RawObject): unknown {
   );
   return {
     ...raw,
-    revisedAt: writtenAt(raw, 'revision'),
+    revisedAt: writtenAt(ownersOf(raw), 'revision'),
     shape: createHash('sha256').update(withoutVariables).digest('hex').slice(0, 12),
     variables: (template?.spec.containers[0]?.env ?? []).map(({ name, valueFrom }) => ({
       name,

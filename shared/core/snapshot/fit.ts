@@ -8,6 +8,8 @@ import { isOptional, PARTS } from './parts.ts';
 /** Leaves room for the envelope. */
 export const SNAPSHOT_BYTES = 62_000;
 
+const FEW_EDITS = 4;
+
 const drop =
   (part: Part) =>
   (snapshot: Snapshot): Snapshot => ({
@@ -43,6 +45,14 @@ const cuts: [name: string, cut: (snapshot: Snapshot) => Snapshot][] = [
       ...snapshot,
       pods: snapshot.pods.map((pod) => (isReady(pod) ? withoutDetail(pod) : pod)),
       poolerPods: snapshot.poolerPods.map((pod) => (isReady(pod) ? withoutDetail(pod) : pod)),
+    }),
+  ],
+  [
+    'edits',
+    ({ resource, witnessed, ...rest }) => ({
+      ...rest,
+      resource: { ...resource, edits: resource.edits?.slice(0, 1) },
+      witnessed: { ...witnessed, edits: witnessed.edits?.slice(0, FEW_EDITS) },
     }),
   ],
   [
@@ -87,10 +97,11 @@ const cuts: [name: string, cut: (snapshot: Snapshot) => Snapshot][] = [
 ];
 
 export function fit(snapshot: Snapshot): Snapshot {
-  let fitted = snapshot;
+  let fitted: Snapshot = { ...snapshot, resource: { ...snapshot.resource, settings: undefined } };
   for (const [name, cut] of cuts) {
     if (Buffer.byteLength(JSON.stringify(fitted)) <= SNAPSHOT_BYTES) break;
     if (isOptional(name) && objectsIn(fitted, name).length === 0) continue;
+    if (name === 'edits' && !fitted.resource.edits && !fitted.witnessed.edits) continue;
     fitted = { ...cut(fitted), trimmed: [...(fitted.trimmed ?? []), name] };
   }
   return fitted;

@@ -2,7 +2,7 @@ import { parseOrThrow } from '../model/errors.ts';
 import type { RawObject } from '../model/objects.ts';
 import type { Part, Parts, Resource } from '../model/snapshot.ts';
 import { operatorNamed, OPERATORS } from '../operators/operators.ts';
-import { digestRevision, withEditedAt } from './digest.ts';
+import { digestRevision, withEditedAt, withEdits } from './digest.ts';
 import { parseLeniently } from './lenient.ts';
 import { kindOf } from './parts.ts';
 import { schemaOf } from './schema.ts';
@@ -23,7 +23,7 @@ export function trimPart(part: Part, raw: RawObject): Trimmed {
 
 export function trimResource(operator: string, raw: RawObject): Resource {
   const { schema, kind } = operatorNamed(operator).resource;
-  return parseLeniently(schema, withEditedAt(raw), describe(kind, raw));
+  return parseLeniently(schema, withEdits(raw), describe(kind, raw));
 }
 
 function withPodStatus(raw: RawObject): unknown {

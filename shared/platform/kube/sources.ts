@@ -33,6 +33,10 @@ export interface Scope {
   namespace?: string;
   /** One database only. */
   name?: string;
+  /** Only the databases whose resource has these labels. Their other objects do not carry them. */
+  selector?: string;
+  /** The names that the selector has turned out to match, by which their other objects can be asked for. */
+  matches?: string[];
 }
 
 export function sourcesFor(settings: OperatorSettings, scopes: Scope[]): Source[] {
@@ -51,13 +55,17 @@ function selectorOf(labels: Labels): string[] {
   return Object.entries(labels).map(([key, value]) => `${key}=${value}`);
 }
 
-function ownSources(operator: string, settings: OperatorSettings, { namespace, name }: Scope): Source[] {
+function ownSources(
+  operator: string,
+  settings: OperatorSettings,
+  { namespace, name, selector, matches }: Scope,
+): Source[] {
   const { resource, reportsInNormalEvents } = operatorNamed(operator);
   const labelling = labellingOf(operator, settings);
   const labelSelectorOf = (part: Part): string => {
     const { required, present, excluded } = labelling.parts?.[part] ?? labelling;
     return [
-      name ? `${labelling.name}=${name}` : labelling.name,
+      name ? `${labelling.name}=${name}` : `${labelling.name}${matches ? ` in (${matches.join()})` : ''}`,
       ...selectorOf(required),
       ...(present ? [present] : []),
       ...(excluded ? [`!${excluded}`] : []),
@@ -78,7 +86,7 @@ function ownSources(operator: string, settings: OperatorSettings, { namespace, n
   };
   const parts: Part[] = ['claims', 'pods', ...partsOfOperator(operator)];
   return [
-    source('resource', { fieldSelector: name && `metadata.name=${name}` }),
+    source('resource', { fieldSelector: name && `metadata.name=${name}`, labelSelector: selector }),
     ...parts.map((part) => source(part, queryOf(part))),
     ...(reportsInNormalEvents
       ? [source('events', { fieldSelector: `type=Normal,involvedObject.kind=${resource.kind}` })]

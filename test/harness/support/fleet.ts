@@ -5,6 +5,7 @@ export const unpainted = (_, text) => text;
 export const finding = (cause, severity = 'warning', text = `It shows ${cause}.`) => ({
   cause,
   severity,
+  object: { kind: 'Pod', name: 'pg-1' },
   summary: text,
   evidence: [{ source: text, text }],
   fix: [{ text, command: text }],
