@@ -11,6 +11,9 @@ export function onsetOf(
   database: Database,
   unwatched?: () => Database,
 ): number | undefined {
+  const pod = candidate.instance?.pod;
+  // A pod whose Ready condition lags behind its containers dates only its last recovery.
+  if (pod && isReady(pod) && candidate.since === unreadySince(pod)) return undefined;
   const onset = ofInstance(candidate) ?? ofRule(candidate, database, unwatched);
   return onset ? Math.min(onset, database.now) : undefined;
 }

@@ -19,13 +19,13 @@ const KEY = /^[A-Za-z][\w./-]{0,99}$/;
 
 /** Not even a number under these is shown, nor the keys of a map. */
 const SECRET =
-  /passw|secret|token|credential|key$|^env|^ldap$|^connectionParameters$|[a-z]Annotations$|^inherited/i;
+  /pass|secret|token|credential|key$|^env|^ldap$|^connectionParameters$|[a-z]Annotations$|^inherited/i;
 /** An application's own parameter, such as `app.jwt`, can hold anything. */
 const CUSTOM_PARAMETER = /^(?!pg_stat_statements\.|auto_explain\.|timescaledb\.|pgaudit\.)\w+\.[\w.]+$/;
 const AMOUNT = /^(?:-?\d{1,15}(?:\.\d{1,9})? ?(?:[kKMGT]i?B?|B|[um]?s|m|min|h|d)?|on|off|true|false)$/;
 /** The only fields whose text is shown. All other text may be SQL, a connection string or a line of pg_hba. */
 const SHOWN =
-  /^(?:image|imageName|dockerImage|imagePullPolicy|storageClass|storageClassName|priorityClassName|podPriorityClassName|\w+_preload_libraries|wal_level|huge_pages|synchronous_commit|timezone|lc_\w+|ssl_m\w\w_protocol_version|method|dataDurability|primaryUpdate\w+|podAntiAffinityType|topologyKey|logLevel|cnpg\.io\/\w+|kubectl\.kubernetes\.io\/restartedAt)$/;
+  /^(?:image|imageName|dockerImage|imagePullPolicy|storageClass|storageClassName|priorityClassName|podPriorityClassName|\w+_preload_libraries|wal_level|huge_pages|synchronous_commit|timezone|lc_\w+|ssl_m\w\w_protocol_version|method|dataDurability|primaryUpdate\w+|podAntiAffinityType|logLevel|cnpg\.io\/\w+|kubectl\.kubernetes\.io\/restartedAt)$/;
 const WORDS = /^[\w.,:/ $+*"[\]-]{0,200}(?:@sha256:[\da-f]{64})?$/;
 
 export function settingsOf(value: unknown, key = '', depth = 0): Settings[string] {
