@@ -19,7 +19,7 @@ describeLab(
   ({ lab, own, watchedNamespace }) => {
     test('are off unless asked for, and the dashboard is refused without them', async () => {
       const { namespace, service } = await watchedNamespace();
-      await (await Database.serving(lab, namespace)).reaches({ Available: 'True/PrimaryReady' });
+      await (await Database.serving(lab, namespace)).reaches('Available=True/PrimaryReady');
       expect(await (await service.get('/metrics')).text()).not.toMatch(/pgwhy_database_|team-/);
       await expect(new Release(lab, 'pgwhy').render({ ...values, config: { site: 'lab' } })).rejects.toThrow(
         'needs config.metrics.perDatabase',

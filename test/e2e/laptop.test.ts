@@ -124,15 +124,15 @@ describeLab('a fleet from a laptop', ({ lab }) => {
   test("a look and a watcher both tell the edit before a crash, from the API server's own record", async () => {
     const namespace = await lab.namespace('edited');
     const postgresql = { shared_preload_libraries: ['pg_cron'] };
-    const database = await Database.serving(lab, namespace, { instances: 2, postgresql });
-    await database.setStatus({ readyInstances: 1 });
-    await lab.api.remove(database.pod(2));
-    const waiting = launch(['wait', 'edited/pg', '--for', 'healthy', '--timeout', '12s'], { env });
+    const database = await Database.serving(lab, namespace, { postgresql });
+    await lab.api.setStatus(database.pod(), make.waiting('postgres', 'ContainerCreating'));
+    const waiting = launch(['wait', 'edited/pg', '--for', 'healthy', '--timeout', '90s'], { env });
     await until('the watcher', () => waiting.stderr.includes('waiting'));
     await until('a later second', () => make.iso() > database.resource.metadata.creationTimestamp);
     await lab.api.call('PATCH', `${pathOf(database.resource)}?fieldManager=argocd`, {
       spec: { postgresql: { shared_preload_libraries: ['pg_crn'] } },
     });
+    expect((await json('edited/pg')).clusters).toMatchObject([{ findings: [], changes: [] }]);
     await database.crash({ log: make.LOST_CONTROL_FILE });
 
     const field = 'spec.postgresql.shared_preload_libraries';

@@ -18,7 +18,7 @@ test.each([
   expect(matcherOf(parseSelector(selector, undefined))({ team: 'payments', tier: '' })).toBe(expected);
 });
 
-test.each(['team=a,', 'team:payments', 'team in payments', '=a', 'team=a b', 'team=“a”'])(
+test.each(['team=a,', 'team:payments', 'team in payments', '!=a', 'team=a b', 'team=“a”'])(
   '"%s" is refused with the right form',
   (selector) => expect(() => parseSelector(selector, undefined)).toThrow('such as team=payments'),
 );
