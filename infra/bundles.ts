@@ -19,7 +19,7 @@ export const FOR_LAMBDA = { target: 'node24', minify: true, keepNames: true } sa
 /** Writes `NAME.mjs` for each function. The SDK is bundled too, so that what runs is what was tested. */
 export async function bundleFunctions(outdir: string): Promise<Metafile> {
   const entryPoints = Object.fromEntries(
-    Object.keys(subscriptions).map((name) => [name, `functions/${name}/lambda.ts`]),
+    [...Object.keys(subscriptions), 'buttons'].map((name) => [name, `functions/${name}/lambda.ts`]),
   );
   return (await build({ ...BUNDLING, ...FOR_LAMBDA, entryPoints, outdir, outExtension: { '.js': '.mjs' } }))
     .metafile;

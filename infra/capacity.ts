@@ -1,14 +1,24 @@
 // Whether a configuration fits CloudFormation's limits, worked out before anything is built.
+import { slackApps } from '../shared/platform/config/modes.ts';
 import { writersOf, type Config, type SiteConfig } from '../shared/platform/config/schema.ts';
 import { UserError } from '../shared/core/model/errors.ts';
 import { counted } from '../shared/core/text/plain.ts';
 
 export const MAX_RESOURCES = 500;
-/** A template has at most 200 outputs: the alarm topic, and a role for each site. */
+/** A template has at most 200 outputs: the alarm topic, a role for each site, and any URL for buttons. */
 const MAX_SITES = 199;
 
 /** Resources in the main template. `nested` is a function's queues, their policies, rule, log group and nested stack. */
-const RESOURCES = { shared: 51, siteRole: 2, podIdentity: 1, agent: 7, eks: 14, receiver: 14, nested: 7 };
+const RESOURCES = {
+  shared: 51,
+  siteRole: 2,
+  podIdentity: 1,
+  agent: 7,
+  eks: 14,
+  receiver: 14,
+  nested: 7,
+  buttons: 8,
+};
 
 export function countResources(config: Config, isNested: boolean): number {
   const writers = writersOf(config).length;
@@ -19,8 +29,11 @@ export function countResources(config: Config, isNested: boolean): number {
       writers * (isNested && site.access === 'eks' ? RESOURCES.nested : RESOURCES[site.access]),
   );
   const receivers = Object.keys(config.receivers).length * (isNested ? RESOURCES.nested : RESOURCES.receiver);
-  return sites.reduce((sum, count) => sum + count, RESOURCES.shared + receivers);
+  const buttons = hasButtons(config) ? RESOURCES.buttons : 0;
+  return sites.reduce((sum, count) => sum + count, RESOURCES.shared + receivers + buttons);
 }
+
+const hasButtons = (config: Config): boolean => slackApps(config, 'signingSecret').size > 0;
 
 export function usesPodIdentity({ clusterName, oidcProviderArn, principalArn }: SiteConfig): boolean {
   return clusterName !== undefined && !oidcProviderArn && !principalArn;
@@ -30,8 +43,9 @@ export function usesPodIdentity({ clusterName, oidcProviderArn, principalArn }: 
 export function needsNesting(config: Config, available: number, source: string): boolean {
   const sites = Object.keys(config.sites).length;
   const advice = 'move some sites to a deployment with another aws.name';
-  if (sites > MAX_SITES)
-    throw new UserError(`${source}: sites: a stack holds at most ${MAX_SITES}, not ${sites}; ${advice}`);
+  const most = MAX_SITES - Number(hasButtons(config));
+  if (sites > most)
+    throw new UserError(`${source}: sites: a stack holds at most ${most}, not ${sites}; ${advice}`);
   if (countResources(config, false) <= available) return false;
   const needed = countResources(config, true);
   if (needed <= available) return true;

@@ -18,6 +18,7 @@ import { UserError } from '../shared/core/model/errors.ts';
 import { MAX_RESOURCES, needsNesting } from './capacity.ts';
 import { dashboard } from './dashboard.ts';
 import { audit } from './functions/audit.ts';
+import { buttons } from './functions/buttons.ts';
 import { classify } from './functions/classify.ts';
 import { receivers } from './functions/receivers.ts';
 import { watchdog } from './functions/watchdog.ts';
@@ -57,6 +58,7 @@ export class Pgwhy extends Construct {
 
     const deployment = { config, bundles, isNested, bus: this.bus, table: this.table, alarms: this.alarms };
     const workers = [classify, receivers, audit, watchdog].flatMap((create) => create(this, deployment));
+    buttons(this, deployment);
     const writers = Object.entries(config.sites).flatMap(([siteName, settings]) => {
       const site = new Site(this, deployment, siteName, settings);
       this.siteRoles[siteName] = site.role;

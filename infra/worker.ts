@@ -1,18 +1,13 @@
-import { copyFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import {
   aws_cloudwatch as cloudwatch,
-  aws_iam as iam,
+  type aws_iam as iam,
   aws_lambda as lambda,
-  aws_logs as logs,
   Duration,
-  FileSystem,
-  RemovalPolicy,
 } from 'aws-cdk-lib';
 import type { Construct } from 'constructs';
 import type { MetricName } from '../shared/platform/aws/metrics.ts';
 import { METRIC_NAMESPACE } from '../shared/platform/aws/names.ts';
-import { acknowledge } from './grants.ts';
+import { bundledFunction } from './code.ts';
 import { FUNCTION_TIMEOUT, Inbox, type InboxProps } from './inbox.ts';
 
 export interface WorkerProps extends InboxProps {
@@ -32,34 +27,12 @@ export class Worker extends Inbox {
   constructor(scope: Construct, id: string, props: WorkerProps) {
     const { deployment, name, site, receiver, permissions, environment, maxConcurrency, isRecursive } = props;
     super(scope, id, props, deployment.isNested && Boolean(site ?? receiver));
-    const logGroup = new logs.LogGroup(this, 'Logs', {
-      retention: logs.RetentionDays.ONE_MONTH,
-      removalPolicy: RemovalPolicy.DESTROY,
-    });
-
-    this.role = new iam.Role(this.host, 'Role', {
-      assumedBy: new iam.ServicePrincipal('lambda.amazonaws.com'),
-    });
-    const writeLogs = new iam.PolicyStatement({
-      actions: ['logs:CreateLogStream', 'logs:PutLogEvents'],
-      resources: [logGroup.logGroupArn],
-    });
-    for (const statement of [writeLogs, ...this.consumption(), ...permissions])
-      this.role.addToPolicy(statement);
-
-    const code = FileSystem.mkdtemp('pgwhy-');
-    copyFileSync(join(deployment.bundles, `${name}.mjs`), join(code, 'index.mjs'));
-    writeFileSync(join(code, 'config.json'), JSON.stringify(deployment.config));
-    this.function = new lambda.Function(this.host, 'Function', {
+    const created = bundledFunction(this, this.host, {
+      deployment,
+      bundle: name,
+      permissions: [...this.consumption(), ...permissions],
       description: `pgwhy: ${this.consumer}`,
-      runtime: lambda.Runtime.NODEJS_24_X,
-      architecture: lambda.Architecture.ARM_64,
-      code: lambda.Code.fromAsset(code),
-      handler: 'index.handler',
-      memorySize: 256,
       timeout: FUNCTION_TIMEOUT,
-      role: this.role,
-      logGroup,
       recursiveLoop: isRecursive ? lambda.RecursiveLoop.ALLOW : undefined,
       environment: {
         CONSUMER: this.consumer,
@@ -68,13 +41,7 @@ export class Worker extends Inbox {
         ...environment,
       },
     });
-    acknowledge(this.function, 'AwsSolutions-L1', 'Node 24 is the runtime that the bundles are tested on.');
-    const resource = this.function.node.defaultChild as lambda.CfnFunction;
-    resource.addMetadata('cfn-lint', { config: { ignore_checks: ['W3005'] } });
-    resource.addMetadata(
-      'cfn-lint-reason',
-      'CDK makes every function depend on its role, which it also refers to.',
-    );
+    [this.role, this.function] = [created.role, created.function];
     this.function.addEventSourceMapping('Source', {
       eventSourceArn: this.queue.queueArn,
       reportBatchItemFailures: true,

@@ -13,10 +13,12 @@ import type { BusEvent } from '../shared/core/model/events.ts';
 import type { Logger } from '../shared/core/model/logger.ts';
 import type { DatabaseState } from '../shared/core/model/state.ts';
 import { openIncident } from '../shared/core/incidents/machine.ts';
-import { timestamp } from '../shared/core/text/time.ts';
+import { afterExpiry } from '../shared/core/incidents/on-call.ts';
+import { instant, timestamp } from '../shared/core/text/time.ts';
 import type { Notifier } from '../shared/notify/notifier.ts';
 import type { Receiver } from '../shared/notify/receivers/receiver.ts';
 import { fireDueTimers } from '../shared/notify/timers.ts';
+import { commit } from '../shared/platform/bus/commit.ts';
 import type { Handler } from '../shared/platform/bus/handler.ts';
 import { LocalBus, type BusObserver, type Consumer } from '../shared/platform/bus/local.ts';
 import { dueRebuilds } from '../shared/platform/bus/rebuilds.ts';
@@ -57,7 +59,7 @@ export interface Host {
   classify: Handler;
   /** Whether a database's last snapshot left an incident open, or about to open. */
   hasIncident: (uid: string) => boolean;
-  /** Fires the receivers' timers that are due now, or by the given time. */
+  /** Ends the silences that have run out, and fires the receivers' timers that are due now, or by the given time. */
   fireTimers: (by?: number) => Promise<void>;
   followRebuilds: () => Promise<void>;
 }
@@ -77,6 +79,8 @@ export function startHost(options: HostOptions): Host {
     onDelivery,
     now = Date.now,
   } = options;
+  // The chart sets it, since only its pod can read the state.
+  const historyCommand = process.env.PGWHY_HISTORY_COMMAND;
   const store = sqliteStore(file.sqlite);
   const bus: LocalBus = new LocalBus(
     sqliteWorkLog(file.sqlite),
@@ -84,7 +88,11 @@ export function startHost(options: HostOptions): Host {
   );
 
   const troubled = new Set<string>();
-  const onState = ({ database, incidents }: DatabaseState): void => {
+  /** When each silence runs out. After a restart, the first snapshots fill it again. */
+  const silences = new Map<string, number>();
+  const onState = ({ database, incidents, onCall }: DatabaseState): void => {
+    if (onCall?.silence) silences.set(database.uid, instant(onCall.silence.until));
+    else silences.delete(database.uid);
     if (openIncident(incidents) ?? incidents.failingSince) troubled.add(database.uid);
     else troubled.delete(database.uid);
   };
@@ -123,19 +131,37 @@ export function startHost(options: HostOptions): Host {
     ...[...receivers].map(([name, real]) => {
       const receiver = dryRun ? muted(real) : real;
       const onOutcome = (outcome: string): void => onDelivery?.(name, outcome);
-      return consumerFor({ store, bus, config, logger, name, receiver, dryRun, now, onOutcome });
+      return consumerFor({
+        store,
+        bus,
+        config,
+        logger,
+        name,
+        receiver,
+        dryRun,
+        now,
+        onOutcome,
+        historyCommand,
+      });
     }),
     {
       id: 'classify',
       subscription: 'classify',
       handler: classify,
-      wants: (event) => event['detail-type'] === 'incident.noted',
+      wants: (event) => ['incident.noted', 'button.clicked'].includes(event['detail-type']),
       keyOf: databaseKey,
     },
   ];
   bus.start(consumers);
-  const fireTimers = (by?: number): Promise<void> =>
-    fireDueTimers({ store, bus }, site, { receivers: [...receivers.keys()], now: now(), by });
+  async function fireTimers(by?: number): Promise<void> {
+    const at = now();
+    for (const [uid, until] of silences) {
+      if (until > at) continue;
+      silences.delete(uid);
+      await commit(store.databases, bus, [site, uid], (state) => afterExpiry(state, site, timestamp(at)));
+    }
+    await fireDueTimers({ store, bus }, site, { receivers: [...receivers.keys()], now: at, by });
+  }
   async function followRebuilds(): Promise<void> {
     const due = await dueRebuilds(store, site, timestamp(now()));
     // Skip databases that already have an event queued, or events would pile up behind a retry.

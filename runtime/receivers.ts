@@ -1,3 +1,4 @@
+import { receiversOf } from '../shared/platform/config/modes.ts';
 import { isTicket, type ReceiverConfig } from '../shared/platform/config/receivers.ts';
 import type { Config } from '../shared/platform/config/schema.ts';
 import { UserError } from '../shared/core/model/errors.ts';
@@ -5,10 +6,6 @@ import type { Receiver, ReceiverOptions } from '../shared/notify/receivers/recei
 import { createNotifyReceiver } from '../shared/notify/receivers/registry.ts';
 import { createTicketReceiver } from '../shared/notify/receivers/tickets/registry.ts';
 import { messageOf } from '../shared/core/text/plain.ts';
-
-const FROM_ENVIRONMENT: Record<string, ReceiverConfig> = {
-  slack: { type: 'slack', webhookUrl: 'env:SLACK_WEBHOOK_URL' },
-};
 
 export function createReceiver(
   settings: ReceiverConfig,
@@ -21,10 +18,8 @@ export function createReceiver(
 
 /** The configured receivers by name. A dry run sends nothing, so it needs none of their secrets. */
 export async function loadReceivers(config: Config, dryRun: boolean): Promise<Map<string, Receiver>> {
-  const hasNone = Object.keys(config.receivers).length === 0;
-  const configured = hasNone && process.env.SLACK_WEBHOOK_URL ? FROM_ENVIRONMENT : config.receivers;
   const receivers = new Map(
-    Object.entries(configured).map(([name, settings]) => [name, createReceiver(settings)]),
+    Object.entries(receiversOf(config)).map(([name, settings]) => [name, createReceiver(settings)]),
   );
   for (const [name, receiver] of dryRun ? [] : receivers) {
     await receiver.check().catch((error: unknown) => {

@@ -10,7 +10,7 @@ import { createEvent, stableId } from '../../shared/core/model/events.ts';
 import type { Logger } from '../../shared/core/model/logger.ts';
 import { counted } from '../../shared/core/text/plain.ts';
 import { SECOND, timestamp } from '../../shared/core/text/time.ts';
-import { deliveryKey } from '../../shared/notify/notifier.ts';
+import { deliveryKey, destinationOf } from '../../shared/notify/notifier.ts';
 import { clearRetryDelay } from '../../shared/notify/status.ts';
 import type { LocalBus } from '../../shared/platform/bus/local.ts';
 import { actionEvent } from '../../shared/platform/bus/records.ts';
@@ -118,7 +118,8 @@ async function stillOpen({ timers, deliveries }: Store, site: string, receivers:
   let count = 0;
   for await (const { receiver, subject } of timers.needingAttention(site)) {
     const { told, held, incident } =
-      (await deliveries.get(site, deliveryKey(subject.id, receiver)))?.value ?? {};
+      (await deliveries.get(site, deliveryKey(subject.id, destinationOf({ name: receiver, subject }))))
+        ?.value ?? {};
     if (receivers.includes(receiver) && told?.isOpen && held && (subject.isDigest ?? incident?.ending))
       count++;
   }

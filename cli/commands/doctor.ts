@@ -5,15 +5,15 @@ import type { Site } from '../../runtime/state.ts';
 import { loadConfig } from '../../shared/platform/config/load.ts';
 import type { Config } from '../../shared/platform/config/schema.ts';
 import { resolveUrl } from '../../shared/platform/secrets/resolve.ts';
-import { warningsOf } from '../../shared/platform/config/warnings.ts';
 import { KubeClient } from '../../shared/platform/kube/client.ts';
 import { loadConnection } from '../../shared/platform/kube/kubeconfig.ts';
 import type { Scope } from '../../shared/platform/kube/sources.ts';
 import { openForReading, requireSite, statePath } from '../../shared/platform/store/sqlite-file.ts';
 import { sqliteStore } from '../../shared/platform/store/sqlite.ts';
 import { check, type Check } from '../doctor/check.ts';
+import { checkConfiguration, checkOffline } from '../doctor/configuration.ts';
 import { checkKubernetes } from '../doctor/kubernetes.ts';
-import { checkDeliveries, checkReceivers } from '../doctor/receivers.ts';
+import { checkButtons, checkDeliveries, checkReceivers } from '../doctor/receivers.ts';
 import { findScopes, namedScopes } from '../../runtime/scopes.ts';
 import type { CommonOptions } from '../options.ts';
 import { painterFor } from '../output/colour.ts';
@@ -23,6 +23,7 @@ import { awsSites, isOnAws, locate } from '../site.ts';
 interface DoctorOptions extends CommonOptions {
   stateDir?: string;
   sendTest?: boolean;
+  offline?: boolean;
   output: 'text' | 'json';
 }
 
@@ -37,15 +38,10 @@ export async function doctorCommand(options: DoctorOptions): Promise<number> {
       status: 'ok',
       detail: `${options.config ?? 'the defaults'}, ${onAws ? 'on AWS' : 'embedded'}`,
     },
-    ...warningsOf(config).map((detail): Check => ({ name: 'Silences', status: 'failed', detail })),
+    ...checkConfiguration(config, onAws),
   ];
-
-  const site = onAws
-    ? await examineAws(config, options, checks)
-    : await examineEmbedded(config, options, checks);
-  const { url } = config.heartbeat;
-  if (url) checks.push(await check('Heartbeat', () => resolveUrl(url).then(() => 'its address is set')));
-  checks.push(...(await checkReceivers(config, site, options.sendTest ?? false)));
+  if (options.offline) checks.push(...checkOffline(config, onAws));
+  else await examine(config, options, checks);
 
   const paint = painterFor(process.stdout);
   const lines = checks.map(
@@ -58,6 +54,17 @@ export async function doctorCommand(options: DoctorOptions): Promise<number> {
       : lines.join('\n'),
   );
   return checks.some(({ status }) => status === 'failed') ? 1 : 0;
+}
+
+async function examine(config: Config, options: DoctorOptions, checks: Check[]): Promise<void> {
+  const onAws = isOnAws(config, options);
+  const site = await (onAws ? examineAws : examineEmbedded)(config, options, checks);
+  const { url } = config.heartbeat;
+  if (url) checks.push(await check('Heartbeat', () => resolveUrl(url).then(() => 'its address is set')));
+  checks.push(
+    ...(await checkReceivers(config, site, options.sendTest ?? false)),
+    ...(await checkButtons(config, onAws)),
+  );
 }
 
 /** With no `site` configured, only the AWS side is checked, for all sites. */

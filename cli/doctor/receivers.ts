@@ -1,4 +1,6 @@
 import { randomUUID } from 'node:crypto';
+import { slackApps } from '../../shared/platform/config/modes.ts';
+import { resolveSecret } from '../../shared/platform/secrets/resolve.ts';
 import type { Config } from '../../shared/platform/config/schema.ts';
 import type { ReceiverStatus } from '../../shared/core/model/delivery.ts';
 import type { Incident } from '../../shared/core/model/incident.ts';
@@ -91,13 +93,6 @@ export async function checkDeliveries(config: Config, store: Store, sites: strin
 
 export async function checkReceivers(config: Config, site: string, sendTest: boolean): Promise<Check[]> {
   const receivers = await loadReceivers(config, true);
-  if (receivers.size === 0)
-    return [
-      { name: 'Receivers', status: 'warning', detail: 'none is configured, so nobody hears of incidents' },
-    ];
-  const unrouted = [...receivers.keys()]
-    .filter((name) => config.routes.length > 0 && !config.routes.some(({ to }) => to.includes(name)))
-    .map((name): Check => ({ name: 'Routes', status: 'warning', detail: `none leads to ${name}` }));
   const checks = [...receivers].map(([name, receiver]) =>
     check(
       `Receiver ${name}`,
@@ -106,10 +101,45 @@ export async function checkReceivers(config: Config, site: string, sendTest: boo
         const detail = (await receiver.probe?.()) ?? 'its address is set, and only --send-test can try it';
         return sendTest ? sendSample(receiver, site) : detail;
       },
-      // A site's role may not read the secrets that only the receivers' functions need.
-      (error) =>
-        !sendTest && /cannot read secret .*not authorized/.test(messageOf(error)) ? 'warning' : 'failed',
+      (error) => (sendTest ? 'failed' : statusOf(error)),
     ),
   );
-  return [...(await Promise.all(checks)), ...unrouted];
+  const results = await Promise.all(checks);
+  for (const [name, receiver] of receivers)
+    if (results.some((each) => each.name === `Receiver ${name}` && each.status === 'ok'))
+      results.push(...(await checkChannels(config, name, receiver)));
+  return results;
+}
+
+/** A site's role may not read the secrets that only the functions need. */
+function statusOf(error: unknown): Check['status'] {
+  return /cannot read secret .*not authorized/.test(messageOf(error)) ? 'warning' : 'failed';
+}
+
+/** One at a time, to keep to Slack's rate limit. */
+async function checkChannels(config: Config, name: string, receiver: Receiver): Promise<Check[]> {
+  const channels = config.routes
+    .filter(({ to }) => to.includes(name))
+    .flatMap(({ channel, allowedChannels = [] }) => [channel ?? [], allowedChannels].flat());
+  const checks: Check[] = [];
+  for (const channel of new Set(channels)) {
+    const there = receiver.inChannel?.(channel);
+    if (there) checks.push(await check(`Channel ${channel} of ${name}`, () => there.probe?.() ?? ''));
+  }
+  return checks;
+}
+
+export function checkButtons(config: Config, onAws: boolean): Promise<Check[]> {
+  const apps = [...slackApps(config, onAws ? 'signingSecret' : 'appToken')];
+  const probe = async (reference: string): Promise<string> => {
+    const secret = await resolveSecret(reference);
+    if (!onAws && !secret.startsWith('xapp-'))
+      throw new Error(`${reference} does not hold an app-level token, which begins with xapp-`);
+    return `${reference} is set, and only a click can try it`;
+  };
+  return Promise.all(
+    apps.map(([reference, receivers]) =>
+      check(`Buttons of ${[...receivers.keys()].join(', ')}`, () => probe(reference), statusOf),
+    ),
+  );
 }

@@ -8,6 +8,7 @@ import type { DatabaseState } from '../../shared/core/model/state.ts';
 import { refOf } from '../../shared/core/snapshot/assemble.ts';
 import { snapshotSchema } from '../../shared/core/snapshot/schema.ts';
 import type { Store } from '../../shared/platform/store/store.ts';
+import { afterClick } from './on-call.ts';
 import { afterNote, afterRemoval, afterSnapshot, removalBy, type Settings } from './transitions.ts';
 
 /** Checked within its envelope, so that an error gives the field's path in the event. */
@@ -28,6 +29,14 @@ export function classifyHandler(
       return commit(databases, bus, [site, detail.database.uid], (state) =>
         afterNote(state, site, detail, settings),
       );
+    }
+    if (event['detail-type'] === 'button.clicked') {
+      const { detail } = event;
+      return commit(databases, bus, [site, detail.database.uid], (state) => {
+        const next = afterClick(state, site, detail);
+        if (next) onState?.(next);
+        return next;
+      });
     }
     const { time, order } = event.detail;
     switch (event['detail-type']) {

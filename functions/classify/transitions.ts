@@ -23,11 +23,13 @@ import {
   openIncident,
   type IncidentSettings,
 } from '../../shared/core/incidents/machine.ts';
+import { tagsOf } from '../../shared/core/incidents/tags.ts';
 import { concernsRemediation } from '../../shared/core/rebuild/consent.ts';
 import { refOf } from '../../shared/core/snapshot/assemble.ts';
 import { clip } from '../../shared/core/text/plain.ts';
 import { instant } from '../../shared/core/text/time.ts';
-import { faultySilences, tagsOf } from './tags.ts';
+import { withOnCall } from './on-call.ts';
+import { faultySilences } from './tags.ts';
 
 export interface Settings extends DiagnosisSettings {
   incidents: IncidentSettings;
@@ -58,11 +60,13 @@ export function afterSnapshot(
   const { diagnosis, lastKnown, suggestsRebuild } = diagnose(snapshot, settings, earlier);
   const { health, summary, findings, conditions } = diagnosis;
   const partial = Boolean(unread.pods ?? unread.jobs ?? unread.claims);
-  const { state: incidents, news } = advance(
+  const step = advance(
     state?.incidents ?? {},
     { site, database, diagnosis, partial, at: observedAt, steadySince: snapshot.witnessed.steadySince },
     settings.incidents,
   );
+  const id = stableId(site, database.uid, order.epoch, order.sequence);
+  const { state: incidents, news, onCall, records } = withOnCall(step, state, { site, id, snapshot });
   const cause = health === 'Unknown' ? state?.cause : findings[0]?.cause;
   const generation = resource.metadata.generation ?? undefined;
 
@@ -83,6 +87,7 @@ export function afterSnapshot(
     outbox.push(event('conditions.outdated', { database }));
   }
   if (news) outbox.push(event(news.type, { incident: news.incident }));
+  outbox.push(...records);
   if (concernsRemediation(snapshot, suggestsRebuild, settings.remediation))
     outbox.push(event('rebuild.due', { database }));
 
@@ -101,6 +106,7 @@ export function afterSnapshot(
     cause,
     incidents,
     tags,
+    onCall,
     outbox,
   };
 }
@@ -154,7 +160,16 @@ export function afterRemoval(
   }
   if (message.withdraw) outbox.push(event('conditions.outdated', { database }));
   if (news) outbox.push(event(news.type, { incident: news.incident }));
-  return { database, order, observedAt: time, incidents, tags: state?.tags, removed: as, outbox };
+  return {
+    database,
+    order,
+    observedAt: time,
+    incidents,
+    tags: state?.tags,
+    onCall: state?.onCall,
+    removed: as,
+    outbox,
+  };
 }
 
 /** A database that the inventory lacks was deleted only if the inventory covers its namespace. */

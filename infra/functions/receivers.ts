@@ -2,25 +2,18 @@ import { aws_cloudwatch as cloudwatch, aws_iam as iam, Duration } from 'aws-cdk-
 import type { Construct } from 'constructs';
 import type { MetricName } from '../../shared/platform/aws/metrics.ts';
 import { METRIC_NAMESPACE, RECEIVER_CONCURRENCY } from '../../shared/platform/aws/names.ts';
+import { problemsOnAws } from '../../shared/platform/config/modes.ts';
 import { functionFor, secretsOf } from '../../shared/platform/config/receivers.ts';
 import { UserError } from '../../shared/core/model/errors.ts';
 import type { Deployment } from '../deployment.ts';
 import { ANY_SITE, grantSecrets, publish, useTable } from '../grants.ts';
 import { Worker } from '../worker.ts';
 
-/** What the prefixes leave of the 80 characters allowed in a queue's name. */
-const MAX_NAME = 46;
-
 /** Each receiver has a queue and a function of its own, notify or tickets, so that one that hangs delays no other. */
 export function receivers(scope: Construct, deployment: Deployment): Worker[] {
+  const [problem] = problemsOnAws(deployment.config);
+  if (problem) throw new UserError(problem);
   return Object.entries(deployment.config.receivers).map(([receiver, settings]) => {
-    const secrets = secretsOf(settings);
-    const local = secrets.find((secret) => !secret.startsWith('aws-secret:'));
-    if (local)
-      throw new UserError(`receiver ${receiver}: a Lambda cannot read ${local}; use aws-secret:NAME`);
-    if (receiver.length > MAX_NAME)
-      throw new UserError(`receiver ${receiver}: on AWS, a name has at most ${MAX_NAME} characters`);
-
     const name = functionFor(settings);
     const worker = new Worker(scope, `${name === 'notify' ? 'Notify' : 'Tickets'}-${receiver}`, {
       deployment,
@@ -42,7 +35,7 @@ export function receivers(scope: Construct, deployment: Deployment): Worker[] {
         publish(deployment, ANY_SITE, ['action.recorded', 'delivery.due']),
       ],
     });
-    grantSecrets(worker.role, secrets);
+    grantSecrets(worker.role, secretsOf(settings));
     // For timers that are shorter than the watchdog's minute.
     worker.role.addToPolicy(
       new iam.PolicyStatement({ actions: ['sqs:SendMessage'], resources: [worker.queue.queueArn] }),

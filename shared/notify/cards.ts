@@ -2,10 +2,12 @@
 import type { Cause } from '../core/model/causes.ts';
 import type { NotifyReason } from '../core/model/delivery.ts';
 import { pathOf, type Finding, type Health } from '../core/model/diagnosis.ts';
+import { describeSilence } from '../core/incidents/on-call.ts';
 import { causesOf, type Ending, type Incident } from '../core/model/incident.ts';
 import { counted, plain } from '../core/text/plain.ts';
 import { stepLabel } from '../core/model/step-label.ts';
 import { formatDuration, instant, wholeSeconds } from '../core/text/time.ts';
+import { listChanges, onset, sinceOf } from './changes.ts';
 import type { Card, Explanation, Link, Message } from './receivers/receiver.ts';
 
 const ENDINGS: Record<Ending['as'], string> = {
@@ -55,10 +57,21 @@ function outcome(incident: Incident, ending: Ending): string {
     : `${causes} had lasted ${lasted} and ${was} not seen to be mended.`;
 }
 
+function onCallFacts({ acknowledgement, silence, ending }: Incident): Card['facts'] {
+  const facts: Card['facts'] = [];
+  if (acknowledgement) {
+    const { by, at, isOutdated } = acknowledgement;
+    const value = `by ${plain(by)} at ${wholeSeconds(at)}${isOutdated ? ', before it got worse' : ''}`;
+    facts.push({ label: 'Acknowledged', value });
+  }
+  if (silence && !ending) facts.push({ label: 'Silenced', value: plain(describeSilence(silence)) });
+  return facts;
+}
+
 export function incidentCard(site: string, incident: Incident, links: Link[]): Card {
-  const { id, database, health, finding, otherFindings, formerCauses, ending, flapping, startedAt } =
-    incident;
-  const { summary, evidence, fix } = explanation(finding);
+  const { id, database, health, finding, otherFindings, formerCauses, ending, flapping, changes } = incident;
+  const { summary: what, evidence, fix } = explanation(finding);
+  const summary = [what, onset(incident) ?? []].flat().join(' ');
   const impact = `${health}${IMPACTS[health] ? `, ${IMPACTS[health]}` : ''} (${finding.severity})`;
   return {
     site,
@@ -75,7 +88,9 @@ export function incidentCard(site: string, incident: Incident, links: Link[]): C
       { label: ending ? 'Impact was' : 'Impact', value: impact },
       { label: 'Cause', value: causesOf(incident).join(', ') },
       ...(formerCauses ? [{ label: 'No longer a cause', value: formerCauses.join(', ') }] : []),
-      { label: 'Since', value: wholeSeconds(startedAt) },
+      { label: 'Since', value: wholeSeconds(sinceOf(incident)) },
+      ...(changes ? [{ label: 'Changed before', value: listChanges(changes) }] : []),
+      ...onCallFacts(incident),
       { label: 'Incident', value: id },
     ],
     evidence,
@@ -111,10 +126,10 @@ export function incidentNews(
   const { site, title, summary } = card;
   if (incident.ending) return { title, text: outcome(incident, incident.ending) };
   if (reason === 'reminded') {
-    const lasted = formatDuration(now - instant(incident.startedAt));
+    const lasted = formatDuration(now - instant(sinceOf(incident)));
     return {
       title: incident.flapping ? title : headline(site, incident, 'still %s'),
-      text: `It began ${lasted} ago. ${summary}`,
+      text: `It began ${lasted} ago. ${plain(incident.finding.summary)}`,
     };
   }
   if (incident.flapping && reason !== 'changed')

@@ -5,7 +5,7 @@ import { stableId } from '../core/model/events.ts';
 import { NotSent, Refused, type Card, type Handle } from './receivers/receiver.ts';
 import { counted } from '../core/text/plain.ts';
 import { HOUR, SECOND } from '../core/text/time.ts';
-import { record, type DeliveryTask, type StoredDelivery } from './notifier.ts';
+import { destinationOf, record, type DeliveryTask, type StoredDelivery } from './notifier.ts';
 import { reasonsToNotify, isUrgent, toldAfter, type PendingMessage, type Notification } from './reasons.ts';
 import { withinQuota } from './quota.ts';
 import { relocate } from './relocate.ts';
@@ -201,7 +201,8 @@ export class Conversation {
   }
 
   async #recordSent({ marker, occasion: reason, told }: Attempt, changes: Partial<Delivery>): Promise<void> {
-    const { name, subject, dryRun, logger, onOutcome } = this.task;
+    const { subject, dryRun, logger, onOutcome } = this.task;
+    const name = destinationOf(this.task);
     const { key, url, caveat, phase } = changes.handle ?? {};
     const extra =
       reason === 'opened'

@@ -6,15 +6,15 @@ import { causesOf, type Incident } from '../core/model/incident.ts';
 import { SECOND } from '../core/text/time.ts';
 import type { Versioned } from '../platform/store/store.ts';
 import { causesOfMember } from './digest-card.ts';
-import { deliveryKey, record, type DeliveryTask } from './notifier.ts';
+import { deliveryKey, destinationOf, record, type DeliveryTask } from './notifier.ts';
 import type { Routing } from './routes.ts';
 import { scheduleBy } from './timers.ts';
 
 const FIRST_AFTER = 2 * SECOND;
 const REWRITE_AFTER = { chat: 5 * SECOND, ticket: 15 * SECOND };
 
-function memberKey({ name, subject }: DeliveryTask, digestId: string): string {
-  return `${deliveryKey(digestId, name)}/${subject.id}`;
+function memberKey(task: DeliveryTask, digestId: string): string {
+  return `${deliveryKey(digestId, destinationOf(task))}/${task.subject.id}`;
 }
 
 export async function isListedAsDown(task: DeliveryTask, digestId: string): Promise<boolean> {
@@ -33,12 +33,12 @@ export async function updateMember(
   view: (isShownOpen: boolean) => Incident,
   { isWanted, silence, causes: unsilenced }: Routing,
 ): Promise<void> {
-  const { store, site, name, subject, now } = task;
+  const { store, site, subject, now } = task;
   const key = memberKey(task, digestId);
   const stored = await store.members.get(site, key);
   const old = stored?.value;
   const incident = view(Boolean(old && !old.ended));
-  const { finding, ending, flapping, notes = [] } = incident;
+  const { finding, ending, flapping, acknowledgement, notes = [] } = incident;
   const hasRelapsed = Boolean(old?.ended && !ending);
   if (hasRelapsed && (!isWanted || silence)) return;
 
@@ -62,13 +62,17 @@ export async function updateMember(
     severity,
     ...(ending && { ended: { as: ending.as, at: ending.at } }),
     silenced: Boolean(silence),
-    notes: old && silence ? old.notes : notes,
+    ...(acknowledgement && { acknowledged: true }),
+    notes:
+      old && silence
+        ? notes.filter(({ id, isOnCall }) => isOnCall ?? old.notes.some((each) => each.id === id))
+        : notes,
     joinedAt: old?.joinedAt ?? now(),
     movedAt: old && !hasMoved ? old.movedAt : now(),
     ...(worsenedAt && { worsenedAt }),
   };
   if (!old) {
-    const reason = `to ${name}: ${[cause, ...otherCauses].join(', ')} ${otherCauses.length > 0 ? 'are' : 'is'} told in digest ${digestId}`;
+    const reason = `to ${destinationOf(task)}: ${[cause, ...otherCauses].join(', ')} ${otherCauses.length > 0 ? 'are' : 'is'} told in digest ${digestId}`;
     await record(task, { action: 'digest.join', outcome: 'done', reason, digestId });
   }
   await saveMember(task, digestId, member, stored);
@@ -97,7 +101,7 @@ async function saveMember(
   member: Member,
   stored: Versioned<Member> | undefined,
 ): Promise<void> {
-  const { store, site, name, receiver, now } = task;
+  const { store, site, subject, receiver, now } = task;
   const key = memberKey(task, digestId);
   if (
     !isDeepStrictEqual(member, stored?.value) &&
@@ -105,7 +109,12 @@ async function saveMember(
   )
     throw new Error('another process is delivering this incident');
 
-  const isPosted = Boolean((await store.deliveries.get(site, deliveryKey(digestId, name)))?.value.told);
+  const isPosted = Boolean(
+    (await store.deliveries.get(site, deliveryKey(digestId, destinationOf(task))))?.value.told,
+  );
   const delay = isPosted ? REWRITE_AFTER[receiver.kind === 'ticket' ? 'ticket' : 'chat'] : FIRST_AFTER;
-  await scheduleBy({ ...task, subject: { id: digestId, isDigest: true } }, now() + delay);
+  await scheduleBy(
+    { ...task, subject: { id: digestId, isDigest: true, channel: subject.channel } },
+    now() + delay,
+  );
 }

@@ -7,8 +7,8 @@ import { findingsOf } from '../core/model/incident.ts';
 import { plain } from '../core/text/plain.ts';
 import { instant, MINUTE, SECOND } from '../core/text/time.ts';
 import { causesOfMember, digestCard, type Example } from './digest-card.ts';
-import { auditLink, namedRunbookLink, ticketLinks } from './links.ts';
-import { deliveryKey, type DeliveryTask } from './notifier.ts';
+import { auditLink, runbookLinks, ticketLinks } from './links.ts';
+import { deliveryKey, destinationOf, type DeliveryTask } from './notifier.ts';
 import type { Notification } from './reasons.ts';
 
 const BETWEEN_CHANGES = 5 * MINUTE;
@@ -18,13 +18,15 @@ const MAX_NOTES = 200;
 const MAX_NAMED = 5;
 
 /** For each cause, the finding of the first member that has it. */
-async function examplesOf({ store, site, name }: DeliveryTask, members: Member[]): Promise<Example[]> {
+async function examplesOf(task: DeliveryTask, members: Member[]): Promise<Example[]> {
+  const { store, site } = task;
   const firsts = new Map<Cause, Member>();
   for (const member of members)
     for (const cause of causesOfMember(member)) if (!firsts.has(cause)) firsts.set(cause, member);
   const examples: Example[] = [];
   for (const [cause, { incidentId, database }] of firsts) {
-    const incident = (await store.deliveries.get(site, deliveryKey(incidentId, name)))?.value.incident;
+    const incident = (await store.deliveries.get(site, deliveryKey(incidentId, destinationOf(task))))?.value
+      .incident;
     const finding = incident && findingsOf(incident).find((each) => each.cause === cause);
     if (finding) examples.push({ database, finding });
   }
@@ -38,9 +40,9 @@ async function examplesOf({ store, site, name }: DeliveryTask, members: Member[]
 export async function digestNotification(
   task: DeliveryTask,
 ): Promise<{ notification: Notification; earliest: Subject[] } | undefined> {
-  const { store, config, site, subject, name } = task;
+  const { store, config, site, subject } = task;
   const members: Member[] = [];
-  for await (const member of store.members.all(site, `${deliveryKey(subject.id, name)}/`))
+  for await (const member of store.members.all(site, `${deliveryKey(subject.id, destinationOf(task))}/`))
     members.push(member);
   members.sort((a, b) => a.joinedAt - b.joinedAt);
   const last = members.at(-1);
@@ -54,7 +56,7 @@ export async function digestNotification(
       task,
       [...members.slice(0, 1), last].map(({ incidentId }) => incidentId),
     )),
-    ...causes.map((cause) => namedRunbookLink(task, cause)),
+    ...causes.flatMap((cause) => runbookLinks(task, cause, `Runbook for ${cause}`)),
     auditLink(task),
   ];
   const card = digestCard(site, subject.id, members, await examplesOf(task, toldHere), links);
@@ -62,9 +64,9 @@ export async function digestNotification(
   const movedAt = members.reduce((latest, member) => Math.max(latest, member.movedAt), 0);
   const notes = members
     .flatMap(({ incidentId, database, notes: own }) =>
-      own.map(({ id, time, text }) => ({
+      own.map(({ id, text, ...rest }) => ({
+        ...rest,
         id: stableId(incidentId, id),
-        time,
         text: `${pathOf(database)}: ${text}`,
       })),
     )
@@ -84,7 +86,7 @@ export async function digestNotification(
     notes,
     quietUntil: open.length > 0 && unsilenced.length === 0 ? Infinity : 0,
     isWanted: true,
-    remindEvery: unsilenced.some(({ severity }) => severity === 'critical')
+    remindEvery: unsilenced.some(({ severity, acknowledged }) => severity === 'critical' && !acknowledged)
       ? config.incidents.remindEvery
       : 0,
     changeDueAt({ headlines, count, at }) {

@@ -1,12 +1,19 @@
 // The handler of the notify and tickets functions. Queues repeat and reorder, so an event only names what to reconcile.
 import { createHandler, type Handler } from '../platform/bus/handler.ts';
 import type { Subject } from '../core/model/delivery.ts';
-import type { Incident, IncidentState } from '../core/model/incident.ts';
-import { SITE_KEY, type Tags } from '../core/model/state.ts';
+import type { Incident } from '../core/model/incident.ts';
+import { SITE_KEY, type DatabaseState, type Tags } from '../core/model/state.ts';
 import type { Exclusively } from '../platform/store/lease.ts';
 import { HOUR } from '../core/text/time.ts';
+import { inChannel, otherChannels } from './channels.ts';
 import { Conversation } from './conversation.ts';
-import { loadDelivery, type Notifier, type DeliveryTask, type StoredDelivery } from './notifier.ts';
+import {
+  destinationOf,
+  loadDelivery,
+  type Notifier,
+  type DeliveryTask,
+  type StoredDelivery,
+} from './notifier.ts';
 import { digestNotification } from './digest.ts';
 import { deliverIncident } from './incident.ts';
 import { afterFailure } from './status.ts';
@@ -21,9 +28,11 @@ export function deliveryHandler(
     if ('subject' in detail && (detail.receiver ?? notifier.name) !== notifier.name) return;
     const announced = 'incident' in detail ? detail.incident : undefined;
     const subject = 'subject' in detail ? detail.subject : subjectOf(detail.incident);
-    const task = { ...notifier, site, subject, actor };
-    const target = subject.isDigest ? subject.id : (subject.database?.uid ?? SITE_KEY);
-    await exclusively(site, `${actor}/${notifier.name}/${target}`, () =>
+    const task = inChannel({ ...notifier, site, subject, actor }, subject.channel);
+    const target = subject.isDigest
+      ? `${destinationOf(task)}/${subject.id}`
+      : `${notifier.name}/${subject.database?.uid ?? SITE_KEY}`;
+    await exclusively(site, `${actor}/${target}`, () =>
       subject.isDigest ? reconcileDigest(task) : reconcileDatabase(task, announced),
     );
   });
@@ -73,14 +82,45 @@ function reconcileDigest(task: DeliveryTask): Promise<void> {
   });
 }
 
+type State = Pick<DatabaseState, 'incidents' | 'tags' | 'onCall'>;
+
+/** With the silence that stands, which a click, a recovery or `unsilence` may have made another than the annotation's. */
+function tagsIn({ tags, onCall }: Partial<State> = {}): Tags | undefined {
+  if (!tags || !(onCall?.silence ?? onCall?.seen?.silence)) return tags;
+  return { ...tags, silencedUntil: onCall?.silence?.until };
+}
+
 async function reconcileDatabase(task: DeliveryTask, announced: Incident | undefined): Promise<void> {
   const { store, site, subject } = task;
   const { database } = subject;
-  const state: { incidents: IncidentState; tags?: Tags } | undefined = (
+  const state: State | undefined = (
     await (database ? store.databases.get(site, database.uid) : store.sites.get(site, SITE_KEY))
   )?.value;
+  if (subject.channel) return reconcileChannel(task, state, announced);
+
   const { incident: current, previous } = state?.incidents ?? {};
-  const about = (incident: Incident): DeliveryTask => ({ ...task, subject: subjectOf(incident) });
+  const incident = [current, previous, announced].find((known) => known?.id === subject.id);
+  const channels = await otherChannels(task, incident && { site, incident, tags: state?.tags });
+  // One channel that fails holds up no other.
+  const failures: unknown[] = [];
+  for (const channel of [undefined, ...channels])
+    await reconcileChannel(inChannel(task, channel), state, announced).catch((error: unknown) =>
+      failures.push(error),
+    );
+  if (failures.length > 0) throw failures[0];
+}
+
+async function reconcileChannel(
+  task: DeliveryTask,
+  state: State | undefined,
+  announced: Incident | undefined,
+): Promise<void> {
+  const { subject } = task;
+  const { incident: current, previous } = state?.incidents ?? {};
+  const about = (incident: Incident): DeliveryTask => ({
+    ...task,
+    subject: { ...subject, ...subjectOf(incident) },
+  });
 
   const reconcileIncident = (each: DeliveryTask, isSuperseded: boolean): Promise<void> =>
     runAndReschedule(each, async (delivery) => {
@@ -96,7 +136,7 @@ async function reconcileDatabase(task: DeliveryTask, announced: Incident | undef
         if (delivery.exists) await delivery.save({ incident });
         return Infinity;
       }
-      const dueAt = await deliverIncident(each, delivery, { incident, tags: state?.tags, isSuperseded });
+      const dueAt = await deliverIncident(each, delivery, { incident, tags: tagsIn(state), isSuperseded });
       await announceTicket(each, delivery, [each.subject]);
       return dueAt;
     });

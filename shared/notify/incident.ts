@@ -8,14 +8,16 @@ import type { Tags } from '../core/model/state.ts';
 import { plain } from '../core/text/plain.ts';
 import { instant, timestamp } from '../core/text/time.ts';
 import { isTicket } from '../platform/config/receivers.ts';
+import { buttonsFor } from './buttons.ts';
 import { incidentCard, incidentNews } from './cards.ts';
 import { Conversation } from './conversation.ts';
 import { isListedAsDown, updateEscalatedMember, updateMember } from './digest-members.ts';
 import { headlineFor, isNews, toldCauses } from './headlines.ts';
-import { auditLink, namedRunbookLink, runbookLink, ticketLinks } from './links.ts';
-import { record, type DeliveryTask, type StoredDelivery } from './notifier.ts';
+import { auditLink, commandLinks, runbookLinks, ticketLinks } from './links.ts';
+import { destinationOf, record, type DeliveryTask, type StoredDelivery } from './notifier.ts';
+import type { Card } from './receivers/receiver.ts';
 import type { Notification } from './reasons.ts';
-import { isRouted, routingFor, type Routing } from './routes.ts';
+import { isRouted, refusedChannel, routingFor, type Routing } from './routes.ts';
 import { checkReceiverStatus } from './status.ts';
 import { assignDigest } from './storms.ts';
 
@@ -34,7 +36,7 @@ export async function deliverIncident(
 ): Promise<number> {
   const { config, site, name, now } = task;
   const { incident, tags, isSuperseded } = context;
-  const routing = routingFor(config, name, { site, incident, tags }, now());
+  const routing = routingFor(config, name, { site, incident, tags }, now(), task.subject.channel);
   await escalate(task, delivery, incident, routing);
   const { told, attempt, digestId: joined } = delivery.value;
   if (!told && !attempt && !joined) {
@@ -110,12 +112,17 @@ async function begin(
     return Infinity;
   }
 
+  const refused = refusedChannel(config, { site, incident, tags });
+  if (refused) {
+    const what = { action: 'route.channel', outcome: 'skipped', reason: refused } as const;
+    await record(task, what, stableId(incident.id, refused));
+  }
   if (silence) {
     const until = Number.isFinite(silence.until) ? ` until ${timestamp(silence.until)}` : '';
     await record(task, {
       action: 'message.send',
       outcome: 'skipped',
-      reason: `to ${name}: silenced by ${silence.by}${until}`,
+      reason: `to ${destinationOf(task)}: silenced by ${silence.by}${until}`,
     });
   }
   const settings = config.receivers[name];
@@ -139,13 +146,16 @@ async function notificationOf(
 ): Promise<Notification> {
   const { config, site, receiver, now } = task;
   const { id, database, health, finding, otherFindings = [], flapping = false, notes = [] } = incident;
+  const { acknowledgement } = incident;
+  const buttons = buttonsFor(task, incident);
   const links = [
     ...(await ticketLinks(task, [id])),
-    runbookLink(task, finding.cause),
-    ...otherFindings.slice(0, 2).map(({ cause }) => namedRunbookLink(task, cause)),
+    ...runbookLinks(task, finding.cause),
+    ...otherFindings.slice(0, 2).flatMap(({ cause }) => runbookLinks(task, cause, `Runbook for ${cause}`)),
+    ...commandLinks(incident, Boolean(buttons)),
     auditLink(task),
   ];
-  const card = incidentCard(site, incident, links);
+  const card: Card = { ...incidentCard(site, incident, links), buttons };
   // Resolve a page that no longer matches a route. Left open and acknowledged, it would wake nobody at the next outage.
   if (receiver.kind === 'pager' && receiver.followUp && !isWanted && !flapping) card.ending ??= 'unwatched';
   // A cause that was already sent stays in the list when it is silenced, or it would seem to have ended.
@@ -161,7 +171,8 @@ async function notificationOf(
     notes,
     quietUntil: silence?.until ?? 0,
     isWanted,
-    remindEvery: config.incidents.remindEvery,
+    remindEvery: acknowledgement ? 0 : config.incidents.remindEvery,
+    acknowledgedAt: acknowledgement?.isOutdated ? undefined : acknowledgement?.at,
     changeDueAt: (latest) => (isNews(headline, latest, flapping) ? 0 : Infinity),
     news: (reason, note, latest) =>
       reason === 'noted' && note

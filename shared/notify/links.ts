@@ -1,20 +1,37 @@
 // Every address in a message comes from the configuration or from a tracker, and none from a cluster.
 import { isTicket } from '../platform/config/receivers.ts';
 import type { Cause } from '../core/model/causes.ts';
+import { canAcknowledge } from '../core/incidents/on-call.ts';
+import { pathOf } from '../core/model/diagnosis.ts';
+import type { Incident } from '../core/model/incident.ts';
 import type { Link } from './receivers/receiver.ts';
 import { deliveryKey, type DeliveryTask } from './notifier.ts';
 
-export function runbookLink({ config }: DeliveryTask, cause: Cause): Link {
+/** None unless `links.runbook` says where the reader can find the runbooks. */
+export function runbookLinks({ config }: DeliveryTask, cause: Cause, label = 'Runbook'): Link[] {
   const [page, anchor] = [config.links.runbook, cause.toLowerCase()];
   const url = page && (page.includes('{cause}') ? page.replaceAll('{cause}', anchor) : `${page}#${anchor}`);
-  return { label: 'Runbook', url, text: `docs/causes.md#${anchor}` };
+  return url ? [{ label, url, text: cause }] : [];
 }
 
-export function namedRunbookLink(task: DeliveryTask, cause: Cause): Link {
-  return { ...runbookLink(task, cause), label: `Runbook for ${cause}` };
+/** Commands that work wherever the reader has a kubeconfig. */
+export function commandLinks(incident: Incident, hasButtons: boolean): Link[] {
+  const { database, ending } = incident;
+  if (!database || ending) return [];
+  return [
+    { label: 'Look again', text: `pgwhy diagnose ${pathOf(database)}` },
+    ...(canAcknowledge(incident) && !hasButtons
+      ? [{ label: 'Acknowledge', text: `pgwhy ack ${pathOf(database)}` }]
+      : []),
+  ];
 }
 
-export function auditLink({ config, site, subject: { id, database } }: DeliveryTask): Link {
+export function auditLink({
+  config,
+  site,
+  subject: { id, database },
+  historyCommand = 'pgwhy history',
+}: DeliveryTask): Link {
   const values: Partial<Record<string, string>> = {
     site,
     id,
@@ -24,7 +41,7 @@ export function auditLink({ config, site, subject: { id, database } }: DeliveryT
   const url = config.links.audit?.replace(/\{(site|id|namespace|name)\}/g, (_, key: string) =>
     encodeURIComponent(values[key] ?? ''),
   );
-  return { label: 'Audit trail', url, text: `pgwhy history ${id}` };
+  return { label: 'Audit trail', url, text: `${historyCommand} ${id}` };
 }
 
 /** The tickets that hold these incidents, whether their own or a digest's. */

@@ -19,6 +19,8 @@ export interface Notifier {
   dryRun: boolean;
   now: () => number;
   onOutcome?: (outcome: 'sent' | 'failed' | 'refused') => void;
+  /** The command by which a reader gets at the audit trail, less the incident's id. */
+  historyCommand?: string;
   /** Requeues an event for this receiver after a delay. For AWS, where timers are polled only once a minute. */
   later?: (event: BusEvent, delay: number) => Promise<void>;
 }
@@ -34,12 +36,22 @@ export function deliveryKey(id: string, receiver: string): string {
   return `${id}/${receiver}`;
 }
 
+/** A receiver's name, with the channel if a route chose one. Each has its own conversations, storms and digests. */
+export function destinationOf({
+  name,
+  subject: { channel },
+}: Pick<DeliveryTask, 'name' | 'subject'>): string {
+  return channel ? `${name}:${channel}` : name;
+}
+
 /** Publishes an audit record. Records with the same `once` are stored once. */
 export function record(
-  { bus, site, subject: { id, database, isDigest }, actor, name }: DeliveryTask,
+  task: DeliveryTask,
   what: Pick<Action, 'action' | 'outcome' | 'reason' | 'digestId'>,
-  once = stableId(id, name, what.action, what.reason),
+  once = stableId(task.subject.id, destinationOf(task), what.action, what.reason),
 ): Promise<void> {
+  const { bus, site, actor } = task;
+  const { id, database, isDigest } = task.subject;
   const about = isDigest ? { digestId: id } : { incidentId: id, database };
   return bus.publish([actionEvent(site, { ...about, actor, ...what }, once)]);
 }
@@ -51,13 +63,10 @@ export interface StoredDelivery {
   save(changes: Partial<Delivery>): Promise<void>;
 }
 
-export async function loadDelivery({
-  store: { deliveries },
-  site,
-  subject,
-  name,
-}: DeliveryTask): Promise<StoredDelivery> {
-  const key = deliveryKey(subject.id, name);
+export async function loadDelivery(task: DeliveryTask): Promise<StoredDelivery> {
+  const { site, subject } = task;
+  const { deliveries } = task.store;
+  const key = deliveryKey(subject.id, destinationOf(task));
   let { value, version } = (await deliveries.get(site, key)) ?? { value: {}, version: 0 };
   return {
     get value() {

@@ -18,6 +18,8 @@ export interface Notification {
   /** The database has a later incident, which is sent only after this one's close. */
   isSuperseded?: boolean;
   remindEvery: number;
+  /** When someone acknowledged the incident as it is now. */
+  acknowledgedAt?: string;
   /** When to send a `changed` message, or Infinity if nothing has changed. */
   changeDueAt(told: Told): number;
   /** One of a digest's databases has gone down since `told`, even if the digest's severity is unchanged. */
@@ -35,21 +37,29 @@ export interface PendingMessage {
 export function reasonsToNotify(
   notification: Notification,
   told: Told,
-  { kind }: Receiver,
+  { kind, takesAcknowledgements = false }: Receiver,
   now: number,
 ): PendingMessage[] {
-  const { card, quietUntil, remindEvery } = notification;
+  const { card, quietUntil, remindEvery, acknowledgedAt } = notification;
   const isForPeople = kind === 'chat' || kind === 'ticket';
-  const note = isForPeople ? notification.notes.find(({ id }) => !told.notes.includes(id)) : undefined;
+  const untold = isForPeople ? notification.notes.filter(({ id }) => !told.notes.includes(id)) : [];
+  const note = untold.find(({ isOnCall }) => !isOnCall);
+  // No silence holds back the word of an acknowledgement, or of a silence.
+  const onCall = untold
+    .filter(({ isOnCall }) => isOnCall && told.isOpen)
+    .map((each): PendingMessage => ({ reason: 'noted', note: each, at: now }));
+  const isAckOwed = takesAcknowledgements && acknowledgedAt && acknowledgedAt !== told.acknowledgedAt;
   const when = (reason: NotifyReason, applies: boolean, at = now): PendingMessage[] =>
     applies ? [{ reason, note, at: reason === 'closed' ? at : Math.max(at, quietUntil) }] : [];
 
   if (card.ending)
-    return [...when('noted', Boolean(note) && quietUntil <= now), ...when('closed', told.isOpen)];
+    return [...onCall, ...when('noted', Boolean(note) && quietUntil <= now), ...when('closed', told.isOpen)];
   if (!told.isOpen) return when('reopened', notification.isWanted);
   return [
+    ...onCall,
     ...when('flapping', notification.flapping && !told.flapping && kind !== 'pager'),
     ...when('changed', kind !== 'pager' || notification.isWanted, notification.changeDueAt(told)),
+    ...(isAckOwed ? [{ reason: 'acknowledged', at: now } as const] : []),
     ...when('noted', Boolean(note)),
     ...when(
       'reminded',
@@ -71,7 +81,11 @@ export function toldAfter(
   const count = (told?.count ?? 0) + 1;
   const notes = (told?.notes ?? []).filter((id) => notification.notes.some((each) => each.id === id));
   if (told && note && reason === 'noted') return { ...told, notes: [...notes, note.id], count };
-  const { headline, flapping, card } = notification;
+  const { headline, flapping, card, acknowledgedAt } = notification;
+  if (told && reason === 'acknowledged') return { ...told, acknowledgedAt, count };
+  // A first message shows who has acknowledged or silenced, so the notes of that are old news.
+  const shown =
+    reason === 'opened' ? notification.notes.filter(({ isOnCall }) => isOnCall).map(({ id }) => id) : [];
   return {
     isOpen: !card.ending,
     headlines: [...(told?.headlines ?? []).filter((each) => each !== headline), headline].slice(
@@ -79,7 +93,8 @@ export function toldAfter(
     ),
     severity: card.severity,
     flapping,
-    notes,
+    notes: [...notes, ...shown],
+    acknowledgedAt: told?.isOpen ? told.acknowledgedAt : undefined,
     count,
     at: now,
   };
@@ -91,5 +106,5 @@ export function isUrgent(notification: Notification, told: Told | undefined, rea
       notification.card.severity === 'critical' &&
       (told?.severity !== 'critical' || Boolean(notification.isWorse?.(told)))
     );
-  return reason !== 'noted' && reason !== 'closed';
+  return !['noted', 'acknowledged', 'closed'].includes(reason);
 }

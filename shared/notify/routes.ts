@@ -1,10 +1,12 @@
 // Matches incidents against routes and silences.
+import { ownChannel } from '../platform/config/receivers.ts';
 import type { Matcher, Route } from '../platform/config/routes.ts';
 import type { Config } from '../platform/config/schema.ts';
 import type { Cause } from '../core/model/causes.ts';
-import { time } from '../core/model/fields.ts';
+import { CHANNEL_ANNOTATION, time } from '../core/model/fields.ts';
 import { findingsOf, type Incident } from '../core/model/incident.ts';
 import type { Tags } from '../core/model/state.ts';
+import { clip } from '../core/text/plain.ts';
 import { instant } from '../core/text/time.ts';
 
 export interface MatchInput {
@@ -57,14 +59,47 @@ function selects(
 }
 
 /**
- * A route that depends on unreadable labels is taken to match, so that no alert is lost. A site's own incident has no
- * namespace or labels, and goes to such routes only if no other route matches.
+ * A route that depends on unreadable labels is taken to match, so that no alert is lost, and the fallbacks then apply
+ * too. A site's own incident has no namespace or labels, and goes to such routes only if no other route matches.
  */
-function routesFor({ routes }: Config, subject: MatchInput): Route[] {
-  const possible = routes.filter((route) => selects(route, subject) !== false);
-  if (subject.incident.database) return possible;
-  const certain = possible.filter(({ match }) => matches(match, subject));
+export function routesFor({ routes }: Config, subject: MatchInput): Route[] {
+  const isAboutSite = !subject.incident.database;
+  const isCertain = (route: Route): MatchResult =>
+    isAboutSite ? matches(route.match, subject) : selects(route, subject);
+  const matching = routes.filter((route) => selects(route, subject) !== false);
+  const isTaken = matching.some((route) => !route.fallback && isCertain(route));
+  const possible = matching.filter(({ fallback }) => !fallback || !isTaken);
+  const certain = isAboutSite ? possible.filter(isCertain) : [];
   return certain.length > 0 ? certain : possible;
+}
+
+/** A Namespace may choose only among the route's channels. Undefined stands for the receiver's own. */
+export function channelOf(
+  config: Config,
+  route: Route,
+  receiver: string,
+  tags: Tags | undefined,
+): string | undefined {
+  const own = ownChannel(config.receivers[receiver]);
+  const chosen = route.allowedChannels?.find((each) => each === tags?.namespace?.channel) ?? route.channel;
+  return own && chosen !== own ? chosen : undefined;
+}
+
+/** The channels besides its own in which a receiver is to tell of the incident. */
+export function channelsFor(config: Config, receiver: string, subject: MatchInput): string[] {
+  return byCause(subject)
+    .flatMap((each) => routesFor(config, each))
+    .flatMap((route) =>
+      route.to.includes(receiver) ? (channelOf(config, route, receiver, subject.tags) ?? []) : [],
+    );
+}
+
+/** Says so if the Namespace asks for a channel that no route of this incident allows. */
+export function refusedChannel(config: Config, subject: MatchInput): string | undefined {
+  const asked = subject.tags?.namespace?.channel;
+  const routes = asked ? byCause(subject).flatMap((each) => routesFor(config, each)) : [];
+  if (!asked || routes.some(({ allowedChannels }) => allowedChannels?.includes(asked))) return undefined;
+  return `${CHANNEL_ANNOTATION} on the namespace is "${clip(asked, 100)}", which is not in the allowedChannels of its routes`;
 }
 
 /** Routes and silences take each root cause as if it were the only one, so that none hides another. */
@@ -89,10 +124,16 @@ export interface Routing {
   changesAt: number;
 }
 
-export function routingFor(config: Config, receiver: string, subject: MatchInput, now: number): Routing {
+export function routingFor(
+  config: Config,
+  receiver: string,
+  subject: MatchInput,
+  now: number,
+  channel?: string,
+): Routing {
   const all = byCause(subject).map((each) => ({
     cause: each.incident.finding.cause,
-    ...routingForCause(config, receiver, each, now),
+    ...routingForCause(config, receiver, each, now, channel),
   }));
   const isWanted = all.some((each) => each.isWanted);
   // If no route matches, every cause is considered, since an open conversation continues regardless.
@@ -112,14 +153,17 @@ function routingForCause(
   receiver: string,
   subject: MatchInput,
   now: number,
+  channel: string | undefined,
 ): Pick<Routing, 'isWanted' | 'silence'> {
-  const routes = routesFor(config, subject).filter(({ to }) => to.includes(receiver));
+  const routes = routesFor(config, subject).filter(
+    (route) => route.to.includes(receiver) && channelOf(config, route, receiver, subject.tags) === channel,
+  );
   const byDefault =
     config.receivers[receiver]?.type !== 'pagerduty' || subject.incident.finding.severity === 'critical';
 
   const { tags } = subject;
   const annotated = [
-    { until: tags?.silencedUntil, by: "the database's annotation" },
+    { until: tags?.silencedUntil, by: subject.incident.silence?.by ?? "the database's annotation" },
     { until: tags?.namespace?.silencedUntil, by: "the namespace's annotation" },
   ].filter(
     ({ until }) => time.safeParse(until).success && !routes.some((route) => route.ignoreSilenceAnnotation),
@@ -135,5 +179,5 @@ function routingForCause(
     .filter(({ until }) => until > now)
     .sort((a, b) => b.until - a.until);
 
-  return { isWanted: config.routes.length > 0 ? routes.length > 0 : byDefault, silence };
+  return { isWanted: config.routes.length > 0 ? routes.length > 0 : byDefault && !channel, silence };
 }

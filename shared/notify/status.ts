@@ -3,7 +3,7 @@ import type { ReceiverStatus } from '../core/model/delivery.ts';
 import { RetryLater } from '../core/model/errors.ts';
 import { stableId } from '../core/model/events.ts';
 import { Overloaded } from './receivers/http.ts';
-import { RateLimited, Refused } from './receivers/receiver.ts';
+import { CHANNEL_TROUBLE, RateLimited, Refused } from './receivers/receiver.ts';
 import type { Store } from '../platform/store/store.ts';
 import { messageOf } from '../core/text/plain.ts';
 import { DAY, HOUR, instant, MINUTE, SECOND } from '../core/text/time.ts';
@@ -24,6 +24,11 @@ export async function updateStatus(
   }
 }
 
+/** Trouble with the receiver's own channel is none for the channels that routes choose. */
+function concerns({ subject }: DeliveryTask, reason: string): boolean {
+  return !subject.channel || !CHANNEL_TROUBLE.test(reason);
+}
+
 /** Whether the receiver is broken and messages for it are still being retried. */
 export function isStillBroken(status: ReceiverStatus | undefined, now: number): boolean {
   return now < (status?.broken?.retryAt ?? -Infinity) + MAX_RETRY;
@@ -33,10 +38,11 @@ export function isStillBroken(status: ReceiverStatus | undefined, now: number): 
  * Throws while the service has asked for a pause. Returns the time before which a broken receiver gets no new
  * conversation.
  */
-export async function checkReceiverStatus({ store, site, name, now }: DeliveryTask): Promise<number> {
+export async function checkReceiverStatus(task: DeliveryTask): Promise<number> {
+  const { store, site, name, now } = task;
   const { notBefore = 0, broken } = (await store.receivers.get(site, name))?.value ?? {};
   if (notBefore > now()) throw new RetryLater(`${name} has asked for a pause`, notBefore - now());
-  return broken?.retryAt ?? 0;
+  return broken && concerns(task, broken.reason) ? broken.retryAt : 0;
 }
 
 /** A restart may bring a corrected configuration, so a broken receiver is retried at once. */
@@ -48,7 +54,7 @@ export async function clearRetryDelay({ receivers }: Store, site: string, name: 
 
 export async function noteSuccess(task: DeliveryTask): Promise<void> {
   await updateStatus(task, async (status) => {
-    if (!status.broken) return status;
+    if (!status.broken || !concerns(task, status.broken.reason)) return status;
     const reason = `${task.name} takes messages again`;
     task.logger.info(reason);
     await record(

@@ -4,7 +4,7 @@ import { stableId } from '../core/model/events.ts';
 import type { Incident } from '../core/model/incident.ts';
 import type { Versioned } from '../platform/store/store.ts';
 import { instant } from '../core/text/time.ts';
-import type { DeliveryTask } from './notifier.ts';
+import { destinationOf, type DeliveryTask } from './notifier.ts';
 
 /** A digest takes new members for this many storm windows, so that a steady trickle does not join one digest for ever. */
 const MAX_DIGEST_WINDOWS = 10;
@@ -55,9 +55,12 @@ function afterArrival(
  * of their own, so that no storm of warnings hides one.
  */
 export async function assignDigest(
-  { store: { storms }, config, site, name, now }: DeliveryTask,
+  task: DeliveryTask,
   { id, finding, openedAt, worsenedAt }: Incident,
 ): Promise<Pick<Delivery, 'digestId' | 'isCriticalDigest'>> {
+  const { config, site, now } = task;
+  const { storms } = task.store;
+  const name = destinationOf(task);
   const arrival = { at: now(), openedAt: instant(worsenedAt ?? openedAt) };
   const isCritical = finding.severity === 'critical';
   const criticalKey = `${name}/critical`;

@@ -4,7 +4,7 @@ import type { Subject, Timer } from '../core/model/delivery.ts';
 import { createEvent, stableId, type BusEvent } from '../core/model/events.ts';
 import type { Store, Versioned } from '../platform/store/store.ts';
 import { MINUTE, timestamp } from '../core/text/time.ts';
-import { deliveryKey, type DeliveryTask } from './notifier.ts';
+import { deliveryKey, destinationOf, type DeliveryTask } from './notifier.ts';
 
 /** A timer that has fired fires again after this long, unless a reconcile reschedules it. */
 const REFIRE_AFTER = 5 * MINUTE;
@@ -15,17 +15,16 @@ export function dueEvent(
   receiver: string | undefined,
   now: number,
 ): BusEvent {
-  const head = { site, time: timestamp(now), id: stableId(subject.id, receiver ?? '', now) };
+  const head = {
+    site,
+    time: timestamp(now),
+    id: stableId(subject.id, destinationOf({ name: receiver ?? '', subject }), now),
+  };
   return createEvent('delivery.due', head, { receiver, subject });
 }
 
-export function readTimer({
-  store,
-  site,
-  subject,
-  name,
-}: DeliveryTask): Promise<Versioned<Timer> | undefined> {
-  return store.timers.get(site, deliveryKey(subject.id, name));
+export function readTimer(task: DeliveryTask): Promise<Versioned<Timer> | undefined> {
+  return task.store.timers.get(task.site, deliveryKey(task.subject.id, destinationOf(task)));
 }
 
 async function write(
@@ -35,7 +34,10 @@ async function write(
 ): Promise<boolean> {
   const { store, site, subject, name, now, later } = task;
   const timer = { receiver: name, subject, dueAt };
-  if (!(await store.timers.put(site, deliveryKey(subject.id, name), timer, read?.version ?? 0))) return false;
+  if (
+    !(await store.timers.put(site, deliveryKey(subject.id, destinationOf(task)), timer, read?.version ?? 0))
+  )
+    return false;
   // If this fails, `fireDueTimers` still picks the timer up.
   if (dueAt !== undefined && dueAt !== read?.value.dueAt && dueAt - now() <= MINUTE)
     await later?.(dueEvent(site, subject, name, dueAt), dueAt - now()).catch(() => undefined);
@@ -74,7 +76,7 @@ export async function fireDueTimers(
   { receivers, now, by = now }: { receivers: string[]; now: number; by?: number },
 ): Promise<void> {
   async function claim({ receiver, subject }: Timer): Promise<BusEvent[]> {
-    const key = deliveryKey(subject.id, receiver);
+    const key = deliveryKey(subject.id, destinationOf({ name: receiver, subject }));
     const read = await timers.get(site, key);
     if (!read || (read.value.dueAt ?? Infinity) > by) return [];
     const dueAt = receivers.includes(receiver) ? now + REFIRE_AFTER : undefined;

@@ -1,7 +1,13 @@
 // The incident state machine. It is pure, and only an observation moves it: a timer alone opens and closes nothing.
 import { CAUSES, type Cause } from '../model/causes.ts';
 import { withoutUsage } from '../model/conditions.ts';
-import { isFailing, type DatabaseRef, type Diagnosis, type Finding } from '../model/diagnosis.ts';
+import {
+  isFailing,
+  type Change,
+  type DatabaseRef,
+  type Diagnosis,
+  type Finding,
+} from '../model/diagnosis.ts';
 import { stableId } from '../model/events.ts';
 import {
   causesOf,
@@ -91,14 +97,30 @@ export function abandon(state: IncidentState, as: Removal, at: string): Step {
 }
 
 const MAX_NOTES = 20;
+const MAX_CHANGES = 10;
+
+export function withNote(incident: Incident, note: Note): Incident {
+  return { ...incident, notes: [...(incident.notes ?? []), note].slice(-MAX_NOTES) };
+}
+
+/** An edit that is known stays, with its values: a restarted forwarder knows fewer. */
+function withChanges(known: Change[] = [], found: Change[] = []): Change[] | undefined {
+  const all = new Map<string, Change>();
+  for (const change of [...known, ...found]) {
+    const key = JSON.stringify([change.time, change.object, change.field]);
+    const { from, to } = all.get(key) ?? {};
+    if (from === undefined && (to === undefined || change.from !== undefined)) all.set(key, change);
+  }
+  const newestFirst = [...all.values()].sort((a, b) => instant(b.time) - instant(a.time));
+  return all.size > 0 ? newestFirst.slice(0, MAX_CHANGES) : undefined;
+}
 
 /** A rebuild may finish just after its incident closes, so a recently closed incident takes notes too. */
 export function annotate(state: IncidentState, note: Note, { reopenWithin }: IncidentSettings): Step {
   const { incident } = state;
   if (!incident || incident.notes?.some(({ id }) => id === note.id)) return { state };
   if (incident.ending && instant(note.time) - instant(incident.ending.at) > reopenWithin) return { state };
-  const notes = [...(incident.notes ?? []), note].slice(-MAX_NOTES);
-  const step = revise(state, 'incident.ongoing', { ...incident, notes });
+  const step = revise(state, 'incident.ongoing', withNote(incident, note));
   return { ...step, state: { ...state, incident: step.state.incident } };
 }
 
@@ -137,9 +159,10 @@ function whileFailing(
   settings: IncidentSettings,
 ): Step {
   const { site, database, diagnosis, at } = observed;
-  const now = { health: diagnosis.health, finding, otherFindings: otherRootCauses(diagnosis) };
-  const headlines = headlinesOf(now);
   const last = state.incident;
+  const changes = withChanges(openIncident(state)?.changes, diagnosis.changes);
+  const now = { health: diagnosis.health, finding, otherFindings: otherRootCauses(diagnosis), changes };
+  const headlines = headlinesOf(now);
 
   /** Only a return to an earlier state counts as flapping. A series of new causes is someone fixing one after another. */
   function carryOn(isReturn: boolean): { next: IncidentState; flapping?: true } {
@@ -162,14 +185,22 @@ function whileFailing(
     const isReworded = withoutUsage(last.finding.summary) !== withoutUsage(finding.summary);
     if (hasMoved || isReworded || flapping !== last.flapping) {
       const hasWorsened = finding.severity === 'critical' && last.finding.severity !== 'critical';
+      const isWorse = hasWorsened || causesOf(now).length > causesOf(last).length;
       const history = {
+        acknowledgement:
+          isWorse && last.acknowledgement
+            ? { ...last.acknowledgement, isOutdated: true }
+            : last.acknowledgement,
         formerCauses: formerCauses(last, now),
         worsenedAt: hasWorsened ? at : last.worsenedAt,
       };
       return revise(next, 'incident.changed', { ...last, ...now, ...history, flapping });
     }
     // Changed wording or advice updates the existing messages, but notifies nobody.
-    return differs(({ summary, fix }) => summary + JSON.stringify(fix))
+    const hasLearnt =
+      JSON.stringify(changes) !== JSON.stringify(last.changes) ||
+      Boolean(finding.since && !last.finding.since);
+    return hasLearnt || differs(({ summary, fix }) => summary + JSON.stringify(fix))
       ? revise(next, 'incident.ongoing', { ...last, ...now })
       : { state: next };
   }
@@ -183,7 +214,10 @@ function whileFailing(
   ) {
     const { next, flapping } = carryOn(true);
     const relapse = { openedAt: at, relapses: (last.relapses ?? 0) + 1, flapping, ending: undefined };
-    const afresh = { formerCauses: undefined, worsenedAt: undefined };
+    // While it flaps, receivers see one unbroken incident, so its acknowledgement lasts.
+    const isWorse = finding.severity === 'critical' && last.finding.severity !== 'critical';
+    const acknowledgement = last.flapping && !isWorse ? last.acknowledgement : undefined;
+    const afresh = { formerCauses: undefined, worsenedAt: undefined, acknowledgement };
     return revise(next, 'incident.opened', { ...last, ...now, ...relapse, ...afresh });
   }
   const id = stableId(site, database.uid, failingSince, last?.id ?? '');

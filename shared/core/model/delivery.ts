@@ -9,6 +9,8 @@ export const subject = z.object({
   id: z.string(),
   database: databaseRef.optional(),
   isDigest: z.boolean().optional(),
+  /** The Slack channel that a route chose, if that is not the receiver's own. */
+  channel: z.string().optional(),
 });
 export type Subject = z.infer<typeof subject>;
 
@@ -18,6 +20,7 @@ export const notifyReason = z.enum([
   'changed',
   'flapping',
   'noted',
+  'acknowledged',
   'reminded',
   'closed',
   'reopened',
@@ -32,6 +35,8 @@ const told = z.object({
   severity,
   flapping: z.boolean(),
   notes: z.array(z.string()),
+  /** The time of the acknowledgement that a pager was told of. */
+  acknowledgedAt: z.string().optional(),
   count: z.number(),
   at: z.number(),
 });
@@ -41,6 +46,8 @@ export type Told = z.infer<typeof told>;
 export const delivery = z.object({
   /** The newest revision seen. It is kept here so that the close can be sent even after the database's state is gone. */
   incident: incident.optional(),
+  /** The channels besides the receiver's own that have a conversation, each stored under a key of its own. */
+  channels: z.array(z.string()).optional(),
   /** The digest that reports this incident, which then has no conversation of its own. */
   digestId: z.string().optional(),
   /** That digest is for critical incidents. */
@@ -79,6 +86,7 @@ export const member = z.object({
   escalated: z.boolean().optional(),
   ended: incident.shape.ending.unwrap().pick({ as: true, at: true }).optional(),
   silenced: z.boolean(),
+  acknowledged: z.boolean().optional(),
   notes: z.array(note),
   joinedAt: z.number(),
   /** When it joined, relapsed, or got a new cause or severity. */

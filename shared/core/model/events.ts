@@ -1,6 +1,7 @@
 // Events have EventBridge's envelope wherever the functions run.
 import { createHash } from 'node:crypto';
 import * as z from 'zod';
+import { DAY } from '../text/time.ts';
 import { action } from './audit.ts';
 import { cause } from './causes.ts';
 import { subject } from './delivery.ts';
@@ -9,6 +10,9 @@ import { text, time } from './fields.ts';
 import { incident, removal } from './incident.ts';
 
 export const SOURCE_PREFIX = 'pgwhy.site.';
+
+/** The longest silence that a command or a button begins. */
+export const MAX_SILENCE = 90 * DAY;
 
 /** The epoch is when a forwarder took over; the sequence counts what it has sent since. */
 export const order = z.object({ epoch: z.number(), sequence: z.number() });
@@ -26,6 +30,13 @@ function envelope<Type extends string, Shape extends z.ZodRawShape>(type: Type, 
     detail: z.object({ version: z.literal(1), id: z.string(), time, ...shape }),
   });
 }
+
+/** What a button in Slack asks for. `for` is in milliseconds. */
+export const buttonRequest = z.discriminatedUnion('action', [
+  z.object({ action: z.literal('ack') }),
+  z.object({ action: z.literal('silence'), for: z.int().positive().max(MAX_SILENCE) }),
+  z.object({ action: z.literal('unsilence') }),
+]);
 
 export const busEvent = z.discriminatedUnion('detail-type', [
   /** The rest of a snapshot depends on its operator, and is checked by the function that reads it. */
@@ -59,10 +70,17 @@ export const busEvent = z.discriminatedUnion('detail-type', [
   envelope('incident.opened', { incident }),
   envelope('incident.changed', { incident }),
   envelope('incident.closed', { incident }),
-  /** Repeats an incident for receivers that may not have heard of it, or of its notes, labels or silence. */
+  /** Repeats an incident for receivers that may not have heard of it, or of its notes, labels, acknowledgement or silence. */
   envelope('incident.ongoing', { incident }),
   /** Asks for a note on a database's incident. Notes with the same `noteId` are one. */
   envelope('incident.noted', { database: databaseRef, noteId: z.string().min(1).max(200), text }),
+  /** A click in Slack by someone who may click. Clicks with the same `id` are one. */
+  envelope('button.clicked', {
+    database: databaseRef,
+    incidentId: z.string(),
+    by: z.string().max(200),
+    request: buttonRequest,
+  }),
   /** Asks one receiver, or all if none is named, to reconcile a conversation. */
   envelope('delivery.due', { receiver: z.string().optional(), subject }),
   /** A database has a replica that might be rebuilt, a request for that, or a rebuild under way. */

@@ -51,16 +51,52 @@ export const condition = z.object({
 });
 export type ObservedCondition = z.infer<typeof condition>;
 
+/** What `ack`, `silence` and `unsilence` write. The first two hold JSON. */
+export const ON_CALL = {
+  ack: 'pgwhy.io/ack',
+  silence: 'pgwhy.io/silence',
+  silenceUntil: 'pgwhy.io/silence-until',
+};
+
+/** A Namespace's key for one of its databases: `pgwhy.io/ack` becomes `ack.pgwhy.io/NAME`. */
+export function keyNaming(key: string, database: string): string {
+  return `${key.replace('pgwhy.io/', '')}.pgwhy.io/${database}`;
+}
+
+const NAMES_A_DATABASE = /^(?:ack|silence|silence-until)\.pgwhy\.io\/[\w.-]{1,63}$/;
+const HOLDS_JSON = /^(?:pgwhy\.io\/(?:ack|silence)$|(?:ack|silence)\.pgwhy\.io\/)/;
+const MAX_JSON = 2000;
+
+/** Each string is redacted by itself, since redacting the whole could cut it short. */
+function redactJson(value: string): string {
+  try {
+    const reviver = (_: string, each: unknown): unknown =>
+      typeof each === 'string' ? keepingNames(each) : each;
+    const { at, by, until, reason, endsOnRecovery } = JSON.parse(value.slice(0, MAX_JSON), reviver) as Record<
+      string,
+      unknown
+    >;
+    return JSON.stringify({ at, by, until, reason, endsOnRecovery });
+  } catch {
+    return redact(value);
+  }
+}
+
+type Kept = Partial<Record<string, string>>;
+
+function keep(all: Record<string, unknown>, keys: string[]): Kept {
+  const kept: Kept = {};
+  for (const key of keys) {
+    const value = all[key];
+    if (typeof value === 'string' || typeof value === 'boolean')
+      kept[key] = (HOLDS_JSON.test(key) ? redactJson : keepingNames)(String(value));
+  }
+  return kept;
+}
+
 /** Labels and annotations can hold anything, env values included, so only the listed keys are kept. */
-export function only(...keys: string[]): z.ZodType<Partial<Record<string, string>>> {
-  return z.record(z.string(), z.unknown()).transform((all) => {
-    const kept: Record<string, string> = {};
-    for (const key of keys) {
-      const value = all[key];
-      if (typeof value === 'string' || typeof value === 'boolean') kept[key] = keepingNames(String(value));
-    }
-    return kept;
-  });
+export function only(...keys: string[]): z.ZodType<Kept> {
+  return z.record(z.string(), z.unknown()).transform((all) => keep(all, keys));
 }
 
 const LABELS_KEPT = 64;
@@ -78,7 +114,19 @@ export const allLabels = z.record(z.string(), z.unknown()).transform((all) =>
 export const THRESHOLDS_ANNOTATION = 'pgwhy.io/thresholds';
 
 /** What a user can tell pgwhy, on a database or on its Namespace. */
-export const INSTRUCTIONS = ['pgwhy.io/ignore', 'pgwhy.io/silence-until', THRESHOLDS_ANNOTATION];
+export const INSTRUCTIONS = ['pgwhy.io/ignore', ...Object.values(ON_CALL), THRESHOLDS_ANNOTATION];
+
+export const CHANNEL_ANNOTATION = 'pgwhy.io/slack-channel';
+
+export const namespaceAnnotations: z.ZodType<Kept> = z
+  .record(z.string(), z.unknown())
+  .transform((all) =>
+    keep(all, [
+      ...INSTRUCTIONS,
+      CHANNEL_ANNOTATION,
+      ...Object.keys(all).filter((key) => NAMES_A_DATABASE.test(key)),
+    ]),
+  );
 
 /** A label's name, as the configuration gives it. */
 export const labelName = z.string().regex(/^[A-Za-z0-9][\w./-]{0,316}$/, 'expected the name of a label');

@@ -7,7 +7,13 @@ export const removal = z.enum(['deleted', 'unwatched']);
 export type Removal = z.infer<typeof removal>;
 
 /** Something that happened to a database, for the threads and tickets of its incident. */
-export const note = z.object({ id: z.string(), time, text: z.string() });
+export const note = z.object({
+  id: z.string(),
+  time,
+  text: z.string(),
+  /** It tells of an acknowledgement or a silence, so no silence holds it back. */
+  isOnCall: z.boolean().optional(),
+});
 export type Note = z.infer<typeof note>;
 
 export const incident = z.object({
@@ -33,7 +39,14 @@ export const incident = z.object({
   otherFindings: z.array(finding).optional(),
   /** The edits shortly before it, newest first. */
   changes: z.array(change).optional(),
-  acknowledgement: z.object({ by: z.string(), at: time }).optional(),
+  acknowledgement: z
+    .object({
+      by: z.string(),
+      at: time,
+      /** The incident has turned critical or gained a cause since. */
+      isOutdated: z.boolean().optional(),
+    })
+    .optional(),
   /** The database's own silence, while one stands. */
   silence: z
     .object({
@@ -52,6 +65,8 @@ export const incident = z.object({
     .optional(),
 });
 export type Incident = z.infer<typeof incident>;
+export type Acknowledgement = NonNullable<Incident['acknowledgement']>;
+export type Silence = NonNullable<Incident['silence']>;
 export type Ending = NonNullable<Incident['ending']>;
 
 /** What the incident state machine remembers of one database. */

@@ -3,8 +3,8 @@ import * as z from 'zod';
 import {
   allLabels,
   condition,
-  INSTRUCTIONS,
   name,
+  namespaceAnnotations,
   only,
   reference,
   resourceList,
@@ -242,7 +242,7 @@ export const namespace = z.object({
   metadata: clusterWide.extend({
     deletionTimestamp: time.nullish(),
     labels: allLabels.nullish(),
-    annotations: only(...INSTRUCTIONS).nullish(),
+    annotations: namespaceAnnotations.nullish(),
   }),
 });
 

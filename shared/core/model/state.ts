@@ -4,6 +4,7 @@ import { databaseRef, diagnosis } from './diagnosis.ts';
 import { busEvent, order } from './events.ts';
 import { time } from './fields.ts';
 import { incidentState, removal } from './incident.ts';
+import { onCallState } from './on-call.ts';
 
 const labels = z.record(z.string(), z.string());
 
@@ -12,7 +13,9 @@ export const tags = z.object({
   labels,
   silencedUntil: z.string().optional(),
   /** As last read. Absent if it has never been readable. */
-  namespace: z.object({ labels, silencedUntil: z.string().optional() }).optional(),
+  namespace: z
+    .object({ labels, silencedUntil: z.string().optional(), channel: z.string().optional() })
+    .optional(),
 });
 export type Tags = z.infer<typeof tags>;
 
@@ -28,6 +31,8 @@ export const databaseState = z.object({
   cause: cause.optional(),
   incidents: incidentState,
   tags: tags.optional(),
+  /** Absent until someone acknowledges or silences. */
+  onCall: onCallState.optional(),
   /** Makes this a tombstone, which keeps a late snapshot from reviving the database. */
   removed: removal.optional(),
   /** Events stored with this state and not yet known to be published. */

@@ -15,6 +15,8 @@ import {
   type ReceiverOptions,
 } from './receiver.ts';
 
+const RESOLVE = { event_action: 'resolve' };
+
 export function pagerduty(
   { routingKey, apiUrl }: Settings<'pagerduty'>,
   { senders }: ReceiverOptions,
@@ -29,27 +31,46 @@ export function pagerduty(
     return key;
   }
 
-  async function send({ card }: Message): Promise<Handle> {
+  async function enqueue({ id }: Card, page: number, event: object): Promise<void> {
     const key = await readKey();
-    const event = card.ending ? { event_action: 'resolve' } : trigger(card);
     await pace();
     const answer = await request({
       service: 'PagerDuty',
       url: joinUrl(apiUrl, '/v2/enqueue'),
-      body: { routing_key: key, dedup_key: `pgwhy-${card.id}`, ...event },
+      body: { routing_key: key, dedup_key: `pgwhy-${id}${page > 1 ? `-${page}` : ''}`, ...event },
       secrets: [key],
       explain,
     });
     if (answer.status === 400 && /routing.key/i.test(answer.problem)) throw new Refused(answer.problem);
     accepted(answer);
-    return {};
+  }
+
+  /** An acknowledged alert wakes nobody, so one that turns critical is replaced by a new one. `page` counts these. */
+  async function send(handle: Handle, { card, reason }: Message): Promise<Handle> {
+    const page = Number(handle.page ?? 1);
+    const { acknowledgement } = incidentOf(card);
+    const mayPageAgain = acknowledgement && (handle.severity ?? 'critical') !== 'critical';
+    if (card.ending) {
+      // The new one may have been raised without an answer.
+      for (const each of mayPageAgain ? [page, page + 1] : [page]) await enqueue(card, each, RESOLVE);
+      return { page: String(page) };
+    }
+    if (reason === 'acknowledged') {
+      await enqueue(card, page, { event_action: 'acknowledge' });
+      return { severity: card.severity, ...handle };
+    }
+    const next = mayPageAgain && acknowledgement.isOutdated && card.severity === 'critical' ? page + 1 : page;
+    await enqueue(card, next, trigger(card));
+    if (next > page) await enqueue(card, page, RESOLVE);
+    return { page: String(next), severity: card.severity };
   }
 
   return {
     kind: 'pager',
     check: () => readKey().then(() => undefined),
-    open: send,
-    followUp: (_, message) => send(message),
+    takesAcknowledgements: true,
+    open: (message) => send({}, message),
+    followUp: send,
   };
 }
 

@@ -11,6 +11,13 @@ export interface Link {
   text: string;
 }
 
+export interface Button {
+  id: string;
+  label: string;
+  /** Comes back with a click. */
+  value: string;
+}
+
 export interface Group {
   heading: string;
   databases: { namespace: string; name: string }[];
@@ -38,6 +45,7 @@ export interface Card {
   /** An incident's further root causes, or an example of each cause in a digest. */
   others?: Explanation[];
   links: Link[];
+  buttons?: Button[];
   /** A digest's databases. */
   groups: Group[];
   /** Absent from a digest, which only chat and ticket receivers get. */
@@ -70,6 +78,10 @@ export interface Receiver {
   /** Tests the credentials without sending a message, and describes the result. */
   probe?(): Promise<string>;
   open(message: Message): Promise<Handle>;
+  /** The same receiver, posting to another channel. */
+  inChannel?(channel: string): Receiver;
+  /** It gets a message with the reason `acknowledged`. */
+  takesAcknowledgements?: boolean;
   /** Updates the first message, ticket or alert to match the card. It must be idempotent. */
   refresh?(handle: Handle, card: Card, remember: Remember): Promise<Handle>;
   /** For a service that forgets what is not refreshed. */
@@ -120,6 +132,9 @@ export class Refused extends NotSent {
     super(message);
   }
 }
+
+/** Slack's refusals that concern one channel only. */
+export const CHANNEL_TROUBLE = /is_archived|is_inactive|channel_not_found|not_in_channel|restricted_action/;
 
 export function incidentOf({ incident }: Card): Incident {
   if (!incident) throw new Error('this receiver takes no digests');

@@ -23,7 +23,8 @@ export function slackCard(card: Card, mentions: string[]): SlackMessage {
       { type: 'header', text: plainText(`${iconOf(card)} ${title}`, 150) },
       ...mentioning(mentions),
       section(summary),
-      { type: 'section', fields: facts.map(({ label, value }) => plainText(`${label}: ${value}`, 350)) },
+      { type: 'section', fields: facts.map(({ label, value }) => plainText(`${label}: ${value}`, 500)) },
+      ...actions(card),
       ...(ending ? [] : details(fitted)),
       ...databaseList(card, BUDGET - sizeOf(others)).flatMap(({ heading, lines }) => [
         context(heading),
@@ -32,6 +33,13 @@ export function slackCard(card: Card, mentions: string[]): SlackMessage {
       { type: 'context', elements: links.slice(-10).map(link) },
     ],
   };
+}
+
+function actions({ buttons = [] }: Card): KnownBlock[] {
+  const elements = buttons.map(
+    ({ id, label, value }) => ({ type: 'button', action_id: id, text: plainText(label, 75), value }) as const,
+  );
+  return elements.length > 0 ? [{ type: 'actions', elements }] : [];
 }
 
 function steps(fix: Card['fix']): KnownBlock[] {

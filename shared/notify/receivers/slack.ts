@@ -6,6 +6,7 @@ import { messageOf, plain } from '../../core/text/plain.ts';
 import { MINUTE, SECOND } from '../../core/text/time.ts';
 import { accepted, pacer, request, TIMEOUT, tokenFrom, urlFrom, withoutSecrets } from './http.ts';
 import {
+  CHANNEL_TROUBLE,
   RateLimited,
   Refused,
   standalone,
@@ -71,9 +72,16 @@ function incomingWebhook(
   };
 }
 
-function bot(config: Settings<'slack'>, { senders }: ReceiverOptions): Receiver {
-  const { token: reference = '', channel = '', apiUrl } = config;
-  const [pacePosts, paceOthers] = [pacer('Slack', senders, POSTS), pacer('Slack', senders, OTHER_CALLS)];
+/** Posts are limited for each channel, and other calls for the whole app. */
+function bot(
+  config: Settings<'slack'>,
+  { senders }: ReceiverOptions,
+  channel = config.channel ?? '',
+  paceOthers = pacer('Slack', senders, OTHER_CALLS),
+): Receiver {
+  const { token: reference = '', channel: home = '', apiUrl } = config;
+  const pacePosts = pacer('Slack', senders, POSTS);
+  const others = new Map<string, Receiver>();
 
   async function call<Result>(
     use: (client: WebClient) => Promise<Result>,
@@ -106,8 +114,13 @@ function bot(config: Settings<'slack'>, { senders }: ReceiverOptions): Receiver 
     }
   }
 
+  /** Two conversations about one incident can end up in the same channel. */
+  const payloadFor = (marker: string): { marker: string } => ({
+    marker: channel === home ? marker : `${marker}-${channel}`,
+  });
+
   async function post(message: SlackMessage, marker: string, where: object = {}): Promise<Handle> {
-    const metadata = { event_type: EVENT_TYPE, event_payload: { marker } };
+    const metadata = { event_type: EVENT_TYPE, event_payload: payloadFor(marker) };
     const posted = await orSimplest(message, (content) =>
       call(
         (client) => client.chat.postMessage({ channel, ...where, ...content, ...INERT, metadata }),
@@ -115,6 +128,15 @@ function bot(config: Settings<'slack'>, { senders }: ReceiverOptions): Receiver 
       ),
     );
     return { channel: posted.channel ?? channel, ts: posted.ts ?? '' };
+  }
+
+  /** What a route's channel will not take goes to the receiver's own, so that someone hears of it. */
+  function begin(message: SlackMessage, marker: string): Promise<Handle> {
+    return post(message, marker).catch(async (error: unknown) => {
+      if (channel === home || !hasCode(error, CHANNEL_TROUBLE)) throw error;
+      const caveat = `${messageOf(error)} for ${channel}, so it went to ${home}`;
+      return { ...(await post(message, marker, { channel: home })), caveat };
+    });
   }
 
   /** The messages with this marker, in the channel or in one thread. */
@@ -132,7 +154,7 @@ function bot(config: Settings<'slack'>, { senders }: ReceiverOptions): Receiver 
         // message.
         .catch(ignore(/missing_scope|not_in_channel|channel_not_found|thread_not_found|message_not_found/));
       for (const { metadata, ts } of page?.messages ?? [])
-        if (ts && isDeepStrictEqual(metadata?.event_payload, { marker })) found.push(ts);
+        if (ts && isDeepStrictEqual(metadata?.event_payload, payloadFor(marker))) found.push(ts);
       cursor = page?.response_metadata?.next_cursor;
     } while (cursor);
     return found;
@@ -140,10 +162,7 @@ function bot(config: Settings<'slack'>, { senders }: ReceiverOptions): Receiver 
 
   /** The conversation's channel may not be the configured one any more. */
   function isOutOfReach(error: unknown, where: string): boolean {
-    return (
-      hasCode(error, GONE) ||
-      (where !== channel && hasCode(error, /is_archived|is_inactive|channel_not_found|not_in_channel/))
-    );
+    return hasCode(error, GONE) || (where !== home && hasCode(error, CHANNEL_TROUBLE));
   }
 
   return {
@@ -157,7 +176,13 @@ function bot(config: Settings<'slack'>, { senders }: ReceiverOptions): Receiver 
       return `the token works in ${plain(team ?? 'Slack')}, and ${history ? 'can read the channel' : 'has no history scope, so a message may be repeated'}`;
     },
 
-    open: ({ card, marker }) => post(slackCard(card, mentionsFor(config, card)), marker),
+    inChannel(other) {
+      const receiver = others.get(other) ?? bot(config, { senders }, other, paceOthers);
+      others.set(other, receiver);
+      return receiver;
+    },
+
+    open: ({ card, marker }) => begin(slackCard(card, mentionsFor(config, card)), marker),
 
     async refresh(handle, card) {
       const { channel: where = channel, ts } = handle;
@@ -187,23 +212,26 @@ function bot(config: Settings<'slack'>, { senders }: ReceiverOptions): Receiver 
         if (!isOutOfReach(error, thread.channel)) throw error;
       }
       // The thread's first message was deleted, so post a new one.
-      return post(slackCard(standalone(message), mentions), marker);
+      return begin(slackCard(standalone(message), mentions), marker);
     },
 
     async find(marker, since, thread) {
       if (thread?.ts && (await search(marker, since, thread.channel ?? channel, thread.ts)).length > 0)
         return thread;
-      const ts = (await search(marker, since, channel)).at(-1);
-      return ts ? { channel, ts } : undefined;
+      for (const where of new Set([channel, home])) {
+        const ts = (await search(marker, since, where)).at(-1);
+        if (ts) return { channel: where, ts };
+      }
+      return undefined;
     },
 
     async removeDuplicates({ channel: where = channel, ts: kept }, marker, since) {
       const found = await search(marker, since, where);
       // Someone may have deleted ours as the duplicate.
-      const others = found.includes(kept ?? '') ? found.filter((ts) => ts !== kept) : [];
-      for (const ts of others)
+      const extra = found.includes(kept ?? '') ? found.filter((ts) => ts !== kept) : [];
+      for (const ts of extra)
         await call((client) => client.chat.delete({ channel: where, ts })).catch(ignore(GONE));
-      return others.length;
+      return extra.length;
     },
   };
 }

@@ -1,6 +1,4 @@
 // What every function needs in order to run on Lambda.
-import { readFileSync } from 'node:fs';
-import { Logger as PowertoolsLogger } from '@aws-lambda-powertools/logger';
 import { SQSClient } from '@aws-sdk/client-sqs';
 import middy from '@middy/core';
 import sqsPartialBatchFailure from '@middy/sqs-partial-batch-failure';
@@ -13,6 +11,7 @@ import type { Logger } from '../../core/model/logger.ts';
 import type { Store } from '../store/store.ts';
 import { SECOND } from '../../core/text/time.ts';
 import { clientSettings } from './clients.ts';
+import { deployed } from './deployed.ts';
 import { dynamoStore } from './dynamo.ts';
 import { count } from './metrics.ts';
 import { tableName } from './names.ts';
@@ -30,11 +29,9 @@ export function environment(name: string): string {
   return value;
 }
 
-/** The CDK app checks the configuration and puts it beside the bundle, since a Lambda's environment holds only 4 KB. */
 export function runtime(): Runtime {
-  const config = JSON.parse(readFileSync(new URL('config.json', import.meta.url), 'utf8')) as Config;
+  const { config, logger } = deployed();
   const store = dynamoStore({ table: tableName(config.aws.name), auditRetention: config.audit.retention });
-  const logger = new PowertoolsLogger({ serviceName: 'pgwhy' });
   for (const warning of warningsOf(config)) logger.warn(warning);
   return { config, store, logger };
 }

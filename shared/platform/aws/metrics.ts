@@ -2,7 +2,7 @@ import { Metrics, MetricUnit } from '@aws-lambda-powertools/metrics';
 import { METRIC_NAMESPACE } from './names.ts';
 
 export type MetricName =
-  'OpenIncidents' | 'DeliveryFailures' | 'DeliveryRefusals' | 'Deliveries' | 'FailingEvents';
+  'OpenIncidents' | 'DeliveryFailures' | 'DeliveryRefusals' | 'Deliveries' | 'FailingEvents' | 'Clicks';
 
 /** Writes a log line that CloudWatch turns into a metric, so it needs no permission and no request. */
 export function count(

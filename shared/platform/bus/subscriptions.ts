@@ -10,7 +10,14 @@ const FOR_RECEIVERS = [
 
 /** Which events reach which function. */
 export const subscriptions = {
-  classify: ['database.observed', 'database.removed', 'site.inventory', 'site.retired', 'incident.noted'],
+  classify: [
+    'database.observed',
+    'database.removed',
+    'site.inventory',
+    'site.retired',
+    'incident.noted',
+    'button.clicked',
+  ],
   conditions: ['diagnosis.changed', 'conditions.outdated'],
   notify: FOR_RECEIVERS,
   tickets: FOR_RECEIVERS,

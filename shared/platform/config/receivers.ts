@@ -1,4 +1,6 @@
 import * as z from 'zod';
+import { MAX_SILENCE } from '../../core/model/events.ts';
+import { formatDuration, SECOND } from '../../core/text/time.ts';
 import {
   address,
   addressOrSecret,
@@ -18,6 +20,26 @@ const mentions = oneOrMore(
     ),
 ).optional();
 
+const ALLOW_HINT = 'expected anyone, or the member IDs of those who may click, such as U0123456789';
+const SILENCE_HINT = `expected between 1s and ${formatDuration(MAX_SILENCE)}`;
+
+const buttons = z
+  .strictObject({
+    /** For Socket Mode, when embedded. */
+    appToken: secret.optional(),
+    /** For the function behind a URL, on AWS. */
+    signingSecret: secret.optional(),
+    allow: oneOrMore(z.string(ALLOW_HINT).regex(/^(?:anyone|[UW][A-Z0-9]{2,20})$/, ALLOW_HINT)),
+    silenceFor: oneOrMore(duration.pipe(z.number().min(SECOND, SILENCE_HINT).max(MAX_SILENCE, SILENCE_HINT)))
+      .prefault(['1h', '8h'])
+      .refine((all) => all.length <= 4, 'expected at most 4'),
+  })
+  .refine(
+    ({ appToken, signingSecret }) => appToken ?? signingSecret,
+    'expected appToken, or on AWS signingSecret',
+  );
+export type Buttons = z.infer<typeof buttons>;
+
 const slack = z
   .strictObject({
     type: z.literal('slack'),
@@ -26,11 +48,13 @@ const slack = z
     apiUrl: address.optional(),
     webhookUrl: secret.optional(),
     mentions: z.strictObject({ critical: mentions, warning: mentions }).optional(),
+    buttons: buttons.optional(),
   })
   .refine(
     ({ token, channel, webhookUrl }) => (webhookUrl ? !token && !channel : token && channel),
     'expected either token and channel, or webhookUrl',
-  );
+  )
+  .refine(({ buttons: given, token }) => !given || token, 'buttons need token and channel, not webhookUrl');
 
 const teams = z.strictObject({ type: z.literal('teams'), webhookUrl: secret });
 
@@ -114,6 +138,15 @@ export type TicketConfig = Settings<'github' | 'jira'>;
 
 export function isTicket(config: ReceiverConfig): config is TicketConfig {
   return 'closeOnRecovery' in config;
+}
+
+export function buttonsOf(config: ReceiverConfig | undefined): Buttons | undefined {
+  return config?.type === 'slack' ? config.buttons : undefined;
+}
+
+/** Only a Slack receiver with a token has one, and can post to others. */
+export function ownChannel(config: ReceiverConfig | undefined): string | undefined {
+  return config?.type === 'slack' ? config.channel : undefined;
 }
 
 /** The function that serves a receiver. */

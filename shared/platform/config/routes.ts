@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { cause } from '../../core/model/causes.ts';
 import { time } from '../../core/model/fields.ts';
+import { ownChannel, type ReceiverConfig } from './receivers.ts';
 import { oneOrMore, section } from './values.ts';
 
 const patterns = oneOrMore(
@@ -35,9 +36,18 @@ const selection = {
   ).optional(),
 };
 
+const CHANNEL_HINT = "expected a Slack channel's ID, such as C0123456789, and not its name";
+const channel = z.string(CHANNEL_HINT).regex(/^[CDG][A-Z0-9]{2,20}$/, CHANNEL_HINT);
+
 const route = z.strictObject({
   ...selection,
   to: oneOrMore(z.string('expected the name of a receiver')),
+  /** In place of the Slack receiver's own. */
+  channel: channel.optional(),
+  /** Those that a Namespace may choose with its annotation. */
+  allowedChannels: oneOrMore(channel).optional(),
+  /** It takes only what no other route took. */
+  fallback: z.boolean().optional(),
   ignoreSilenceAnnotation: z.boolean().default(false),
 });
 export type Route = z.infer<typeof route>;
@@ -61,7 +71,7 @@ export const silences = section(z.array(silence), []);
 
 /** A misspelt name would lose alerts without a sound. */
 export function checkReceiverNames(
-  config: { receivers: object; routes: Route[]; silences: Silence[] },
+  config: { receivers: Record<string, ReceiverConfig>; routes: Route[]; silences: Silence[] },
   context: z.RefinementCtx,
 ): void {
   const known = Object.keys(config.receivers);
@@ -77,5 +87,14 @@ export function checkReceiverNames(
       const message = `there is no receiver "${name}"${known.length > 0 ? `, only ${known.join(', ')}` : ''}`;
       context.addIssue({ code: 'custom', path, message });
     }
+  }
+  for (const [index, { to, channel: given, allowedChannels }] of config.routes.entries()) {
+    if (!(given ?? allowedChannels) || to.some((name) => ownChannel(config.receivers[name]))) continue;
+    const path = ['routes', index, given ? 'channel' : 'allowedChannels'];
+    context.addIssue({
+      code: 'custom',
+      path,
+      message: 'only a Slack receiver with a token can choose a channel',
+    });
   }
 }

@@ -72,6 +72,8 @@ export const configSchema = z
           .string()
           .regex(/^[a-z0-9-]+$/)
           .optional(),
+        /** Caps the function behind the public URL. A new account has no concurrency to reserve. */
+        buttonsConcurrency: z.int().min(1).max(1000).optional(),
       }),
     ),
     sites: section(z.record(awsName(32), site)),

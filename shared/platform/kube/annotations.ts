@@ -48,6 +48,28 @@ export function annotate(
   );
 }
 
+/** Sets each annotation or, given null, removes it, all in one patch. A refusal is thrown in the API server's words. */
+export async function setAnnotations(
+  client: KubeClient,
+  target: Target,
+  values: Record<string, string | null>,
+): Promise<void> {
+  const { uid, annotations } = (await client.get(target)).metadata ?? {};
+  const test = (field: string, value: unknown): object => ({ op: 'test', path: `/metadata/${field}`, value });
+  await client.jsonPatch(target, [
+    test('uid', uid),
+    // Creating the map would replace one that someone else has created meanwhile.
+    ...(annotations
+      ? []
+      : [test('annotations', null), { op: 'add', path: '/metadata/annotations', value: {} }]),
+    ...Object.entries(values).flatMap(([key, value]) => [
+      { op: 'add', path: pathTo(key), value: value ?? '' },
+      // Removing a key fails unless it is there.
+      ...(value === null ? [{ op: 'remove', path: pathTo(key) }] : []),
+    ]),
+  ]);
+}
+
 /** Removes these keys, if they still have the values in `object`. */
 export function unannotate(
   client: KubeClient,

@@ -1,0 +1,168 @@
+// Applies what people have asked for: the annotations in a snapshot, and clicks in Slack.
+import { requestsIn, type Requests } from '../../shared/core/incidents/annotations.ts';
+import type { Step } from '../../shared/core/incidents/machine.ts';
+import {
+  acknowledge,
+  announced,
+  beginSilence,
+  canAcknowledge,
+  endSilence,
+  expireSilence,
+  incidentAfter,
+  progressOf,
+  recorded,
+  recordEvents,
+  stateAfter,
+  type Origin,
+  type Progress,
+} from '../../shared/core/incidents/on-call.ts';
+import { stableId, type BusEvent, type EventOf } from '../../shared/core/model/events.ts';
+import { time as timeSchema } from '../../shared/core/model/fields.ts';
+import type { AckRequest, OnCallState } from '../../shared/core/model/on-call.ts';
+import type { Snapshot } from '../../shared/core/model/snapshot.ts';
+import type { DatabaseState } from '../../shared/core/model/state.ts';
+import { refOf } from '../../shared/core/snapshot/assemble.ts';
+import { instant, SECOND, timestamp } from '../../shared/core/text/time.ts';
+
+/** A command and a forwarder each know the API server's time to a second. */
+const CLOCK_TOLERANCE = 2 * SECOND;
+const CLICKS_KEPT = 20;
+
+function having(progress: Progress, seen: OnCallState['seen']): Progress {
+  return { ...progress, onCall: { ...progress.onCall, seen: { ...progress.onCall.seen, ...seen } } };
+}
+
+/** An annotation stays on its object, so it counts only for an incident that had begun when it was written. */
+function applyAck(given: Progress, origin: Origin, { at, by }: AckRequest): Progress {
+  if (at === given.onCall.seen?.ack) return given;
+  const progress = having(given, { ack: at });
+  const { incident } = progress;
+  const isAfter = (time: string | undefined): boolean => instant(at) + CLOCK_TOLERANCE >= instant(time);
+  const skipped = (why: string): Progress =>
+    recorded(progress, origin, { action: 'ack.begin', outcome: 'skipped', reason: `by ${by}: ${why}` });
+  if (!incident || incident.ending || !isAfter(incident.relapses ? incident.openedAt : incident.startedAt))
+    return skipped(`no incident was open at ${at} that still is`);
+  if (!canAcknowledge(incident)) return skipped('it is acknowledged already');
+  return acknowledge(progress, origin, {
+    by,
+    at,
+    ...(!isAfter(incident.worsenedAt) && { isOutdated: true }),
+  });
+}
+
+function applySilence(given: Progress, origin: Origin, requests: Requests, wasKnown: boolean): Progress {
+  const { silenceUntil: until, silence: request } = requests;
+  let progress = given;
+  if (request && !request.until && request.at !== given.onCall.seen?.unsilence)
+    progress = endSilence(having(progress, { unsilence: request.at }), origin, `was lifted by ${request.by}`);
+
+  // Whoever edits the time by hand is not the one who wrote the rest.
+  const { at, by, reason, endsOnRecovery } = (until && request?.until === until ? request : undefined) ?? {};
+  const version = until && stableId(until, at ?? '');
+  if (version === progress.onCall.seen?.silence) return progress;
+  progress = having(progress, { silence: version });
+  if (!until || !timeSchema.safeParse(until).success || instant(until) <= instant(origin.time))
+    return progress.onCall.isFromSlack
+      ? progress
+      : endSilence(progress, origin, 'has ended, since its annotation was removed or changed');
+  const silence = { until, by, reason, endsOnRecovery };
+  return wasKnown
+    ? { ...progress, onCall: { ...progress.onCall, silence } }
+    : beginSilence(progress, origin, silence);
+}
+
+/** Adds to the state machine's step what the snapshot's annotations, a recovery or a relapse mean for those on call. */
+export function withOnCall(
+  step: Step,
+  state: DatabaseState | undefined,
+  { site, id, snapshot }: { site: string; id: string; snapshot: Snapshot },
+): Step & { onCall: OnCallState | undefined; records: BusEvent[] } {
+  const { state: incidents, news } = step;
+  const database = refOf(snapshot);
+  const origin = { id, time: snapshot.observedAt, actor: 'classify' };
+  let progress = progressOf({ incidents, onCall: state?.onCall });
+  progress = expireSilence(
+    { ...progress, isLive: progress.isLive || Boolean(news) },
+    database.uid,
+    instant(origin.time),
+  );
+
+  const before = state?.incidents.incident;
+  if (before?.acknowledgement && before.id === news?.incident.id && !news.incident.acknowledgement) {
+    const text = `The acknowledgement by ${before.acknowledgement.by} ended with the recovery, so this needs a new one.`;
+    progress = announced(progress, origin, 'ack.end', text);
+  }
+  const requests = requestsIn(snapshot);
+  // While an incident is about to open, an acknowledgement waits for it.
+  if (requests?.ack && !incidents.failingSince) progress = applyAck(progress, origin, requests.ack);
+  // A release that kept no `onCall` has honoured this silence already.
+  const wasKnown = !state?.onCall?.seen && state?.tags?.silencedUntil === requests?.silenceUntil;
+  if (requests) progress = applySilence(progress, origin, requests, wasKnown);
+
+  if (news?.type === 'incident.closed') {
+    const { ending, acknowledgement, flapping } = news.incident;
+    if (ending?.as === 'recovered' && progress.onCall.silence?.endsOnRecovery)
+      progress = endSilence(progress, origin, 'has ended with the recovery');
+    if (acknowledgement && !flapping) {
+      const reason = `The acknowledgement by ${acknowledgement.by} has ended with the incident.`;
+      progress = recorded(progress, origin, { action: 'ack.end', outcome: 'done', reason });
+    }
+  }
+
+  const onCall = Object.keys(progress.onCall).length > 0 ? progress.onCall : undefined;
+  const rest = { onCall, records: recordEvents(site, { database }, progress) };
+  const changed = incidentAfter(progress);
+  if (!changed || changed === incidents.incident) return { ...step, ...rest };
+  const incident = news ? changed : { ...changed, revision: changed.revision + 1 };
+  return {
+    state: { ...incidents, incident },
+    news: { type: news?.type ?? 'incident.ongoing', incident },
+    ...rest,
+  };
+}
+
+type Click = EventOf<'button.clicked'>['detail'];
+
+const ACTIONS = { ack: 'ack.begin', silence: 'silence.begin', unsilence: 'silence.end' };
+
+function applyClick(progress: Progress, { id, time, incidentId, by, request }: Click): Progress {
+  const origin = { id, time, actor: 'buttons' };
+  const { incident, onCall } = progress;
+  const skipped = (why: string, from = progress): Progress =>
+    recorded(from, origin, {
+      action: ACTIONS[request.action],
+      outcome: 'skipped',
+      reason: `by ${by}: ${why}`,
+    });
+  if (incident?.id !== incidentId || incident.ending)
+    return skipped(`incident ${incidentId} is not open`, { ...progress, isLive: false });
+  switch (request.action) {
+    case 'ack':
+      return canAcknowledge(incident)
+        ? acknowledge(progress, origin, { by, at: time })
+        : skipped('it is acknowledged already');
+    case 'silence': {
+      const until = timestamp(instant(time) + request.for);
+      return onCall.silence
+        ? skipped('it is silenced already')
+        : beginSilence(progress, origin, { until, by, endsOnRecovery: true }, true);
+    }
+    case 'unsilence':
+      return onCall.silence
+        ? endSilence(progress, origin, `was lifted by ${by}`)
+        : skipped('it is not silenced');
+  }
+}
+
+export function afterClick(
+  known: DatabaseState | undefined,
+  site: string,
+  click: Click,
+): DatabaseState | undefined {
+  const { clicks = [] } = known?.onCall ?? {};
+  if (!known || clicks.includes(click.id)) return undefined;
+  const current = expireSilence(progressOf(known), known.database.uid, instant(click.time));
+  const progress = applyClick(current, click);
+  const onCall = { ...progress.onCall, clicks: [...clicks, click.id].slice(-CLICKS_KEPT) };
+  return stateAfter(known, site, click.time, { ...progress, onCall });
+}
