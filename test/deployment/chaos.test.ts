@@ -16,6 +16,7 @@ describeLab(
       });
       expect(problems).toEqual([]);
       expect(figures.changes).toBeGreaterThanOrEqual(11);
+      expect(figures.clicks).toBeGreaterThan(0);
     }, 900_000);
   },
   { tools: true },

@@ -14,5 +14,6 @@ describeLab('chaos, embedded', ({ lab, own }) => {
     });
     expect(problems).toEqual([]);
     expect(figures.changes).toBeGreaterThanOrEqual(10);
+    expect(figures.clicks).toBeGreaterThan(0);
   }, 900_000);
 });

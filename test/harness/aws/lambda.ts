@@ -8,14 +8,13 @@ const RUNTIME = fileURLToPath(new URL('runtime.js', import.meta.url));
 /** Lambda stops invoking a function that has been invoked this often in one chain of messages. */
 export const LONGEST_CHAIN = 16;
 
-export async function startLambda({ bundle, env, aws, sqs, mapping, queueUrl: QueueUrl, allowsRecursion }) {
+/** Invocations take turns, as in one instance of a Lambda. */
+export async function loadLambda({ bundle, env }) {
   const child = spawn('node', [RUNTIME, pathToFileURL(bundle).href], {
     env,
     stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
   });
   const lambda = { output: '', invocations: [], paused: false, timeout: 60_000 };
-  /** For each message that the function sent to itself, how many invocations led to it. */
-  const chains = new Map();
   for (const stream of [child.stdout, child.stderr]) stream.on('data', (chunk) => (lambda.output += chunk));
   const ended = once(child, 'close');
   const reply = () =>
@@ -25,6 +24,23 @@ export async function startLambda({ bundle, env, aws, sqs, mapping, queueUrl: Qu
     ]);
   const started = await reply();
   if (started.error) throw new Error(`${bundle} did not start: ${started.error}`);
+  let turn = Promise.resolve();
+  return Object.assign(lambda, {
+    node: started.node,
+    invoke: (event) =>
+      (turn = turn.then(() => {
+        child.send({ event, timeout: lambda.timeout }, () => undefined);
+        return reply();
+      })),
+    stop: () => child.kill('SIGKILL'),
+  });
+}
+
+export async function startLambda({ aws, sqs, mapping, queueUrl: QueueUrl, allowsRecursion, ...code }) {
+  const lambda = await loadLambda(code);
+  const { stop } = lambda;
+  /** For each message that the function sent to itself, how many invocations led to it. */
+  const chains = new Map();
 
   async function poll() {
     const { sent } = aws;
@@ -48,8 +64,7 @@ export async function startLambda({ bundle, env, aws, sqs, mapping, queueUrl: Qu
     const chain = 1 + Math.max(...Records.map(({ body }) => chains.get(body) ?? 0));
     if (chain > LONGEST_CHAIN && !allowsRecursion) return;
     const earlierCalls = aws.calls.length;
-    child.send({ event: { Records }, timeout: lambda.timeout });
-    const result = await reply();
+    const result = await lambda.invoke({ Records });
     for (const { operation, input } of aws.calls.slice(earlierCalls))
       if (operation === 'SendMessage' && input.QueueUrl === QueueUrl) chains.set(input.MessageBody, chain);
     lambda.invocations.push({ Records, result, chain });
@@ -69,10 +84,9 @@ export async function startLambda({ bundle, env, aws, sqs, mapping, queueUrl: Qu
     while (!isStopped) await (lambda.paused ? sleep(50) : poll());
   })();
   return Object.assign(lambda, {
-    node: started.node,
     async stop() {
       isStopped = true;
-      child.kill('SIGKILL');
+      stop();
       await polling;
     },
   });

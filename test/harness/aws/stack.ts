@@ -7,7 +7,7 @@ import { EventBridge } from '@aws-sdk/client-eventbridge';
 import { SecretsManager } from '@aws-sdk/client-secrets-manager';
 import { SQS } from '@aws-sdk/client-sqs';
 import { authorizer } from './iam.ts';
-import { startLambda } from './lambda.ts';
+import { loadLambda, startLambda } from './lambda.ts';
 import { ADMIN, startMoto } from './moto.ts';
 import { awsEnv, REGION, resolveResources, synth } from './synth.ts';
 
@@ -84,23 +84,31 @@ export class Stack {
   /** Each runs as its own role, under the name of its queue less the prefix. `only` lists such names. */
   async startFunctions(only?) {
     const starts = this.resources('Lambda::EventSourceMapping').map(async ({ props: mapping }) => {
-      const { props, Metadata } = this.resources('Lambda::Function').find(
-        ({ Ref }) => Ref === mapping.FunctionName,
-      );
+      const found = this.resources('Lambda::Function').find(({ Ref }) => Ref === mapping.FunctionName);
       const queue = this.queue(mapping.EventSourceArn);
       const name = queue.QueueName.replace(/^pgwhy-/, '');
       if (only && !only.includes(name)) return;
       this.lambdas[name] = await startLambda({
-        bundle: join(this.out, Metadata['aws:asset:path'], props.Handler.replace('.handler', '.mjs')),
-        env: { PATH: this.path, ...this.env(props.Role.split('/').at(-1)), ...props.Environment.Variables },
+        ...this.#codeOf(found),
         aws: this.aws,
         sqs: this.sqs,
         queueUrl: queue.Ref,
         mapping,
-        allowsRecursion: props.RecursiveLoop === 'Allow',
+        allowsRecursion: found.props.RecursiveLoop === 'Allow',
       });
     });
     await Promise.all(starts);
+    for (const { props } of this.resources('Lambda::Url')) {
+      const found = this.resources('Lambda::Function').find(({ Arn }) => Arn === props.TargetFunctionArn);
+      this.lambdas.buttons = await loadLambda(this.#codeOf(found));
+    }
+  }
+
+  #codeOf({ props, Metadata }) {
+    return {
+      bundle: join(this.out, Metadata['aws:asset:path'], props.Handler.replace('.handler', '.mjs')),
+      env: { PATH: this.path, ...this.env(props.Role.split('/').at(-1)), ...props.Environment?.Variables },
+    };
   }
 
   /** Fires every schedule once, with the input that its rule would make. */

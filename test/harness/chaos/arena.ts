@@ -3,6 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Stack } from '../aws/stack.ts';
 import { installKinds } from '../lab/crds.ts';
+import { APP_TOKEN, signed, SIGNING_SECRET } from '../services/clicks.ts';
 import { startSlack } from '../services/slack.ts';
 import { launch, Service } from '../support/cli.ts';
 import { READ, WRITE } from '../support/e2e.ts';
@@ -35,8 +36,8 @@ export class Arena {
   /** How many patches of its status the API server has applied, by the path of each database. */
   patches = {};
 
-  /** `tools` is the PATH with moto, and makes this the AWS mode. */
-  async start(lab, name, tools?) {
+  /** `tools` is the PATH with moto, and makes this the AWS mode. `others` are further services to tell, by name. */
+  async start(lab, name, tools?, others = {}) {
     Object.assign(this, { lab, namespace: await lab.namespace(name), account: name });
     await installKinds(lab, 'Backup', 'ScheduledBackup');
     [this.slack, this.episodeSlack, this.proxy] = await Promise.all([
@@ -59,26 +60,34 @@ export class Arena {
       NODE_OPTIONS: `--import=${new URL('clock.js', import.meta.url)}`,
       PGWHY_SKEW: this.skewFile,
     };
+    const secrets = { APP_TOKEN, SIGNING_SECRET, ...this.slack.env };
+    const buttons = { appToken: 'env:APP_TOKEN', signingSecret: 'env:SIGNING_SECRET', allow: 'anyone' };
+    const receivers = { chat: { ...this.slack.receiver, buttons }, episodes: this.episodeSlack.receiver };
+    for (const [key, service] of Object.entries(others)) {
+      receivers[key] = service.receiver;
+      Object.assign(secrets, service.env);
+    }
     const config = {
       ...SETTINGS,
-      receivers: { chat: this.slack.receiver, episodes: this.episodeSlack.receiver },
+      receivers,
       routes: [
-        { match: { namespace: name }, to: 'chat' },
+        { match: { namespace: name }, to: ['chat', ...Object.keys(others)] },
         { match: { namespace: 'episode-*' }, to: 'episodes' },
       ],
     };
 
     if (tools) {
       config.sites = { lab: { access: 'agent' } };
-      for (const [key, receiver] of Object.entries(config.receivers))
-        config.receivers[key] = { ...receiver, token: 'aws-secret:slack' };
+      config.receivers = JSON.parse(JSON.stringify(receivers).replaceAll('"env:', '"aws-secret:'));
       this.stack = new Stack();
       await this.stack.create(tools, lab.dir, config);
-      await this.stack.secrets.createSecret({ Name: 'slack', SecretString: this.slack.env.SLACK_BOT_TOKEN });
+      for (const [Name, SecretString] of Object.entries(secrets))
+        await this.stack.secrets.createSecret({ Name, SecretString });
       await this.stack.startFunctions();
       this.patrol = setInterval(() => this.stack.tick().catch(() => undefined), 10_000);
     }
-    Object.assign(env, tools ? this.stack.env('pgwhy-site-lab') : this.slack.env);
+    Object.assign(env, tools ? this.stack.env('pgwhy-site-lab') : secrets);
+    this.config = config;
     this.service = await new Service(lab, { forward: Boolean(tools), kubeconfig, config, env }).start();
     this.supervising = this.#supervise();
     return this;
@@ -98,6 +107,12 @@ export class Arena {
         service.options,
       );
     }
+  }
+
+  /** Delivers a click as Slack would in this mode, and says whether it was answered. */
+  async click(payload) {
+    if (!this.stack) return this.slack.sockets.send(payload);
+    return (await this.stack.lambdas.buttons.invoke(signed(payload))).statusCode === 200;
   }
 
   skew(milliseconds) {

@@ -1,6 +1,7 @@
 import { seeded } from '../support/random.ts';
 import { mebibytes } from '../support/usage.ts';
 import { eventually, sleep } from '../support/wait.ts';
+import { Clicker } from './clicker.ts';
 import { CATCH_UP } from './episode.ts';
 import { faultsFor } from './faults.ts';
 import { Herd } from './herd.ts';
@@ -12,6 +13,7 @@ export async function campaign(
   { seed, faults = Infinity, minutes, only, databases = 8, log = () => undefined },
 ) {
   const herd = new Herd(arena, seeded(`${seed} herd`));
+  const clicker = new Clicker(arena, seeded(`${seed} clicks`));
   const [order, luck] = [seeded(seed), seeded(`${seed} luck`)];
   for (let count = 0; count < databases; count++) await herd.add();
 
@@ -27,7 +29,7 @@ export async function campaign(
     const fault = inflict(arena, period, luck).then(() => sleep(calm));
     const episode = arena.episodes[known];
     // An episode waits for pgwhy, which on a slow machine would never catch up with changes that did not end.
-    await herd.churnDuring(fault, episode && 5);
+    await Promise.all([herd.churnDuring(fault, episode && 5), clicker.during(fault)]);
     for (const problem of episode?.problems ?? []) log(`  ${problem}`);
     if (inflicted % 10 === 9) await herd.replaceOne();
     if (minutes) memory.push(mebibytes(arena.service.process.child.pid, 'VmRSS'));
@@ -38,7 +40,7 @@ export async function campaign(
   const calmAt = Date.now();
   let verdict;
   const settle = async () => {
-    verdict = await judge(arena, herd);
+    verdict = await judge(arena, herd, clicker);
     if (verdict.problems.length > 0) throw new Error('not yet');
   };
   await eventually(settle, CATCH_UP, 3000).catch((error) => verdict || Promise.reject(error));
@@ -49,6 +51,7 @@ export async function campaign(
     figures: {
       faults: inflicted,
       changes: herd.changes,
+      clicks: clicker.clicks.length,
       ...verdict.figures,
       exits: arena.exits.length,
       secondsToCatchUp: Math.round((Date.now() - calmAt) / 1000),

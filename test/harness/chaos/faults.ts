@@ -60,8 +60,9 @@ const COMMON = {
     await sleep(period);
     await bind(arena.account);
   },
-  'fail the receiver': ({ slack }, period, random) =>
-    during(period, slack, 'spoil', () =>
+  'fail the receiver': ({ slack }, period, random) => {
+    slack.sockets.cut();
+    return during(period, slack, 'spoil', () =>
       pick(
         random,
         'lose-reply',
@@ -69,7 +70,8 @@ const COMMON = {
         { status: 500 },
         { status: 429, headers: { 'retry-after': '2' } },
       ),
-    ),
+    );
+  },
   'skew the clock': async (arena, period, random) => {
     arena.skew(pick(random, -120_000, -30_000, 30_000, 120_000));
     await sleep(period);

@@ -6,13 +6,13 @@ const total = (records, action) =>
   records.filter((record) => record.action === action && record.outcome === 'done');
 
 /** Returns what is not: `problems` that time may still mend, and `lasting` ones. */
-export async function judge({ service, slack, namespace, lab, stack, patches, episodes }, herd) {
+export async function judge({ service, slack, namespace, lab, stack, patches, episodes }, herd, clicker) {
   const trail = await service.history();
   const threads = await slack.threads();
   const events = (await lab.api.list('v1', 'Event', namespace)).filter(
     ({ source }) => source.component === 'pgwhy',
   );
-  const problems = [];
+  const problems = clicker.judge(trail);
 
   for (const { name, database, cause, spells, ticks, isDeleted } of herd.members) {
     const expect = (holds, what) => holds || problems.push(`${name}: ${what}`);

@@ -35,6 +35,7 @@ export async function startPagerDuty() {
     assert.match(id, /^.{1,255}$/);
     atMost(512 * 1024, 'the event', raw);
     if (action === 'resolve') open.delete(id);
+    else if (action === 'acknowledge') assert(open.has(id), 'no such alert is open');
     else {
       assert(action === 'trigger' && payload.source);
       assert.match(payload.summary, /^.{1,1024}$/);

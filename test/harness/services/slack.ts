@@ -1,6 +1,7 @@
 // Slack stand-ins: an incoming webhook, and the `emulate` Web API. Both enforce Block Kit's limits.
 import assert from 'node:assert';
 import { freePorts } from '../support/wait.ts';
+import { APP_TOKEN, startSockets } from './clicks.ts';
 import { atMost, nodesOf, relay, startFront } from './front.ts';
 import { spec } from './specs.ts';
 
@@ -17,7 +18,16 @@ function checkMessage({ text, blocks }) {
   for (const block of blocks) {
     atMost(block.type === 'header' ? 150 : 3000, block.type, block.text?.text);
     atMost(10, `the parts of a ${block.type}`, block.fields ?? block.elements);
+    if (block.type === 'actions') checkButtons(block.elements);
     for (const field of block.fields ?? []) atMost(2000, 'a field', field.text);
+  }
+}
+
+function checkButtons(buttons) {
+  assert.equal(new Set(buttons.map(({ action_id: id }) => id)).size, buttons.length, 'an action_id repeats');
+  for (const { text, value } of buttons) {
+    atMost(75, "a button's label", text.text);
+    atMost(2000, "a button's value", value);
   }
 }
 
@@ -75,7 +85,13 @@ export async function startSlack() {
 
   const faults = {};
   const methodOf = ({ path }) => path.split('/').at(-1);
+  const [sockets, replies] = [await startSockets(), []];
   const front = await startFront((request) => {
+    if (request.path === '/reply') return replies.push(request.body.text) && {};
+    if (methodOf(request) === 'apps.connections.open') {
+      const isKnown = request.headers.authorization === `Bearer ${APP_TOKEN}`;
+      return { body: isKnown ? { ok: true, url: sockets.url } : { ok: false, error: 'invalid_auth' } };
+    }
     request.body = Object.fromEntries(new URLSearchParams(request.raw));
     checkCall(methodOf(request), request.body);
     return relay(base, request);
@@ -85,16 +101,21 @@ export async function startSlack() {
   return Object.assign(front, {
     receiver: { type: 'slack', token: 'env:SLACK_BOT_TOKEN', channel, apiUrl: `${front.url}/api/` },
     env: { SLACK_BOT_TOKEN: TOKEN },
+    sockets,
+    /** A click's `response_url`, and what was sent there. */
+    replyTo: `${front.url}/reply`,
+    replies,
+    addChannel: async (name) => (await call('conversations.create', { name })).channel.id,
     faults,
     spoil: (request) => faults[methodOf(request)]?.shift(),
     call: (method, body) => call(method, { channel, ...body }),
     /** Oldest first, each with the texts of its replies. */
-    async threads() {
-      const { messages } = await call('conversations.history', { channel, limit: 999 });
+    async threads(where = channel) {
+      const { messages } = await call('conversations.history', { channel: where, limit: 999 });
       const roots = messages.filter(({ ts, thread_ts: parent }) => !parent || parent === ts).toReversed();
       return Promise.all(
         roots.map(async (root) => {
-          const thread = await call('conversations.replies', { channel, ts: root.ts });
+          const thread = await call('conversations.replies', { channel: where, ts: root.ts });
           const replies = thread.messages.filter(({ ts }) => ts !== root.ts);
           return { ...root, replies: replies.map((reply) => reply.text) };
         }),
@@ -102,6 +123,7 @@ export async function startSlack() {
     },
     async stop() {
       stop();
+      sockets.stop();
       await emulator.close();
     },
   });
