@@ -1,6 +1,7 @@
 // One Slack app's connection. pgwhy dials out, so it needs no address that Slack can reach.
 import { format } from 'node:util';
 import { LogLevel, SocketModeClient } from '@slack/socket-mode';
+import pTimeout from 'p-timeout';
 import { ProxyAgent } from 'undici';
 import { MAX_CLICK_BYTES, sendReply, takeClick, type Outcome } from '../functions/buttons/click.ts';
 import { backoff } from '../shared/core/text/backoff.ts';
@@ -75,7 +76,12 @@ export function listenToSlack(
       take(envelope).catch((error: unknown) => logger.warn(`a click in Slack failed: ${messageOf(error)}`));
     });
     const ended = new Promise((resolve) => current.once('disconnected', resolve));
-    await current.start();
+    await pTimeout(current.start(), { milliseconds: 2 * TIMEOUT, message: 'Slack does not answer' }).catch(
+      (error: unknown) => {
+        void current.disconnect();
+        throw error;
+      },
+    );
     Object.assign(status, { isConnected: true, failures: 0 });
     await ended;
   }

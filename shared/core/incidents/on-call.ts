@@ -65,6 +65,18 @@ export function describeSilence({ until, by, reason, endsOnRecovery }: Silence):
   return `${by ? `by ${by} ` : ''}${end}${reason ? `: ${reason}` : ''}`;
 }
 
+/** A bare `silence-until`, as scripts write it, has no author and causes no message at all. */
+function aboutSilence(
+  progress: Progress,
+  origin: Origin,
+  { by }: Silence,
+  { action, text }: { action: string; text: string },
+): Progress {
+  return by
+    ? announced(progress, origin, action, text)
+    : recorded(progress, origin, { action, outcome: 'done', reason: text });
+}
+
 export function beginSilence(
   progress: Progress,
   origin: Origin,
@@ -73,14 +85,18 @@ export function beginSilence(
 ): Progress {
   const onCall = { ...progress.onCall, silence, isFromSlack };
   const text = sentence(`Silenced ${describeSilence(silence)}`);
-  return announced({ ...progress, onCall }, origin, 'silence.begin', text);
+  return aboutSilence({ ...progress, onCall }, origin, silence, { action: 'silence.begin', text });
 }
 
 /** `how` completes "The silence …". */
 export function endSilence(progress: Progress, origin: Origin, how: string): Progress {
-  if (!progress.onCall.silence) return progress;
+  const { silence } = progress.onCall;
+  if (!silence) return progress;
   const onCall = { ...progress.onCall, silence: undefined, isFromSlack: undefined };
-  return announced({ ...progress, onCall }, origin, 'silence.end', `The silence ${how}.`);
+  return aboutSilence({ ...progress, onCall }, origin, silence, {
+    action: 'silence.end',
+    text: `The silence ${how}.`,
+  });
 }
 
 export function expireSilence(progress: Progress, uid: string, now: number): Progress {
