@@ -62,9 +62,9 @@ export async function findDatabase(
   const all = await listDatabases(client, config, scope);
   const found = all.filter((each) => each.operator === (operator ?? each.operator));
   const [first] = found;
-  const operators = all.map((each) => each.operator).join(' or ');
+  const operators = [...new Set(all.map((each) => each.operator))].sort().join(' or ');
   if (!first && all.length > 0)
-    throw new UserError(`${scope.name} has --operator ${operators}, not ${operator ?? ''}`);
+    throw new UserError(`${scope.name} belongs to the operator ${operators}, not ${operator ?? ''}`);
   if (!first) throw await noSuchDatabase(client, config, scope);
   if (found.length === 1) return first;
   const paths = [...new Set(found.map((each) => pathOf(refOf(each))))];

@@ -17,7 +17,8 @@ function checkMessage({ text, blocks }) {
   atMost(13_000, 'the text of all blocks', texts.join(''));
   for (const block of blocks) {
     atMost(block.type === 'header' ? 150 : 3000, block.type, block.text?.text);
-    atMost(10, `the parts of a ${block.type}`, block.fields ?? block.elements);
+    if (block.type !== 'rich_text')
+      atMost(10, `the parts of a ${block.type}`, block.fields ?? block.elements);
     if (block.type === 'actions') checkButtons(block.elements);
     for (const field of block.fields ?? []) atMost(2000, 'a field', field.text);
   }

@@ -8,7 +8,7 @@ import { pgwhy } from './cli.ts';
 import * as make from './objects.ts';
 import { eventually, until } from './wait.ts';
 
-const PATIENCE = 120_000;
+const PATIENCE = 60_000;
 const soon = (check) => eventually(check, PATIENCE, 300);
 
 /** `tools` is the PATH with moto, and makes this the AWS mode. Returns the arena, which still runs. */
@@ -55,7 +55,7 @@ export async function playShift({ lab, own }, tools?) {
   );
   expect(silenced).toMatchObject({ code: 0, stderr: '' });
   await told('or its recovery: restoring.');
-  await database.crash({ serial: 1, log: make.LOST_CONTROL_FILE });
+  await database.crash({ serial: 1, restartCount: 9, log: make.LOST_CONTROL_FILE });
   await soon(async () => expect((await thread()).text).toContain('DataDirectoryDamaged'));
   await Promise.all([database.recover(1), database.recover(2)]);
   await told('has recovered');
