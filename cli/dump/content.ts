@@ -10,6 +10,7 @@ export type Content =
   | { is: 'useless' | 'unreadable'; why: string };
 
 const HEAD_BYTES = 4096;
+export const NO_OBJECTS = 'holds no Kubernetes objects';
 const SAVE_INSTEAD = 'which leaves too much out; save kubectl get -o yaml';
 
 const OBJECTS =
@@ -46,7 +47,7 @@ export async function contentOf(file: SavedFile): Promise<Content> {
   if (why && !/^```/m.test(head)) return { is: 'useless', why };
   if (OBJECTS.test(head) || OBJECT_FILE.test(file.name)) return { is: 'objects' };
   if (LOG_FILE.test(file.name)) return { is: 'log' };
-  return file.isNamed ? { is: 'objects' } : { is: 'useless', why: 'holds no Kubernetes objects' };
+  return file.isNamed ? { is: 'objects' } : { is: 'useless', why: NO_OBJECTS };
 }
 
 function binaryContent(bytes: Buffer, { name, isNamed }: SavedFile): Content | undefined {

@@ -26,15 +26,10 @@ const REFUSAL =
 export function parseObjects(saved: string, source: string): RawObject[] {
   const [folder, file = ''] = ['', ...partsOf(source)].slice(-2);
   const kind = folder === 'manifests' ? REPORT_KINDS.get(file.replace(/\.\w+$/, '')) : undefined;
-  // Pasted text has non-breaking spaces, prompts and warnings. Each output appended on Windows has a byte order mark.
-  const text = saved
-    .replaceAll('\u00A0', ' ')
-    .replaceAll('\uFEFF', '')
-    .replace(PROMPT, '')
-    .replace(NOTICE, '');
+  const text = withoutNoise(saved);
 
   const documents: unknown[][] = [];
-  for (const { block, linesAbove } of blocksIn(text.replace(REFUSAL, ''))) {
+  for (const { block, linesAbove } of blocksIn(text)) {
     const uncommented = block.replace(/^(?:\/\/|#).*$/gm, '');
     const json = /^\s*[{[]/.test(uncommented) ? parseJson(uncommented) : undefined;
     const parsed = json ?? parseYaml(block, linesAbove);
@@ -47,9 +42,14 @@ export function parseObjects(saved: string, source: string): RawObject[] {
   return objects;
 }
 
+/** Pasted text has non-breaking spaces, prompts and warnings. Each output appended on Windows has a byte order mark. */
+export function withoutNoise(saved: string): string {
+  return saved.replaceAll('\u00A0', ' ').replaceAll('\uFEFF', '').replace(PROMPT, '').replace(NOTICE, '');
+}
+
 /** The code blocks of a ticket or a chat message, or else the whole text. */
-function blocksIn(text: string): { block: string; linesAbove: number }[] {
-  const parts = text.split(/^```+\w*[ \t]*$/m, 2 * LIMITS.codeBlocks + 2);
+export function blocksIn(text: string): { block: string; linesAbove: number }[] {
+  const parts = text.replace(REFUSAL, '').split(/^```+\w*[ \t]*$/m, 2 * LIMITS.codeBlocks + 2);
   if (parts.length > 2 * LIMITS.codeBlocks + 1) throw Malformed.tooMany(LIMITS.codeBlocks, 'code blocks');
   if (parts.length < 3) return [{ block: parts.join(''), linesAbove: 0 }];
   let lines = 0;

@@ -76,7 +76,11 @@ export async function drained(name: string, stream: AsyncIterable<Buffer>): Prom
     if (size > LIMITS.fileBytes) throw tooLarge(name);
     chunks.push(chunk);
   }
-  const bytes = Buffer.concat(chunks);
+  return inMemory(name, Buffer.concat(chunks));
+}
+
+export function inMemory(name: string, bytes: Buffer): SavedFile {
+  const size = bytes.length;
   return { name, size, isNamed: true, slice: (start, end) => Promise.resolve(bytes.subarray(start, end)) };
 }
 

@@ -1,5 +1,10 @@
 import { LIMITS } from './limits.ts';
 
+/** The beginning of an action of Helm's or Jinja's. */
+export const ACTION = /\{\{-? ?(?:[.$"]|\/\*|[A-Za-z_][\w.]{0,80}[ |}])|\{%-? ?[a-z]/;
+export const UNRENDERED =
+  'is a template that has not been rendered; render it first, as in: helm template CHART | pgwhy check -f -';
+
 /** Text that cannot be taken for objects. The message completes a sentence about its file. */
 export class Malformed extends Error {
   static tooDeep(): Malformed {

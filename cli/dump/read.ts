@@ -24,12 +24,8 @@ export interface Saved {
 }
 
 export async function readSaved(paths: string[]): Promise<Saved> {
-  const reader = new Reader();
-  for (const path of new Set(paths)) {
-    for (const file of await filesAt(path, reader.budget)) await reader.read(file, 0);
-  }
-  const { objects, logs, replies, snapshots, passedOver, problems } = reader;
-  if (objects.length + snapshots.length === 0 && passedOver[0]) throw passedOver[0];
+  const { objects, logs, replies, snapshots, passedOver, problems } = await readFiles(paths);
+  if (objects.length + snapshots.length === 0 && passedOver[0]) throw passedOver[0].error;
   const saved = snapshots.flatMap(({ source, snapshot }) =>
     snapshot.pods.map((pod) => ({ source, object: pod as RawObject })),
   );
@@ -42,6 +38,20 @@ export async function readSaved(paths: string[]): Promise<Saved> {
   };
 }
 
+/** `texts` gains the text of each file that may hold objects. */
+export async function readFiles(
+  paths: string[],
+  given: SavedFile[] = [],
+  texts?: Map<string, string>,
+): Promise<Reader> {
+  const reader = new Reader(texts);
+  for (const path of new Set(paths)) {
+    for (const file of await filesAt(path, reader.budget)) await reader.read(file, 0);
+  }
+  for (const file of given) await reader.read(file, 0);
+  return reader;
+}
+
 class Reader {
   readonly budget = new Budget();
   readonly objects: Saved['objects'] = [];
@@ -50,7 +60,9 @@ class Reader {
   readonly snapshots: { source: string; snapshot: Snapshot }[] = [];
   readonly problems: string[] = [];
   /** Errors in files that seem unrelated. The first is reported if no file holds any objects. */
-  readonly passedOver: UserError[] = [];
+  readonly passedOver: { file: string; error: UserError }[] = [];
+
+  constructor(private readonly texts?: Map<string, string>) {}
 
   async read(file: SavedFile, depth: number): Promise<void> {
     const content = await contentOf(file);
@@ -73,7 +85,7 @@ class Reader {
     } catch (error) {
       const isOurs = file.isNamed || format === 'gzip' || (await file.slice(0, 512)).includes('report_');
       if (isOurs || !(error instanceof UserError)) throw error;
-      this.passedOver.push(error);
+      this.passedOver.push({ file: file.name, error });
     }
     for (const inner of files) await this.read(inner, depth + 1);
   }
@@ -82,6 +94,7 @@ class Reader {
     const bytes = await whole(file);
     this.budget.spend('objectBytes', bytes.length, file.name);
     const text = decode(bytes);
+    this.texts?.set(file.name, text);
     // A log can quote a manifest.
     const mayBeLog = LOG_FILE.test(file.name);
     if (mayBeLog) this.logs.push(file);
@@ -110,7 +123,7 @@ class Reader {
   #refuse({ name }: SavedFile, why: string, isUnrelated: boolean): void {
     const error = new UserError(`${name} ${why}`);
     if (!isUnrelated) throw error;
-    this.passedOver.push(error);
+    this.passedOver.push({ file: name, error });
   }
 }
 

@@ -12,7 +12,7 @@ import { latest, timestamp } from '../../shared/core/text/time.ts';
 import type { Config } from '../../shared/platform/config/schema.ts';
 import type { SnapshotSource } from '../report.ts';
 import { collectAll, collectRest, NOT_SAVED, unreadIn } from './gaps.ts';
-import { asCoreEvent, guessKind, slotsOf } from './kinds.ts';
+import { asCoreEvent, guessKind, newestTime, slotsOf } from './kinds.ts';
 import { savedLog, savedOperatorLog } from './logs.ts';
 import { readSaved, type Saved } from './read.ts';
 import { savedReply } from './replies.ts';
@@ -22,7 +22,7 @@ export async function savedSource(
   paths: string[],
   at: number | undefined,
   { operators: settings, postgresMetrics }: Config,
-): Promise<SnapshotSource> {
+): Promise<SnapshotSource & Pick<Saved, 'objects'>> {
   const saved = await readSaved(paths);
   const known = saved.objects.flatMap(({ source, object: raw }) => {
     const object = { ...raw, kind: raw.kind || guessKind(raw) };
@@ -82,6 +82,7 @@ export async function savedSource(
           ? undefined
           : { fetch: savedReply(saved.replies), thresholds: postgresMetrics.thresholds },
     },
+    objects: saved.objects,
     problems: saved.problems,
     collect: collectRest,
   };
@@ -123,20 +124,4 @@ function identified(object: RawObject, slot: string): RawObject {
     given ??
     standInUid(slot === 'resource' ? (object.kind ?? '') : slot, namespace, object.metadata?.name ?? '');
   return { ...object, metadata: { ...object.metadata, namespace, uid } };
-}
-
-/** Fields that record what has happened. Deadlines and expiry dates lie in the future, and are left out. */
-const PAST =
-  /^(?:creationTimestamp|lastTransitionTime|lastTimestamp|eventTime|lastObservedTime|startedAt|finishedAt|startTime|completionTime|stoppedAt|lastScheduleTime|lastCheckTime|lastHeartbeatTime|(?:current|target)PrimaryTimestamp)$/;
-
-function newestTime(value: unknown): number {
-  if (typeof value !== 'object' || value === null) return 0;
-  return Object.entries(value).reduce<number>(
-    (newest, [key, child]) =>
-      Math.max(
-        newest,
-        typeof child === 'string' && PAST.test(key) ? Date.parse(child) || 0 : newestTime(child),
-      ),
-    0,
-  );
 }

@@ -1,8 +1,10 @@
-import { loadAll, YAMLException } from 'js-yaml';
+import { YAMLException } from 'js-yaml';
 import { clip } from '../../shared/core/text/plain.ts';
-import { aliasExcess, YAML_SCHEMA } from '../../shared/platform/config/yaml.ts';
+import { aliasExcess, loadDocuments, YAML_SCHEMA } from '../../shared/platform/config/yaml.ts';
 import { LIMITS } from './limits.ts';
-import { linesIn, Malformed } from './malformed.ts';
+import { ACTION, linesIn, Malformed, UNRENDERED } from './malformed.ts';
+
+const UNQUOTED_ACTION = new RegExp(`^[^"'#\\n]{0,200}(?:${ACTION.source})`, 'm');
 
 /** `linesAbove` counts the lines of the file before `text`, so that an error gives the file's line. */
 export function parseYaml(text: string, linesAbove: number): unknown[] {
@@ -14,7 +16,7 @@ export function parseYaml(text: string, linesAbove: number): unknown[] {
   let offset = 0;
   const documents = outputsIn(text).flatMap((output) => {
     try {
-      return loadAll(output, { schema: YAML_SCHEMA, maxDepth: LIMITS.nesting });
+      return loadDocuments(output, { schema: YAML_SCHEMA, maxDepth: LIMITS.nesting });
     } catch (error) {
       if (!(error instanceof YAMLException)) throw error;
       throw explain(error, text, offset + (error.mark?.position ?? 0), linesAbove);
@@ -27,7 +29,7 @@ export function parseYaml(text: string, linesAbove: number): unknown[] {
 }
 
 /** `kubectl get -o yaml >> FILE` writes no `---` between its outputs, but begins each with apiVersion. */
-function outputsIn(text: string): string[] {
+export function outputsIn(text: string): string[] {
   const starts = [0];
   let firstKey: string | undefined;
   for (const { 0: key, index } of text.matchAll(/^(?:---|\w+:)/gm)) {
@@ -40,6 +42,8 @@ function outputsIn(text: string): string[] {
 function explain({ reason }: YAMLException, text: string, position: number, linesAbove: number): Malformed {
   if (reason.includes('maxDepth')) return Malformed.tooDeep();
   if (reason.includes('maxTotalMergeKeys')) return expandsTooFar();
+  // What was rendered can quote a template, as an alerting rule does. That is never where a key or a value begins.
+  if (UNQUOTED_ACTION.test(text) && !/\bresourceVersion:/.test(text)) return new Malformed(UNRENDERED);
   const line = linesAbove + linesIn(text.slice(0, position)) + 1;
   const hints: [boolean, string][] = [
     [reason.includes('duplicated mapping key'), '; separate documents with ---'],

@@ -10,6 +10,7 @@ unless(LAB_MISSING, test)(
     const args = [`${ROOT}/node_modules/tsx/dist/cli.mjs`, `${ROOT}/test/harness/demo/demo.ts`];
     const { code, stdout, stderr } = await launch(args, { bin: process.execPath, env: { PATH: path } }).ended;
     expect([code, stderr]).toEqual([0, '']);
+    expect(stdout).toMatch(/pgwhy check --live.*planned\/orders {2}1 high.*high QuotaExceeded: .* 6 CPUs/s);
     expect(stdout).toMatch(/Slack │.*QuotaExceeded.*Slack │.*Resolved.*incident\.closed.*Stopped the lab/s);
   },
   300_000,

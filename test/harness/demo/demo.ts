@@ -9,7 +9,7 @@ import { PGWHY, ROOT, Service } from '../support/cli.ts';
 import { nodesOf } from '../services/front.ts';
 import { startWebhook } from '../services/slack.ts';
 import { until } from '../support/wait.ts';
-import { scenes } from './scenes.ts';
+import { foreseen, scenes } from './scenes.ts';
 
 const paint = painterFor(process.stdout);
 const heading = (text) => console.log(`\n${paint('bold', `── ${text}`)}`);
@@ -33,6 +33,8 @@ function showExamples(reason) {
     heading(name);
     show(PGWHY, ['diagnose', '-f', `examples/dumps/${name}`]);
   }
+  heading('What would go wrong with a manifest');
+  show(PGWHY, ['check', '-f', 'examples/check/risky.yaml']);
 }
 
 const interrupted = new AbortController();
@@ -65,6 +67,10 @@ async function play(path) {
   console.log('pgwhy run is watching. Slack, the operator and the kubelet are stand-ins; the rest is real.');
 
   const env = { PATH: path, HOME: lab.dir, KUBECONFIG: lab.kubeconfig };
+  heading('Before anything is applied: this Cluster would not fit the quota');
+
+  show(PGWHY, ['check', '--live', '-f', await foreseen(lab)], { ...env, PATH: process.env.PATH });
+
   const template = '{{range .status.conditions}}{{printf "%-14s %-6s %s\\n" .type .status .reason}}{{end}}';
   for (const { title, act, reaches } of scenes) {
     heading(title);

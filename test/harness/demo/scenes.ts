@@ -1,4 +1,7 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { Database } from '../lab/database.ts';
+import { ROOT } from '../support/cli.ts';
 import * as make from '../support/objects.ts';
 
 let quota, shop;
@@ -7,6 +10,27 @@ async function crashed(lab, namespace, how) {
   const database = await Database.serving(lab, await lab.namespace(namespace));
   await database.crash(how);
   return database;
+}
+
+/** Returns the path of a sound manifest, for a namespace that has room for only two of its three instances. */
+export async function foreseen(lab) {
+  await lab.quota(await lab.namespace('planned'), { 'requests.cpu': '5' });
+  await lab.api.create({
+    apiVersion: 'storage.k8s.io/v1',
+    kind: 'StorageClass',
+    metadata: { name: 'ssd' },
+    provisioner: 'disks.example.com',
+    allowVolumeExpansion: true,
+  });
+  const path = join(lab.dir, 'orders.yaml');
+  const sound = readFileSync(join(ROOT, 'examples/check/production.yaml'), 'utf8');
+  writeFileSync(
+    path,
+    sound
+      .replaceAll('namespace: shop', 'namespace: planned')
+      .replace(/ {4}size: /g, '    storageClass: ssd\n$&'),
+  );
+  return path;
 }
 
 /** Each scene breaks or mends one cluster, and ends when that has this condition and Slack has heard. */

@@ -60,7 +60,7 @@ function raise(quota: string, shortfalls: Shortfall[], instance: Instance, datab
   ];
 }
 
-function inWords(resource: string, amount: bigint): string {
+export function inWords(resource: string, amount: bigint): string {
   const quantity = formatQuantity(resource, amount);
   const plural = quantity === '1' ? '' : 's';
   const [, bound, kind = ''] = /^(?:.*\/)?(?:(requests|limits)\.)?(.*)$/.exec(resource) ?? [];

@@ -1,0 +1,48 @@
+import { openRisks, type CheckReport, type Level } from '../../shared/core/risks/risk.ts';
+import { loadConfig } from '../../shared/platform/config/load.ts';
+import { checkDatabases, type Checked } from '../check/run.ts';
+import type { CommonOptions } from '../options.ts';
+import { risksAsText } from '../output/check-text.ts';
+import { painterFor } from '../output/colour.ts';
+import { asYaml } from '../output/yaml.ts';
+
+interface CheckOptions extends CommonOptions {
+  filename?: string[];
+  selector?: string;
+  live?: boolean;
+  drain?: string;
+  failOn: Level;
+  output: 'text' | 'json' | 'yaml' | 'markdown' | 'sarif';
+}
+
+export async function checkCommand(options: CheckOptions, name: string | undefined): Promise<number> {
+  const config = await loadConfig(options.config);
+  const checked = await checkDatabases({ ...options, name, dryRuns: true }, config);
+  const rendered = await render(checked, options);
+  if (rendered) console.log(rendered);
+  if (checked.notes.length > 0) console.error(`pgwhy: ${checked.notes.join('; ')}`);
+  if (fails(checked.report, options.failOn)) return 1;
+  return checked.unjudged > 0 ? 2 : 0;
+}
+
+function fails({ clusters }: CheckReport, level: Level): boolean {
+  return clusters.some((cluster) => openRisks(cluster, level).length > 0);
+}
+
+async function render(
+  { report, texts, isOffline }: Checked,
+  { output, drain }: CheckOptions,
+): Promise<string> {
+  if (output === 'json') return JSON.stringify(report, null, 2);
+  if (output === 'yaml') return asYaml(report);
+  const footer =
+    isOffline && !drain
+      ? ['Refusals by quotas, admission, storage and nodes are checked only with --live.']
+      : [];
+  if (output === 'text')
+    return report.clusters.length > 0 ? risksAsText(report, footer, painterFor(process.stdout)) : '';
+  const locate = (await import('../dump/lines.ts')).locator(texts);
+  return output === 'sarif'
+    ? JSON.stringify((await import('../output/sarif.ts')).risksAsSarif(report, locate), null, 2)
+    : (await import('../output/check-markdown.ts')).risksAsMarkdown(report, footer, locate);
+}

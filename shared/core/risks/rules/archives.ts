@@ -1,0 +1,57 @@
+import { pathTo } from '../inventory.ts';
+import type { Named } from '../objects.ts';
+import type { Risk } from '../risk.ts';
+import type { Subject } from '../subject.ts';
+import { canSee, field, quoted, risk } from '../wording.ts';
+
+const OTHERS_NAMED = 3;
+
+export function archiveCollision(subject: Subject): Risk[] {
+  const { adapter, inventory, labels, resource, stored } = subject;
+  const { archive, source } = subject.design;
+  if (!archive) return [];
+  canSee(subject, 'ArchiveCollision with other namespaces', adapter.kind, true);
+  const keyOf = (other: Named): string | undefined =>
+    adapter.design(other, { inventory, labels, assume: () => undefined }).archive?.key;
+  const writers = inventory.grouped(adapter.kind, 'archive', keyOf, archive.key);
+  const others = writers.slice(0, OTHERS_NAMED + 1).filter((other) => pathTo(other) !== pathTo(resource));
+  const found = { fix: [] as Risk['fix'], path: archive.path };
+  const writes = (): Risk['evidence'][number] => field(subject, archive.path, quoted(archive.shown));
+
+  if (others.length > 0) {
+    const names = [...new Set(others.map(pathTo))].slice(0, OTHERS_NAMED).join(', ');
+    return [
+      risk(subject, 'ArchiveCollision', {
+        ...found,
+        level: 'high',
+        summary: `It archives to the same path as ${names}. Either the later one is refused, or each overwrites the other's WAL and neither can be restored.`,
+        evidence: [writes()],
+        fix: [archive.move(subject)],
+      }),
+    ];
+  }
+  // The source is read only to create the database.
+  if (source?.key !== archive.key || (stored && subject.pods.length > 0)) return [];
+  return [
+    risk(subject, 'ArchiveCollision', {
+      ...found,
+      level: source.isDeliberate ? 'low' : 'high',
+      summary: source.isDeliberate
+        ? 'It archives to the path that it is restored from, with the check for that turned off. If the source still runs, the two overwrite each other.'
+        : "It would archive to the path that it is restored from. Either the restore is refused, or it writes over its source's backups.",
+      evidence: [writes(), field(subject, source.path, quoted(source.shown))],
+      fix: [archive.move(subject)],
+    }),
+  ];
+}
+
+/** A bucket's name means something else at another endpoint, and a Service's short name in another namespace. */
+export function archiveKey(
+  namespace: string,
+  endpoint: string | null | undefined,
+  ...parts: string[]
+): string {
+  const host = (endpoint ?? '').replace(/^\w+:\/\/|\/+$/g, '').toLowerCase();
+  const path = parts.join('/').replace(/\/+/g, '/').replace(/\/$/, '');
+  return `${host && !host.includes('.') ? namespace : ''} ${host} ${path}`;
+}
