@@ -13,9 +13,9 @@ import {
   type Named,
 } from '../../shared/core/risks/objects.ts';
 import type { RiskAdapter } from '../../shared/core/risks/subject.ts';
-import { guessKind } from '../dump/kinds.ts';
+
 import { requireRendered } from '../dump/manifests.ts';
-import type { Saved } from '../dump/read.ts';
+import type { SavedObject } from '../dump/reader.ts';
 
 /** What is running is for the API server to say, if there is one. */
 const RUNNING: Kind[] = [PODS, CLAIMS, JOBS, NODES];
@@ -29,7 +29,7 @@ interface Given extends RawObject {
 /** Returns the databases. `namespace` is for the objects that name none. */
 export function addGiven(
   inventory: Inventory,
-  objects: Saved['objects'],
+  objects: SavedObject[],
   adapters: RiskAdapter[],
   namespace: string,
   problems: Set<string>,
@@ -40,7 +40,7 @@ export function addGiven(
   ];
   const byName = new Map(kinds.map((kind) => [kind.kind, kind]));
   for (const { source: file, object } of newestOfEach(objects)) {
-    const kind = byName.get(object.kind || guessKind(object) || '');
+    const kind = byName.get(object.kind ?? '');
     const group =
       typeof object.apiVersion === 'string' ? (object.apiVersion.split('/').at(-2) ?? '') : kind?.group;
     if (!kind || group !== kind.group || (kind.onlyNamed ?? object.metadata?.name) !== object.metadata?.name)
@@ -73,10 +73,9 @@ export function addGiven(
 }
 
 /** A dump can hold two copies of an object. Manifests have no UID, and each of them counts. */
-function newestOfEach(objects: Saved['objects']): Saved['objects'] {
-  const versionOf = ({ object }: Saved['objects'][number]): number =>
-    Number(object.metadata?.resourceVersion) || 0;
-  const newest = new Map<unknown, Saved['objects'][number]>();
+function newestOfEach(objects: SavedObject[]): SavedObject[] {
+  const versionOf = ({ object }: SavedObject): number => Number(object.metadata?.resourceVersion) || 0;
+  const newest = new Map<unknown, SavedObject>();
   for (const each of objects) {
     const { uid, name } = each.object.metadata ?? {};
     const key = uid ? `${uid} ${name ?? ''}` : each;

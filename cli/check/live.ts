@@ -127,7 +127,7 @@ export class LiveCluster {
     const target = isOwnNamespace
       ? { resource: kind, name: namespace }
       : { resource: kind, namespace, query };
-    let unparsed: string | undefined;
+    const unparsed = new Map<string | undefined, string>();
     const add = (raw: RawObject): void => {
       const key = `${kind.kind}/${raw.metadata?.namespace ?? ''}/${raw.metadata?.name ?? ''}`;
       if (this.#seen.has(key)) return;
@@ -137,14 +137,16 @@ export class LiveCluster {
         this.inventory.add(kind, raw, { isStored: true, raw: isDatabase ? raw : undefined });
       } catch (error) {
         if (!(error instanceof MalformedError)) throw error;
-        problems.add((unparsed = error.message));
+        problems.add(error.message);
+        unparsed.set(raw.metadata?.namespace, error.message);
         if (isDatabase) this.#malformed.push(raw);
       }
     };
     try {
       if (isOwnNamespace) add(await this.client.get(target));
       else await this.client.list(target, add);
-      this.inventory.listed(kind, namespace, unparsed);
+      this.inventory.listed(kind, namespace);
+      for (const [place, why] of unparsed) this.inventory.listed(kind, place, why);
       return undefined;
     } catch (thrown) {
       const error = await orNotInstalled(this.client, target, thrown);

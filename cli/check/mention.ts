@@ -6,7 +6,7 @@ import { Inventory } from '../../shared/core/risks/inventory.ts';
 import { NAMESPACES, PODS } from '../../shared/core/risks/objects.ts';
 import { openRisks, type Risk } from '../../shared/core/risks/risk.ts';
 import type { Config } from '../../shared/platform/config/schema.ts';
-import type { Saved } from '../dump/read.ts';
+import type { SavedObject } from '../dump/reader.ts';
 import type { CommonOptions } from '../options.ts';
 import { addGiven } from './given.ts';
 
@@ -16,7 +16,7 @@ import { addGiven } from './given.ts';
  */
 export async function highRisksOf(
   { operator, resource: { metadata }, observedAt }: Snapshot,
-  saved: Saved['objects'] | undefined,
+  saved: SavedObject[] | undefined,
   options: CommonOptions,
   { operators }: Config,
 ): Promise<Risk[]> {

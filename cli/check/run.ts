@@ -38,14 +38,22 @@ export interface Checked {
   texts: Map<string, string>;
 }
 
-export async function checkDatabases(request: CheckRequest, { operators }: Config): Promise<Checked> {
+/** With no `config`, every operator is on, with its usual labels. */
+export async function checkDatabases(request: CheckRequest, config?: Config): Promise<Checked> {
+  const operators = config?.operators;
   const { filename, manifests, name, drain, live: predicts } = request;
   const hasInput = filename !== undefined || manifests !== undefined;
   if (drain !== undefined && hasInput && predicts)
     throw new UserError('--drain looks at the cluster or at a dump: leave out -f or --live');
   const matches = matcherFor(request.selector);
   const adapters = adaptersIn(operators);
-  const input = hasInput ? await readManifests(filename ?? [], manifests) : undefined;
+  const input = hasInput
+    ? await readManifests(
+        filename ?? [],
+        manifests,
+        adapters.map(({ kind }) => kind.group),
+      )
+    : undefined;
   const cluster = !input || predicts ? (await import('./live.ts')).connect(request) : undefined;
   try {
     const problems = new Set(input?.problems);

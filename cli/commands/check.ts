@@ -1,5 +1,5 @@
 import { openRisks, type CheckReport, type Level } from '../../shared/core/risks/risk.ts';
-import { loadConfig } from '../../shared/platform/config/load.ts';
+
 import { checkDatabases, type Checked } from '../check/run.ts';
 import type { CommonOptions } from '../options.ts';
 import { risksAsText } from '../output/check-text.ts';
@@ -16,7 +16,10 @@ interface CheckOptions extends CommonOptions {
 }
 
 export async function checkCommand(options: CheckOptions, name: string | undefined): Promise<number> {
-  const config = await loadConfig(options.config);
+  const config =
+    options.config === undefined
+      ? undefined
+      : await (await import('../../shared/platform/config/load.ts')).loadConfig(options.config);
   const checked = await checkDatabases({ ...options, name, dryRuns: true }, config);
   const rendered = await render(checked, options);
   if (rendered) console.log(rendered);

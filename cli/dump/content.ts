@@ -1,14 +1,14 @@
 // What a file holds, judged by its first bytes and only then by its name, which is often arbitrary.
 import { decode, NOT_UTF8 } from '../../shared/platform/config/files.ts';
-import type { SavedFile } from './files.ts';
-import { replyKindOf } from './replies.ts';
-import { SNAPSHOT_KIND } from './snapshot.ts';
+import type { ReplyKind } from '../../shared/core/scrapes/target.ts';
+import { partsOf, type SavedFile } from './files.ts';
 
 export type Content =
   | { is: 'objects' | 'log' | 'reply' | 'snapshot' | 'zip' | 'gzip' }
   /** `why` completes a sentence about the file. */
   | { is: 'useless' | 'unreadable'; why: string };
 
+export const SNAPSHOT_KIND = 'PgwhySnapshot';
 const HEAD_BYTES = 4096;
 export const NO_OBJECTS = 'holds no Kubernetes objects';
 const SAVE_INSTEAD = 'which leaves too much out; save kubectl get -o yaml';
@@ -29,6 +29,15 @@ const lookAlikes: [RegExp, string][] = [
   ],
   [/^(?:NAMESPACE|NAME|LAST SEEN)(?: {2,}|\t)[A-Z]{3}/m, `is a table printed by kubectl, ${SAVE_INSTEAD}`],
 ];
+
+/** Windows adds `.txt` to a name that has another extension. */
+export const bare = (name: string): string => name.replace(/(?<=\.(?:prom|json|error))\.txt$/i, '');
+
+export function replyKindOf({ name }: SavedFile): ReplyKind | undefined {
+  const path = partsOf(bare(name)).slice(-2).join('/').toLowerCase();
+  if (/\.prom$|^metrics\/.*\.(?:txt|error)$/.test(path)) return 'metrics';
+  return /^status\/.*\.(?:json|error)$/.test(path) ? 'status' : undefined;
+}
 
 export async function contentOf(file: SavedFile): Promise<Content> {
   const bytes = await file.slice(0, HEAD_BYTES);

@@ -1,29 +1,35 @@
 // What `check -f` reads: the same files as `diagnose -f`, of which a database need not be in any.
 import { UserError } from '../../shared/core/model/errors.ts';
 import type { RawObject } from '../../shared/core/model/objects.ts';
-import { OPERATORS } from '../../shared/core/operators/operators.ts';
+
 import { inMemory } from './files.ts';
-import { newestTime } from './kinds.ts';
+
 import { ACTION, UNRENDERED } from './malformed.ts';
 import { NO_OBJECTS } from './content.ts';
-import { readFiles, type Saved } from './read.ts';
+import { readFiles, type SavedObject } from './reader.ts';
+import { newestTime } from './times.ts';
 
 export interface Manifests {
-  objects: Saved['objects'];
+  objects: SavedObject[];
   texts: Map<string, string>;
   problems: string[];
   /** When a dump was saved, as far as its objects tell. */
   newestTime(): number | undefined;
 }
 
-export async function readManifests(paths: string[], text?: string): Promise<Manifests> {
+/** `groups` are the API groups of databases. */
+export async function readManifests(
+  paths: string[],
+  text: string | undefined,
+  groups: string[],
+): Promise<Manifests> {
   const texts = new Map<string, string>();
   const given = text === undefined ? [] : [inMemory('the manifests', Buffer.from(text))];
   const { objects, snapshots, passedOver, problems } = await readFiles(paths, given, texts);
 
   // A database in a file that cannot be read must not pass.
-  const groups = OPERATORS.map(({ resource }) => `${resource.group}/`);
-  const lost = passedOver.find(({ file }) => groups.some((group) => texts.get(file)?.includes(group)));
+
+  const lost = passedOver.find(({ file }) => groups.some((group) => texts.get(file)?.includes(`${group}/`)));
   const failure =
     lost ??
     (objects.length === 0 ? passedOver.find(({ error }) => !error.message.endsWith(NO_OBJECTS)) : undefined);
@@ -33,6 +39,10 @@ export async function readManifests(paths: string[], text?: string): Promise<Man
     throw new UserError(
       `${snapshot.source} was saved by diagnose --save, which keeps too little of the spec; check the output of kubectl get -o yaml`,
     );
+  if (objects.some(({ object }) => !object.kind)) {
+    const { guessKind } = await import('./kinds.ts');
+    for (const { object } of objects) object.kind ||= guessKind(object);
+  }
   const stored = (): RawObject[] => objects.flatMap(({ object }) => ('status' in object ? object : []));
   return { objects, texts, problems, newestTime: () => newestTime(stored()) || undefined };
 }

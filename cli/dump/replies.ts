@@ -4,7 +4,8 @@ import type { RawObject } from '../../shared/core/model/objects.ts';
 import { tryJson } from '../../shared/core/logs/json.ts';
 import type { Fetch } from '../../shared/core/scrapes/survey.ts';
 import type { ReplyKind } from '../../shared/core/scrapes/target.ts';
-import { partsOf, whole, type SavedFile } from './files.ts';
+import { bare, replyKindOf } from './content.ts';
+import { whole, type SavedFile } from './files.ts';
 import { inMiB, LIMITS } from './limits.ts';
 import { filesOf, indexLogs, NOT_THERE, type SavedLogs } from './log-index.ts';
 
@@ -12,15 +13,6 @@ import { filesOf, indexLogs, NOT_THERE, type SavedLogs } from './log-index.ts';
 export type SavedReplies = Record<ReplyKind, SavedLogs>;
 
 export const EXTENSIONS = { metrics: 'prom', status: 'json' };
-
-/** Windows adds `.txt` to a name that has another extension. */
-const bare = (name: string): string => name.replace(/(?<=\.(?:prom|json|error))\.txt$/i, '');
-
-export function replyKindOf({ name }: SavedFile): ReplyKind | undefined {
-  const path = partsOf(bare(name)).slice(-2).join('/').toLowerCase();
-  if (/\.prom$|^metrics\/.*\.(?:txt|error)$/.test(path)) return 'metrics';
-  return /^status\/.*\.(?:json|error)$/.test(path) ? 'status' : undefined;
-}
 
 export function indexReplies(
   files: SavedFile[],

@@ -12,7 +12,7 @@ import { redact } from '../../shared/core/text/redact.ts';
 import { reportAsMarkdown } from '../output/markdown.ts';
 import { examinationReport } from '../report.ts';
 import { EXTENSIONS } from './replies.ts';
-import { SNAPSHOT_KIND } from './snapshot.ts';
+import { SNAPSHOT_KIND } from './content.ts';
 
 interface Reply {
   pod: string;

@@ -8,8 +8,6 @@ import { snapshotSchema } from '../../shared/core/snapshot/schema.ts';
 import { timestamp } from '../../shared/core/text/time.ts';
 import { whole, type SavedFile } from './files.ts';
 
-export const SNAPSHOT_KIND = 'PgwhySnapshot';
-
 export async function savedSnapshot(file: SavedFile): Promise<Snapshot> {
   const value = tryJson(decode(await whole(file)));
   if (value === undefined) throw new UserError(`${file.name} is cut off or is not JSON; save it again`);

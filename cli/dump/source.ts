@@ -12,11 +12,12 @@ import { latest, timestamp } from '../../shared/core/text/time.ts';
 import type { Config } from '../../shared/platform/config/schema.ts';
 import type { SnapshotSource } from '../report.ts';
 import { collectAll, collectRest, NOT_SAVED, unreadIn } from './gaps.ts';
-import { asCoreEvent, guessKind, newestTime, slotsOf } from './kinds.ts';
+import { asCoreEvent, guessKind, slotsOf } from './kinds.ts';
 import { savedLog, savedOperatorLog } from './logs.ts';
 import { readSaved, type Saved } from './read.ts';
 import { savedReply } from './replies.ts';
 import { replayed } from './snapshot.ts';
+import { newestTime } from './times.ts';
 
 export async function savedSource(
   paths: string[],
@@ -24,8 +25,11 @@ export async function savedSource(
   { operators: settings, postgresMetrics }: Config,
 ): Promise<SnapshotSource & Pick<Saved, 'objects'>> {
   const saved = await readSaved(paths);
-  const known = saved.objects.flatMap(({ source, object: raw }) => {
-    const object = { ...raw, kind: raw.kind || guessKind(raw) };
+  const objects = saved.objects.map(({ source, object }) => ({
+    source,
+    object: { ...object, kind: object.kind || guessKind(object) },
+  }));
+  const known = objects.flatMap(({ source, object }) => {
     return slotsOf(object).map((slot) => ({
       source,
       slot,
@@ -82,7 +86,7 @@ export async function savedSource(
           ? undefined
           : { fetch: savedReply(saved.replies), thresholds: postgresMetrics.thresholds },
     },
-    objects: saved.objects,
+    objects,
     problems: saved.problems,
     collect: collectRest,
   };

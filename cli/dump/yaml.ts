@@ -24,7 +24,8 @@ export function parseYaml(text: string, linesAbove: number): unknown[] {
       offset += output.length;
     }
   });
-  if (text.includes('*')) checkAliases(documents, text.length);
+  // An alias needs an anchor. A schedule has stars too, and a command has `&&`.
+  if (/&[^\s&]/.test(text) && text.includes('*')) checkAliases(documents, text.length);
   return documents;
 }
 

@@ -1,26 +1,32 @@
 // From the objects that a check can see to the risks of each database.
 import { MalformedError } from './model/errors.ts';
 import type { RawObject } from './model/objects.ts';
-import type { Database } from './diagnosis/database.ts';
-import { databaseOf, labellingOf, type OperatorSettings } from './operators/operators.ts';
+
+import type { OperatorSettings } from './operators/operators.ts';
 import * as registry from './operators/risk-registry.ts';
 import { withAccepted } from './risks/accept.ts';
 import { drainRisks } from './risks/drain.ts';
 import type { DryRunner } from './risks/forecast/admission.ts';
-import { forecast } from './risks/forecast/forecast.ts';
+
 import type { Inventory } from './risks/inventory.ts';
-import { CLAIMS, hasEnded, NAMESPACES, PODS, QUOTAS, STORAGE_CLASSES, type Named } from './risks/objects.ts';
+import {
+  CLAIMS,
+  CRON_JOBS,
+  hasEnded,
+  NAMESPACES,
+  PODS,
+  QUOTAS,
+  STORAGE_CLASSES,
+  type Kind,
+  type Named,
+} from './risks/objects.ts';
 import { urgencyOf, type CheckedDatabase, type Risk } from './risks/risk.ts';
 import { archiveCollision } from './risks/rules/archives.ts';
 import { sharedFate, singleInstance, syncWithoutSpare } from './risks/rules/availability.ts';
 import { memoryOvercommitted, unboundedSlots } from './risks/rules/capacity.ts';
 import { invalidHba, invalidParameters } from './risks/rules/configuration.ts';
-import type { Labels, RiskAdapter, Subject } from './risks/subject.ts';
+import { designOf, type Labels, type RiskAdapter, type Subject } from './risks/subject.ts';
 import { canSee } from './risks/wording.ts';
-import { assemble } from './snapshot/assemble.ts';
-import { noObjects } from './snapshot/parts.ts';
-import { trimResource } from './snapshot/trim.ts';
-import { timestamp } from './text/time.ts';
 
 const RULES: ((subject: Subject) => Risk[])[] = [
   invalidParameters,
@@ -34,8 +40,11 @@ const RULES: ((subject: Subject) => Risk[])[] = [
   unboundedSlots,
 ];
 
-export function adaptersIn(settings: OperatorSettings): RiskAdapter[] {
-  return Object.values<RiskAdapter>(registry).filter(({ operator }) => settings[operator]?.enabled);
+/** For an input in which there is nothing to find by its labels. */
+const NO_LABELS: Labels = { name: '', required: {}, operator: [] };
+
+export function adaptersIn(settings?: OperatorSettings): RiskAdapter[] {
+  return Object.values<RiskAdapter>(registry).filter(({ operator }) => settings?.[operator]?.enabled ?? true);
 }
 
 export interface Chosen {
@@ -44,7 +53,7 @@ export interface Chosen {
 }
 
 export interface CheckSettings {
-  operators: OperatorSettings;
+  operators?: OperatorSettings;
   now: number;
   /** Predict refusals from the live cluster, with dry runs if there is a `runner`. */
   predicts?: boolean;
@@ -61,14 +70,16 @@ export async function check(
   problems: Set<string>,
 ): Promise<CheckedDatabase[]> {
   const { operators, now, predicts = false, runner, drain } = settings;
-  const labels = new Map(adaptersIn(operators).map((each) => [each, labellingOf(each.operator, operators)]));
-  const subjects = chosen.flatMap((each) => {
-    const own = labels.get(each.adapter);
-    return own ? [subjectOf(each, inventory, own, now)] : [];
-  });
   const hasLimits = inventory.live ?? inventory.all(QUOTAS)[0] ?? inventory.all(STORAGE_CLASSES)[0];
-  const foreseen =
-    hasLimits && !drain ? await forecast(subjects, { predicts, runner, databaseOf: modelOf }) : undefined;
+  const hasParts = [PODS, CLAIMS, CRON_JOBS].some((kind: Kind) => inventory.all(kind).length > 0);
+  const further = hasLimits || hasParts ? await import('./foresee.ts') : undefined;
+  const labels = new Map(
+    adaptersIn(operators).map((each) => [each, further?.labelsOf(each.operator, operators)]),
+  );
+  const subjects = chosen.map((each) =>
+    subjectOf(each, inventory, labels.get(each.adapter) ?? NO_LABELS, now),
+  );
+  const foreseen = hasLimits && !drain ? await further?.foresee(subjects, predicts, runner) : undefined;
 
   const checked = subjects.map((subject): CheckedDatabase => {
     const { adapter, namespace, name, origin, assumed, unchecked } = subject;
@@ -109,16 +120,18 @@ function subjectOf(
       : candidates.find((each) => inventory.originOf(each).isStored);
   const resource = stored && stored !== given ? applied(adapter, given, stored, inventory) : given;
   const assumed = new Set<string>();
-  const surroundings = { inventory, labels, assume: (text: string) => void assumed.add(text) };
+
   const pods = stored ? inventory.labelled(PODS, namespace, labels.name, name) : [];
   return {
-    ...surroundings,
+    inventory,
+    labels,
+    assume: (text) => void assumed.add(text),
     adapter,
     namespace,
     name,
     resource,
     origin: inventory.originOf(resource),
-    design: adapter.design(resource, surroundings),
+    design: designOf(adapter, resource, inventory),
     stored,
     pods: pods.filter((pod) => !hasEnded(pod) && adapter.isInstance(pod, labels)),
     claims: inventory.labelled(CLAIMS, namespace, labels.name, name),
@@ -145,10 +158,4 @@ function applied(adapter: RiskAdapter, given: Named, stored: Named, inventory: I
   if (!result.success) throw new MalformedError(`${adapter.kind.kind} ${given.metadata.name}`, result.error);
   inventory.trace(result.data, { ...origin, raw });
   return result.data;
-}
-
-function modelOf({ adapter: { operator }, origin, namespace, name, now }: Subject): Database {
-  const resource = trimResource(operator, { ...origin.raw, metadata: { namespace, name, uid: name } });
-  const observation = { observedAt: timestamp(now), unread: {}, witnessed: {} };
-  return databaseOf(assemble({ ...noObjects(), operator, resource }, observation));
 }

@@ -47,6 +47,5 @@ describeLab('predictions', ({ lab }) => {
     const count = (cause) => outcomes.filter((outcome) => outcome === cause).length;
     expect(REFUSALS.filter((cause) => count(cause) < 3)).toEqual([]);
     expect(count(undefined)).toBeGreaterThan(50);
-    console.error('TALLY', [...REFUSALS, undefined].map(count), pairs.filter((p) => p.running).length);
   }, 280_000);
 });

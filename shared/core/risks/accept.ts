@@ -14,8 +14,8 @@ const BETWEEN = new RegExp(
 const LONGEST = 8192;
 
 function entriesIn(text: string): [id: string, reason: string][] {
-  const json = strings.safeParse(tryJson(text));
-  if (json.success) return Object.entries(json.data);
+  const json = text.startsWith('{') ? strings.safeParse(tryJson(text)).data : undefined;
+  if (json) return Object.entries(json);
   return text
     .slice(0, LONGEST)
     .split(BETWEEN)

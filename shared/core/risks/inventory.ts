@@ -1,4 +1,5 @@
 // The objects that a check can see, and what it knows of those that it cannot.
+import * as z from 'zod';
 import { parseOrThrow } from '../model/errors.ts';
 import type { RawObject } from '../model/objects.ts';
 import type { Kind, Named } from './objects.ts';
@@ -9,6 +10,8 @@ export interface Origin {
   isStored: boolean;
   raw?: RawObject;
 }
+
+const compiled = new Map<Kind, Kind['schema']>();
 
 const EVERYWHERE = '*';
 const NOT_GIVEN = 'the input need not hold them all';
@@ -25,7 +28,11 @@ export class Inventory {
 
   add(kind: Kind, raw: RawObject, origin: Origin): void {
     const what = `${origin.file ? `${origin.file}: ` : ''}${kind.kind} ${raw.metadata?.name ?? ''}`;
-    const object = parseOrThrow(kind.schema, raw, what);
+    const object = parseOrThrow(
+      held(compiled, kind, () => z.compile(kind.schema)),
+      raw,
+      what,
+    );
     this.trace(object, origin);
     held(this.#objects, kind, () => []).push(object);
     this.#groups.delete(kind);
@@ -107,7 +114,7 @@ export function pathTo({ metadata }: Named): string {
 }
 
 export function held<Key, Value>(map: Map<Key, Value>, key: Key, create: () => NoInfer<Value>): Value {
-  const value = map.get(key) ?? create();
-  map.set(key, value);
+  let value = map.get(key);
+  if (value === undefined) map.set(key, (value = create()));
   return value;
 }

@@ -1,7 +1,7 @@
 // The one model of a database that risks see, and what each operator supplies to make it.
 import type { Evidence, Fix } from '../model/diagnosis.ts';
 import type { RawObject } from '../model/objects.ts';
-import type { Inventory, Origin } from './inventory.ts';
+import { held, type Inventory, type Origin } from './inventory.ts';
 import type { Claim, ClaimSpec, Kind, Named, Pod, PodSpec, Strings } from './objects.ts';
 import type { FieldPath, Level, Risk, Unchecked } from './risk.ts';
 
@@ -45,6 +45,8 @@ export interface Design {
     spread(subject: Subject, topologyKey: string): Fix[];
     /** Nothing keeps its instances apart. */
     isUnspread?: boolean;
+    /** The label of nodes by which its instances must differ. */
+    apartBy?: string;
   };
   /** Set if commits wait while fewer than `needed` standbys are connected. `outside` are not its own instances. */
   sync?: { needed: number; outside: number; path: FieldPath; relax: object };
@@ -79,6 +81,8 @@ export interface Workload {
   ownAccount?: string;
   /** An image in its pods is a guess. */
   guessesImage: boolean;
+  /** Why its pods may differ from these in any way. */
+  doubt?: string;
   /** The fields whose change replaces every pod, with their defaults filled in. */
   podFields: Record<string, unknown>;
   /** Parameters that the operator writes into the spec if they are missing. */
@@ -101,13 +105,6 @@ export interface Labels {
   operator: Strings[];
 }
 
-/** What an operator's objects are read with. */
-export interface Surroundings {
-  inventory: Inventory;
-  labels: Labels;
-  assume(text: string): void;
-}
-
 /** Each method is given only its own operator's objects. */
 export interface RiskAdapter<Own extends Named = Named> {
   operator: string;
@@ -122,7 +119,7 @@ export interface RiskAdapter<Own extends Named = Named> {
   dropsInvalid?: string;
   /** On a cordon, the operator moves a lone primary itself, whatever its budget. */
   movesLonePrimary: boolean;
-  design(resource: Own, surroundings: Surroundings): Design;
+  design(resource: Own, inventory: Inventory): Design;
   workload(resource: Own, subject: Subject<Own>): Workload;
   isInstance(pod: Pod, labels: Labels): boolean;
   isPrimary(pod: Pod, subject: Subject<Own>): boolean;
@@ -130,7 +127,9 @@ export interface RiskAdapter<Own extends Named = Named> {
   backupRisks(subject: Subject<Own>): Risk[];
 }
 
-export interface Subject<Own extends Named = Named> extends Surroundings {
+export interface Subject<Own extends Named = Named> {
+  inventory: Inventory;
+  labels: Labels;
   adapter: RiskAdapter<Own>;
   namespace: string;
   name: string;
@@ -144,7 +143,14 @@ export interface Subject<Own extends Named = Named> extends Surroundings {
   claims: Claim[];
   now: number;
   assumed: Set<string>;
+  assume(text: string): void;
   unchecked: Unchecked[];
+}
+
+const designs = new WeakMap<Named, Design>();
+
+export function designOf(adapter: RiskAdapter, resource: Named, inventory: Inventory): Design {
+  return held(designs as Map<Named, Design>, resource, () => adapter.design(resource, inventory));
 }
 
 export interface Found {

@@ -1,5 +1,5 @@
 // Rewrites the table of PostgreSQL's parameters from real servers: `tsx test/harness/lab/parameters.ts BIN…`,
-// with the bin folder of each major version, oldest first.
+// with the bin folder of each major version, oldest first. Then run `npm run format`.
 import { writeFileSync } from 'node:fs';
 import { Sandbox } from './postgres.ts';
 
@@ -41,17 +41,15 @@ for (const bin of process.argv.slice(2)) {
   await sandbox.remove();
 }
 
-const table = {
-  about:
-    'From pg_settings, by test/harness/lab/parameters.ts. A row is: from;to;type;=default, if it needs a restart;unit;min;max;choices',
-  versions: [versions[0], versions.at(-1)],
-  parameters: Object.fromEntries(
-    [...rows]
-      .sort()
-      .map(([name, own]) => [name, own.map(({ from, to, definition }) => `${from};${to};${definition}`)]),
-  ),
-};
+const table = [...rows.keys()]
+  .sort()
+  .map((name) => [name, rows.get(name).map(({ from, to, definition }) => `${from};${to};${definition}`)]);
 writeFileSync(
-  new URL('../../../shared/core/risks/postgres/parameters.json', import.meta.url),
-  JSON.stringify(table, null, 1),
+  new URL('../../../shared/core/risks/postgres/table.ts', import.meta.url),
+  `// Written from pg_settings by test/harness/lab/parameters.ts.
+// A row is: first version;last version;type;=default, if a change needs a restart;unit;min;max;choices
+export const [OLDEST, NEWEST] = [${versions[0]}, ${versions.at(-1)}];
+
+export const TABLE: Record<string, string[]> = ${JSON.stringify(Object.fromEntries(table))};
+`,
 );

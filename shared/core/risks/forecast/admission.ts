@@ -39,6 +39,9 @@ export interface Trial {
   borrowsAccount?: boolean;
 }
 
+type Owner = Omit<Manifest, 'spec'>;
+
+const NO_UID = '00000000-0000-0000-0000-000000000000';
 const CHECKED_BY_DRY_RUN = 'LimitRanges, Pod Security and admission policies';
 
 /** Instances are alike, so one of each kind of object is tried. Sets `plan.admitted`. */
@@ -63,12 +66,19 @@ export async function dryRuns(plan: Plan, runner: DryRunner | undefined): Promis
     path,
     isAdded: true,
   });
-  async function tryPod(what: string, pod: PodManifest, isAdded: boolean): Promise<Trial> {
+  async function tryPod(what: string, pod: PodManifest, isAdded: boolean, owner: Owner): Promise<Trial> {
     // The name of a pod that is to be replaced is taken.
     const metadata = isAdded
       ? pod.metadata
       : { ...pod.metadata, name: undefined, generateName: `${pod.metadata.name}-` };
-    const tried = { ...pod, metadata };
+    // A policy may forbid pods that have no owner.
+    const {
+      apiVersion,
+      kind,
+      metadata: { name },
+    } = owner;
+    const ownerReferences = [{ apiVersion, kind, name, uid: NO_UID, controller: true }];
+    const tried = { ...pod, metadata: { ...metadata, ownerReferences } };
     const verdict = await create(pod, tried);
     const trial = { what, path: ['spec'], isAdded };
     if (
@@ -85,10 +95,17 @@ export async function dryRuns(plan: Plan, runner: DryRunner | undefined): Promis
   const setups = fresh.flatMap(({ setup }) => setup ?? []).slice(0, 2);
   const claims = fresh[0]?.claims.filter(({ existing }) => !existing) ?? [];
   const { ownAccount, statefulSet, claimLabels } = workload;
+  const { group, version, kind } = subject.adapter.kind;
+  const resource = { apiVersion: `${group}/${version}`, kind, metadata: { name: subject.name } };
   const isAdded = fresh.length > 0 && !sample?.settingUp;
   const instance =
     sample &&
-    tryPod(`${sample.running ? 'A replacement for its' : 'Its'} pod ${sample.name}`, sample.pod, isAdded);
+    tryPod(
+      `${sample.running ? 'A replacement for its' : 'Its'} pod ${sample.name}`,
+      sample.pod,
+      isAdded,
+      statefulSet ?? resource,
+    );
   const trials = await Promise.all([
     ...(subject.origin.isStored && !subject.origin.file ? [] : [tryResource(subject, runner)]),
     ...claims.map(({ name, spec, volume }) => {
@@ -106,7 +123,7 @@ export async function dryRuns(plan: Plan, runner: DryRunner | undefined): Promis
     ...(statefulSet && !subject.stored ? [tryObject('StatefulSet', statefulSet, ['spec'])] : []),
     ...setups.flatMap(({ job, pod }) => [
       tryObject('Job', job, ['spec']),
-      tryPod(`The pod of its Job ${job.metadata.name}`, pod, isAdded),
+      tryPod(`The pod of its Job ${job.metadata.name}`, pod, isAdded, job),
     ]),
     ...(instance ? [instance] : []),
   ]);
@@ -117,7 +134,7 @@ export async function dryRuns(plan: Plan, runner: DryRunner | undefined): Promis
     subject.assume(
       `admission treats ServiceAccount ${ownAccount}, which the operator will create, like the default one`,
     );
-  if ([LIMIT_RANGES, NAMESPACES].some((kind: Kind) => inventory.own(kind).length > 0))
+  if ([LIMIT_RANGES, NAMESPACES].some((each: Kind) => inventory.own(each).length > 0))
     subject.assume(
       "the input's Namespace and LimitRanges are as the API server has them, which is what a dry run meets",
     );
@@ -155,6 +172,7 @@ function doubtAbout(
     ],
     [Boolean(borrowsAccount) && /service ?account/i.test(message), 'its ServiceAccount does not exist yet'],
     [/security context constraint/.test(message), "OpenShift picks a constraint by the pod's creator"],
+    [workload.doubt !== undefined && /^pods? /i.test(message), workload.doubt ?? ''],
     [/status unknown for quota/.test(message), 'a quota has not been counted yet'],
     [
       workload.guessesImage && isByPolicy && /image|registr/i.test(message),

@@ -46,7 +46,7 @@ export function planFor(subject: Subject): Plan {
   const workload = adapter.workload(resource, subject);
   const before =
     stored && stored !== resource
-      ? { design: adapter.design(stored, subject), workload: adapter.workload(stored, subject) }
+      ? { design: adapter.design(stored, subject.inventory), workload: adapter.workload(stored, subject) }
       : undefined;
   const changed = Object.entries(before?.workload.podFields ?? {})
     .filter(([key, value]) => !isDeepStrictEqual(normalised(value), normalised(workload.podFields[key])))
@@ -142,6 +142,7 @@ function normalised(value: unknown, isAmount = false): unknown {
   if (typeof value !== 'object' || value === null) return value ?? undefined;
   const entries = Object.entries(value)
     .map(([key, child]) => [key, normalised(child, isAmount || key === 'requests' || key === 'limits')])
-    .filter(([, child]) => child !== undefined);
+    // The operator's webhook writes a divisor of 0 where there was none.
+    .filter(([key, child]) => child !== undefined && !(key === 'divisor' && child === '0'));
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }

@@ -1,9 +1,9 @@
 // PostgreSQL's own parameters, and the values that each major version takes for them.
 import { closest, distance } from 'fastest-levenshtein';
-import table from './parameters.json' with { type: 'json' };
+import { held } from '../inventory.ts';
+import { TABLE } from './table.ts';
 
-export const [OLDEST, NEWEST] = table.versions as [number, number];
-const ROWS = new Map<string, string[]>(Object.entries(table.parameters));
+const ROWS = new Map(Object.entries(TABLE));
 
 export interface Definition {
   from: number;
@@ -22,8 +22,7 @@ const definitions = new Map<string, Definition[]>();
 /** As `major` defines it, or with none as each version does. */
 export function definitionsOf(name: string, major?: number): Definition[] {
   const key = name.toLowerCase();
-  const all = definitions.get(key) ?? (ROWS.get(key) ?? []).map(parseRow);
-  definitions.set(key, all);
+  const all = held(definitions, key, () => (ROWS.get(key) ?? []).map(parseRow));
   return major === undefined ? all : all.filter(({ from, to }) => from <= major && major <= to);
 }
 
@@ -47,14 +46,14 @@ export function meantName(name: string): string | undefined {
   return name.length > 5 && distance(name.toLowerCase(), near) <= 2 ? near : undefined;
 }
 
-const BYTES = { B: 1, kB: 2 ** 10, MB: 2 ** 20, GB: 2 ** 30, TB: 2 ** 40 };
-const TIMES = { us: 1, ms: 1e3, s: 1e6, min: 6e7, h: 3.6e9, d: 8.64e10 };
+const BYTES = Object.entries({ B: 1, kB: 2 ** 10, MB: 2 ** 20, GB: 2 ** 30, TB: 2 ** 40 });
+const TIMES = Object.entries({ us: 1, ms: 1e3, s: 1e6, min: 6e7, h: 3.6e9, d: 8.64e10 });
 
 /** The units that a parameter takes, and the size of its own in the smallest. */
 function unitsOf(unit: string): { units: [string, number][]; base: number } {
-  const [, count, own = ''] = /^(\d*)(.*)$/.exec(unit) ?? [];
-  const units = own ? Object.entries(own in BYTES ? BYTES : TIMES) : [];
-  return { units, base: Number(count || 1) * (units.find(([name]) => name === own)?.[1] ?? 1) };
+  const own = unit.replace(/^\d+/, '');
+  const units = own ? (BYTES.some(([name]) => name === own) ? BYTES : TIMES) : [];
+  return { units, base: (parseInt(unit) || 1) * (units.find(([name]) => name === own)?.[1] ?? 1) };
 }
 
 const DECIMAL = /^\s*([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)/i;

@@ -1,18 +1,17 @@
 import { pathTo } from '../inventory.ts';
 import type { Named } from '../objects.ts';
 import type { Risk } from '../risk.ts';
-import type { Subject } from '../subject.ts';
+import { designOf, type Subject } from '../subject.ts';
 import { canSee, field, quoted, risk } from '../wording.ts';
 
 const OTHERS_NAMED = 3;
 
 export function archiveCollision(subject: Subject): Risk[] {
-  const { adapter, inventory, labels, resource, stored } = subject;
+  const { adapter, inventory, resource, stored } = subject;
   const { archive, source } = subject.design;
   if (!archive) return [];
   canSee(subject, 'ArchiveCollision with other namespaces', adapter.kind, true);
-  const keyOf = (other: Named): string | undefined =>
-    adapter.design(other, { inventory, labels, assume: () => undefined }).archive?.key;
+  const keyOf = (other: Named): string | undefined => designOf(adapter, other, inventory).archive?.key;
   const writers = inventory.grouped(adapter.kind, 'archive', keyOf, archive.key);
   const others = writers.slice(0, OTHERS_NAMED + 1).filter((other) => pathTo(other) !== pathTo(resource));
   const found = { fix: [] as Risk['fix'], path: archive.path };

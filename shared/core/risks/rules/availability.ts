@@ -96,7 +96,10 @@ export function sharedFate(subject: Subject): Risk[] {
     const listed = pods
       .map(({ metadata, spec }) => `${metadata.name} on ${spec.nodeName ?? 'no node'}`)
       .join(', ');
-    if (new Set(nodes).size === 1)
+    // The edit at hand may be the one that moves them.
+    const movedBy = subject.resource === subject.stored ? undefined : placement.apartBy;
+    if (movedBy === ZONE) return [];
+    if (new Set(nodes).size === 1 && !movedBy)
       return shared(
         'high',
         HOSTNAME,

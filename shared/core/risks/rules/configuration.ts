@@ -1,6 +1,7 @@
 import { redact } from '../../text/redact.ts';
 import { hbaRefusal } from '../postgres/hba.ts';
-import { definitionsOf, meantName, NEWEST, OLDEST, refusalOf } from '../postgres/parameters.ts';
+import { definitionsOf, meantName, refusalOf } from '../postgres/parameters.ts';
+import { NEWEST, OLDEST } from '../postgres/table.ts';
 import type { Level, Risk } from '../risk.ts';
 import type { Subject } from '../subject.ts';
 import { edit, field, patchAt, pointerTo, quoted, risk } from '../wording.ts';

@@ -1,6 +1,7 @@
 // What `pgwhy check` knows of CloudNativePG.
+import type { Inventory } from '../../../risks/inventory.ts';
 import type { FieldPath } from '../../../risks/risk.ts';
-import type { Design, RiskAdapter, Surroundings, Volume } from '../../../risks/subject.ts';
+import type { Design, RiskAdapter, Volume } from '../../../risks/subject.ts';
 import { edit } from '../../../risks/wording.ts';
 import { HOSTNAME } from '../../../risks/objects.ts';
 import { MiB } from '../../../text/size.ts';
@@ -64,7 +65,7 @@ function syncOf({ spec, metadata }: Cluster): Design['sync'] {
   };
 }
 
-function design(cluster: Cluster, surroundings: Surroundings): Design {
+function design(cluster: Cluster, inventory: Inventory): Design {
   const { metadata, spec, status } = cluster;
   const instances = spec.instances ?? 1;
   const image = spec.imageName ?? status?.image;
@@ -86,6 +87,7 @@ function design(cluster: Cluster, surroundings: Surroundings): Design {
       nodeSelector: affinity?.nodeSelector,
       affinity: { nodeAffinity: affinity?.nodeAffinity },
       path: ['spec', 'affinity'],
+      apartBy: affinity?.podAntiAffinityType === 'required' ? affinity.topologyKey || HOSTNAME : undefined,
       isUnspread:
         affinity?.enablePodAntiAffinity === false &&
         !affinity.additionalPodAntiAffinity &&
@@ -114,7 +116,7 @@ function design(cluster: Cluster, surroundings: Surroundings): Design {
     slots: hasSlots
       ? { why: 'each replica has a replication slot', path: ['spec', 'postgresql', 'parameters'] }
       : undefined,
-    ...archivesOf(cluster, surroundings),
+    ...archivesOf(cluster, inventory),
   };
 }
 

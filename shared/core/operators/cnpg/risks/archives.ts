@@ -1,8 +1,9 @@
 // Where a Cluster archives to, and where it is restored from.
 import { OBJECT_STORES, type Barman, type Cluster, type Plugin } from './schemas.ts';
+import type { Inventory } from '../../../risks/inventory.ts';
 import type { FieldPath } from '../../../risks/risk.ts';
 import { archiveKey } from '../../../risks/rules/archives.ts';
-import type { Archive, Design, Surroundings } from '../../../risks/subject.ts';
+import type { Archive, Design } from '../../../risks/subject.ts';
 import { edit, patchAt } from '../../../risks/wording.ts';
 
 export const BARMAN_PLUGIN = 'barman-cloud.cloudnative-pg.io';
@@ -30,10 +31,7 @@ function inStore(namespace: string, store: Barman, server: string, path: FieldPa
   return { key: archiveKey(namespace, endpointURL, destinationPath, server), shown, path };
 }
 
-export function archivesOf(
-  cluster: Cluster,
-  { inventory }: Surroundings,
-): Pick<Design, 'archive' | 'source'> {
+export function archivesOf(cluster: Cluster, inventory: Inventory): Pick<Design, 'archive' | 'source'> {
   const { spec, metadata } = cluster;
   const namespace = metadata.namespace ?? '';
   function placeOf(

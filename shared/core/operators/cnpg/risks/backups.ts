@@ -8,6 +8,7 @@ import { assumption, canSee, edit, field, quoted, risk, skip } from '../../../ri
 import { DAY, formatDuration, HOUR, instant, timestamp } from '../../../text/time.ts';
 import { nextRun } from '../cron.ts';
 import { archiverOf, BARMAN_PLUGIN, isArchived } from './archives.ts';
+import { scheduleMisread } from './schedules.ts';
 import { BACKUPS, OBJECT_STORES, SCHEDULES, type Cluster, type Schedule } from './schemas.ts';
 
 type Own = Subject<Cluster>;
@@ -256,40 +257,4 @@ function backupStale(subject: Own, active: Schedule[]): Risk[] {
         backUp(),
         findOut,
       );
-}
-
-function scheduleMisread(subject: Own, schedule: Schedule): Risk[] {
-  const fields = schedule.spec.schedule?.trim().split(/\s+/) ?? [];
-  if (fields.length !== 5 || !fields.every((each) => /^[\w*?,/-]{1,60}$/.test(each))) return [];
-  const given = fields.join(' ');
-  // Sunday is 0 only.
-  const meant = `0 ${given.replace(/ 7$/, ' 0')}`;
-  const paceOf = (line: string): string | undefined => {
-    const first = nextRun(line, Date.UTC(2026, 0, 1));
-    if (first === undefined || first === Infinity) return first ? 'never' : undefined;
-    return `every ${formatDuration((nextRun(line, first) ?? first) - first)}`;
-  };
-  const [actual, intended] = [paceOf(given), paceOf(meant)];
-  const effect = actual
-    ? `so it runs ${actual}${intended ? `, not ${intended}` : ''}`
-    : 'and so refuses it: no backup would be taken';
-  return [
-    risk(
-      subject,
-      'ScheduleMisread',
-      {
-        level: 'high',
-        summary: `CloudNativePG reads the schedule "${given}" of ${schedule.metadata.name} with seconds first, ${effect}.`,
-        evidence: [{ source: `spec.schedule of ScheduledBackup/${schedule.metadata.name}`, text: given }],
-        fix: [
-          edit(subject, 'change', 'Put the seconds in front.', { spec: { schedule: meant } }, [
-            SCHEDULES,
-            schedule,
-          ]),
-        ],
-        path: ['spec', 'schedule'],
-      },
-      [SCHEDULES, schedule],
-    ),
-  ];
 }

@@ -179,6 +179,7 @@ export function workload(cluster: Cluster, subject: Subject<Cluster>): Workload 
     claimLabels: { ...metadata.labels, ...common },
     ownAccount: spec.serviceAccountName ? undefined : name,
     guessesImage: !manager || !image,
+    doubt: metadata.annotations?.['cnpg.io/podPatch'] && 'cnpg.io/podPatch changes its pods',
     podFields: {
       'spec.imageName': spec.imageName,
       'spec.imageCatalogRef': spec.imageCatalogRef,

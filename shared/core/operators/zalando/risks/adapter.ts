@@ -1,8 +1,9 @@
 // What `pgwhy check` knows of Zalando's postgres-operator.
 import { step } from '../../../diagnosis/steps/spec.ts';
+import type { Inventory } from '../../../risks/inventory.ts';
 import { CRON_JOBS } from '../../../risks/objects.ts';
 import { selects } from '../../../risks/placement.ts';
-import type { Design, RiskAdapter, Surroundings } from '../../../risks/subject.ts';
+import type { Design, RiskAdapter } from '../../../risks/subject.ts';
 import { archivesOf, backupRisks } from './backups.ts';
 import { CONFIG_MAPS, configurationIn, CONFIGURATIONS, POSTGRESQLS, type Postgresql } from './schemas.ts';
 import { workload } from './workload.ts';
@@ -18,9 +19,9 @@ function slotsOf({ spec }: Postgresql): Design['slots'] {
     : undefined;
 }
 
-function design(resource: Postgresql, surroundings: Surroundings): Design {
+function design(resource: Postgresql, inventory: Inventory): Design {
   const { spec } = resource;
-  const configuration = configurationIn(surroundings);
+  const configuration = configurationIn(inventory);
   const [fewest = -1, most = -1] = [configuration?.min_instances, configuration?.max_instances].map((count) =>
     Number(count ?? -1),
   );

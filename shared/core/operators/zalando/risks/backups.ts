@@ -61,7 +61,7 @@ export function archivesOf({ metadata, spec }: Postgresql): Pick<Design, 'archiv
 export function backupRisks(subject: Subject<Postgresql>): Risk[] {
   const { resource, pods } = subject;
   const { spec } = resource;
-  const configuration = configurationIn(subject);
+  const configuration = configurationIn(subject.inventory);
   // A running pod shows what the operator's configuration adds.
   const running = pods[0]?.spec.containers.find(({ name }) => name === 'postgres');
   const variables = [...(spec.env ?? []), ...(running?.env ?? [])];

@@ -1,5 +1,6 @@
 // The objects of Zalando's postgres-operator, reduced to what risks rest on.
 import * as z from 'zod';
+import type { Inventory } from '../../../risks/inventory.ts';
 import {
   flag,
   kind,
@@ -14,7 +15,6 @@ import {
   type Strings,
   type ValueOf,
 } from '../../../risks/objects.ts';
-import type { Surroundings } from '../../../risks/subject.ts';
 
 const GROUP = 'acid.zalan.do';
 const list = z.array(z.unknown()).nullish();
@@ -83,7 +83,7 @@ export const CONFIG_MAPS = kind(
 );
 
 /** The operator's configuration, if exactly one is in sight. */
-export function configurationIn({ inventory }: Surroundings): Strings | undefined {
+export function configurationIn(inventory: Inventory): Strings | undefined {
   const [only, other] = [
     ...inventory.all(CONFIGURATIONS).map(({ configuration }) => configuration),
     ...inventory.all(CONFIG_MAPS).map(({ data }) => data),

@@ -36,7 +36,7 @@ function filled(given: Resources | null | undefined, configuration: Strings): Re
 
 export function workload({ metadata, spec }: Postgresql, subject: Subject<Postgresql>): Workload {
   const { name } = metadata;
-  const seen = configurationIn(subject);
+  const seen = configurationIn(subject.inventory);
   if (!seen) subject.assume("the operator's configuration is its Helm chart's default");
   const configuration = seen ?? USUAL;
   const selector = { ...subject.labels.required, [subject.labels.name]: name };
