@@ -3,6 +3,7 @@ import { Command, Option } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
 import { plain } from '../shared/core/text/plain.ts';
 import { LISTEN, output, period, STATE_DIR, type Runs } from './define.ts';
+import { defineCheck } from './definitions/check.ts';
 import { defineOnCall } from './definitions/on-call.ts';
 import { defineRecords } from './definitions/records.ts';
 import { parseName, parseNamespace, parseTime, qualified } from './options.ts';
@@ -111,6 +112,6 @@ export function createProgram(exitWith: (code: number) => void): Command {
       .option('--dry-run', 'only print what would be done'),
     async () => (await import('./commands/cleanup.ts')).cleanupCommand,
   );
-  for (const define of [defineOnCall, defineRecords]) define(program, runs);
+  for (const define of [defineCheck, defineOnCall, defineRecords]) define(program, runs);
   return program;
 }

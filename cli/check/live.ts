@@ -125,7 +125,7 @@ export class LiveCluster {
     const isOwnNamespace = kind === kinds.NAMESPACES && namespace !== undefined;
     const query = { fieldSelector: kind.onlyNamed && `metadata.name=${kind.onlyNamed}` };
     const target = isOwnNamespace
-      ? { resource: kind, name: namespace }
+      ? { resource: kind }
       : { resource: kind, namespace, query };
     const unparsed = new Map<string | undefined, string>();
     const add = (raw: RawObject): void => {
@@ -143,7 +143,7 @@ export class LiveCluster {
       }
     };
     try {
-      if (isOwnNamespace) add(await this.client.get(target));
+      if (isOwnNamespace) add(await this.#namespace(namespace));
       else await this.client.list(target, add);
       this.inventory.listed(kind, namespace);
       for (const [place, why] of unparsed) this.inventory.listed(kind, place, why);
@@ -157,7 +157,16 @@ export class LiveCluster {
     }
   }
 
-  readonly runner: DryRunner = {
+  /** A person may usually get a Namespace, and pgwhy's own role may watch it. */
+async #namespace(name: string): Promise<RawObject> {
+const target = { resource: kinds.NAMESPACES, name };
+return this.client.get(target).catch((error: unknown) => {
+if (!hasStatus(error, 403)) throw error;
+return this.client.getByWatch(target);
+});
+}
+
+readonly runner: DryRunner = {
     create: (resource, namespace, object) =>
       verdictOn(this.client.create({ resource, namespace, query: DRY_RUN }, object)),
     patch: (resource, namespace, name, operations) =>

@@ -1,5 +1,4 @@
 // From the objects that a check can see to the risks of each database.
-import { MalformedError } from './model/errors.ts';
 import type { RawObject } from './model/objects.ts';
 
 import type { OperatorSettings } from './operators/operators.ts';
@@ -154,8 +153,5 @@ function applied(adapter: RiskAdapter, given: Named, stored: Named, inventory: I
     metadata: { ...mine.metadata, annotations },
     spec: { ...Object.fromEntries(kept), ...mine.spec },
   };
-  const result = adapter.kind.schema.safeParse(raw);
-  if (!result.success) throw new MalformedError(`${adapter.kind.kind} ${given.metadata.name}`, result.error);
-  inventory.trace(result.data, { ...origin, raw });
-  return result.data;
+  return inventory.parse(adapter.kind, raw, { ...origin, raw });
 }

@@ -11,7 +11,7 @@ export interface Origin {
   raw?: RawObject;
 }
 
-const compiled = new Map<Kind, Kind['schema']>();
+const compiled = new Map<Kind, z.ZodType<Named>>();
 
 const EVERYWHERE = '*';
 const NOT_GIVEN = 'the input need not hold them all';
@@ -27,20 +27,21 @@ export class Inventory {
   constructor(readonly live?: Inventory) {}
 
   add(kind: Kind, raw: RawObject, origin: Origin): void {
+held(this.#objects, kind, () => []).push(this.parse(kind, raw, origin));
+this.#groups.delete(kind);
+}
+
+/** Keeps where the object came from, but does not list it. */
+parse(kind: Kind, raw: RawObject, origin: Origin): Named {
     const what = `${origin.file ? `${origin.file}: ` : ''}${kind.kind} ${raw.metadata?.name ?? ''}`;
     const object = parseOrThrow(
       held(compiled, kind, () => z.compile(kind.schema)),
       raw,
       what,
     );
-    this.trace(object, origin);
-    held(this.#objects, kind, () => []).push(object);
-    this.#groups.delete(kind);
-  }
-
-  trace(object: Named, origin: Origin): void {
     this.#origins.set(object, origin);
-  }
+return object;
+}
 
   /** Records a list of one namespace or of all, and why it failed if it did. */
   listed(kind: Kind, namespace: string | undefined, failure?: string): void {

@@ -126,7 +126,8 @@ export const claimSpec = z.object({
 export type ClaimSpec = z.infer<typeof claimSpec>;
 
 export interface Kind<Value extends Named = Named> extends ApiResource {
-  schema: z.ZodType<Value>;
+  /** Built when the first object of the kind is met, which for most kinds and inputs is never. */
+schema(): z.ZodType<Value>;
   isClusterWide?: boolean;
   /** Only the objects of this name matter. */
   onlyNamed?: string;
@@ -136,36 +137,36 @@ export type ValueOf<Of> = Of extends Kind<infer Value> ? Value : never;
 export function kind<Shape extends z.ZodRawShape>(
   group: string,
   kindName: string,
-  shape: Shape,
+  shape: () => Shape,
   more: Partial<Omit<Kind, 'schema'>> = {},
 ): Kind<Named & z.infer<z.ZodObject<Shape>>> {
   const plural = `${kindName.toLowerCase().replace(/s$/, 'se')}s`;
-  const schema = z.object({ metadata, ...shape }) as z.ZodType<Named & z.infer<z.ZodObject<Shape>>>;
+  const schema = (): z.ZodType<Named & z.infer<z.ZodObject<Shape>>> => z.object({ metadata, ...shape() }) as z.ZodType<Named & z.infer<z.ZodObject<Shape>>>;
   return { group, version: 'v1', kind: kindName, plural, schema, ...more };
 }
 
 const WIDE = { isClusterWide: true };
 
-export const PODS = kind('', 'Pod', {
+export const PODS = kind('', 'Pod', () => ({
   spec: podSpec.prefault({}),
   status: z.object({ phase: word, conditions }).nullish(),
-});
+}));
 export type Pod = ValueOf<typeof PODS>;
 
-export const CLAIMS = kind('', 'PersistentVolumeClaim', { spec: claimSpec.prefault({}) });
+export const CLAIMS = kind('', 'PersistentVolumeClaim', () => ({ spec: claimSpec.prefault({}) }));
 export type Claim = ValueOf<typeof CLAIMS>;
 
-export const JOBS = kind('batch', 'Job', {});
+export const JOBS = kind('batch', 'Job', () => ({}));
 
-export const CRON_JOBS = kind('batch', 'CronJob', {
+export const CRON_JOBS = kind('batch', 'CronJob', () => ({
   spec: z.object({ suspend: flag }).nullish(),
   status: z
     .object({ active: z.array(z.object({})).nullish(), lastScheduleTime: word, lastSuccessfulTime: word })
     .nullish(),
-});
+}));
 
 const scope = z.object({ scopeName: z.string(), operator: z.string(), values: z.array(scalar).nullish() });
-export const QUOTAS = kind('', 'ResourceQuota', {
+export const QUOTAS = kind('', 'ResourceQuota', () => ({
   spec: z
     .object({
       hard: strings.nullish(),
@@ -174,36 +175,36 @@ export const QUOTAS = kind('', 'ResourceQuota', {
     })
     .prefault({}),
   status: z.object({ hard: strings.nullish(), used: strings.nullish() }).nullish(),
-});
+}));
 
 const bounds = strings.nullish();
-export const LIMIT_RANGES = kind('', 'LimitRange', {
+export const LIMIT_RANGES = kind('', 'LimitRange', () => ({
   spec: z.object({
     limits: z.array(
       z.object({ type: z.string(), default: bounds, defaultRequest: bounds, min: bounds, max: bounds }),
     ),
   }),
-});
+}));
 
-export const BUDGETS = kind('policy', 'PodDisruptionBudget', {
+export const BUDGETS = kind('policy', 'PodDisruptionBudget', () => ({
   spec: z.object({ selector: labelSelector.nullish() }).prefault({}),
   status: z
     .object({ disruptionsAllowed: z.number().nullish(), expectedPods: z.number().nullish() })
     .nullish(),
-});
+}));
 
-export const NAMESPACES = kind('', 'Namespace', {}, WIDE);
-export const PRIORITY_CLASSES = kind('scheduling.k8s.io', 'PriorityClass', {}, WIDE);
-export const SERVICE_ACCOUNTS = kind('', 'ServiceAccount', {});
+export const NAMESPACES = kind('', 'Namespace', () => ({}), WIDE);
+export const PRIORITY_CLASSES = kind('scheduling.k8s.io', 'PriorityClass', () => ({}), WIDE);
+export const SERVICE_ACCOUNTS = kind('', 'ServiceAccount', () => ({}));
 
 const taint = z.object({ key: z.string(), value: word, effect: z.string() });
 export const NODES = kind(
   '',
   'Node',
-  {
+  () => ({
     spec: z.object({ unschedulable: flag, taints: z.array(taint).nullish() }).nullish(),
     status: z.object({ allocatable: strings.nullish() }).nullish(),
-  },
+  }),
   WIDE,
 );
 export type KubeNode = ValueOf<typeof NODES>;
@@ -211,21 +212,21 @@ export type KubeNode = ValueOf<typeof NODES>;
 export const STORAGE_CLASSES = kind(
   'storage.k8s.io',
   'StorageClass',
-  { provisioner: word, allowVolumeExpansion: flag },
+  () => ({ provisioner: word, allowVolumeExpansion: flag }),
   WIDE,
 );
 
 export const VOLUMES = kind(
   '',
   'PersistentVolume',
-  {
+  () => ({
     spec: z.object({
       storageClassName: word,
       capacity: strings.nullish(),
       nodeAffinity: z.object({ required: nodeTerms.nullish() }).nullish(),
     }),
     status: z.object({ phase: word }).nullish(),
-  },
+  }),
   WIDE,
 );
 

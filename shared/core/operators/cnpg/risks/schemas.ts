@@ -36,7 +36,7 @@ export type Barman = z.infer<typeof barman>;
 const plugin = z.object({ name: word, enabled: flag, isWALArchiver: flag, parameters: strings.nullish() });
 export type Plugin = z.infer<typeof plugin>;
 
-export const CLUSTERS = kind(GROUP, 'Cluster', {
+export const CLUSTERS = kind(GROUP, 'Cluster', () => ({
   spec: z
     .object({
       instances: count,
@@ -119,24 +119,24 @@ export const CLUSTERS = kind(GROUP, 'Cluster', {
     })
     .prefault({}),
   status: z.object({ currentPrimary: word, image: word, lastSuccessfulBackup: word, conditions }).nullish(),
-});
+}));
 export type Cluster = ValueOf<typeof CLUSTERS>;
 
-export const SCHEDULES = kind(GROUP, 'ScheduledBackup', {
+export const SCHEDULES = kind(GROUP, 'ScheduledBackup', () => ({
   spec: z.object({ cluster: named, schedule: word, suspend: flag, method: word }),
-});
+}));
 export type Schedule = ValueOf<typeof SCHEDULES>;
 
-export const BACKUPS = kind(GROUP, 'Backup', {
+export const BACKUPS = kind(GROUP, 'Backup', () => ({
   spec: z.object({ cluster: named }),
   status: z.object({ phase: word, stoppedAt: word }).nullish(),
-});
+}));
 
-export const OBJECT_STORES = kind('barmancloud.cnpg.io', 'ObjectStore', {
+export const OBJECT_STORES = kind('barmancloud.cnpg.io', 'ObjectStore', () => ({
   spec: z.object({ configuration: barman }),
   status: z
     .object({
       serverRecoveryWindow: z.record(z.string(), z.object({ lastSuccessfulBackupTime: word })).nullish(),
     })
     .nullish(),
-});
+}));

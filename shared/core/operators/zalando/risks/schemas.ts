@@ -20,7 +20,7 @@ const GROUP = 'acid.zalan.do';
 const list = z.array(z.unknown()).nullish();
 const containers = z.array(z.looseObject({ name: z.string(), resources: resources.nullish() })).nullish();
 
-export const POSTGRESQLS = kind(GROUP, 'postgresql', {
+export const POSTGRESQLS = kind(GROUP, 'postgresql', () => ({
   spec: z
     .object({
       numberOfInstances: z.int().nonnegative().nullish(),
@@ -60,7 +60,7 @@ export const POSTGRESQLS = kind(GROUP, 'postgresql', {
       tls: z.object({ secretName: word }).nullish(),
     })
     .prefault({}),
-});
+}));
 export type Postgresql = ValueOf<typeof POSTGRESQLS>;
 
 const SETTINGS =
@@ -74,11 +74,11 @@ const settings = z.record(z.string(), z.unknown()).transform((all): Strings => {
   );
 });
 
-export const CONFIGURATIONS = kind(GROUP, 'OperatorConfiguration', { configuration: settings });
+export const CONFIGURATIONS = kind(GROUP, 'OperatorConfiguration', () => ({ configuration: settings }));
 export const CONFIG_MAPS = kind(
   '',
   'ConfigMap',
-  { data: settings.prefault({}) },
+  () => ({ data: settings.prefault({}) }),
   { onlyNamed: 'postgres-operator' },
 );
 
