@@ -17,15 +17,19 @@ import { savedLog, savedOperatorLog } from './logs.ts';
 import { readSaved, type Saved } from './read.ts';
 import { savedReply } from './replies.ts';
 import { replayed } from './snapshot.ts';
+import { newestTime } from './times.ts';
 
 export async function savedSource(
   paths: string[],
   at: number | undefined,
   { operators: settings, postgresMetrics }: Config,
-): Promise<SnapshotSource> {
+): Promise<SnapshotSource & Pick<Saved, 'objects'>> {
   const saved = await readSaved(paths);
-  const known = saved.objects.flatMap(({ source, object: raw }) => {
-    const object = { ...raw, kind: raw.kind || guessKind(raw) };
+  const objects = saved.objects.map(({ source, object }) => ({
+    source,
+    object: { ...object, kind: object.kind || guessKind(object) },
+  }));
+  const known = objects.flatMap(({ source, object }) => {
     return slotsOf(object).map((slot) => ({
       source,
       slot,
@@ -82,6 +86,7 @@ export async function savedSource(
           ? undefined
           : { fetch: savedReply(saved.replies), thresholds: postgresMetrics.thresholds },
     },
+    objects,
     problems: saved.problems,
     collect: collectRest,
   };
@@ -123,20 +128,4 @@ function identified(object: RawObject, slot: string): RawObject {
     given ??
     standInUid(slot === 'resource' ? (object.kind ?? '') : slot, namespace, object.metadata?.name ?? '');
   return { ...object, metadata: { ...object.metadata, namespace, uid } };
-}
-
-/** Fields that record what has happened. Deadlines and expiry dates lie in the future, and are left out. */
-const PAST =
-  /^(?:creationTimestamp|lastTransitionTime|lastTimestamp|eventTime|lastObservedTime|startedAt|finishedAt|startTime|completionTime|stoppedAt|lastScheduleTime|lastCheckTime|lastHeartbeatTime|(?:current|target)PrimaryTimestamp)$/;
-
-function newestTime(value: unknown): number {
-  if (typeof value !== 'object' || value === null) return 0;
-  return Object.entries(value).reduce<number>(
-    (newest, [key, child]) =>
-      Math.max(
-        newest,
-        typeof child === 'string' && PAST.test(key) ? Date.parse(child) || 0 : newestTime(child),
-      ),
-    0,
-  );
 }
