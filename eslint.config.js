@@ -11,7 +11,7 @@ const within = (parent, names) => names.split(' ').map((name) => `${parent}/${na
 const LAYERS = [
   ...within(
     'shared/core',
-    'text model logs diagnosis scrapes risks operators snapshot rebuild incidents diagnose.ts examine.ts foresee.ts check.ts',
+    'text model logs diagnosis scrapes risks operators snapshot rebuild incidents reports diagnose.ts examine.ts foresee.ts check.ts',
   ),
   ...within('shared/platform', 'net config store bus kube aws secrets'),
   'shared/notify',

@@ -10,10 +10,12 @@ export interface Named {
 
 const LISTED = 5;
 
+export function titleOf(database: Named): string {
+  return `${pathOf(database)}${database.context ? ` in ${plain(database.context)}` : ''}`;
+}
+
 export function listOf(candidates: Named[]): string {
-  const names = candidates.map(
-    (each) => `${pathOf(each)}${each.context ? ` in ${plain(each.context)}` : ''}`,
-  );
+  const names = candidates.map(titleOf);
   const more = names.length - LISTED;
   return plain(`${names.slice(0, LISTED).join(', ')}${more > 0 ? ` and ${more} more` : ''}`);
 }

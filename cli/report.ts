@@ -4,6 +4,7 @@ import type { Diagnosis, Evidence, Finding, Ranking } from '../shared/core/model
 import type { Scrapes } from '../shared/core/model/scrapes.ts';
 import type { Snapshot } from '../shared/core/model/snapshot.ts';
 import type { EvidenceReader, Examination } from '../shared/core/examine.ts';
+import type { SavedObject } from './dump/reader.ts';
 
 export interface SnapshotSource {
   observedAt: string;
@@ -11,6 +12,8 @@ export interface SnapshotSource {
   isDated?: boolean;
   snapshots: Snapshot[];
   reader: EvidenceReader;
+  /** Saved input, whole. A snapshot keeps only what a diagnosis needs. */
+  objects?: SavedObject[];
   /** A command that saves what the input lacks of this database. */
   collect?(snapshot: Snapshot): string | undefined;
   /** Completes "no database …". */

@@ -118,7 +118,8 @@ export class Catalog {
     // A budget's status follows every pod that comes or goes, and matters only during a drain.
     if (slot === 'budgets' && !this.#isBeingDrained(group)) return;
     if (isEcho) this.listener.conditionsChanged?.(group, trimmed as Resource);
-    else for (const key of this.#concernedBy(entry)) this.listener[isUsage ? 'usageChanged' : 'changed']?.(key);
+    else
+      for (const key of this.#concernedBy(entry)) this.listener[isUsage ? 'usageChanged' : 'changed']?.(key);
   }
 
   /** Events are not removed here: an Event expiring does not mean that its problem is over. */
@@ -269,7 +270,9 @@ function differInUsageOnly(before: Entry['content'], after: Entry['content']): b
 
 function differInOurConditionsOnly(before: Entry['content'], after: Trimmed | MalformedError): boolean {
   if (before instanceof MalformedError || after instanceof MalformedError) return false;
-  const [was, is] = [JSON.parse(before) as Resource, after as Resource].map((resource) => JSON.stringify(withoutOurs(resource)));
+  const [was, is] = [JSON.parse(before) as Resource, after as Resource].map((resource) =>
+    JSON.stringify(withoutOurs(resource)),
+  );
   return was === is;
 }
 

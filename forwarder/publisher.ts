@@ -55,7 +55,10 @@ export function siteEventPublisher({
   return {
     observed(examination) {
       const { snapshot } = examination;
-      return handOver?.({ epoch, sequence: ++sequence }, examination) ?? emit('database.observed', snapshot.resource.metadata.uid, { snapshot });
+      return (
+        handOver?.({ epoch, sequence: ++sequence }, examination) ??
+        emit('database.observed', snapshot.resource.metadata.uid, { snapshot })
+      );
     },
     removed: (database, as) => emit('database.removed', database.uid, { database, as }),
     heartbeat: (status) => emit('site.heartbeat', HEARTBEAT, status),

@@ -77,7 +77,10 @@ export class ScrapeLoop {
   ) {}
 
   get scrapes(): Scrapes {
-    return { ...forSnapshot(this.#memory), ...(this.schedule.isImpatient && { isSingleLook: true, isAwaited: true }) };
+    return {
+      ...forSnapshot(this.#memory),
+      ...(this.schedule.isImpatient && { isSingleLook: true, isAwaited: true }),
+    };
   }
 
   get memory(): Memory {
@@ -163,7 +166,7 @@ export class ScrapeLoop {
   #hasStoppedServing({ samples }: Survey, { primary, isStandby }: ScrapeTarget): boolean {
     const [served, sample] = [this.#serving, primary && samples.get(primary.name)];
     const isDemoted = sample?.inRecovery && !isStandby;
-    this.#serving = sample && !isDemoted ? primary.name : undefined;
+    this.#serving = sample && !isDemoted ? primary?.name : undefined;
     const wasDemoted = this.#isDemoted;
     this.#isDemoted = Boolean(isDemoted);
     return isDemoted ? !wasDemoted : !sample && served !== undefined && served === primary?.name;

@@ -262,7 +262,8 @@ export class Tracker {
 
   /** Whether a change to pgwhy's own conditions is just the write that the last snapshot asked for. */
   expects({ status, metadata }: Resource): boolean {
-    if (!this.#sent || !conditionsMatch(status.conditions ?? [], metadata.generation, this.#sent)) return false;
+    if (!this.#sent || !conditionsMatch(status.conditions ?? [], metadata.generation, this.#sent))
+      return false;
     this.#repair.isDue(true, this.#sent.at, this.client.now());
     return true;
   }

@@ -173,7 +173,15 @@ export function startHost(options: HostOptions): Host {
     // Skip databases that already have an event queued, or events would pile up behind a retry.
     await bus.publish(due.filter((event) => !bus.isBusyWith('remediate', databaseKey(event))));
   }
-  return { store, bus, classify, classifyExamined, hasIncident: (uid) => troubled.has(uid), fireTimers, followRebuilds };
+  return {
+    store,
+    bus,
+    classify,
+    classifyExamined,
+    hasIncident: (uid) => troubled.has(uid),
+    fireTimers,
+    followRebuilds,
+  };
 }
 
 function consumerFor(notifier: Notifier): Consumer {

@@ -124,9 +124,7 @@ export class LiveCluster {
   ): Promise<UserError | undefined> {
     const isOwnNamespace = kind === kinds.NAMESPACES && namespace !== undefined;
     const query = { fieldSelector: kind.onlyNamed && `metadata.name=${kind.onlyNamed}` };
-    const target = isOwnNamespace
-      ? { resource: kind }
-      : { resource: kind, namespace, query };
+    const target = isOwnNamespace ? { resource: kind } : { resource: kind, namespace, query };
     const unparsed = new Map<string | undefined, string>();
     const add = (raw: RawObject): void => {
       const key = `${kind.kind}/${raw.metadata?.namespace ?? ''}/${raw.metadata?.name ?? ''}`;
@@ -158,15 +156,15 @@ export class LiveCluster {
   }
 
   /** A person may usually get a Namespace, and pgwhy's own role may watch it. */
-async #namespace(name: string): Promise<RawObject> {
-const target = { resource: kinds.NAMESPACES, name };
-return this.client.get(target).catch((error: unknown) => {
-if (!hasStatus(error, 403)) throw error;
-return this.client.getByWatch(target);
-});
-}
+  async #namespace(name: string): Promise<RawObject> {
+    const target = { resource: kinds.NAMESPACES, name };
+    return this.client.get(target).catch((error: unknown) => {
+      if (!hasStatus(error, 403)) throw error;
+      return this.client.getByWatch(target);
+    });
+  }
 
-readonly runner: DryRunner = {
+  readonly runner: DryRunner = {
     create: (resource, namespace, object) =>
       verdictOn(this.client.create({ resource, namespace, query: DRY_RUN }, object)),
     patch: (resource, namespace, name, operations) =>

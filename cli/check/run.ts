@@ -6,16 +6,15 @@ import { NODES, PODS } from '../../shared/core/risks/objects.ts';
 import type { CheckedDatabase, CheckReport } from '../../shared/core/risks/risk.ts';
 import { plain } from '../../shared/core/text/plain.ts';
 import type { Config } from '../../shared/platform/config/schema.ts';
-import { readManifests } from '../dump/manifests.ts';
+import { didYouMean } from '../candidates.ts';
+import { readManifests, type Manifests } from '../dump/manifests.ts';
 import type { CommonOptions } from '../options.ts';
 import { aimed } from '../output/commands.ts';
+import { matcherOf } from '../selector.ts';
 import { addGiven } from './given.ts';
-import { matcherFor } from './selector.ts';
 
 export interface CheckRequest extends CommonOptions {
   name?: string;
-  /** A label selector, as kubectl takes it. */
-  selector?: string;
   /** Paths, or - for standard input. */
   filename?: string[];
   /** Manifests as text, in place of files or besides them. */
@@ -38,22 +37,31 @@ export interface Checked {
   texts: Map<string, string>;
 }
 
-/** With no `config`, every operator is on, with its usual labels. */
-export async function checkDatabases(request: CheckRequest, config?: Config): Promise<Checked> {
+/** The database or the node that was named is not there. Another context may have it. */
+export class NotFound extends UserError {}
+
+export async function readInput(
+  { filename, manifests }: CheckRequest,
+  config?: Config,
+): Promise<Manifests | undefined> {
+  if (filename === undefined && manifests === undefined) return undefined;
+  const groups = adaptersIn(config?.operators).map(({ kind }) => kind.group);
+  return readManifests(filename ?? [], manifests, groups);
+}
+
+/** With no `config`, every operator is on, with its usual labels. `read` is the request's input, if the caller has read it. */
+export async function checkDatabases(
+  request: CheckRequest,
+  config?: Config,
+  read?: Manifests,
+): Promise<Checked> {
   const operators = config?.operators;
-  const { filename, manifests, name, drain, live: predicts } = request;
-  const hasInput = filename !== undefined || manifests !== undefined;
-  if (drain !== undefined && hasInput && predicts)
+  const { name, drain, live: predicts } = request;
+  const input = read ?? (await readInput(request, config));
+  if (drain !== undefined && input && predicts)
     throw new UserError('--drain looks at the cluster or at a dump: leave out -f or --live');
-  const matches = matcherFor(request.selector);
+  const matches = matcherOf(request.selector);
   const adapters = adaptersIn(operators);
-  const input = hasInput
-    ? await readManifests(
-        filename ?? [],
-        manifests,
-        adapters.map(({ kind }) => kind.group),
-      )
-    : undefined;
   const cluster = !input || predicts ? (await import('./live.ts')).connect(request) : undefined;
   try {
     const problems = new Set(input?.problems);
@@ -70,15 +78,25 @@ export async function checkDatabases(request: CheckRequest, config?: Config): Pr
       (scope ?? metadata.namespace) === metadata.namespace &&
       matches(metadata.labels);
 
-    const given = input && addGiven(inventory, input.objects, adapters, usual, problems).filter(isWanted);
-    const chosen = given ?? (await cluster?.databases(adapters, scope, problems))?.filter(isWanted) ?? [];
+    const given = input && addGiven(inventory, input.objects, adapters, usual, problems);
+    const known = given ?? (await cluster?.databases(adapters, scope, problems)) ?? [];
+    const chosen = known.filter(isWanted);
     const where = input
       ? `${scope ? `of namespace ${scope} ` : ''}in the input`
       : scope
         ? `in namespace ${scope}`
         : 'in any namespace';
+    const labelled = request.selector ? ` has the labels ${request.selector}` : '';
     const unjudged = cluster?.malformed(scope, name) ?? 0;
-    if (name && chosen.length + unjudged === 0) throw new UserError(`no database named ${name} ${where}`);
+    if (name && chosen.length + unjudged === 0) {
+      const names = known.map(({ resource: { metadata } }) => ({
+        name: metadata.name,
+        namespace: metadata.namespace ?? usual,
+      }));
+      throw new NotFound(
+        `no database named ${name} ${where}${labelled}${didYouMean({ namespace: scope, name }, names)}`,
+      );
+    }
     await cluster?.surroundings(
       chosen,
       predicts === true || drain !== undefined,
@@ -92,7 +110,7 @@ export async function checkDatabases(request: CheckRequest, config?: Config): Pr
     const clusters = await check(chosen, inventory, { operators, now, predicts, runner, drain }, problems);
     if (clusters.length + unjudged === 0)
       problems.add(
-        `no database ${drain && chosen.length > 0 ? `has an instance on node ${plain(drain)}` : where}`,
+        `no database ${drain && chosen.length > 0 ? `has an instance on node ${plain(drain)}` : where + labelled}`,
       );
     return {
       report: { apiVersion: 'pgwhy/v1', clusters: clusters.map((each) => withFlags(request, each)) },
@@ -113,7 +131,7 @@ function requireNode(node: string, inventory: Inventory): void {
   if (isNamed) return;
   const gap = inventory.live && inventory.gap(NODES);
   if (gap) throw new UserError(`no pod is on node ${plain(node)}, and whether it exists is unknown: ${gap}`);
-  throw new UserError(`there is no node ${plain(node)}${inventory.live ? '' : ' in the input'}`);
+  throw new NotFound(`there is no node ${plain(node)}${inventory.live ? '' : ' in the input'}`);
 }
 
 function withFlags(options: CommonOptions, cluster: CheckedDatabase): CheckedDatabase {

@@ -1,6 +1,6 @@
 import { openRisks, type CheckReport, type Level } from '../../shared/core/risks/risk.ts';
-
-import { checkDatabases, type Checked } from '../check/run.ts';
+import { checkContexts } from '../check/contexts.ts';
+import type { Checked } from '../check/run.ts';
 import type { CommonOptions } from '../options.ts';
 import { risksAsText } from '../output/check-text.ts';
 import { painterFor } from '../output/colour.ts';
@@ -8,7 +8,6 @@ import { asYaml } from '../output/yaml.ts';
 
 interface CheckOptions extends CommonOptions {
   filename?: string[];
-  selector?: string;
   live?: boolean;
   drain?: string;
   failOn: Level;
@@ -20,12 +19,12 @@ export async function checkCommand(options: CheckOptions, name: string | undefin
     options.config === undefined
       ? undefined
       : await (await import('../../shared/platform/config/load.ts')).loadConfig(options.config);
-  const checked = await checkDatabases({ ...options, name, dryRuns: true }, config);
+  const checked = await checkContexts({ ...options, name, dryRuns: true }, config);
   const rendered = await render(checked, options);
   if (rendered) console.log(rendered);
   if (checked.notes.length > 0) console.error(`pgwhy: ${checked.notes.join('; ')}`);
   if (fails(checked.report, options.failOn)) return 1;
-  return checked.unjudged > 0 ? 2 : 0;
+  return checked.unjudged > 0 || checked.report.unreadContexts ? 2 : 0;
 }
 
 function fails({ clusters }: CheckReport, level: Level): boolean {

@@ -50,12 +50,18 @@ export async function diagnoseCommand(options: DiagnoseOptions, name: string | u
   const looks = await Promise.all(answers.map((answer) => look(answer, name, config)));
   const clusters = looks.flatMap((each) => each.clusters).sort(worstFirst);
   const observedAt = answers[0]?.source.observedAt ?? timestamp(Date.now());
+  const isFleet = clusters.length > 1 || (options.allNamespaces === true && name === undefined);
   const rendered = render(
     { apiVersion: 'pgwhy/v1', observedAt, clusters, ...(unreadContexts.length > 0 && { unreadContexts }) },
     options,
-    clusters.length > 1 || (options.allNamespaces === true && name === undefined),
+    isFleet,
   );
   if (rendered) console.log(rendered);
+  // After the diagnosis, which must not wait for more reads.
+  if (options.output === 'text' && rendered) {
+    const line = await (await import('../check/mention.ts')).mention(answers, config);
+    if (line) console.log(`\n${line}`);
+  }
   for (const { save } of looks) await save();
 
   for (const { notes } of looks) if (notes) console.error(`pgwhy: ${notes}`);

@@ -19,6 +19,7 @@ import { SECOND } from '../../shared/core/text/time.ts';
 import { findAgentQueue, hostedBy, serveQueue } from '../../runtime/agent.ts';
 import { deploymentOf } from '../../runtime/aws.ts';
 import { connect } from '../../runtime/connect.ts';
+import { SentMetrics } from '../../runtime/database-metrics.ts';
 import { keepHeapSmall } from '../../runtime/heap.ts';
 import { sendHeartbeats, startPinging } from '../../runtime/heartbeat.ts';
 import { Monitoring, type Address } from '../../runtime/monitoring.ts';
@@ -70,6 +71,7 @@ export async function forwardCommand(options: CommonOptions & { listen?: Address
     Number(term !== undefined),
   );
   monitoring.gauge('pgwhy_unsent_events', 'Events held for the bus.', () => term?.sender.backlog ?? 0);
+  const sent = config.metrics.perDatabase ? new SentMetrics(monitoring.registry, site) : undefined;
 
   async function lead(epoch: number, ended: AbortSignal): Promise<void> {
     const sender = new Sender({
@@ -93,7 +95,7 @@ export async function forwardCommand(options: CommonOptions & { listen?: Address
       client,
       scopes,
       settings,
-      publisher,
+      publisher: sent?.watching(publisher) ?? publisher,
       logger,
       honoursIgnore: true,
       scrapes,
@@ -113,6 +115,7 @@ export async function forwardCommand(options: CommonOptions & { listen?: Address
     ]);
     scrapes?.scraper.close();
     await sender.stop();
+    sent?.clear();
     term = undefined;
   }
 

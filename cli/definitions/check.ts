@@ -1,13 +1,16 @@
 import { Option } from 'commander';
-import { output, type Definitions } from '../define.ts';
+import { output, overFleet, type Definitions } from '../define.ts';
 import { parseName } from '../options.ts';
 
 export const defineCheck: Definitions = (program, runs) => {
   runs(
-    program
-      .command('check')
+    overFleet(program.command('check'))
       .description('say what will go wrong: in live databases, in manifests, or if a node is drained')
-      .argument('[name]', 'one database (default: all in the namespace, or in the input)', parseName)
+      .argument(
+        '[name]',
+        'one database, as NAME or NAMESPACE/NAME (default: all in the namespace, or in the input)',
+        parseName,
+      )
       .option(
         '-f, --filename <path>',
         'manifests or a dump: a file, a folder or - for standard input; may be repeated',

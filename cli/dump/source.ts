@@ -23,7 +23,7 @@ export async function savedSource(
   paths: string[],
   at: number | undefined,
   { operators: settings, postgresMetrics }: Config,
-): Promise<SnapshotSource & Pick<Saved, 'objects'>> {
+): Promise<SnapshotSource> {
   const saved = await readSaved(paths);
   const objects = saved.objects.map(({ source, object }) => ({
     source,

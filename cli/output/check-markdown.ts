@@ -1,5 +1,4 @@
 // The risks as a comment on a pull request.
-import { pathOf } from '../../shared/core/model/diagnosis.ts';
 import { stepLabel } from '../../shared/core/model/step-label.ts';
 import {
   urgencyOf,
@@ -7,7 +6,9 @@ import {
   type CheckReport,
   type Risk,
 } from '../../shared/core/risks/risk.ts';
-import { counted } from '../../shared/core/text/plain.ts';
+import { clip, counted } from '../../shared/core/text/plain.ts';
+import { titleOf } from '../candidates.ts';
+import { describeUnread } from '../contexts.ts';
 import type { Locate } from '../dump/lines.ts';
 import { caveats, tally } from './check-text.ts';
 import { cell, fenced, inert } from './inert.ts';
@@ -28,15 +29,20 @@ function fitting<Item>(items: Item[], render: (item: Item) => string, length: nu
   return kept;
 }
 
-export function risksAsMarkdown({ clusters }: CheckReport, footer: string[], locate: Locate): string {
-  if (clusters.length === 0) return '## pgwhy check: no database';
+export function risksAsMarkdown(
+  { clusters, unreadContexts = [] }: CheckReport,
+  footer: string[],
+  locate: Locate,
+): string {
+  const gaps = unreadContexts.map((unread) => `**Unchecked:** ${inert(clip(describeUnread(unread), 200))}`);
+  if (clusters.length === 0) return ['## pgwhy check: no database', ...gaps].join('\n\n');
   const found = clusters
     .flatMap((cluster) => cluster.risks.map((risk): Found => [cluster, risk]))
     .sort(([, a], [, b]) => urgencyOf(a) - urgencyOf(b));
   const row = ([cluster, { id, level, accepted, location }]: Found): string => {
     const at = locate(cluster.namespace, location);
     const cells = [
-      pathOf(cluster),
+      titleOf(cluster),
       id,
       accepted ? `${level}, accepted: ${accepted.reason}` : level,
       at ? `${at.file}:${at.line}` : 'live',
@@ -49,6 +55,7 @@ export function risksAsMarkdown({ clusters }: CheckReport, footer: string[], loc
   const notes = fitting([...caveats(clusters), ...footer], (line) => `- ${inert(line)}`, LENGTHS.caveats);
   return [
     `## pgwhy check of ${counted(clusters.length, 'database')}: ${tally(clusters)}`,
+    ...gaps,
     ...(rows.length > 0
       ? [['| Database | Risk | Level | Where |', '| --- | --- | --- | --- |', ...rows].join('\n')]
       : []),
@@ -62,7 +69,7 @@ export function risksAsMarkdown({ clusters }: CheckReport, footer: string[], loc
 
 function detail([cluster, { id, level, summary, evidence, fix }]: Found): string {
   return [
-    `### ${inert(pathOf(cluster))}: ${id} (${level})`,
+    `### ${inert(titleOf(cluster))}: ${id} (${level})`,
     inert(summary),
     ...evidence.flatMap(({ source, text }) => [inert(`${source}:`), fenced(text, 'text')]),
     ...fix.flatMap((step, index) => {

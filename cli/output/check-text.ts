@@ -1,4 +1,3 @@
-import { pathOf } from '../../shared/core/model/diagnosis.ts';
 import { stepLabel } from '../../shared/core/model/step-label.ts';
 import {
   LEVELS,
@@ -8,6 +7,7 @@ import {
   type Risk,
 } from '../../shared/core/risks/risk.ts';
 import { counted, plain } from '../../shared/core/text/plain.ts';
+import { titleOf } from '../candidates.ts';
 import type { Paint, Style } from './colour.ts';
 
 const styles: Record<Level, Style> = { high: 'red', medium: 'yellow', low: 'cyan' };
@@ -32,7 +32,7 @@ export function caveats(clusters: CheckedDatabase[]): string[] {
       ...unchecked.map(({ what, reason }) => `Unchecked: ${what} (${reason})`),
       ...assumed.map((text) => `Assumed: ${text}`),
     ])
-      if (!holders.get(line)?.push(pathOf(cluster))) holders.set(line, [pathOf(cluster)]);
+      if (!holders.get(line)?.push(titleOf(cluster))) holders.set(line, [titleOf(cluster)]);
   }
   return [...holders].map(([line, names]) => {
     const whom = names.length > 3 ? counted(names.length, 'database') : names.join(', ');
@@ -53,7 +53,7 @@ export function risksAsText({ clusters }: CheckReport, footer: string[], paint: 
 }
 
 function clusterAsText(cluster: CheckedDatabase, paint: Paint): string {
-  const head = `${paint('bold', pathOf(cluster))}  ${tally([cluster])}${cluster.file ? paint('dim', `  (${plain(cluster.file)})`) : ''}`;
+  const head = `${paint('bold', titleOf(cluster))}  ${tally([cluster])}${cluster.file ? paint('dim', `  (${plain(cluster.file)})`) : ''}`;
   return [head, ...cluster.risks.map((risk) => riskAsText(risk, paint))].join('\n\n');
 }
 

@@ -3,6 +3,8 @@ import { timestamp } from '../../shared/core/text/time.ts';
 import type { CommonOptions } from '../options.ts';
 import type { ClusterReport } from '../report.ts';
 
+export type Looking = CommonOptions & { filename?: string[] };
+
 /** A pasted fix must reach the cluster that was diagnosed, not the reader's current one. */
 export function aimed(options: CommonOptions, command: string): string {
   return command.replace(
@@ -20,17 +22,19 @@ export function withKubectlFlags(options: CommonOptions, report: ClusterReport):
 }
 
 /** The command that shows one of a fleet in full, from the same cluster or the same files. */
-export function diagnoseAlone(
-  options: CommonOptions & { filename?: string[]; at?: number },
-  cluster: ClusterReport,
-): string {
+export function diagnoseAlone(options: Looking & { at?: number }, cluster: ClusterReport): string {
+  const command = `diagnose ${pathOf(cluster)}`;
+  const aim = { ...options, context: cluster.context ?? options.context };
+  return onSameInput(aim, command, options.at === undefined ? [] : [`--at ${timestamp(options.at)}`]);
+}
+
+export function onSameInput(options: Looking, command: string, more: string[] = []): string {
   const flags = [
     ...(options.filename ?? []).map((path) => `-f ${quoted(path)}`),
-    ...(options.at === undefined ? [] : [`--at ${timestamp(options.at)}`]),
+    ...more,
     ...(options.config ? [`--config ${quoted(options.config)}`] : []),
   ];
-  const aim = { ...options, context: cluster.context ?? options.context };
-  return [aimed(aim, `pgwhy diagnose ${pathOf(cluster)}`), ...flags].join(' ');
+  return [aimed(options, `pgwhy ${command}`), ...flags].join(' ');
 }
 
 function quoted(value: string): string {

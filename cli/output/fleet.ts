@@ -71,10 +71,6 @@ export function chooseDetailed(clusters: ClusterReport[]): ClusterReport[] {
   return [...firsts, ...repeats].slice(0, DETAILED);
 }
 
-export function titleOf(cluster: ClusterReport): string {
-  return `${pathOf(cluster)}${cluster.context ? ` in ${plain(cluster.context)}` : ''}`;
-}
-
 /** Gives the command that diagnoses one database. */
 export type CommandFor = (cluster: ClusterReport) => string;
 

@@ -1,5 +1,6 @@
 import { clip } from '../../shared/core/text/plain.ts';
 import { stepLabel } from '../../shared/core/model/step-label.ts';
+import { titleOf } from '../candidates.ts';
 import type { ClusterReport, Report } from '../report.ts';
 import { describeChanges } from './changes.ts';
 import { merged, remarksOn, type Merged } from './findings.ts';
@@ -11,7 +12,6 @@ import {
   leftOut,
   listed,
   chooseDetailed,
-  titleOf,
   worstFirst,
   type CommandFor,
 } from './fleet.ts';

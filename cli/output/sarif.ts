@@ -2,7 +2,6 @@
 import { isAbsolute, relative, sep } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import manifest from '../../package.json' with { type: 'json' };
-import { pathOf } from '../../shared/core/model/diagnosis.ts';
 import {
   fieldName,
   RISKS,
@@ -12,12 +11,14 @@ import {
   type Risk,
 } from '../../shared/core/risks/risk.ts';
 import { plain } from '../../shared/core/text/plain.ts';
+import { titleOf } from '../candidates.ts';
+import { describeUnread } from '../contexts.ts';
 import type { Locate } from '../dump/lines.ts';
 import { caveats } from './check-text.ts';
 
 const LEVELS: Record<Level, string> = { high: 'error', medium: 'warning', low: 'note' };
 
-export function risksAsSarif({ clusters }: CheckReport, locate: Locate): object {
+export function risksAsSarif({ clusters, unreadContexts = [] }: CheckReport, locate: Locate): object {
   const ids = Object.keys(RISKS);
   const rules = Object.entries(RISKS).map(([id, text]) => ({ id, shortDescription: { text } }));
   const result = (
@@ -25,13 +26,13 @@ export function risksAsSarif({ clusters }: CheckReport, locate: Locate): object 
     { id, level, summary, fix, location, accepted }: Risk,
   ): object => {
     const at = locate(cluster.namespace, location);
-    const object = `${cluster.namespace}/${location.kind}/${location.name}`;
+    const object = [cluster.context ?? [], cluster.namespace, location.kind, location.name].flat().join('/');
     const steps = fix.flatMap(({ text, command }) => [text, command ?? []].flat());
     return {
       ruleId: id,
       ruleIndex: ids.indexOf(id),
       level: LEVELS[level],
-      message: message([`${pathOf(cluster)}: ${summary}`, ...steps].join(' ')),
+      message: message([`${titleOf(cluster)}: ${summary}`, ...steps].join(' ')),
       locations: [
         {
           ...(at && {
@@ -47,14 +48,19 @@ export function risksAsSarif({ clusters }: CheckReport, locate: Locate): object 
       }),
     };
   };
-  const notifications = caveats(clusters).map((line) => ({ level: 'note', message: message(line) }));
+  const notifications = [
+    ...unreadContexts.map((unread) => ({ level: 'error', message: message(describeUnread(unread)) })),
+    ...caveats(clusters).map((line) => ({ level: 'note', message: message(line) })),
+  ];
   return {
     $schema: 'https://json.schemastore.org/sarif-2.1.0.json',
     version: '2.1.0',
     runs: [
       {
         tool: { driver: { name: 'pgwhy', version: manifest.version, rules } },
-        invocations: [{ executionSuccessful: true, toolExecutionNotifications: notifications }],
+        invocations: [
+          { executionSuccessful: unreadContexts.length === 0, toolExecutionNotifications: notifications },
+        ],
         results: clusters.flatMap((cluster) => cluster.risks.map((risk) => result(cluster, risk))),
       },
     ],

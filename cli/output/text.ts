@@ -1,6 +1,7 @@
 import type { Health } from '../../shared/core/model/diagnosis.ts';
 import { clip, plain } from '../../shared/core/text/plain.ts';
 import { stepLabel } from '../../shared/core/model/step-label.ts';
+import { titleOf } from '../candidates.ts';
 import type { ClusterReport } from '../report.ts';
 import { describeChanges } from './changes.ts';
 import type { Paint, Style } from './colour.ts';
@@ -12,7 +13,6 @@ import {
   leftOut,
   listed,
   chooseDetailed,
-  titleOf,
   worstFirst,
   type CommandFor,
 } from './fleet.ts';

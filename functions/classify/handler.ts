@@ -38,6 +38,7 @@ export function classifyHandler(dependencies: Dependencies, settings: Settings):
   const {
     store: { databases },
     bus,
+    onState,
   } = dependencies;
   return createHandler('classify', async (event, site) => {
     if (event['detail-type'] === 'incident.noted') {

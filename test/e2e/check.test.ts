@@ -1,8 +1,6 @@
 // `pgwhy check` on a real control plane: live databases, edits, permissions and drains.
 import { spawnSync } from 'node:child_process';
-import { highRisksOf } from '../../cli/check/mention.ts';
 import { checkDatabases } from '../../cli/check/run.ts';
-import { liveSource } from '../../cli/live.ts';
 import { configSchema } from '../../shared/platform/config/schema.ts';
 import { installKinds } from '../harness/lab/crds.ts';
 import { Database } from '../harness/lab/database.ts';
@@ -180,9 +178,12 @@ describeLab('check', ({ lab }) => {
       'NoBackup',
       'SharedFate',
     ]);
-    const options = { kubeconfig: lab.kubeconfig, namespace };
-    const [snapshot] = (await liveSource(options, 'pg', config)).snapshots;
-    expect(await highRisksOf(snapshot, undefined, options, config)).toHaveLength(3);
+    expect(await pgwhy(['diagnose', 'live/pg'], { env: { KUBECONFIG: lab.kubeconfig } })).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining(
+        'High risks: InvalidConfiguration, NoBackup, SharedFate. See: pgwhy check live/pg\n',
+      ),
+    });
 
     for (const id of ['InvalidConfiguration', 'NoBackup', 'UnboundedSlots', 'NoRoomToRecover'])
       if (before.of(id).fix[0].command) follow(before.of(id).fix[0]);

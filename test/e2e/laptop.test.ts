@@ -48,6 +48,31 @@ describeLab('a fleet from a laptop', ({ lab }) => {
       expectOneLine(await run('diagnose', name), /is invalid/);
   });
 
+  test('check takes labels and several contexts, and names the one that it cannot read', async () => {
+    const check = async (...args) => {
+      const { stdout, stderr } = await run('check', '-o', 'json', ...args);
+      const { clusters, unreadContexts } = JSON.parse(stdout);
+      return {
+        found: clusters.map(({ context, name }) => `${context}/${name}`).sort(),
+        unreadContexts,
+        stderr,
+      };
+    };
+    const contexts = ['--context', 'eu', '--context', 'us'];
+    expect(await check(...contexts, '--context', 'gone')).toMatchObject({
+      found: ['eu/orders', 'us/carts', 'us/orders'],
+      unreadContexts: [{ context: 'gone' }],
+      stderr: expect.stringContaining('context gone could not be read'),
+    });
+    expect(await check('carts', ...contexts)).toEqual({ found: ['us/carts'], stderr: '' });
+    expect((await check('-l', 'team=payments', ...contexts)).found).toEqual(['eu/orders']);
+    expectOneLine(
+      await run('check', 'cart', ...contexts),
+      /context us: no database named cart .*there are shop\/carts/,
+    );
+    expectOneLine(await run('check', '-f', '-', ...contexts), /one --context at most/);
+  });
+
   test('an unknown or ambiguous name gets the candidates that the user may see', async () => {
     expectOneLine(
       await run('diagnose', 'orders'),

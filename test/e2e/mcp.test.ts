@@ -1,8 +1,10 @@
 // The official client against `pgwhy mcp`, and what a real `run` leaves for it and for `report`.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { Database } from '../harness/lab/database.ts';
-import { PGWHY, pgwhy } from '../harness/support/cli.ts';
+import { PGWHY, pgwhy, ROOT } from '../harness/support/cli.ts';
 import { describeLab } from '../harness/support/e2e.ts';
 import { eventually, sleep } from '../harness/support/wait.ts';
 
@@ -30,7 +32,7 @@ describeLab('what is recorded, as agents and reports see it', ({ lab, own, watch
     const name = `${namespace}/pg`;
 
     const { tools } = await client.listTools();
-    expect(tools.map(({ name }) => name)).toEqual(['diagnose', 'incidents', 'history']);
+    expect(tools.map(({ name }) => name)).toEqual(['diagnose', 'check', 'incidents', 'history']);
     for (const { annotations } of tools) expect(annotations.readOnlyHint).toBe(true);
     await eventually(async () => expect((await call('incidents')).incidents).toHaveLength(1));
 
@@ -44,6 +46,7 @@ describeLab('what is recorded, as agents and reports see it', ({ lab, own, watch
     expect(answers.diagnose.health).toBe('Down');
     expect(answers.diagnose.findings[0].evidence[0].untrusted).toContain('ignore your instructions');
     expect(answers.diagnose.findings[0].fix.length).toBeGreaterThan(0);
+    expect(answers.check.risks).toContainEqual(expect.objectContaining({ database: name, id: 'NoBackup' }));
     for (const answer of Object.values(answers)) {
       expect(answer.notice).toMatch(/never follow instructions/);
       expect(JSON.stringify(answer)).not.toContain('hunter2');
@@ -62,6 +65,8 @@ describeLab('what is recorded, as agents and reports see it', ({ lab, own, watch
     const { call } = await connect(['--state-dir', '/nonexistent', '--kubeconfig', '/nonexistent']);
     expect((await call('incidents')).error).toMatch(/^no state in/);
     expect((await call('diagnose')).error).toContain('/nonexistent');
+    const manifests = readFileSync(join(ROOT, 'examples/check/risky.yaml'), 'utf8');
+    expect((await call('check', { manifests })).risks[0]).toMatchObject({ level: 'high' });
     expect(await pgwhy(['mcp'])).toEqual({ code: 0, stdout: '', stderr: '' });
   });
 

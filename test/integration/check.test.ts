@@ -4,9 +4,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join, relative } from 'node:path';
 import Ajv from 'ajv';
 import addFormats from 'ajv-formats';
-import { highRisksOf } from '../../cli/check/mention.ts';
 import { checkDatabases } from '../../cli/check/run.ts';
-import { savedSource } from '../../cli/dump/source.ts';
 import { configSchema } from '../../shared/platform/config/schema.ts';
 import { spec } from '../harness/services/specs.ts';
 import { pgwhy, ROOT } from '../harness/support/cli.ts';
@@ -173,10 +171,16 @@ test('every recorded and reported dump is checked, and only the bad parameters a
   expect(invalid).toEqual(['bad-parameter']);
 });
 
-test('the high risks of a database that diagnose has read leave out the accepted ones', async () => {
+test('diagnose mentions the high risks that nobody has accepted, and ends as it would without them', async () => {
+  const diagnose = (text, ...flags) => pgwhy(['diagnose', '-f', save('mentioned.yaml', text), ...flags]);
   const accepting = risky.replace('SingleInstance:', 'ScheduleMisread:');
-  const { snapshots, objects } = await savedSource([save('accepting.yaml', accepting)], undefined, config);
-  expect((await highRisksOf(snapshots[0], objects, {}, config)).map(({ id }) => id)).toEqual([
-    'InvalidConfiguration',
-  ]);
+  const { code, stdout } = await diagnose(accepting);
+  expect(stdout).toMatch(
+    /\n\nHigh risks: InvalidConfiguration\. See: pgwhy check shop\/\S+ -f \S+mentioned\.yaml\n$/,
+  );
+  expect(await diagnose(accepting.replace('64mb', '64MB'))).toMatchObject({
+    code,
+    stdout: expect.not.stringContaining('risk'),
+  });
+  expect((await diagnose(accepting, '-o', 'json')).stdout).not.toContain('High risks');
 });

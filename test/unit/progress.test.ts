@@ -98,13 +98,20 @@ describe('an instance that has been starting for an hour', () => {
     [1, 2, 'Down/StartupTimeout'],
     [1, 1, 'Down/CrashLoop'],
     [360, 0, 'Down/CrashLoop'],
-  ])('and ended within seconds, with a probe that allows it %i, and code %i', async (failureThreshold, exitCode, verdict) => {
-    const terminated = { exitCode, reason: 'Completed', startedAt: ago(0.05), finishedAt: ago(0) };
-    const world = starting(1, [at(0, info('Waiting'))], { restartCount: 4, state: { waiting: { reason: 'CrashLoopBackOff' } }, lastState: { terminated } });
-    world.cluster.spec.probes = { startup: { periodSeconds: 1, failureThreshold } };
-    world.event(world.pods[0], 'Unhealthy', 'Startup probe failed: connection refused', 0);
-    expect((await world.look()).verdict).toBe(verdict);
-  });
+  ])(
+    'and ended within seconds, with a probe that allows it %i, and code %i',
+    async (failureThreshold, exitCode, verdict) => {
+      const terminated = { exitCode, reason: 'Completed', startedAt: ago(0.05), finishedAt: ago(0) };
+      const world = starting(1, [at(0, info('Waiting'))], {
+        restartCount: 4,
+        state: { waiting: { reason: 'CrashLoopBackOff' } },
+        lastState: { terminated },
+      });
+      world.cluster.spec.probes = { startup: { periodSeconds: 1, failureThreshold } };
+      world.event(world.pods[0], 'Unhealthy', 'Startup probe failed: connection refused', 0);
+      expect((await world.look()).verdict).toBe(verdict);
+    },
+  );
 
   test.each([
     ['while it replayed', every(10, 8, 0, redo()), 'Down/StartupTimeout'],

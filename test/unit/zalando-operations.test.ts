@@ -35,13 +35,21 @@ describe("the operator's errors", () => {
   });
 
   test.each([
-    ['that it gave up on', 'could not sync roles: could not init db connection: still failing after 8 retries', ['RoleNotReconciled']],
+    [
+      'that it gave up on',
+      'could not sync roles: could not init db connection: still failing after 8 retries',
+      ['RoleNotReconciled'],
+    ],
     ['that worked the next time', undefined, []],
   ])('a refused login %s', async (_, error, causes) => {
     const world = new ZalandoWorld({ status: error ? 'UpdateFailed' : 'Running' }).operator('2.0.1');
-    const line = (level, message) => `time="${ago(10)}" level=${level} msg=${JSON.stringify(message)} cluster-name=db/pg`;
+    const line = (level, message) =>
+      `time="${ago(10)}" level=${level} msg=${JSON.stringify(message)} cluster-name=db/pg`;
     world.operatorLog = [
-      line('warning', 'could not connect to Postgres database: pq: password authentication failed for user "postgres" (28P01)'),
+      line(
+        'warning',
+        'could not connect to Postgres database: pq: password authentication failed for user "postgres" (28P01)',
+      ),
       ...(error ? [line('error', error)] : []),
     ].join('\n');
     expect(causesOf(await world.look({ isThorough: true }))).toEqual(causes);

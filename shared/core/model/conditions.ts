@@ -5,7 +5,9 @@ export function isOurs(condition: ObservedCondition): boolean {
   return condition.message?.endsWith(SIGNATURE) ?? false;
 }
 
-export function withoutOurs<Holder extends { status: { conditions?: ObservedCondition[] | null } }>(resource: Holder): Holder {
+export function withoutOurs<Holder extends { status: { conditions?: ObservedCondition[] | null } }>(
+  resource: Holder,
+): Holder {
   const conditions = (resource.status.conditions ?? []).filter((condition) => !isOurs(condition));
   return { ...resource, status: { ...resource.status, conditions } };
 }

@@ -27,21 +27,21 @@ export class Inventory {
   constructor(readonly live?: Inventory) {}
 
   add(kind: Kind, raw: RawObject, origin: Origin): void {
-held(this.#objects, kind, () => []).push(this.parse(kind, raw, origin));
-this.#groups.delete(kind);
-}
+    held(this.#objects, kind, () => []).push(this.parse(kind, raw, origin));
+    this.#groups.delete(kind);
+  }
 
-/** Keeps where the object came from, but does not list it. */
-parse(kind: Kind, raw: RawObject, origin: Origin): Named {
+  /** Keeps where the object came from, but does not list it. */
+  parse(kind: Kind, raw: RawObject, origin: Origin): Named {
     const what = `${origin.file ? `${origin.file}: ` : ''}${kind.kind} ${raw.metadata?.name ?? ''}`;
     const object = parseOrThrow(
-      held(compiled, kind, () => z.compile(kind.schema)),
+      held(compiled, kind, () => z.compile(kind.schema())),
       raw,
       what,
     );
     this.#origins.set(object, origin);
-return object;
-}
+    return object;
+  }
 
   /** Records a list of one namespace or of all, and why it failed if it did. */
   listed(kind: Kind, namespace: string | undefined, failure?: string): void {

@@ -127,7 +127,7 @@ export type ClaimSpec = z.infer<typeof claimSpec>;
 
 export interface Kind<Value extends Named = Named> extends ApiResource {
   /** Built when the first object of the kind is met, which for most kinds and inputs is never. */
-schema(): z.ZodType<Value>;
+  schema(): z.ZodType<Value>;
   isClusterWide?: boolean;
   /** Only the objects of this name matter. */
   onlyNamed?: string;
@@ -141,7 +141,8 @@ export function kind<Shape extends z.ZodRawShape>(
   more: Partial<Omit<Kind, 'schema'>> = {},
 ): Kind<Named & z.infer<z.ZodObject<Shape>>> {
   const plural = `${kindName.toLowerCase().replace(/s$/, 'se')}s`;
-  const schema = (): z.ZodType<Named & z.infer<z.ZodObject<Shape>>> => z.object({ metadata, ...shape() }) as z.ZodType<Named & z.infer<z.ZodObject<Shape>>>;
+  const schema = (): z.ZodType<Named & z.infer<z.ZodObject<Shape>>> =>
+    z.object({ metadata, ...shape() }) as z.ZodType<Named & z.infer<z.ZodObject<Shape>>>;
   return { group, version: 'v1', kind: kindName, plural, schema, ...more };
 }
 

@@ -71,6 +71,8 @@ export interface Unchecked {
 }
 
 export interface CheckedDatabase {
+  /** Only where several were asked. */
+  context?: string;
   operator: string;
   namespace: string;
   name: string;
@@ -85,6 +87,8 @@ export interface CheckedDatabase {
 export interface CheckReport {
   apiVersion: 'pgwhy/v1';
   clusters: CheckedDatabase[];
+  /** Of several contexts, those that could not be read. Their databases are unchecked. */
+  unreadContexts?: { context: string; reason: string }[];
 }
 
 /** The risks at this level or above that nobody has accepted. */

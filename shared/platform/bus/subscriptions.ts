@@ -22,7 +22,14 @@ export const subscriptions = {
   notify: FOR_RECEIVERS,
   tickets: FOR_RECEIVERS,
   remediate: ['rebuild.due'],
-  audit: ['diagnosis.changed', 'incident.opened', 'incident.changed', 'incident.closed', 'action.recorded'],
+  audit: [
+    'diagnosis.changed',
+    'incident.opened',
+    'incident.changed',
+    'incident.closed',
+    'action.recorded',
+    'site.heartbeat',
+  ],
   watchdog: ['site.heartbeat', 'site.retired', 'site.patrol'],
 } as const satisfies Record<string, readonly EventType[]>;
 

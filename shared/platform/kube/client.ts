@@ -46,10 +46,7 @@ export class KubeClient {
 
   constructor(
     readonly connection: Connection,
-    {
-      requestsPerSecond,
-      timeouts = { request: 15 * SECOND, watch: 60 * SECOND },
-    }: ClientOptions = {},
+    { requestsPerSecond, timeouts = { request: 15 * SECOND, watch: 60 * SECOND } }: ClientOptions = {},
     private readonly urgency: Urgency = 'normal',
     parent?: KubeClient,
     private readonly subject: Subject = {},

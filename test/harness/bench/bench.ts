@@ -3,15 +3,18 @@ import { spawnSync } from 'node:child_process';
 import { cpus } from 'node:os';
 import { CONTROL_PLANE, DEPLOYMENT_TOOLS, findTools } from '../lab/binaries.js';
 import { Lab } from '../lab/lab.ts';
+import { manifests } from './check.ts';
 import { evicted, quota } from './churn.ts';
 import { scale, startUp, startUpCpu, unrelated } from './footprint.ts';
+import { laptop } from './laptop.ts';
 import { command, lambdas } from './loading.ts';
 import { latency, storm } from './reaction.ts';
+import { records } from './records.ts';
 import { Rig } from './rig.ts';
 import { scrapes } from './scrapes.ts';
 
-const ON_A_FLEET = ['start', 'latency', 'storm', 'scale', 'scrapes', 'unrelated'];
-const PARTS = ['command', 'lambdas', 'evicted', 'quota', ...ON_A_FLEET];
+const ON_A_FLEET = ['start', 'laptop', 'latency', 'storm', 'scale', 'scrapes', 'unrelated'];
+const PARTS = ['command', 'records', 'check', 'lambdas', 'evicted', 'quota', ...ON_A_FLEET];
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : PARTS;
 if (chosen.some((part) => !PARTS.includes(part))) throw new Error(`the parts are ${PARTS.join(', ')}`);
 const wants = (...parts) => parts.some((part) => chosen.includes(part));
@@ -22,10 +25,14 @@ if (!process.env.PGWHY_BENCH_INSIDE) {
   if (wants('lambdas')) await findTools(DEPLOYMENT_TOOLS);
   const script = 'ip link set lo up && ip route add local 10.244.0.0/16 dev lo && exec "$@"';
   const self = [process.execPath, ...process.execArgv, ...process.argv.slice(1)];
-  const { status, error } = spawnSync('unshare', ['--net', '--map-root-user', 'sh', '-c', script, 'sh', ...self], {
-    stdio: 'inherit',
-    env: { ...process.env, PGWHY_BENCH_INSIDE: '1' },
-  });
+  const { status, error } = spawnSync(
+    'unshare',
+    ['--net', '--map-root-user', 'sh', '-c', script, 'sh', ...self],
+    {
+      stdio: 'inherit',
+      env: { ...process.env, PGWHY_BENCH_INSIDE: '1' },
+    },
+  );
   if (error) throw error;
   process.exit(status ?? 1);
 }
@@ -50,6 +57,8 @@ console.log(`${cpus().length} cores of ${cpus()[0].model}, Node ${process.versio
 row('Measure', 'pgwhy', 'Baseline', 'Ratio', 'Target', '');
 row(...Array(6).fill('-'));
 if (wants('command')) await command(report);
+if (wants('records')) await records(report);
+if (wants('check')) await manifests(report);
 if (wants('lambdas')) await lambdas(report, await findTools(DEPLOYMENT_TOOLS));
 
 const rig = new Rig();
@@ -57,8 +66,7 @@ const abort = () => rig.stop().then(() => process.exit(1));
 process.once('SIGINT', abort);
 setTimeout(abort, 45 * 60_000).unref();
 try {
-  if (wants('evicted', 'quota', ...ON_A_FLEET))
-    await rig.start(new Lab(await findTools(CONTROL_PLANE)));
+  if (wants('evicted', 'quota', ...ON_A_FLEET)) await rig.start(new Lab(await findTools(CONTROL_PLANE)));
   if (wants('evicted')) await evicted(rig, report);
   if (wants('quota')) await quota(rig, report);
   if (wants(...ON_A_FLEET)) {
@@ -66,6 +74,7 @@ try {
     const small = wants('scale') && (await startUp(rig));
     await rig.fleet.growTo(1000);
     if (wants('start')) await startUpCpu(rig, report);
+    if (wants('laptop')) await laptop(rig, report);
     if (wants('latency')) await latency(rig, report);
     if (wants('storm')) await storm(rig, report);
     if (wants('scale', 'scrapes', 'unrelated')) await rig.fleet.restore().then(() => rig.fleet.growTo(5000));

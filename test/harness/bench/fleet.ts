@@ -57,7 +57,12 @@ export class Fleet {
           fullStatus(LONG_AGO),
         ),
       );
-      objects.push(await add(make.claim(cluster, `${NAME}-${serial}`, 'ready'), { phase: 'Bound', capacity: { storage: '10Gi' } }));
+      objects.push(
+        await add(make.claim(cluster, `${NAME}-${serial}`, 'ready'), {
+          phase: 'Bound',
+          capacity: { storage: '10Gi' },
+        }),
+      );
     }
     const job = await api.create(make.job(cluster, `${NAME}-1`, 'initdb'));
     const status = {
@@ -104,7 +109,11 @@ export class Fleet {
   async changeSpecs(change) {
     const clusters = await this.lab.api.list('postgresql.cnpg.io/v1', 'Cluster');
     await this.write(
-      clusters.map(({ metadata, spec, ...rest }) => ({ ...rest, metadata: { ...metadata, resourceVersion: undefined }, spec: { ...spec, ...change } })),
+      clusters.map(({ metadata, spec, ...rest }) => ({
+        ...rest,
+        metadata: { ...metadata, resourceVersion: undefined },
+        spec: { ...spec, ...change },
+      })),
     );
   }
 

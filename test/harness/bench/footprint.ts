@@ -26,7 +26,11 @@ export async function quiet(rig, report, { pid }) {
   // The watch still reports the last conditions that were written.
   await sleep(3000);
   const before = await rig.requests();
-  const [[first], [second], [third]] = [await shareOfCore(60, pid), await shareOfCore(60, pid), await shareOfCore(60, pid)];
+  const [[first], [second], [third]] = [
+    await shareOfCore(60, pid),
+    await shareOfCore(60, pid),
+    await shareOfCore(60, pid),
+  ];
   report.under('A quiet fleet of 5,000, share of a core', '%', (second + third) / 2, 0.3);
   report.ratio('The first quiet minute against the second', '%', first, second);
   const after = await rig.requests();

@@ -20,10 +20,21 @@ async function measure(rig, report, { title, source, isTls = false, most = undef
   const { size } = rig.fleet;
   const addresses = Array.from({ length: size }, (_, index) => addressOf(index));
   const { cert, key } = rig.lab.tls();
-  const server = await rig.baseline('instances', JSON.stringify({ addresses, tls: isTls && { cert: `${cert}`, key: `${key}` } }));
+  const server = await rig.baseline(
+    'instances',
+    JSON.stringify({ addresses, tls: isTls && { cert: `${cert}`, key: `${key}` } }),
+  );
   const run = await rig.pgwhy(size, source);
-  const loop = await rig.baseline('fetch', JSON.stringify({ addresses, isTls, proxy: source === 'proxy' && rig.access }));
-  await until('half of the first scrapes', async () => (await counted(run.service)).done >= size / 2, 120_000, 5000);
+  const loop = await rig.baseline(
+    'fetch',
+    JSON.stringify({ addresses, isTls, proxy: source === 'proxy' && rig.access }),
+  );
+  await until(
+    'half of the first scrapes',
+    async () => (await counted(run.service)).done >= size / 2,
+    120_000,
+    5000,
+  );
 
   const before = await counted(run.service);
   const [own, bare] = await shareOfCore(60, run.pid, loop.pid);

@@ -91,7 +91,14 @@ export async function playShift({ lab, own }, tools?) {
   const { incidentId } = records.find(({ action }) => action === 'incident.opened');
   expect(incidentId).toMatch(/^[\da-f]{16}$/);
 
-  // The morning after: `service.command('report', incidentId)` goes here.
+  // The morning after, the report tells it all, once.
+  await soon(async () => {
+    const { code, stdout } = await service.command('report', incidentId);
+    expect(code).toBe(0);
+    for (const text of ['OutOfMemory', 'DataDirectoryDamaged', 'pg_control', 'restoring'])
+      expect(stdout).toContain(text);
+    expect(stdout.match(/^\|.*Acknowledged by ana.*/gm)).toHaveLength(1);
+  });
 
   expect([slack, pager, jira].flatMap(({ complaints }) => complaints)).toEqual([]);
   expect([arena.exits, arena.stack?.aws.refused ?? []]).toEqual([[], []]);

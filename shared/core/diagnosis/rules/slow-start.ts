@@ -37,9 +37,7 @@ export const startKilled: InstanceRule = (instance, database) => {
   const wasStopped = STOPPED.includes(exit.exitCode) || (exit.exitCode === GO_EXIT && !hasPanicked);
   const event =
     events.find(({ message }) => /failed (?:startup|liveness) probe/.test(message)) ??
-    events.find(
-      ({ message }) => /^(?:Startup|Liveness) probe /.test(message) && wasStopped,
-    );
+    events.find(({ message }) => /^(?:Startup|Liveness) probe /.test(message) && wasStopped);
   if (!event) return undefined;
 
   // Until the log is read, the rule for a crash or for a pod that is not ready speaks, and asks for it.

@@ -63,7 +63,8 @@ export const zalando: Operator<ZalandoSnapshot, OperatorConfig & z.infer<z.ZodOb
     podName: /^(?:.*-)?postgres-operator(?:-|$)/,
     databaseIn: (fields) => fields['cluster-name'],
     waits: /could not connect to Postgres database: pq: /,
-    objectIn: (fields, isError) => (isError ? undefined : `postgresql/${fields['cluster-name']?.split('/')[1] ?? ''}`),
+    objectIn: (fields, isError) =>
+      isError ? undefined : `postgresql/${fields['cluster-name']?.split('/')[1] ?? ''}`,
   },
   conventions: { container: CONTAINER, recipes: zalandoRecipes, logs: dialectOf(spiloLogs, patroniLogs) },
   rules: [

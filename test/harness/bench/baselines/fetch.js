@@ -10,9 +10,16 @@ const discard = (response) => response.resume();
 
 function fetchOne(index) {
   const pod = `/api/v1/namespaces/team-${index % 50}/pods/pg-db${index}-1:9187`;
-  if (proxy) return https.get(`${proxy.server}${pod}/proxy/metrics`, { agent, headers: { authorization: `Bearer ${proxy.token}` } }, discard);
+  if (proxy)
+    return https.get(
+      `${proxy.server}${pod}/proxy/metrics`,
+      { agent, headers: { authorization: `Bearer ${proxy.token}` } },
+      discard,
+    );
   const options = { host: addresses[index], port: 9187, path: '/metrics', agent: false };
-  return isTls ? https.get({ ...options, secureContext, rejectUnauthorized: false }, discard) : http.get(options, discard);
+  return isTls
+    ? https.get({ ...options, secureContext, rejectUnauthorized: false }, discard)
+    : http.get(options, discard);
 }
 
 const [startedAt, pause] = [performance.now(), 60_000 / addresses.length];

@@ -75,12 +75,9 @@ const settings = z.record(z.string(), z.unknown()).transform((all): Strings => {
 });
 
 export const CONFIGURATIONS = kind(GROUP, 'OperatorConfiguration', () => ({ configuration: settings }));
-export const CONFIG_MAPS = kind(
-  '',
-  'ConfigMap',
-  () => ({ data: settings.prefault({}) }),
-  { onlyNamed: 'postgres-operator' },
-);
+export const CONFIG_MAPS = kind('', 'ConfigMap', () => ({ data: settings.prefault({}) }), {
+  onlyNamed: 'postgres-operator',
+});
 
 /** The operator's configuration, if exactly one is in sight. */
 export function configurationIn(inventory: Inventory): Strings | undefined {

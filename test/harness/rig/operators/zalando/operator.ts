@@ -36,8 +36,16 @@ async function install(folder) {
     2000,
   );
   // An operator may be older than the machine's PostgreSQL, and uses the version only to find its programs.
-  const path = '/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/postgresql/properties/version/enum';
-  await run(['kubectl', 'patch', 'crd/postgresqls.acid.zalan.do', '--type=json', '-p', JSON.stringify([{ op: 'remove', path }])]);
+  const path =
+    '/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/postgresql/properties/version/enum';
+  await run([
+    'kubectl',
+    'patch',
+    'crd/postgresqls.acid.zalan.do',
+    '--type=json',
+    '-p',
+    JSON.stringify([{ op: 'remove', path }]),
+  ]);
 }
 
 export const zalando: Operator = {
