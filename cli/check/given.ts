@@ -13,7 +13,6 @@ import {
   type Named,
 } from '../../shared/core/risks/objects.ts';
 import type { RiskAdapter } from '../../shared/core/risks/subject.ts';
-
 import { requireRendered } from '../dump/manifests.ts';
 import type { SavedObject } from '../dump/reader.ts';
 
@@ -91,8 +90,10 @@ function isPatch(
   inventory: Inventory,
   problems: Set<string>,
 ): boolean {
-  const isWhole = (object: Named): boolean =>
-    (inventory.originOf(object).raw as Given | undefined)?.spec?.[essential] !== undefined;
+  const isWhole = (object: Named): boolean => {
+    const given: Given | undefined = inventory.originOf(object).raw;
+    return given?.spec?.[essential] !== undefined;
+  };
   if (isWhole(resource)) return false;
   const { name } = resource.metadata;
   const namesakes = inventory.grouped(kind, 'bare name', ({ metadata }) => metadata.name, name);

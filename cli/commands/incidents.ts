@@ -1,5 +1,4 @@
 import { plain } from '../../shared/core/text/plain.ts';
-
 import { painterFor } from '../output/colour.ts';
 import { incidentsAsText } from '../output/incidents.ts';
 import { doubtsAbout, readIncidents } from '../records/incidents.ts';

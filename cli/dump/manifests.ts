@@ -1,9 +1,7 @@
 // What `check -f` reads: the same files as `diagnose -f`, of which a database need not be in any.
 import { UserError } from '../../shared/core/model/errors.ts';
 import type { RawObject } from '../../shared/core/model/objects.ts';
-
 import { inMemory } from './files.ts';
-
 import { ACTION, UNRENDERED } from './malformed.ts';
 import { NO_OBJECTS } from './content.ts';
 import { readFiles, type SavedObject } from './reader.ts';

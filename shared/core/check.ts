@@ -1,12 +1,10 @@
 // From the objects that a check can see to the risks of each database.
 import type { RawObject } from './model/objects.ts';
-
 import type { OperatorSettings } from './operators/operators.ts';
 import * as registry from './operators/risk-registry.ts';
 import { withAccepted } from './risks/accept.ts';
 import { drainRisks } from './risks/drain.ts';
 import type { DryRunner } from './risks/forecast/admission.ts';
-
 import type { Inventory } from './risks/inventory.ts';
 import {
   CLAIMS,

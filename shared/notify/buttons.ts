@@ -23,7 +23,7 @@ export function buttonsFor({ config, site, name }: DeliveryTask, incident: Incid
   const { id: incidentId, database, ending, silence } = incident;
   if (!settings || !database || ending) return undefined;
   const button = (label: string, request: Request): Button => ({
-    id: ['pgwhy', ...Object.values(request)].join('-'),
+    id: ['pgwhy', ...Object.values<unknown>(request)].join('-'),
     label,
     value: JSON.stringify({ site, receiver: name, database, incidentId, request }),
   });

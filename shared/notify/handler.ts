@@ -87,7 +87,7 @@ type State = Pick<DatabaseState, 'incidents' | 'tags' | 'onCall'>;
 /** With the silence that stands, which a click, a recovery or `unsilence` may have made another than the annotation's. */
 function tagsIn({ tags, onCall }: Partial<State> = {}): Tags | undefined {
   if (!tags || !(onCall?.silence ?? onCall?.seen?.silence)) return tags;
-  return { ...tags, silencedUntil: onCall?.silence?.until };
+  return { ...tags, silencedUntil: onCall.silence?.until };
 }
 
 async function reconcileDatabase(task: DeliveryTask, announced: Incident | undefined): Promise<void> {

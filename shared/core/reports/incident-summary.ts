@@ -4,7 +4,6 @@ import type { Cause } from '../model/causes.ts';
 import type { Health } from '../model/diagnosis.ts';
 import { findingsOf, type Ending, type Incident } from '../model/incident.ts';
 import type { IncidentEvidence, IncidentStep, IncidentSummary } from '../model/summaries.ts';
-
 import { instant, MINUTE } from '../text/time.ts';
 import type { Interval } from './intervals.ts';
 

@@ -1,12 +1,14 @@
 // What draining a node would do to a database that has pods on it.
 import { step } from '../diagnosis/steps/spec.ts';
 import { counted } from '../text/plain.ts';
-import { BUDGETS, isReady, NODES, PODS, VOLUMES, type Pod } from './objects.ts';
+import { BUDGETS, isReady, NODES, PODS, VOLUMES, type Pod, type ValueOf } from './objects.ts';
 import { hasAutoscaler, inWords, PINNED, roomFor, selects, type Room } from './placement.ts';
 import type { Risk, RiskId } from './risk.ts';
 import { scaleTo, syncOf } from './rules/availability.ts';
 import type { Found, Subject } from './subject.ts';
 import { assumption, canSee, edit, quoted, risk, skip } from './wording.ts';
+
+type Budget = ValueOf<typeof BUDGETS>;
 
 const namesOf = (pods: Pod[]): string => pods.map(({ metadata }) => metadata.name).join(' and ');
 
@@ -55,9 +57,9 @@ export function drainRisks(subject: Subject, node: string): Risk[] {
     canSee(subject, 'DrainBlocked', BUDGETS) || inventory.in(BUDGETS, namespace).length > 0;
   if (!areBudgetsKnown && !inventory.live)
     skip(subject, 'DrainBlocked', 'the input has no PodDisruptionBudget');
-  const budgetsOf = (pod: Pod) =>
+  const budgetsOf = (pod: Pod): Budget[] =>
     inventory.in(BUDGETS, namespace).filter(({ spec }) => selects(spec.selector, pod.metadata.labels));
-  const blocking = (pod: Pod) =>
+  const blocking = (pod: Pod): Budget | undefined =>
     budgetsOf(pod).find(({ status }) => status?.expectedPods && status.disruptionsAllowed === 0);
   const blocked = (pod: Pod, why: string, budget: string): void =>
     report(

@@ -18,6 +18,8 @@ export abstract class Database {
   namespace = `db-${randomBytes(3).toString('hex')}`;
   /** The container that runs PostgreSQL. */
   container = 'postgres';
+  /** If set, it sees each manifest before that is applied. */
+  onManifest;
   #cleanups = [];
   #checksum;
 
@@ -36,6 +38,21 @@ export abstract class Database {
     await api().create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: this.namespace } });
     await this.until('the namespace', () => this.get('ServiceAccount', 'default'));
     return this;
+  }
+
+  async submit(manifest) {
+    await this.onManifest?.(manifest);
+    return api().create(manifest);
+  }
+
+  async edit(object, spec) {
+    if (this.onManifest) {
+      const type = `${object.kind}.${object.apiVersion.split('/')[0]}`;
+      const patch = ['--type=merge', '-p', JSON.stringify({ spec }), '--dry-run=client', '-o', 'json'];
+      const edited = JSON.parse(await this.kubectl('patch', type, this.name, ...patch));
+      await this.onManifest({ ...object, spec: edited.spec });
+    }
+    return api().patch(object, { spec });
   }
 
   /** Declares it, waits for it, and writes rows that must outlive the fault. */

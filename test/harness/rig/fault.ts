@@ -35,6 +35,8 @@ export interface Fault {
   config?: object;
   /** Seconds to let it last before it is recorded, where its grace period is longer than the default. */
   lasts?: number;
+  /** Kubernetes refuses what `inject` applies, and `check --live` must say so beforehand. */
+  isForeseen?: true;
   /** It disturbs every database in the rig, so nothing runs beside it. */
   isExclusive?: true;
   /** Only the instances' statistics show it. It must be reported within its grace period and one interval. */

@@ -3,6 +3,7 @@ import { missesOf } from '../cases/cases.ts';
 import { eventually, sleep } from '../support/wait.ts';
 import { watch } from './api.ts';
 import { follow } from './follow.ts';
+import { foresee } from './foresee.ts';
 import { SCRAPED, scrapedTimings, SHORT_TIMINGS, startLive } from './live.ts';
 import { outcomeOf } from './steps.ts';
 
@@ -47,6 +48,18 @@ function watchFirstExit(db) {
 
 // Each of these sets the outcome that stands if its next part fails.
 
+/** What was applied before the fault, and all of a routine, went through. */
+function judgeForecast(fault, beforeFault, ofFault, result) {
+  const groundless = [...beforeFault, ...(fault.isForeseen ? [] : ofFault)];
+  result.outcome = 'false alarm';
+  if (groundless.length > 0) throw new Error(`check --live foresaw ${groundless.join(', ')}`);
+  result.outcome = 'not foreseen';
+  result.foreseen = ofFault.find((id) => fault.cause.includes(id));
+  if (fault.isForeseen && !result.foreseen)
+    throw new Error(`check --live foresaw ${ofFault[0] ?? 'nothing'}`);
+  result.outcome = 'rig failed';
+}
+
 async function stayQuiet({ db, live, result }) {
   await db.untilHealthy();
   await eventually(() => db.checkServes(), 60_000, 2000);
@@ -66,7 +79,8 @@ async function report({ db, fault, live, result, say, shownAt }) {
     const { time } = await db.until(`a message of ${fault.cause[0]}`, named, PATIENCE.diagnosis);
     result.outcome = 'reported late';
     result.seconds = Math.max(0, Math.round((time - shownAt) / 1000));
-    if (result.seconds > SCRAPED.grace + SCRAPED.interval + DELIVERY) throw new Error(`after ${result.seconds} s`);
+    if (result.seconds > SCRAPED.grace + SCRAPED.interval + DELIVERY)
+      throw new Error(`after ${result.seconds} s`);
   }
   result.outcome = 'misdiagnosed';
   return eventually(() => rightDiagnosis(live, fault, result), PATIENCE.diagnosis * 1000, 10_000);
@@ -100,7 +114,9 @@ export async function prove({ db, fault, say }, bringAbout) {
   const result = { outcome: 'rig failed' };
   let live;
   try {
+    const foreseen = fault.isForeseen || fault.kind === 'fine' ? foresee(db) : [];
     await fault.before?.(db);
+    const groundless = foreseen.splice(0);
     const hasDefaults = fault.kind === 'fine' || fault.isTimed;
     live = await startLive(db, {
       ...(!hasDefaults && SHORT_TIMINGS),
@@ -109,6 +125,8 @@ export async function prove({ db, fault, say }, bringAbout) {
     });
     const firstExit = fault.isTimed && watchFirstExit(db);
     const shownAt = await bringAbout();
+    db.onManifest = undefined;
+    judgeForecast(fault, groundless, foreseen, result);
     const trial = { db, fault, live, result, say, shownAt };
     await (fault.kind === 'fine'
       ? stayQuiet(trial)

@@ -30,8 +30,8 @@ export function merged(earlier, results) {
   const keyOf = ({ operator, version, fault }) => `${operator} ${version} ${fault}`;
   const all = new Map([...earlier, ...results].map((result) => [keyOf(result), result]));
   return [...all.keys()].sort().map((key) => {
-    const { fault, operator, version, cause, outcome, seconds, commands } = all.get(key);
-    return { fault, operator, version, cause, outcome, seconds, commands };
+    const { fault, operator, version, cause, foreseen, outcome, seconds, commands } = all.get(key);
+    return { fault, operator, version, cause, foreseen, outcome, seconds, commands };
   });
 }
 

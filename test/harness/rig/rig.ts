@@ -10,7 +10,7 @@ import { UsageError } from './state.ts';
 function list() {
   for (const { name: operator, faults } of OPERATORS)
     for (const [name, { kind, truth }] of Object.entries(faults))
-      console.log(`${operator.padEnd(8)}${name.padEnd(30)}${kind.padEnd(8)}${truth}`);
+      console.log(`${operator.padEnd(8)}${name.padEnd(36)}${kind.padEnd(8)}${truth}`);
 }
 
 /** Runs the same command line again inside the rig, where it calls this export of campaign.ts. */

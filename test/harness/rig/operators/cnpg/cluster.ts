@@ -35,7 +35,7 @@ export class Cluster extends Database {
   }
 
   declare({ postgresql = {}, ...spec } = {}) {
-    return api().create({
+    return this.submit({
       ...this.#object,
       spec: {
         instances: 1,
@@ -94,7 +94,7 @@ export class Cluster extends Database {
   }
 
   change(spec) {
-    return api().patch(this.#object, { spec });
+    return this.edit(this.#object, spec);
   }
 
   annotate(key, value) {

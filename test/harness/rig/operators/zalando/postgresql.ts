@@ -18,7 +18,7 @@ export class Postgresql extends Database {
   }
 
   declare({ parameters, ...spec } = {}) {
-    return api().create({
+    return this.submit({
       ...this.#object,
       spec: {
         teamId: 'acid',
@@ -37,7 +37,7 @@ export class Postgresql extends Database {
   }
 
   change(spec) {
-    return api().patch(this.#object, { spec });
+    return this.edit(this.#object, spec);
   }
 
   async phase() {

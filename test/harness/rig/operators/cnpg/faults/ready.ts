@@ -52,6 +52,7 @@ export const ready: Record<string, Fault> = {
     ...degraded,
     cause: ['ResizeStuck'],
     quote: 'fixed-size|resize',
+    isForeseen: true,
     before: async (db) => db.create({ storage: { size: '1Gi', storageClass: await db.fixedSizeClass() } }),
     inject: (db) => db.change({ storage: { size: '2Gi' } }),
     shows: inOperatorLog(/must support resize/),

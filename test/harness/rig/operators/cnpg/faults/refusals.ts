@@ -1,4 +1,5 @@
 // The API server refuses a pod or a claim.
+import { api } from '../../../api.ts';
 import type { Fault } from '../../../fault.ts';
 import { inEvent, inOperatorLog } from '../../../signs.ts';
 
@@ -10,8 +11,36 @@ async function addQuota(db, hard) {
   );
 }
 
+/** A policy for this namespace alone. It takes a moment to come into force. */
+async function requireMemoryLimits(db) {
+  const common = { apiVersion: 'admissionregistration.k8s.io/v1', metadata: { name: db.namespace } };
+  const pods = { apiGroups: [''], apiVersions: ['v1'], operations: ['CREATE'], resources: ['pods'] };
+  const expression =
+    "object.spec.containers.all(c, has(c.resources.limits) && 'memory' in c.resources.limits)";
+  const namespaceSelector = { matchLabels: { 'kubernetes.io/metadata.name': db.namespace } };
+  await api().create({
+    ...common,
+    kind: 'ValidatingAdmissionPolicy',
+    spec: {
+      matchConstraints: { resourceRules: [pods], namespaceSelector },
+      validations: [{ expression, message: 'every container needs a memory limit' }],
+    },
+  });
+  await api().create({
+    ...common,
+    kind: 'ValidatingAdmissionPolicyBinding',
+    spec: { policyName: db.namespace, validationActions: ['Deny'] },
+  });
+  const tryPod = () => db.kubectl('run', 'probe', '--image=probe', '--dry-run=server');
+  await db.until('the policy', () =>
+    tryPod()
+      .catch(({ message }) => ({ message }))
+      .then(({ message }) => message),
+  );
+}
+
 const EXCEEDED = /exceeded quota/;
-const quota = { kind: 'loud', cause: ['QuotaExceeded'], quote: 'team-quota' };
+const quota = { kind: 'loud', cause: ['QuotaExceeded'], quote: 'team-quota', isForeseen: true };
 
 const firstInstance = (hard, spec) => ({
   ...quota,
@@ -67,6 +96,7 @@ export const refusals: Record<string, Fault> = {
     health: ['Blocked'],
     cause: ['AdmissionDenied', 'QuotaExceeded'],
     quote: 'maximum cpu usage',
+    isForeseen: true,
     before: (db) =>
       db.add('v1', 'LimitRange', 'team-limits', {
         spec: { limits: [{ type: 'Container', max: { cpu: '1' } }] },
@@ -74,12 +104,37 @@ export const refusals: Record<string, Fault> = {
     inject: (db) => db.declare({ resources: { limits: { cpu: '2' } } }),
     shows: inEvent(/maximum cpu usage/),
   },
+  'pod-security': {
+    truth: 'Created a Cluster with no seccomp profile in a namespace that enforces the restricted level.',
+    kind: 'loud',
+    health: ['Blocked'],
+    cause: ['AdmissionDenied'],
+    quote: 'PodSecurity',
+    isForeseen: true,
+    before: (db) =>
+      db.kubectl('label', 'namespace', db.namespace, 'pod-security.kubernetes.io/enforce=restricted'),
+    inject: (db) => db.declare({ seccompProfile: { type: 'Unconfined' } }),
+    shows: inEvent(/violates PodSecurity/),
+  },
+  'admission-policy': {
+    truth: 'Created a Cluster with no limits where an admission policy asks for a memory limit.',
+    kind: 'loud',
+    health: ['Blocked'],
+    cause: ['AdmissionDenied'],
+    quote: 'needs a memory limit',
+    isForeseen: true,
+    before: requireMemoryLimits,
+    inject: (db) => db.declare(),
+    shows: inEvent(/needs a memory limit/),
+    byHand: { step: /polic/i, act: (db) => db.change({ resources: { limits: { memory: '1Gi' } } }) },
+  },
   'missing-priority-class': {
     truth: 'Created a Cluster whose priorityClassName names no PriorityClass.',
     kind: 'loud',
     health: ['Blocked'],
     cause: ['MissingReference', 'AdmissionDenied'],
     quote: 'PriorityClass',
+    isForeseen: true,
     // Named for the namespace, so that a fix which creates it mends no later run.
     inject: (db) => db.declare({ priorityClassName: `${db.namespace}-critical` }),
     shows: inEvent(/no PriorityClass with name/),

@@ -17,6 +17,7 @@ const quota = {
   kind: 'loud',
   cause: ['QuotaExceeded'],
   quote: 'team-quota',
+  isForeseen: true,
   shows: inEvent(/exceeded quota/),
 };
 

@@ -1,0 +1,25 @@
+// Asks `pgwhy check --live` about each manifest before the rig applies it.
+import { PGWHY } from '../support/cli.ts';
+import { attempt } from './processes.ts';
+
+const REFUSALS = [
+  'QuotaExceeded',
+  'AdmissionDenied',
+  'MissingReference',
+  'PVCProvisioningFailed',
+  'Unschedulable',
+  'ResizeStuck',
+];
+
+/** Returns the list to which each foreseen refusal's id is added. */
+export function foresee(db) {
+  const foreseen = [];
+  db.onManifest = async (manifest) => {
+    const command = [PGWHY, 'check', '--live', '-f', '-', '-o', 'json'];
+    const { stdout, stderr } = await attempt(command, { input: JSON.stringify(manifest) });
+    if (!stdout) throw new Error(stderr.trim());
+    const [{ risks }] = JSON.parse(stdout).clusters;
+    foreseen.push(...risks.flatMap(({ id, level }) => (level === 'high' && REFUSALS.includes(id) ? id : [])));
+  };
+  return foreseen;
+}
