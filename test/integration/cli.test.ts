@@ -30,7 +30,7 @@ const fromObjects = (objects, ...args) =>
 
 describe('diagnose from files', () => {
   test('prints the cause, the evidence and a command, as the README shows, with no colour in a pipe', async () => {
-    const { code, stdout } = await pgwhy(['diagnose', '-f', `${ROOT}/examples/dumps/quota`]);
+    const { code, stdout } = await pgwhy(['diagnose', '-f', 'examples/dumps/quota'], { cwd: ROOT });
     expect(code).toBe(1);
     expect(stdout).toMatch(
       /^quota-cpu\/pg {2}Blocked: QuotaExceeded\n[^]*Evidence[^]*Fix\n +1\. \[change\] .*\n +kubectl -n quota-cpu patch resourcequota team-quota /,

@@ -179,7 +179,7 @@ test("an incident's report has its edits, steps, gaps and evidence, after later 
       .filter((action) => action !== 'diagnosis.changed')
       .join(' '),
   ).toBe(
-    'edit trouble.began incident.opened incident.changed acknowledged incident.changed watch.gap trouble.ended incident.closed',
+    'edit trouble.began incident.opened incident.changed acknowledged incident.changed watch.gap trouble.ended incident.closed ack.end',
   );
   expect(findings).toMatchObject([
     { cause: 'CrashLoop', evidence: [{ text: hostile }] },

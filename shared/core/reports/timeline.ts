@@ -74,7 +74,10 @@ function timelineOf(sources: IncidentSources, period: Interval): TimelineEntry[]
         reason: `There is no record that pgwhy watched for the next ${formatDuration(to - from)}.`,
       })),
   ];
-  if (acknowledgement && !isRecorded(acknowledgement.by)) {
+  if (
+    acknowledgement &&
+    !records.some(({ action, outcome }) => action === 'ack.begin' && outcome === 'done')
+  ) {
     const { at: time, by: actor } = acknowledgement;
     entries.push({ time, action: 'acknowledged', actor, reason: `${actor} acknowledged it.` });
   }
