@@ -44,7 +44,7 @@ export function risksAsSarif({ clusters, unreadContexts = [] }: CheckReport, loc
       // An alert stays the same one when lines move.
       partialFingerprints: { 'pgwhy/v1': `${id} ${object} ${fieldName(location.path)}` },
       ...(accepted && {
-        suppressions: [{ kind: 'inSource', status: 'accepted', justification: accepted.reason }],
+        suppressions: [{ kind: 'inSource', justification: accepted.reason }],
       }),
     };
   };

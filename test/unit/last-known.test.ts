@@ -124,6 +124,20 @@ describe("a finding that rests on the operator's log alone", () => {
     return world;
   }
 
+  test.each([
+    ['1Gi', 'Degraded/ResizeStuck'],
+    ['2Gi', 'Healthy'],
+  ])('about a refused resize, with the claim at %s of 2Gi, is %s', async (storage, verdict) => {
+    const world = World.serving({ instances: 1, storage: { size: '2Gi' } });
+    const claim = world.objects.find(({ kind }) => kind === 'PersistentVolumeClaim');
+    claim.spec.resources = { requests: { storage } };
+    const error =
+      'persistentvolumeclaims "pg-1" is forbidden: only dynamically provisioned pvc can be resized';
+    const line = { level: 'error', msg: 'Reconciler error', namespace: 'db', name: 'pg', error };
+    world.operatorLog = every(60, 10, 0, JSON.stringify(line)).join('\n');
+    expect((await world.look({ isThorough: true })).verdict).toBe(verdict);
+  });
+
   test('has that log read again', async () => {
     expect(await failingOperator().look({ isThorough: true })).toMatchObject({
       verdict: 'Degraded/InvalidConfiguration',

@@ -28,6 +28,17 @@ describe('the leader', () => {
     expect((await world.look()).verdict).toBe('Down/NoLeader');
   });
 
+  test('nor on one whose promotion never finishes, as on a full volume', async () => {
+    const world = new ZalandoWorld({ roles: ['master'] }).member(0, { role: 'promoted' });
+    world.logs['pg-0'] = [
+      '2026-11-02 09:59:00,101 INFO:  stderr=2026-11-02 09:59:00.100 UTC [116] LOG:  redo starts at 0/E000028',
+      '2026-11-02 09:59:00.141 UTC [116] FATAL:  could not write to file "pg_wal/xlogtemp.116": No space left on device',
+      '2026-11-02 09:59:10,486 INFO: Lock owner: pg-0; I am pg-0',
+      '2026-11-02 09:59:12,654 INFO: promoted self to leader because I had the session lock',
+    ].join('\n');
+    expect((await world.look()).verdict).toBe('Down/DiskFull');
+  });
+
   test('members that a readiness probe keeps unready lack a leader, not readiness', async () => {
     const world = new ZalandoWorld({ roles: [undefined, undefined] });
     for (const pod of world.pods) stopped(pod, 30);

@@ -10,8 +10,8 @@ export const ROOT = fileURLToPath(new URL('../../..', import.meta.url));
 export const PGWHY = join(ROOT, 'dist', 'pgwhy.cjs');
 
 /** The environment is bare, so that no test can reach the developer's own cluster or Slack. */
-export function launch(args, { env = {}, input = '', bin = PGWHY } = {}) {
-  const child = spawn(bin, args, { env: { PATH: process.env.PATH, HOME: '/nonexistent', ...env } });
+export function launch(args, { env = {}, input = '', bin = PGWHY, cwd = undefined } = {}) {
+  const child = spawn(bin, args, { cwd, env: { PATH: process.env.PATH, HOME: '/nonexistent', ...env } });
   const launched = { child, stdout: '', stderr: '' };
   child.stdout.setEncoding('utf8').on('data', (text) => (launched.stdout += text));
   child.stderr.setEncoding('utf8').on('data', (text) => (launched.stderr += text));

@@ -8,6 +8,7 @@ import type { Cause } from '../../model/causes.ts';
 import type { Fix } from '../../model/diagnosis.ts';
 import { name as objectName } from '../../model/fields.ts';
 import { typeOf } from '../../model/kinds.ts';
+import { claimsBehind } from './claims-behind.ts';
 import { quoteLine, unansweredIn } from './operator-log.ts';
 import { clusterOf } from './recipes/cluster.ts';
 import { admitOperator } from './recipes/network.ts';
@@ -20,6 +21,8 @@ export interface ReconcilerError {
   what: string;
   /** `name` is what the pattern captured. */
   steps(database: Database, name: string | undefined): Fix[];
+  /** The objects show it mended. Otherwise only a long silence in the log does. */
+  isOver?(database: Database): boolean;
 }
 
 const change = (text: string) => (): Fix[] => [step('change', text)];
@@ -78,6 +81,7 @@ const ERRORS: ReconcilerError[] = [
     cause: 'ResizeStuck',
     pattern: new RegExp(`persistentvolumeclaims "${OBJECT_NAME}" is forbidden: only dynamically provisioned`),
     what: 'its storage class does not let the operator enlarge a claim',
+    isOver: (database) => database.snapshot.claims.length > 0 && claimsBehind(database).length === 0,
     steps: (database, claim) => [
       allowExpansion(
         database.snapshot.claims.find(({ metadata }) => metadata.name === claim) ?? { spec: {} },
@@ -201,6 +205,7 @@ export interface Meaning {
   cause: Cause;
   what: string;
   steps(database: Database): Fix[];
+  isOver?(database: Database): boolean;
 }
 
 export function meaningOf(text: string): Meaning | undefined {

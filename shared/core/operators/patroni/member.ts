@@ -52,6 +52,7 @@ export const memberStatus: Operator['podStatus'] = {
 /** A member that fails to start is left out: it changes its state with every attempt. */
 function isInBetween(member: Member): boolean {
   if (member.state !== 'running') return member.state === 'stopping';
+  if (member.role === 'promoted') return false;
   if (member.role === 'standby_leader') return tellsReplicationState(member) && !member.replication_state;
   return !isLeaderRole(member.role) && tellsReplicationState(member) && !isStreaming(member);
 }
@@ -70,6 +71,8 @@ export function isStreaming({ replication_state }: Member): boolean {
  */
 export function memberRole({ metadata, patroni }: PatroniPod, roleLabel: string): string | undefined {
   if (/^(?:stop|start|crashed)|failed$/.test(patroni?.state ?? '')) return undefined;
+  // The promotion has not finished. A server that dies in each one, as on a full disk, never gets further.
+  if (patroni?.role === 'promoted') return undefined;
   return metadata.labels?.[roleLabel] || (patroni?.state === 'running' && patroni.role) || undefined;
 }
 

@@ -30,7 +30,7 @@ export const reconciliationRule = forDatabase<CnpgSnapshot>('reconciliation', (d
   const { operator, instances } = database;
   if (operator.suspended || operator.error) return undefined;
   const isWhole = database.serving && instances.every(({ ready, fenced }) => ready || fenced);
-  const lines = standingLines(database);
+  const lines = standingLines(database).filter(({ text }) => !meaningOf(text)?.isOver?.(database));
   const [result] = [
     ...lines.flatMap((line) => recognised(line, isWhole, database) ?? []),
     ...(isWhole ? lines.flatMap((line) => unrecognised(line, database) ?? []) : []),

@@ -8,23 +8,18 @@ import {
   type DatabaseRule,
   type InstanceRule,
 } from '../../../diagnosis/rule.ts';
-import {
-  allowExpansion,
-  isLarger,
-  quoteCondition,
-  resizeCondition,
-} from '../../../diagnosis/rules/resize.ts';
+import { allowExpansion, quoteCondition, resizeCondition } from '../../../diagnosis/rules/resize.ts';
 import { validImage } from '../../../diagnosis/steps/image.ts';
 import { step } from '../../../diagnosis/steps/spec.ts';
 import { kubectl, refTo, shellQuoted } from '../../../diagnosis/wording.ts';
 import type { Claim } from '../../../model/objects.ts';
 import { createdAt, specOf } from '../../../model/pods.ts';
 import { instant, latest, MINUTE } from '../../../text/time.ts';
+import { claimsBehind } from '../claims-behind.ts';
 import { quoteLine, standingLines } from '../operator-log.ts';
 import { wakeOperator } from '../recipes/restart.ts';
 import { meaningOf } from '../reconciler-errors.ts';
 import { clusterOf, runsAtLeast } from '../recipes/cluster.ts';
-import { volumeOf } from '../recipes/storage.ts';
 import type { CnpgSnapshot } from '../schemas.ts';
 
 const KIND = 'PersistentVolumeClaim';
@@ -117,14 +112,7 @@ const sizeNotPassedOn: DatabaseRule<CnpgSnapshot> = (database) => {
   if (operator.suspended || operator.error || cluster.spec.storage?.resizeInUseVolumes === false)
     return undefined;
   if (!database.serving || instances.some(({ ready, fenced }) => !ready && !fenced)) return undefined;
-  const [behind] = instances
-    .flatMap(({ claims }) => claims)
-    .flatMap((claim) => {
-      const storage = volumeOf(claim.metadata.name, cluster)?.storage;
-      const size = storage?.size || storage?.pvcTemplate?.resources?.requests?.storage;
-      const asked = claim.spec.resources?.requests?.storage;
-      return size && asked && isLarger(size, asked) ? [{ claim, size, asked }] : [];
-    });
+  const [behind] = claimsBehind(database);
   if (!behind) return undefined;
 
   const { claim, size, asked } = behind;
