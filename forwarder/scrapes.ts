@@ -152,7 +152,7 @@ export class ScrapeLoop {
     const { grace, now } = this.schedule;
     const before = this.#memory;
     this.#memory = assess(before, target, found, { now: now(), grace });
-    const [failure] = found.samples.size === 0 ? found.unread : [];
+    const [failure] = found.unread;
     this.#failures = failure ? this.#failures + 1 : 0;
     if (failure && this.#failures >= FAILURES_BEFORE_WARNING)
       this.schedule.warnOfFailure(`${target.namespace}: ${failure.source} cannot be read: ${failure.reason}`);

@@ -15,6 +15,7 @@ import {
 import type { RiskAdapter } from '../../shared/core/risks/subject.ts';
 import { requireRendered } from '../dump/manifests.ts';
 import type { SavedObject } from '../dump/reader.ts';
+import { onlyPart } from '../dump/kustomize.ts';
 
 /** What is running is for the API server to say, if there is one. */
 const RUNNING: Kind[] = [PODS, CLAIMS, JOBS, NODES];
@@ -92,14 +93,12 @@ function isPatch(
 ): boolean {
   const isWhole = (object: Named): boolean => {
     const given: Given | undefined = inventory.originOf(object).raw;
-    return given?.spec?.[essential] !== undefined;
+    return essential.every((field) => given?.spec?.[field] !== undefined);
   };
   if (isWhole(resource)) return false;
   const { name } = resource.metadata;
   const namesakes = inventory.grouped(kind, 'bare name', ({ metadata }) => metadata.name, name);
   if (!namesakes.some(isWhole)) return false;
-  problems.add(
-    `${inventory.originOf(resource).file ?? ''} holds only a part of ${name}, so it was left out; check the output of kustomize build`,
-  );
+  problems.add(onlyPart(inventory.originOf(resource).file ?? '', name));
   return true;
 }

@@ -1,3 +1,4 @@
+import { THE_DRAIN } from '../../shared/core/risks/drain.ts';
 import { openRisks, type CheckReport, type Level } from '../../shared/core/risks/risk.ts';
 import { checkContexts } from '../check/contexts.ts';
 import type { Checked } from '../check/run.ts';
@@ -24,7 +25,9 @@ export async function checkCommand(options: CheckOptions, name: string | undefin
   if (rendered) console.log(rendered);
   if (checked.notes.length > 0) console.error(`pgwhy: ${checked.notes.join('; ')}`);
   if (fails(checked.report, options.failOn)) return 1;
-  return checked.unjudged > 0 || checked.report.unreadContexts ? 2 : 0;
+  const { clusters, unreadContexts } = checked.report;
+  const isBlind = clusters.some(({ unchecked }) => unchecked.some(({ what }) => what === THE_DRAIN));
+  return checked.unjudged > 0 || unreadContexts || isBlind ? 2 : 0;
 }
 
 function fails({ clusters }: CheckReport, level: Level): boolean {
@@ -39,7 +42,7 @@ async function render(
   if (output === 'yaml') return asYaml(report);
   const footer =
     isOffline && !drain
-      ? ['Refusals by quotas, admission, storage and nodes are checked only with --live.']
+      ? ["Refusals by the cluster's quotas, admission, storage and nodes are checked only with --live."]
       : [];
   if (output === 'text')
     return report.clusters.length > 0 ? risksAsText(report, footer, painterFor(process.stdout)) : '';

@@ -20,6 +20,7 @@ import { KubeClient } from '../../shared/platform/kube/client.ts';
 import { loadConnection } from '../../shared/platform/kube/kubeconfig.ts';
 import { findDatabase } from '../databases.ts';
 import type { CommonOptions } from '../options.ts';
+import { aimed, onSameInput } from '../output/commands.ts';
 
 interface OnCallOptions extends CommonOptions {
   operator?: string;
@@ -66,20 +67,20 @@ async function begin(options: OnCallOptions, name: string): Promise<Session> {
 }
 
 /** The state is out of this command's reach, but pgwhy's own conditions are not. */
-function looksWell({ resource: { status } }: DatabaseObjects): boolean {
+function acknowledged({ objects, path, by }: Session): string {
   const is = (type: string, wanted: string): boolean =>
-    ownCondition(status.conditions, type)?.status === wanted;
-  return is('Available', 'True') && is('Degraded', 'False');
+    ownCondition(objects.resource.status.conditions, type)?.status === wanted;
+  if (is('Available', 'True') && is('Degraded', 'False'))
+    return `${path} is well by its conditions. If its incident is still open, ${by} has acknowledged it; a later one is not affected.`;
+  const which = is('Available', 'False') || is('Degraded', 'True') ? 'the' : 'any';
+  return `Acknowledged ${which} open incident of ${path} as ${by}. Reminders stop; worse news and the end still go out.`;
 }
 
 export async function ackCommand(options: OnCallOptions, name: string): Promise<number> {
-  const { objects, path, by, at, write } = await begin(options, name);
+  const session = await begin(options, name);
+  const { by, at, write } = session;
   await write({ ack: JSON.stringify({ at, by }) });
-  console.log(
-    looksWell(objects)
-      ? `${path} is well by its conditions. If its incident is still open, ${by} has acknowledged it; a later one is not affected.`
-      : `Acknowledged the open incident of ${path} as ${by}. Reminders stop; worse news and the end still go out.`,
-  );
+  console.log(acknowledged(session));
   return 0;
 }
 
@@ -94,7 +95,12 @@ export async function silenceCommand(options: SilenceOptions, name: string): Pro
   const until = timestamp(Math.ceil((instant(at) + options.for) / SECOND) * SECOND);
   const silence = { by, until, reason, endsOnRecovery: options.untilRecovered };
   await write({ silenceUntil: until, silence: JSON.stringify({ at, ...silence }) });
-  console.log(`${path} is silenced ${describeSilence(silence)}\nTo end that sooner: pgwhy unsilence ${path}`);
+  const undo = onSameInput(
+    options,
+    `unsilence ${path}`,
+    options.operator ? [`--operator ${options.operator}`] : [],
+  );
+  console.log(`${path} is silenced ${describeSilence(silence)}\nTo end that sooner: ${undo}`);
   return 0;
 }
 
@@ -112,7 +118,7 @@ export async function unsilenceCommand(options: OnCallOptions, name: string): Pr
   const wide = namespace?.metadata.annotations?.[ON_CALL.silenceUntil];
   if (namespace && isCurrent(wide))
     console.log(
-      `Its whole namespace stays silenced until ${wide ?? ''}. To end that: kubectl annotate namespace ${namespace.metadata.name} ${ON_CALL.silenceUntil}-`,
+      `Its whole namespace stays silenced until ${wide ?? ''}. To end that: ${aimed(options, `kubectl annotate namespace ${namespace.metadata.name} ${ON_CALL.silenceUntil}-`)}`,
     );
   return 0;
 }

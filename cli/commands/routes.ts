@@ -29,6 +29,11 @@ export async function routesCommand(options: RoutesOptions, name: string | undef
   const found = await listDatabases(client, config, { namespace, name });
   if (name && found.length === 0) throw await noSuchDatabase(client, config, { namespace, name });
 
+  if (!config.site && [...config.routes, ...config.silences].some(({ match }) => match?.site))
+    console.error(
+      `pgwhy: the configuration has no site, so its routes and silences are matched against ${plain(site)}`,
+    );
+
   const rows = found.map((objects) => rowFor(objects, config, site, client.now()));
   const unheard = rows.filter(({ listeners }) => listeners.length === 0).map(({ database }) => database);
   if (options.output === 'json') {

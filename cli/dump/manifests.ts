@@ -1,7 +1,9 @@
 // What `check -f` reads: the same files as `diagnose -f`, of which a database need not be in any.
+import { normalize } from 'node:path';
 import { UserError } from '../../shared/core/model/errors.ts';
 import type { RawObject } from '../../shared/core/model/objects.ts';
 import { inMemory } from './files.ts';
+import { onlyPart, patchFilesIn } from './kustomize.ts';
 import { ACTION, UNRENDERED } from './malformed.ts';
 import { NO_OBJECTS } from './content.ts';
 import { readFiles, type SavedObject } from './reader.ts';
@@ -26,7 +28,6 @@ export async function readManifests(
   const { objects, snapshots, passedOver, problems } = await readFiles(paths, given, texts);
 
   // A database in a file that cannot be read must not pass.
-
   const lost = passedOver.find(({ file }) => groups.some((group) => texts.get(file)?.includes(`${group}/`)));
   const failure =
     lost ??
@@ -41,17 +42,25 @@ export async function readManifests(
     const { guessKind } = await import('./kinds.ts');
     for (const { object } of objects) object.kind ||= guessKind(object);
   }
+  const patches = patchFilesIn([...texts].filter(([file]) => !passedOver.some((each) => each.file === file)));
+  const whole = objects.filter(({ source, object }) => {
+    if (patches.size === 0 || !patches.has(normalize(source))) return true;
+    if (groups.some((group) => String(object.apiVersion).startsWith(`${group}/`)))
+      problems.push(onlyPart(source, object.metadata?.name ?? ''));
+    return false;
+  });
   const stored = (): RawObject[] => objects.flatMap(({ object }) => ('status' in object ? object : []));
-  return { objects, texts, problems, newestTime: () => newestTime(stored()) || undefined };
+  return { objects: whole, texts, problems, newestTime: () => newestTime(stored()) || undefined };
 }
 
 /** A template whose actions are all within quotes is valid YAML. An annotation may hold a template for good. */
 export function requireRendered(object: RawObject, file: string): void {
   const { name, namespace, uid } = object.metadata ?? {};
-  const { imageName, postgresql, storage, volume, resources, backup } =
+  const { instances, numberOfInstances, imageName, postgresql, storage, volume, resources, backup } =
     (object as { spec?: Record<string, unknown> }).spec ?? {};
+  const identity = [name, namespace, instances, numberOfInstances];
   const isTemplate =
-    /\$[{(]/.test(JSON.stringify([name, namespace])) ||
-    ACTION.test(JSON.stringify([name, namespace, imageName, postgresql, storage, volume, resources, backup]));
+    /\$[{(]/.test(JSON.stringify(identity)) ||
+    ACTION.test(JSON.stringify([identity, imageName, postgresql, storage, volume, resources, backup]));
   if (isTemplate && !uid) throw new UserError(`${file} ${UNRENDERED}`);
 }

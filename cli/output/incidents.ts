@@ -20,11 +20,17 @@ export function describeSilence({ until, by, reason, endsOnRecovery, receivers }
     .join(' ');
 }
 
-export function describeState({ state, acknowledgedBy, silence }: ListedIncident): string {
+export function describeState({
+  state,
+  acknowledgedBy,
+  isAcknowledgementOutdated,
+  silence,
+}: ListedIncident): string {
   if (!acknowledgedBy && !silence) return state;
   const parts = [
     state,
-    acknowledgedBy && `acknowledged by ${acknowledgedBy}`,
+    acknowledgedBy &&
+      `acknowledged by ${acknowledgedBy}${isAcknowledgementOutdated ? ' before it got worse' : ''}`,
     silence && describeSilence(silence),
   ];
   return plain(parts.filter(Boolean).join(', '));

@@ -131,7 +131,8 @@ function findingAsMarkdown(finding: IncidentReport['findings'][number]): string[
 
 export function incidentAsMarkdown(report: IncidentReport): string {
   const { incident, findings } = report;
-  const { id, site, database, health, cause, since, openedAt, endedAt, acknowledgedAt, relapses } = incident;
+  const { id, site, database, health, cause, since, openedAt, endedAt, firstAcknowledgedAt, relapses } =
+    incident;
   const later = (time: string | undefined): string | undefined =>
     time && `${wholeSeconds(time)}, after ${formatDuration(Math.max(0, instant(time) - instant(since)))}`;
   const facts = {
@@ -140,7 +141,7 @@ export function incidentAsMarkdown(report: IncidentReport): string {
     State: inert(describeState(incident)),
     Began: wholeSeconds(since),
     Opened: later(openedAt),
-    Acknowledged: later(acknowledgedAt),
+    Acknowledged: later(firstAcknowledgedAt),
     Ended: later(endedAt),
     Relapses: relapses,
     'Seen to be down': incident.downSeconds > 0 && span(incident.downSeconds),

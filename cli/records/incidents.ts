@@ -66,6 +66,7 @@ export function describeIncident(
     otherCauses: otherFindings?.map(({ cause }) => cause),
     acknowledgedBy: acknowledgement?.by,
     acknowledgedAt: acknowledgement?.at,
+    isAcknowledgementOutdated: acknowledgement?.isOutdated,
     silence: silenceOf(config ?? NO_ROUTING, site, current, now),
   };
 }

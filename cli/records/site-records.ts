@@ -1,8 +1,9 @@
 // Reads a site's summaries, and brings them up to date with its state, which they follow by a moment.
 import PQueue from 'p-queue';
+import { tagsIn } from '../../shared/core/incidents/tags.ts';
 import type { DatabaseRef } from '../../shared/core/model/diagnosis.ts';
-import type { Incident, IncidentState } from '../../shared/core/model/incident.ts';
-import { SITE_KEY, type Tags } from '../../shared/core/model/state.ts';
+import type { Incident } from '../../shared/core/model/incident.ts';
+import { SITE_KEY, type DatabaseState, type Tags } from '../../shared/core/model/state.ts';
 import type { DatabaseSummary, IncidentSummary } from '../../shared/core/model/summaries.ts';
 import { INCIDENT_ACTIONS, withIncident, withRecord } from '../../shared/core/reports/incident-summary.ts';
 import type { SiteHistory } from '../../shared/core/reports/period.ts';
@@ -26,8 +27,8 @@ async function openIncidents(store: Store, site: string): Promise<SiteRecords['o
     if (incident && !incident.ending) open.set(incident.id, { incident, tags });
   };
   add((await store.sites.get(site, SITE_KEY))?.value.incidents.incident);
-  for await (const { incidents, tags } of store.databases.needingAttention(site))
-    add(incidents.incident, tags);
+  for await (const state of store.databases.needingAttention(site))
+    add(state.incidents.incident, tagsIn(state));
   return open;
 }
 
@@ -38,9 +39,9 @@ export async function storedIncident(
   { id, database }: IncidentSummary,
 ): Promise<OpenIncident | undefined> {
   const stored = await (database ? store.databases.get(site, database.uid) : store.sites.get(site, SITE_KEY));
-  const { incidents, tags }: { incidents?: IncidentState; tags?: Tags } = stored?.value ?? {};
-  const incident = [incidents?.incident, incidents?.previous].find((each) => each?.id === id);
-  return incident && { incident, tags };
+  const state: Partial<Pick<DatabaseState, 'incidents' | 'tags' | 'onCall'>> = stored?.value ?? {};
+  const incident = [state.incidents?.incident, state.incidents?.previous].find((each) => each?.id === id);
+  return incident && { incident, tags: tagsIn(state) };
 }
 
 /** `wanted` says which incidents must be there; others may be too. For the open ones, no database is read. */

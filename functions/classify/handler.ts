@@ -50,7 +50,7 @@ export function classifyHandler(dependencies: Dependencies, settings: Settings):
     if (event['detail-type'] === 'button.clicked') {
       const { detail } = event;
       return commit(databases, bus, [site, detail.database.uid], (state) => {
-        const next = afterClick(state, site, detail);
+        const next = afterClick(state, site, detail, settings.incidents);
         if (next) onState?.(next);
         return next;
       });

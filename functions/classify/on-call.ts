@@ -1,6 +1,10 @@
 // Applies what people have asked for: the annotations in a snapshot, and clicks in Slack.
 import { requestsIn, type Requests } from '../../shared/core/incidents/annotations.ts';
-import type { Step } from '../../shared/core/incidents/machine.ts';
+import {
+  recoveryConfirmedAt,
+  type IncidentSettings,
+  type Step,
+} from '../../shared/core/incidents/machine.ts';
 import {
   acknowledge,
   announced,
@@ -9,6 +13,7 @@ import {
   endSilence,
   expireSilence,
   incidentAfter,
+  noted,
   progressOf,
   recorded,
   recordEvents,
@@ -18,6 +23,7 @@ import {
 } from '../../shared/core/incidents/on-call.ts';
 import { stableId, type BusEvent, type EventOf } from '../../shared/core/model/events.ts';
 import { time as timeSchema } from '../../shared/core/model/fields.ts';
+import type { Incident } from '../../shared/core/model/incident.ts';
 import type { AckRequest, OnCallState } from '../../shared/core/model/on-call.ts';
 import type { Snapshot } from '../../shared/core/model/snapshot.ts';
 import type { DatabaseState } from '../../shared/core/model/state.ts';
@@ -28,19 +34,36 @@ import { instant, SECOND, timestamp } from '../../shared/core/text/time.ts';
 const CLOCK_TOLERANCE = 2 * SECOND;
 const CLICKS_KEPT = 20;
 
+/** While it flaps, receivers see one unbroken incident. */
+function firstSeenAt({ relapses, flapping, relapsedAt, openedAt, startedAt }: Incident): string {
+  return relapses && !flapping ? (relapsedAt ?? openedAt) : startedAt;
+}
+
 function having(progress: Progress, seen: OnCallState['seen']): Progress {
   return { ...progress, onCall: { ...progress.onCall, seen: { ...progress.onCall.seen, ...seen } } };
 }
 
+/** Between the relapses of a flapping incident too, since that is what its receivers show. */
+function isOpen(incident: Incident | undefined, time: string, settings: IncidentSettings): boolean {
+  return (
+    incident !== undefined && (!incident.ending || recoveryConfirmedAt(incident, settings) > instant(time))
+  );
+}
+
 /** An annotation stays on its object, so it counts only for an incident that had begun when it was written. */
-function applyAck(given: Progress, origin: Origin, { at, by }: AckRequest): Progress {
+function applyAck(
+  given: Progress,
+  origin: Origin,
+  { at, by }: AckRequest,
+  settings: IncidentSettings,
+): Progress {
   if (at === given.onCall.seen?.ack) return given;
   const progress = having(given, { ack: at });
   const { incident } = progress;
   const isAfter = (time: string | undefined): boolean => instant(at) + CLOCK_TOLERANCE >= instant(time);
   const skipped = (why: string): Progress =>
     recorded(progress, origin, { action: 'ack.begin', outcome: 'skipped', reason: `by ${by}: ${why}` });
-  if (!incident || incident.ending || !isAfter(incident.relapses ? incident.openedAt : incident.startedAt))
+  if (!incident || !isOpen(incident, origin.time, settings) || !isAfter(firstSeenAt(incident)))
     return skipped(`no incident was open at ${at} that still is`);
   if (!canAcknowledge(incident)) return skipped('it is acknowledged already');
   return acknowledge(progress, origin, {
@@ -76,13 +99,14 @@ export function withOnCall(
   step: Step,
   state: DatabaseState | undefined,
   { site, id, snapshot }: { site: string; id: string; snapshot: Snapshot },
+  settings: IncidentSettings,
 ): Step & { onCall: OnCallState | undefined; records: BusEvent[] } {
   const { state: incidents, news } = step;
   const database = refOf(snapshot);
   const origin = { id, time: snapshot.observedAt, actor: 'classify' };
   let progress = progressOf({ incidents, onCall: state?.onCall });
   progress = expireSilence(
-    { ...progress, isLive: progress.isLive || Boolean(news) },
+    { ...progress, isLive: isOpen(progress.incident, origin.time, settings) || Boolean(news) },
     database.uid,
     instant(origin.time),
   );
@@ -90,18 +114,23 @@ export function withOnCall(
   const before = state?.incidents.incident;
   if (before?.acknowledgement && before.id === news?.incident.id && !news.incident.acknowledgement) {
     const text = `The acknowledgement by ${before.acknowledgement.by} ended with the recovery, so this needs a new one.`;
-    progress = announced(progress, origin, 'ack.end', text);
+    // Unless it flapped, the audit trail heard of that at the recovery.
+    progress = (before.flapping ? announced : noted)(progress, origin, 'ack.end', text);
   }
+  const { silence } = progress.onCall;
+  const hasStoppedFlapping = before?.flapping && !isOpen(before, origin.time, settings);
+  if (hasStoppedFlapping && silence?.endsOnRecovery && silence.until === before.silence?.until)
+    progress = endSilence(progress, origin, 'has ended with the recovery');
   const requests = requestsIn(snapshot);
   // While an incident is about to open, an acknowledgement waits for it.
-  if (requests?.ack && !incidents.failingSince) progress = applyAck(progress, origin, requests.ack);
+  if (requests?.ack && !incidents.failingSince) progress = applyAck(progress, origin, requests.ack, settings);
   // A release that kept no `onCall` has honoured this silence already.
   const wasKnown = !state?.onCall?.seen && state?.tags?.silencedUntil === requests?.silenceUntil;
   if (requests) progress = applySilence(progress, origin, requests, wasKnown);
 
   if (news?.type === 'incident.closed') {
     const { ending, acknowledgement, flapping } = news.incident;
-    if (ending?.as === 'recovered' && progress.onCall.silence?.endsOnRecovery)
+    if (ending?.as === 'recovered' && !flapping && progress.onCall.silence?.endsOnRecovery)
       progress = endSilence(progress, origin, 'has ended with the recovery');
     if (acknowledgement && !flapping) {
       const reason = `The acknowledgement by ${acknowledgement.by} has ended with the incident.`;
@@ -134,7 +163,7 @@ function applyClick(progress: Progress, { id, time, incidentId, by, request }: C
       outcome: 'skipped',
       reason: `by ${by}: ${why}`,
     });
-  if (incident?.id !== incidentId || incident.ending)
+  if (incident?.id !== incidentId || !progress.isLive)
     return skipped(`incident ${incidentId} is not open`, { ...progress, isLive: false });
   switch (request.action) {
     case 'ack':
@@ -158,10 +187,12 @@ export function afterClick(
   known: DatabaseState | undefined,
   site: string,
   click: Click,
+  settings: IncidentSettings,
 ): DatabaseState | undefined {
   const { clicks = [] } = known?.onCall ?? {};
   if (!known || clicks.includes(click.id)) return undefined;
-  const current = expireSilence(progressOf(known), known.database.uid, instant(click.time));
+  const isLive = isOpen(known.incidents.incident, click.time, settings);
+  const current = expireSilence({ ...progressOf(known), isLive }, known.database.uid, instant(click.time));
   const progress = applyClick(current, click);
   const onCall = { ...progress.onCall, clicks: [...clicks, click.id].slice(-CLICKS_KEPT) };
   return stateAfter(known, site, click.time, { ...progress, onCall });

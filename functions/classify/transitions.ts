@@ -67,7 +67,12 @@ export function afterSnapshot(
     settings.incidents,
   );
   const id = stableId(site, database.uid, order.epoch, order.sequence);
-  const { state: incidents, news, onCall, records } = withOnCall(step, state, { site, id, snapshot });
+  const {
+    state: incidents,
+    news,
+    onCall,
+    records,
+  } = withOnCall(step, state, { site, id, snapshot }, settings.incidents);
   const cause = health === 'Unknown' ? state?.cause : findings[0]?.cause;
   const generation = resource.metadata.generation ?? undefined;
 

@@ -1,4 +1,5 @@
 // The text of an incident's messages. Each receiver puts it into its own markup.
+import { sinceOf } from '../core/incidents/machine.ts';
 import type { Cause } from '../core/model/causes.ts';
 import type { NotifyReason } from '../core/model/delivery.ts';
 import { pathOf, type Finding, type Health } from '../core/model/diagnosis.ts';
@@ -7,7 +8,7 @@ import { causesOf, type Ending, type Incident } from '../core/model/incident.ts'
 import { counted, plain } from '../core/text/plain.ts';
 import { stepLabel } from '../core/model/step-label.ts';
 import { formatDuration, instant, wholeSeconds } from '../core/text/time.ts';
-import { listChanges, onset, sinceOf } from './changes.ts';
+import { listChanges, onset } from './changes.ts';
 import type { Card, Explanation, Link, Message } from './receivers/receiver.ts';
 
 const ENDINGS: Record<Ending['as'], string> = {

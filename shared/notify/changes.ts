@@ -1,15 +1,11 @@
 // The edits shortly before an incident, in words.
+import { sinceOf } from '../core/incidents/machine.ts';
 import type { Change } from '../core/model/diagnosis.ts';
 import type { Incident } from '../core/model/incident.ts';
 import { clip, counted, plain } from '../core/text/plain.ts';
 import { formatDuration, instant, MINUTE, timestamp } from '../core/text/time.ts';
 
 const MAX_LISTED = 3;
-
-/** When the trouble began if the finding tells, and otherwise when pgwhy first saw it. */
-export function sinceOf({ finding, startedAt }: Incident): string {
-  return finding.since ?? startedAt;
-}
 
 const clockTime = (time: string): string => `${timestamp(instant(time)).slice(11, 16)} UTC`;
 

@@ -62,7 +62,7 @@ export async function updateMember(
     severity,
     ...(ending && { ended: { as: ending.as, at: ending.at } }),
     silenced: Boolean(silence),
-    ...(acknowledgement && { acknowledged: true }),
+    ...(acknowledgement && !acknowledgement.isOutdated && { acknowledged: true }),
     notes:
       old && silence
         ? notes.filter(({ id, isOnCall }) => isOnCall ?? old.notes.some((each) => each.id === id))

@@ -1,4 +1,5 @@
 // The handler of the notify and tickets functions. Queues repeat and reorder, so an event only names what to reconcile.
+import { tagsIn } from '../core/incidents/tags.ts';
 import { createHandler, type Handler } from '../platform/bus/handler.ts';
 import type { Subject } from '../core/model/delivery.ts';
 import type { Incident } from '../core/model/incident.ts';
@@ -83,12 +84,6 @@ function reconcileDigest(task: DeliveryTask): Promise<void> {
 }
 
 type State = Pick<DatabaseState, 'incidents' | 'tags' | 'onCall'>;
-
-/** With the silence that stands, which a click, a recovery or `unsilence` may have made another than the annotation's. */
-function tagsIn({ tags, onCall }: Partial<State> = {}): Tags | undefined {
-  if (!tags || !(onCall?.silence ?? onCall?.seen?.silence)) return tags;
-  return { ...tags, silencedUntil: onCall.silence?.until };
-}
 
 async function reconcileDatabase(task: DeliveryTask, announced: Incident | undefined): Promise<void> {
   const { store, site, subject } = task;

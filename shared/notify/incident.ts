@@ -1,5 +1,5 @@
 // Decides whether one receiver is notified of one incident, when, and whether alone or in a digest.
-import { DEFAULT_SETTLE } from '../core/incidents/machine.ts';
+import { recoveryConfirmedAt } from '../core/incidents/machine.ts';
 import type { Told } from '../core/model/delivery.ts';
 import { pathOf } from '../core/model/diagnosis.ts';
 import { stableId } from '../core/model/events.ts';
@@ -45,10 +45,8 @@ export async function deliverIncident(
   }
   await delivery.save({ incident });
 
-  // A flapping incident's recovery is sent only once it is too late for a relapse to reopen it.
-  const { ending, flapping, database } = incident;
-  const { reopenWithin, settle = DEFAULT_SETTLE } = config.incidents;
-  const confirmedAt = ending && flapping && !isSuperseded ? instant(ending.at) + reopenWithin + settle : 0;
+  const { ending, database } = incident;
+  const confirmedAt = isSuperseded ? 0 : recoveryConfirmedAt(incident, config.incidents);
   const isRecoveryUnconfirmed = confirmedAt > now();
   const view = (isShownOpen: boolean): Incident =>
     isRecoveryUnconfirmed && isShownOpen ? { ...incident, ending: undefined } : incident;
@@ -146,7 +144,7 @@ async function notificationOf(
 ): Promise<Notification> {
   const { config, site, receiver, now } = task;
   const { id, database, health, finding, otherFindings = [], flapping = false, notes = [] } = incident;
-  const { acknowledgement } = incident;
+  const acknowledgement = incident.acknowledgement?.isOutdated ? undefined : incident.acknowledgement;
   const buttons = buttonsFor(task, incident);
   const links = [
     ...(await ticketLinks(task, [id])),
@@ -172,7 +170,7 @@ async function notificationOf(
     quietUntil: silence?.until ?? 0,
     isWanted,
     remindEvery: acknowledgement ? 0 : config.incidents.remindEvery,
-    acknowledgedAt: acknowledgement?.isOutdated ? undefined : acknowledgement?.at,
+    acknowledgedAt: acknowledgement?.at,
     changeDueAt: (latest) => (isNews(headline, latest, flapping) ? 0 : Infinity),
     news: (reason, note, latest) =>
       reason === 'noted' && note

@@ -94,6 +94,14 @@ describeLab('check', ({ lab }) => {
       [],
     );
     expect(await edit(setting({ max_connections: '120' }))).toEqual(['RestartOnApply']);
+    expect(await edit(setting({ 'pg_stat_statements.max': '9000' }))).toEqual(['RestartOnApply']);
+    expect(await edit({ logLevel: 'debug' })).toEqual(['RestartOnApply']);
+    const switching = (max_connections) =>
+      edit({ ...setting({ max_connections }), primaryUpdateMethod: 'switchover' });
+    expect([await switching('120'), await switching('80')]).toEqual([
+      ['SwitchoverOnApply'],
+      ['RestartOnApply'],
+    ]);
     expect(await edit({ storage: { size: '20Gi', storageClass: 'standard' } })).toEqual(['ResizeStuck']);
     await expect(
       lab.api.patch(make.claim(database.resource, 'pg-1'), {

@@ -181,12 +181,13 @@ unless(missing, describe)('a real PostgreSQL', () => {
         'ident',
         'peer',
         'cert',
+        'ldap',
         'MD5',
         'scram-sha256',
         'scram',
         '',
       ],
-      ['', '', '', '', '# a comment', 'clientcert=verify-full', 'extra'],
+      ['', '', '', '', '# a comment', 'clientcert=verify-full', 'extra', 'clientcert=1', 'map=staff'],
     ];
     const rules = Array.from({ length: 1000 }, () =>
       FIELDS.map(pick)

@@ -61,6 +61,35 @@ test('the exit code follows --fail-on, and an accepted risk is shown and fails n
   expect(runs[3].stdout).toMatch(/accepted SingleInstance.*reports can wait/s);
 });
 
+test("a kustomization's patch is left out, and a copy that shares its original's archive is not", async () => {
+  const [original] = sound.split('\n---');
+  const [{ metadata }] = parseAll(sound);
+  const files = {
+    'base/db.yaml': sound,
+    'prod/kustomization.yaml':
+      'apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\npatches: [{ path: big.yaml }]',
+    'prod/big.yaml': JSON.stringify({
+      apiVersion: 'postgresql.cnpg.io/v1',
+      kind: 'Cluster',
+      metadata,
+      spec: { instances: 5, storage: { size: '1Ti' } },
+    }),
+  };
+  async function idsWith(more) {
+    for (const [name, text] of Object.entries({ ...files, ...more })) {
+      mkdirSync(dirname(join(dir, 'tree', name)), { recursive: true });
+      writeFileSync(join(dir, 'tree', name), text);
+    }
+    const { stdout, stderr } = await pgwhy(['check', '-f', join(dir, 'tree'), '-o', 'json']);
+    expect(stderr).toContain('big.yaml holds only a part');
+    return JSON.parse(stdout).clusters.map(({ risks }) =>
+      risks.map(({ id, level }) => `${id} ${level}`).join(),
+    );
+  }
+  expect(await idsWith({})).toEqual(['']);
+  expect(await idsWith({ 'staging/db.yaml': original })).toEqual(Array(2).fill('ArchiveCollision medium'));
+});
+
 test('YAML holds what JSON does', async () => {
   expect(parse((await check(risky, '-o', 'yaml')).stdout)).toEqual(
     JSON.parse((await check(risky, '-o', 'json')).stdout),

@@ -49,6 +49,7 @@ describe('diagnose from files', () => {
       'health',
       'summary',
       'findings',
+      'changes',
       'conditions',
     ]);
     expect(Object.keys(cluster.findings[0])).toEqual([
@@ -56,6 +57,7 @@ describe('diagnose from files', () => {
       'severity',
       'object',
       'summary',
+      'since',
       'evidence',
       'fix',
       'ranking',

@@ -87,6 +87,35 @@ describe('an acknowledgement', () => {
     expect(paged()).toBe('trigger acknowledge resolve trigger resolve trigger');
   });
 
+  test('of a warning does not stop the reminders of the outage that follows', async () => {
+    await start({ incidents: { remindEvery: '5m' } });
+    await pipeline.see('limping@0 limping@200');
+    await click('Acknowledge');
+    await pipeline.see('crashing@210 crashing@220 wait@600');
+    expect((await thread()).replies.at(-1)).toContain('still down');
+  });
+
+  test('is taken between the relapses of a flapping incident, and so is a silence', async () => {
+    await start({ incidents: { flapping: { threshold: 1 } } });
+    await pipeline.see('crashing@0 crashing@10 fine@20 fine@90 crashing@100 crashing@110 fine@120 fine@190');
+    await click('Acknowledge');
+    await click('Silence for 8h');
+    await pipeline.see('crashing@200 crashing@210 fine@220 fine@290');
+    expect(await trail()).toEqual(['ack.begin done', 'silence.begin done']);
+    await pipeline.see('crashing@5000 crashing@5020');
+    expect((await trail()).at(-1)).toBe('silence.end done');
+    expect(labelsOf(await thread())).toContain('Acknowledge');
+  });
+
+  test('that is given while a relapse settles is kept, and the last one ends once', async () => {
+    await start({ incidents: { settle: '30s' } });
+    await pipeline.see('crashing@0 crashing@30');
+    await click('Acknowledge');
+    await pipeline.see('fine@40 fine@110 crashing@120');
+    await pipeline.see('crashing@130 crashing@150', acked(129));
+    expect((await trail()).sort()).toEqual(['ack.begin done', 'ack.begin done', 'ack.end done']);
+  });
+
   test('with no open incident is recorded as skipped, and one that is not JSON is ignored', async () => {
     await start();
     await pipeline.see('fine@0 crashing@60', acked(0));
@@ -250,13 +279,13 @@ test('a message says since when, and what was changed just before, even once a r
     object,
     field: 'shared_preload_libraries',
   };
-  const observe = (state, changes) =>
+  const observe = (state, changes, since = '2026-11-02T14:02:10Z') =>
     advance(
       state,
       {
         site: 'lab',
         database: { operator: 'cnpg', namespace: 'db', name: 'pg', uid: '1' },
-        diagnosis: { health: 'Degraded', findings: [{ ...finding, since: '2026-11-02T14:02:10Z' }], changes },
+        diagnosis: { health: 'Degraded', findings: [{ ...finding, since }], changes },
         at: '2026-11-02T14:09:00Z',
       },
       { ...configSchema.parse({}).incidents, settle: 0 },
@@ -265,6 +294,10 @@ test('a message says since when, and what was changed just before, even once a r
   expect(learnt.news.type).toBe('incident.ongoing');
   const { state, news } = observe(learnt.state, [change]);
   expect(news).toBeUndefined();
+  // Someone tries a fix, and the pod that replaces it fails anew.
+  const attempt = { ...change, time: '2026-11-02T14:07:00Z', manager: 'kubectl-edit' };
+  const retried = observe(state, [attempt], '2026-11-02T14:08:00Z').state.incident;
+  expect(incidentCard('lab', retried, []).summary).toContain('It began at 14:02 UTC, a minute after argocd');
   expect(incidentCard('lab', state.incident, [])).toMatchObject({
     summary:
       'pg-2 keeps crashing. It began at 14:02 UTC, a minute after argocd changed shared_preload_libraries.',

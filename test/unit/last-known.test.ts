@@ -134,7 +134,7 @@ describe("a finding that rests on the operator's log alone", () => {
     const error =
       'persistentvolumeclaims "pg-1" is forbidden: only dynamically provisioned pvc can be resized';
     const line = { level: 'error', msg: 'Reconciler error', namespace: 'db', name: 'pg', error };
-    world.operatorLog = every(60, 10, 0, JSON.stringify(line)).join('\n');
+    world.operatorLog = every(60, 10, 2, JSON.stringify(line)).join('\n');
     expect((await world.look({ isThorough: true })).verdict).toBe(verdict);
   });
 

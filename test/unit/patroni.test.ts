@@ -39,6 +39,19 @@ describe('the leader', () => {
     expect((await world.look()).verdict).toBe('Down/DiskFull');
   });
 
+  test('that has started has got over the setting that stopped it before', async () => {
+    const world = pair(STREAMING);
+    const refused = '2026-11-02 09:40:00.100 UTC [51] LOG:  invalid value for parameter "log_timezone": "x"';
+    const started =
+      '2026-11-02 09:41:00.100 UTC [77] LOG:  redirecting log output to logging collector process';
+    const verdictAfter = async (...lines) => {
+      world.logs['pg-0'] = lines.join('\n');
+      return (await world.look({ isThorough: true })).verdict;
+    };
+    expect(await verdictAfter(refused)).toBe('Degraded/InvalidConfiguration');
+    expect(await verdictAfter(refused, started)).toBe('Healthy');
+  });
+
   test('members that a readiness probe keeps unready lack a leader, not readiness', async () => {
     const world = new ZalandoWorld({ roles: [undefined, undefined] });
     for (const pod of world.pods) stopped(pod, 30);

@@ -92,7 +92,7 @@ const inTree = (namespace, store) => [
     { plugins: null, backup: { barmanObjectStore: { destinationPath: 's3://b/', ...store } } },
     { namespace },
   ),
-  patched(SCHEDULE, { metadata: { namespace } }),
+  patched(SCHEDULE, { metadata: { namespace }, spec: { method: null, pluginConfiguration: null } }),
 ];
 const restoredFrom = (serverName) => ({
   bootstrap: { recovery: { source: 'old' } },
@@ -114,6 +114,26 @@ test.each([
     'NoBackup high',
   ],
   ['only snapshots', cnpg({ plugins: null, backup: { volumeSnapshot: {} } }), 'NoBackup medium'],
+  ['a schedule with a method that the Cluster lacks', scheduled({ method: null }), 'NoBackup high'],
+  [
+    'a plugin that is not marked as the archiver',
+    cnpg({ plugins: [{ ...CLUSTER.spec.plugins[0], isWALArchiver: false }] }),
+    '',
+  ],
+  [
+    "an empty bucket, which overrides the operator's",
+    [
+      ...zalando({ env: [{ name: 'WAL_S3_BUCKET', value: '' }] }),
+      operator({ wal_s3_bucket: 'b', enable_pod_antiaffinity: 'true' }),
+    ],
+    'NoBackup high',
+  ],
+  [
+    'an archive_command that does nothing',
+    zalando(setting({ archive_command: '/bin/true' })),
+    'NoBackup high',
+  ],
+  ['archive_mode off', zalando(setting({ archive_mode: 'off' })), 'NoBackup high'],
   ['a replica cluster with no archive', cnpg({ plugins: null, replica: { enabled: true } }), 'NoBackup low'],
   ['no schedule in the input', [CLUSTER, STORE], 'NoBackup medium'],
   ['a suspended schedule', scheduled({ suspend: true }), 'NoBackup medium'],
@@ -158,7 +178,12 @@ test.each([
     ['a', 'b'].flatMap((each) => inTree(each, { endpointURL: 'http://minio:9000' })),
     '',
   ],
-  ['one manifest in two files', [...cnpg(), CLUSTER], ''],
+  [
+    'paths that Flux has yet to fill in',
+    ['a', 'b'].flatMap((each) => inTree(each, { destinationPath: '${PATH}' })),
+    '',
+  ],
+  ['one manifest twice', [...cnpg(), CLUSTER], ''],
   ['a restore onto its source', cnpg(restoredFrom('orders')), 'ArchiveCollision high'],
   ['a restore from elsewhere', cnpg(restoredFrom('orders-v1')), ''],
   ['two postgresqls with one prefix', [...zalando(), ...zalando({}, { name: 'copy' })], TWICE],
@@ -188,6 +213,12 @@ test.each([
     cnpg({ instances: 2, postgresql: { synchronous: { dataDurability: 'preferred' } } }),
     '',
   ],
+  [
+    'a cap below the number',
+    cnpg({ instances: 5, postgresql: { synchronous: { number: 2, maxStandbyNamesFromCluster: 1 } } }),
+    'SyncWithoutSpare high',
+  ],
+  ['a cap at the number', cnpg({ postgresql: { synchronous: { maxStandbyNamesFromCluster: 1 } } }), ''],
   ['commits that do not wait', cnpg(setting({ synchronous_commit: 'local' }, { instances: 2 })), ''],
   [
     'strict mode with one standby',
@@ -203,6 +234,14 @@ test.each([
     '',
   ],
   ['a large work_mem', zalando(setting({ work_mem: '512MB' })), 'MemoryOvercommitted medium'],
+  [
+    "shared_buffers beyond the operator's default limit",
+    [
+      ...zalando(setting({ shared_buffers: '2GB' }, { resources: null })),
+      operator({ default_memory_limit: '500Mi', enable_pod_antiaffinity: 'true' }),
+    ],
+    'MemoryOvercommitted high',
+  ],
   ['defaults under a small limit', zalando({ resources: { limits: { memory: '128Mi' } } }), ''],
 
   ['no bound on slots', cnpg(setting({ max_slot_wal_keep_size: '-1' })), 'UnboundedSlots medium'],
@@ -279,6 +318,7 @@ test.each([
 
 test.each([
   ['SyncWithoutSpare', { instances: 2 }],
+  ['SyncWithoutSpare', { postgresql: { synchronous: { maxStandbyNamesFromCluster: 0 } } }],
   ['MemoryOvercommitted', setting({ shared_buffers: '9GB' })],
   ['MemoryOvercommitted', setting({ work_mem: '1GB' })],
   ['MemoryOvercommitted', setting({ maintenance_work_mem: '7GB' })],
@@ -366,6 +406,46 @@ test('a patch for Kustomize is not taken for a database that lacks everything', 
   const { report, notes } = await run([...cnpg(), { ...CLUSTER, spec: { instances: 5 } }]);
   expect(report.clusters.map(({ risks }) => risks)).toEqual([[]]);
   expect(notes).toEqual([expect.stringContaining('kustomize build')]);
+});
+
+test.each([
+  ['host all all 0.0.0.0/0 true', '"<RULE>"'],
+  ['host all all 0.0.0.0/0 passwd', '"<RULE>"'],
+  ['host all all 0.0.0.0/0 scram', 'scram-sha-256"'],
+])('the correction of %s opens nothing', async (rule, corrected) => {
+  const [{ fix }] = await risksIn(cnpg({ postgresql: { pg_hba: [rule] } }));
+  expect(fix[0].text).toContain(corrected);
+});
+
+test.each([
+  ['0 2 * * 7', '0 0 2 * * 0'],
+  ['0 2 * * 6,7', '0 0 2 * * 6,0'],
+  ['0 2 * * 1-7', '0 0 2 * * 1-6,0'],
+  ['0 99 * * *', '<SCHEDULE>'],
+])('the schedule %s is corrected to %s', async (schedule, corrected) => {
+  const [{ fix }] = await risksIn(scheduled({ schedule }));
+  expect(fix[0].text).toContain(`"${corrected}"`);
+});
+
+describe('a drain, in a dump', () => {
+  const pods = placed(['a', 'x'], ['b', 'y'], ['c', 'z']);
+  const budget = (name) =>
+    object('policy/v1', 'PodDisruptionBudget', name, {
+      spec: { selector: { matchLabels: { 'cnpg.io/cluster': 'orders' } } },
+    });
+
+  test('is blocked by two budgets on one pod', async () => {
+    const idsWith = (...budgets) => idsIn([...saved(FRESH), ...pods, ...budgets], { drain: 'b' });
+    expect(await idsWith(budget('one'))).toBe('');
+    expect(await idsWith(budget('one'), budget('two'))).toBe('DrainBlocked high');
+  });
+
+  test('is unchecked without the pods', async () => {
+    const { report } = await run([...saved(FRESH), pods[1]], { drain: 'a' });
+    expect(report.clusters[0].unchecked).toEqual([
+      { what: 'The drain', reason: 'the input has none of its pods' },
+    ]);
+  });
 });
 
 test('the manual lists every id', () => {

@@ -13,6 +13,21 @@ const stepsOf = ({ fix }) =>
 const UNREADABLE = on(new Error('connect ETIMEDOUT'));
 
 describe('a slot', () => {
+  test('under a limit that cannot be read opens nothing', async () => {
+    const db = new Scraped(sized({ postgresql: { parameters: { max_slot_wal_keep_size: '400MB' } } }));
+    expect(
+      await db.after(8, on({ slots: { old: { held: 300 * MiB } }, metrics: new Error('timed out') })),
+    ).toBe('Healthy');
+  });
+
+  test('whose reader comes back is no longer offered for dropping', async () => {
+    const db = new Scraped();
+    await db.after(7, slot(400));
+    await db.after(1, slot(400, { isActive: true }));
+    expect(db.finding.summary).toContain('read too slowly');
+    expect(stepsOf(db.finding)).not.toContain('pg_drop_replication_slot');
+  });
+
   test('is named with what it holds and the time that is left', async () => {
     const db = new Scraped();
     expect(await db.after(6, (minute) => slot(300 + 10 * minute))).toBe('Degraded/SlotRetainsWAL');
@@ -22,7 +37,10 @@ describe('a slot', () => {
   });
 
   test.each([
-    ['physical', /\[destructive\] Or drop the slot.*fresh base backup.*pg_drop_replication_slot\('old'\)/],
+    [
+      'physical',
+      /\[destructive\] Or drop the slot.*fresh base backup.*pg_drop_replication_slot.* = 'old' AND NOT active AND .*restart_lsn > 377487360/,
+    ],
     ['logical', /\[destructive\] Or drop the slot.*lost to it for good/],
   ])('that is %s is dropped only with a word on what is lost', async (type, words) => {
     expect(stepsOf((await new Scraped().once(slot(400, { type }))).finding)).toMatch(words);

@@ -191,6 +191,45 @@ describe('a replica cluster', () => {
     expect(await db.after(3, alone)).toBe('Degraded/ReplicationBroken');
     expect(await db.after(1, { 'pg-1': { isReplica: true } })).toBe('Healthy');
   });
+
+  const waiting = { isReplica: true, replayAge: 4 * 3600, replayed: HEAD - 32 * MiB };
+
+  test('whose replay is paused stays so while its status cannot be read', async () => {
+    const db = following({});
+    expect(await db.after(7, { 'pg-1': { ...waiting, isPaused: true } })).toBe('Degraded/ReplicationLagging');
+    expect(await db.after(3, { 'pg-1': { ...waiting, status: new Error('timed out') } })).toBe(
+      'Degraded/ReplicationLagging',
+    );
+  });
+
+  test('with a delay is not late after an idle spell, until it has waited for longer', async () => {
+    const db = new Scraped(sized({ replica: { enabled: true, minApplyDelay: '1h' } }));
+    expect((await db.once({ 'pg-1': waiting })).verdict).toBe('Healthy');
+    expect(await db.after(60, { 'pg-1': waiting })).toBe('Healthy');
+    expect(await db.after(10, { 'pg-1': waiting })).toBe('Degraded/ReplicationLagging');
+  });
+
+  test('has its own replicas watched too', async () => {
+    const db = pair({ replica: { enabled: true } });
+    const instances = {
+      'pg-1': { isReplica: true, senders: { 'pg-2': {} } },
+      'pg-2': { ...waiting, isPaused: true },
+    };
+    expect(await db.after(7, instances)).toBe('Degraded/ReplicationLagging');
+  });
+});
+
+test('a replica that is far behind and gains next to nothing is lagging', async () => {
+  const crawling = (minute) => late({ behind: 3000 * MiB - minute * MiB, lag: 900 });
+  expect(await pair().after(8, crawling)).toBe('Degraded/ReplicationLagging');
+});
+
+test('commits that hang under minSyncReplicas go on hanging while the metrics cannot be read', async () => {
+  const db = pair({ minSyncReplicas: 1 });
+  expect(await db.after(4, { ...cutOff, 'pg-1': { sync: 1 } })).toBe('Down/SyncReplicasMissing');
+  expect(await db.after(3, { ...cutOff, 'pg-1': { metrics: new Error('timed out') } })).toBe(
+    'Down/SyncReplicasMissing',
+  );
 });
 
 describe('under Patroni', () => {

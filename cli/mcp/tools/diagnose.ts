@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { examine } from '../../../shared/core/examine.ts';
 import { pathOf, type Finding } from '../../../shared/core/model/diagnosis.ts';
 import { UserError } from '../../../shared/core/model/errors.ts';
+import { didYouMean } from '../../candidates.ts';
 import { liveSource } from '../../live.ts';
 import { aimed } from '../../output/commands.ts';
 import { headline, worstFirst } from '../../output/fleet.ts';
@@ -55,10 +56,12 @@ export const diagnose = tool({
     const { options, config } = session;
     const source = await liveSource(options, name, config);
     const snapshots = source.snapshots.filter(({ resource }) => !name || resource.metadata.name === name);
-    if (name && snapshots.length === 0 && !source.unjudged)
+    if (name && snapshots.length === 0 && !source.unjudged) {
+      const meant = didYouMean({ namespace: options.namespace, name }, (await source.known?.()) ?? []);
       throw new UserError(
-        `no database named ${name} ${source.where ?? ''}; leave out the name to see what there is`,
+        `no database named ${name} ${source.where ?? ''}${meant}; leave out the name to see what there is`,
       );
+    }
     const examined = await Promise.all(snapshots.map((snapshot) => examine(snapshot, source.reader, config)));
     const clusters = examined.map(examinationReport).sort(worstFirst);
 

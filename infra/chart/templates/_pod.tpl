@@ -71,6 +71,11 @@ args:
 {{- $env = append $env (dict "name" "HTTPS_PROXY" "value" .) }}
 {{- $env = append $env (dict "name" "NO_PROXY" "value" (concat $direct ($values.proxy.noProxy | default list) | join ",")) }}
 {{- end }}
+{{- if eq $values.mode "embedded" }}
+{{- /* Messages end with this command, and only the pod can read the state. */}}
+{{- $history := printf "kubectl -n %s exec deployment/%s -- pgwhy history --config /etc/pgwhy/config.json --state-dir /var/lib/pgwhy" .root.Release.Namespace (include "pgwhy.name" .root) }}
+{{- $env = append $env (dict "name" "PGWHY_HISTORY_COMMAND" "value" $history) }}
+{{- end }}
 {{- if $hasCAs }}
 {{- $env = append $env (dict "name" "NODE_EXTRA_CA_CERTS" "value" "/etc/pgwhy-cas/ca.crt") }}
 {{- end }}

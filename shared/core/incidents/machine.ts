@@ -57,6 +57,19 @@ export function openIncident({ incident }: IncidentState): Incident | undefined 
   return incident?.ending ? undefined : incident;
 }
 
+/** A flapping incident's recovery is told only once it is too late for a relapse to reopen it. Zero for any other. */
+export function recoveryConfirmedAt(
+  { ending, flapping }: Incident,
+  { reopenWithin, settle = DEFAULT_SETTLE }: IncidentSettings,
+): number {
+  return ending && flapping ? instant(ending.at) + reopenWithin + settle : 0;
+}
+
+/** When the trouble began if a finding told, and otherwise when pgwhy first saw it. */
+export function sinceOf({ since, finding, startedAt }: Incident): string {
+  return since ?? finding.since ?? startedAt;
+}
+
 /** The state without `failingSince` and `clearSince`, which resets both timers. */
 export function remembered({ incident, previous, seen, returns }: IncidentState): IncidentState {
   return { incident, previous, seen, returns };
@@ -178,6 +191,8 @@ function whileFailing(
   if (last && !last.ending) {
     const added = headlines.filter((each) => !headlinesOf(last).includes(each));
     const { next, flapping } = carryOn(added.length > 0 && added.every((each) => state.seen?.includes(each)));
+    // A pod that someone replaces fails anew, which is not when the trouble began.
+    const since = instant(finding.since ?? at) > instant(sinceOf(last)) ? sinceOf(last) : undefined;
     const differs = (textOf: (each: Finding) => string): boolean =>
       withoutUsage(findingsOf(last).map(textOf).join('\n')) !==
       withoutUsage(findingsOf(now).map(textOf).join('\n'));
@@ -194,14 +209,14 @@ function whileFailing(
         formerCauses: formerCauses(last, now),
         worsenedAt: hasWorsened ? at : last.worsenedAt,
       };
-      return revise(next, 'incident.changed', { ...last, ...now, ...history, flapping });
+      return revise(next, 'incident.changed', { ...last, ...now, ...history, since, flapping });
     }
     // Changed wording or advice updates the existing messages, but notifies nobody.
     const hasLearnt =
       JSON.stringify(changes) !== JSON.stringify(last.changes) ||
       Boolean(finding.since && !last.finding.since);
     return hasLearnt || differs(({ summary, fix }) => summary + JSON.stringify(fix))
-      ? revise(next, 'incident.ongoing', { ...last, ...now })
+      ? revise(next, 'incident.ongoing', { ...last, ...now, since })
       : { state: next };
   }
 
@@ -213,11 +228,17 @@ function whileFailing(
     instant(failingSince) - instant(last.ending.at) < settings.reopenWithin
   ) {
     const { next, flapping } = carryOn(true);
-    const relapse = { openedAt: at, relapses: (last.relapses ?? 0) + 1, flapping, ending: undefined };
+    const relapse = {
+      openedAt: at,
+      relapsedAt: failingSince,
+      relapses: (last.relapses ?? 0) + 1,
+      flapping,
+      ending: undefined,
+    };
     // While it flaps, receivers see one unbroken incident, so its acknowledgement lasts.
     const isWorse = finding.severity === 'critical' && last.finding.severity !== 'critical';
     const acknowledgement = last.flapping && !isWorse ? last.acknowledgement : undefined;
-    const afresh = { formerCauses: undefined, worsenedAt: undefined, acknowledgement };
+    const afresh = { formerCauses: undefined, worsenedAt: undefined, since: undefined, acknowledgement };
     return revise(next, 'incident.opened', { ...last, ...now, ...relapse, ...afresh });
   }
   const id = stableId(site, database.uid, failingSince, last?.id ?? '');

@@ -42,16 +42,19 @@ export function recorded(
   };
 }
 
-export function announced(progress: Progress, origin: Origin, action: string, text: string): Progress {
+export function noted(progress: Progress, origin: Origin, action: string, text: string): Progress {
   const { incident, isLive } = progress;
   const note = { id: stableId(origin.id, action), time: origin.time, text, isOnCall: true };
-  const next = incident && isLive ? { ...progress, incident: withNote(incident, note) } : progress;
-  return recorded(next, origin, { action, outcome: 'done', reason: text });
+  return incident && isLive ? { ...progress, incident: withNote(incident, note) } : progress;
+}
+
+export function announced(progress: Progress, origin: Origin, action: string, text: string): Progress {
+  return recorded(noted(progress, origin, action, text), origin, { action, outcome: 'done', reason: text });
 }
 
 /** The first acknowledgement stands until there is worse news. */
-export function canAcknowledge({ ending, acknowledgement }: Incident): boolean {
-  return !ending && (!acknowledgement || Boolean(acknowledgement.isOutdated));
+export function canAcknowledge({ acknowledgement }: Incident): boolean {
+  return !acknowledgement || Boolean(acknowledgement.isOutdated);
 }
 
 export function acknowledge(progress: Progress, origin: Origin, acknowledgement: Acknowledgement): Progress {

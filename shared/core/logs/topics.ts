@@ -52,7 +52,8 @@ const rows = {
       /^LOG: (?:invalid value for parameter|unrecognized configuration parameter|syntax error in file)/,
       /^LOG: (?:parameter "[\w.]{1,80}" requires an? |.{1,60} is outside the valid range for parameter)/,
     ),
-    end: /^LOG: (?:received SIGHUP|starting PostgreSQL|database system is ready)/,
+    // A server that logs to files says only this much on its standard error once it has read its configuration.
+    end: /^LOG: (?:received SIGHUP|starting PostgreSQL|database system is ready|redirecting log output)/,
     gap: Infinity,
     isLasting: true,
   },

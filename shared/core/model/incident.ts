@@ -26,6 +26,10 @@ export const incident = z.object({
   startedAt: time,
   /** When it opened, or last reopened. */
   openedAt: time,
+  /** When the trouble began, if the finding now tells of a later time or of none. */
+  since: time.optional(),
+  /** When its latest relapse was first seen. */
+  relapsedAt: time.optional(),
   /** How often it has reopened. */
   relapses: z.number().optional(),
   /** It keeps reopening, or going back to an earlier cause. */

@@ -33,6 +33,8 @@ export interface ListedIncident {
   relapses?: number;
   acknowledgedBy?: string;
   acknowledgedAt?: string;
+  /** It has got worse since, so nobody has taken on what it is now. */
+  isAcknowledgementOutdated?: boolean;
   silence?: ListedSilence;
 }
 

@@ -12,7 +12,7 @@ export type TimelineEntry = Pick<AuditRecord, 'time' | 'action' | 'reason'> &
   Partial<Pick<AuditRecord, 'actor' | 'outcome'>>;
 
 export interface IncidentReport {
-  incident: ListedIncident & { downSeconds: number; unknownSeconds: number };
+  incident: ListedIncident & { downSeconds: number; unknownSeconds: number; firstAcknowledgedAt?: string };
   timeline: TimelineEntry[];
   findings: (Finding & { health: Health; firstSeenAt: string })[];
   changes: Change[];
@@ -29,6 +29,9 @@ export interface IncidentSources {
 
 /** These only mirror a diagnosis into Kubernetes. */
 const ROUTINE = ['conditions.write', 'event.create'];
+
+const isAcknowledgement = ({ action, outcome }: TimelineEntry): boolean =>
+  action === 'ack.begin' && outcome === 'done';
 
 function recordsOf({ summary, records }: IncidentSources, [from, to]: Interval): AuditRecord[] {
   const own = records.filter(({ incidentId, database, time }) =>
@@ -74,10 +77,7 @@ function timelineOf(sources: IncidentSources, period: Interval): TimelineEntry[]
         reason: `There is no record that pgwhy watched for the next ${formatDuration(to - from)}.`,
       })),
   ];
-  if (
-    acknowledgement &&
-    !records.some(({ action, outcome }) => action === 'ack.begin' && outcome === 'done')
-  ) {
+  if (acknowledgement && !records.some(isAcknowledgement)) {
     const { at: time, by: actor } = acknowledgement;
     entries.push({ time, action: 'acknowledged', actor, reason: `${actor} acknowledged it.` });
   }
@@ -102,14 +102,17 @@ export function incidentReport(sources: IncidentSources, now: number): IncidentR
   const period: Interval = [summary.since, summary.endedAt ?? now];
   const own = history.databases.find(({ database }) => database.uid === summary.database?.uid);
   const { down, unknown } = measure(own ?? { transitions: [] }, [summary], history.watched, period);
+  const timeline = timelineOf(sources, period);
+  const first = timeline.find(isAcknowledgement);
   return {
     incident: {
       ...listed,
+      firstAcknowledgedAt: first?.time ?? listed.acknowledgedAt,
       summary: listed.summary ?? worstSummary(sources),
       downSeconds: seconds(down),
       unknownSeconds: seconds(unknown),
     },
-    timeline: timelineOf(sources, period),
+    timeline,
     findings: (evidence?.findings ?? []).map(({ health, firstSeenAt, finding }) => ({
       health,
       firstSeenAt: timestamp(firstSeenAt),

@@ -8,13 +8,18 @@ import { scaleTo, syncOf } from './rules/availability.ts';
 import type { Found, Subject } from './subject.ts';
 import { assumption, canSee, edit, quoted, risk, skip } from './wording.ts';
 
+/** What is unchecked when a database's pods are unknown. */
+export const THE_DRAIN = 'The drain';
+
 type Budget = ValueOf<typeof BUDGETS>;
 
 const namesOf = (pods: Pod[]): string => pods.map(({ metadata }) => metadata.name).join(' and ');
 
 export function drainRisks(subject: Subject, node: string): Risk[] {
   const { adapter, design, inventory, namespace, pods } = subject;
-  canSee(subject, 'The drain', PODS);
+  canSee(subject, THE_DRAIN, PODS);
+  if (!inventory.live && pods.length === 0 && !design.isStopped)
+    skip(subject, THE_DRAIN, 'the input has none of its pods');
   const evicted = pods.filter(({ spec }) => spec.nodeName === node);
   if (evicted.length === 0) return [];
   const primary = evicted.find((pod) => adapter.isPrimary(pod, subject));
@@ -66,6 +71,23 @@ export function drainRisks(subject: Subject, node: string): Risk[] {
       'DrainBlocked',
       { level: 'high', summary: `The drain would hang at ${pod.metadata.name}: ${why}.`, fix: [addStandby] },
       { source: `PodDisruptionBudget/${budget}`, text: 'allows no further disruption' },
+    );
+
+  const overlapped = evicted.find((pod) => budgetsOf(pod).length > 1);
+  if (overlapped)
+    report(
+      'DrainBlocked',
+      {
+        level: 'high',
+        summary: `The drain would fail at ${overlapped.metadata.name}: Kubernetes evicts no pod that has several disruption budgets.`,
+        fix: [step('change', "Delete the budget that is not the operator's, or narrow its selector.")],
+      },
+      {
+        source: 'PodDisruptionBudgets',
+        text: budgetsOf(overlapped)
+          .map(({ metadata }) => metadata.name)
+          .join(', '),
+      },
     );
 
   if (primary && switches) {

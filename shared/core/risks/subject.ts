@@ -49,7 +49,14 @@ export interface Design {
     apartBy?: string;
   };
   /** Set if commits wait while fewer than `needed` standbys are connected. `outside` are not its own instances. */
-  sync?: { needed: number; outside: number; path: FieldPath; relax: object };
+  sync?: {
+    needed: number;
+    outside: number;
+    path: FieldPath;
+    relax: object;
+    /** At most so many of its own standbys are listed at a time. */
+    cap?: { most: number; lift: object };
+  };
   /** Set if it has slots that outlive their consumer. `why` completes "…, because". */
   slots?: { why: string; path: FieldPath };
   /** The archive that it writes to, and the one that it is restored from. */
@@ -113,8 +120,8 @@ export interface RiskAdapter<Own extends Named = Named> {
   kinds: { nearby: Kind[]; everywhere: Kind[] };
   /** Whether a stored field of the spec outlasts an edit that omits it, as those do that the operator fills in. */
   keeps(field: string, edited: Record<string, unknown>): boolean;
-  /** Every complete spec has it, and a patch for Kustomize seldom does. */
-  essential: string;
+  /** A complete spec has these fields, and a patch for Kustomize seldom has them all. */
+  essential: string[];
   /** The operator gives PostgreSQL no number, boolean or choice that it would refuse. Completes a sentence. */
   dropsInvalid?: string;
   /** On a cordon, the operator moves a lone primary itself, whatever its budget. */

@@ -3,7 +3,7 @@ import { scrapes, type Scrapes, type Symptom } from '../model/scrapes.ts';
 import { graceOf, type Grace } from '../diagnosis/run-rules.ts';
 import type { Check, Failure, Look, Trend } from './check.ts';
 import { connections, usageOf, wraparound } from './checks/limits.ts';
-import { behindOf, commits, endOf, replica, source } from './checks/replication.ts';
+import { behindOf, commits, endOf, isDelayed, replica, source } from './checks/replication.ts';
 import { retainedIn, slots, volume, withSize } from './checks/storage.ts';
 import type { Survey } from './survey.ts';
 import type { ScrapeTarget } from './target.ts';
@@ -96,6 +96,18 @@ function continued(fresh: Standing, earlier: Standing | undefined, wasRaised: bo
   return wasRaised && isSame ? { ...earlier, seenAt: fresh.seenAt } : { ...fresh, since, isUndated };
 }
 
+function awaitedAfter(look: Omit<Look, 'isRaised'>): Trend['awaited'] {
+  const { primary, samples, trend, now } = look;
+  let awaited = trend.awaited;
+  for (const [name, own] of samples) {
+    const position = own === primary ? own.written : endOf(primary);
+    if (!isDelayed(own, look) || own.replayed === undefined || position === undefined) continue;
+    if (own.replayed < (awaited?.[name]?.position ?? 0)) continue;
+    awaited = { ...awaited, [name]: position > own.replayed ? { position, since: now } : undefined };
+  }
+  return awaited;
+}
+
 function trendAfter(look: Omit<Look, 'isRaised'>): Trend {
   const { primary, target, trend, now } = look;
   const written = endOf(primary);
@@ -108,6 +120,7 @@ function trendAfter(look: Omit<Look, 'isRaised'>): Trend {
       gap === 0 ? !look.samples.get(name)?.isPaused : gap === undefined && wasLevel,
     ),
     behind: gaps.some(([, gap]) => gap) ? Object.fromEntries(gaps) : undefined,
+    awaited: awaitedAfter(look),
     retained: retainedIn(primary),
     sizes: withSize(trend.sizes, primary, now),
     usage: usageOf(primary, now) ?? trend.usage,

@@ -11,6 +11,8 @@ export interface Trend {
   wasLevel?: boolean;
   /** Bytes of WAL that each replica had yet to replay. */
   behind?: Partial<Record<string, number>>;
+  /** For each delayed standby, a position that it has yet to replay, and when that was first seen. */
+  awaited?: Partial<Record<string, { position: number; since: number }>>;
   /** The most WAL that a slot held. */
   retained?: number;
   /** A few sizes, minutes apart, oldest first. `held` is the WAL that a slot or the archiver keeps. */

@@ -23,19 +23,19 @@ export function seriesIn(body: string, pattern: RegExp): Map<string, Series[]> {
   return found;
 }
 
+const unescaped = (value: string): string =>
+  value.replace(/\\(.)/g, (_, escaped: string) => (escaped === 'n' ? ' ' : escaped));
+
 /** The value is a copy: a slice would keep the whole reply in memory. */
 export function labelOf({ labels }: Series, name: string): string {
   const start = `,${labels}`.indexOf(`,${name}="`);
   const value = start < 0 ? '' : /^(?:[^"\\]|\\.)*/.exec(labels.slice(start + name.length + 2))?.[0];
-  return Buffer.from(
-    (value ?? '').replace(/\\(.)/g, (_, escaped: string) => (escaped === 'n' ? ' ' : escaped)),
-  ).toString();
+  return Buffer.from(unescaped(value ?? '')).toString();
 }
 
 /** Only the series that the pattern picks, with every label redacted. */
 export function redactedSeries(body: string, pattern: RegExp): string {
-  const escaped = (value: string): string =>
-    redact(value.replace(/\\(["\\])/g, '$1')).replace(/["\\]/g, '\\$&');
+  const escaped = (value: string): string => redact(unescaped(value)).replace(/["\\]/g, '\\$&');
   const lines = [...body.matchAll(pattern)].map(([, name = '', labels = '', value = '']) => {
     const kept = [...labels.matchAll(LABEL)].map(([, key = '', text = '']) => `${key}="${escaped(text)}"`);
     return `${name}${kept.length > 0 ? `{${kept.join()}}` : ''} ${Number(value)}\n`;

@@ -71,12 +71,10 @@ export async function survey(
 
 function needsStatus(metrics: Sample | undefined, target: ScrapeTarget): boolean {
   if (!metrics) return true;
-  const { senders, senderCount = 0, syncRequired = 0, isReceiving, replayAge = 0 } = metrics;
+  const { senders, syncRequired = 0, isReceiving, replayAge = 0 } = metrics;
   const { replicas, instances, isStandby, mustStream, applyDelay } = target;
   if (isStandby)
-    return (
-      senderCount < replicas.length || (mustStream && !isReceiving) || replayAge - applyDelay > SUSPECT_LAG
-    );
+    return replicas.length > 0 || (mustStream && !isReceiving) || replayAge - applyDelay > SUSPECT_LAG;
   if (!senders || !metrics.slots) return true;
   // The metrics are cached, and do not tell which standbys are synchronous.
   const connected = instances.filter((name) => senders.some((sender) => sender.name === name));
@@ -88,7 +86,9 @@ function needsStatus(metrics: Sample | undefined, target: ScrapeTarget): boolean
 }
 
 function doubtsAbout(name: string, primary: Sample, target: ScrapeTarget, trend: Trend): ReplyKind[] {
-  if (!primary.senders) return (primary.senderCount ?? 0) < target.replicas.length ? ['status'] : [];
+  // A primary in recovery tells nothing of its standbys but their number.
+  if (!primary.senders)
+    return target.isStandby || (primary.senderCount ?? 0) < target.replicas.length ? ['status'] : [];
   const sender = primary.senders.find((each) => each.name === name);
   if (!sender) return ['status'];
   if (sender.unreplayed === undefined)

@@ -26,6 +26,10 @@ export interface ReplyFormat {
 export interface Expectations {
   /** Where the instance does not tell how many standbys a commit waits for. */
   syncStandbys: number;
+  /** The operator sets that number by the replicas that are ready, so only the instance knows it. */
+  isSyncAdaptive?: boolean;
+  /** The spec sets max_slot_wal_keep_size. */
+  limitsSlots?: boolean;
   /** The names of those that are not among its instances. */
   outsideStandbys: string[];
   /** Its replicas are still being made, and no client depends on it yet. */

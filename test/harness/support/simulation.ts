@@ -143,6 +143,7 @@ export class Simulation {
         namespaces: [{ metadata: { name: 'db', uid: 'db' } }],
       })[resource.plural] ?? [];
     return {
+      connection: {},
       now: () => this.now,
       at() {
         return this;

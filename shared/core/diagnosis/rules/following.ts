@@ -39,8 +39,9 @@ function broken(
   const { isOfSource, isReceiving, behind } = symptom.sign;
   const { name, pod } = instance;
   const log = readyLogOf(pod, database);
-  // A single look has only the log to tell that it still catches up from the archive.
-  if (database.snapshot.scrapes?.isSingleLook && log && followsArchive(database, log)) return undefined;
+  // Without two positions, only the log tells that it still catches up from the archive.
+  const isPaceUnknown = behind === undefined || database.snapshot.scrapes?.isSingleLook;
+  if (isPaceUnknown && log && followsArchive(database, log)) return undefined;
   const facts = [
     isOfSource
       ? `${name} has no WAL receiver, and no archive to follow`

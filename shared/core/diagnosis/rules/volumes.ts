@@ -100,6 +100,9 @@ export function lossOf({ isLogical }: Slot): string {
     : 'The standby or backup tool that used it loses the WAL that it has not read: unless an archive has that, it needs a fresh base backup.';
 }
 
+const END_OF_WAL =
+  'CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_lsn() END';
+
 function releaseSlot(slot: Slot, pod: string, database: Database): Fix[] {
   const replica = replicaOf(slot, database);
   if (replica)
@@ -131,8 +134,13 @@ function releaseSlot(slot: Slot, pod: string, database: Database): Fix[] {
     ),
     step(
       'destructive',
-      `Or drop the slot. ${lossOf(slot)} PostgreSQL refuses if the reader has come back.`,
-      psql(database, pod, `SELECT pg_drop_replication_slot(${name})`, 'CHECKPOINT'),
+      `Or drop the slot. ${lossOf(slot)} The command does nothing if the reader has come back or caught up.`,
+      psql(
+        database,
+        pod,
+        `SELECT slot_name, pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = ${name} AND NOT active AND ${END_OF_WAL} - restart_lsn > ${Math.floor(0.9 * slot.retained)}`,
+        'CHECKPOINT',
+      ),
     ),
   ];
 }

@@ -36,7 +36,7 @@ function release(risk: Risk, pod: string, database: Database): Fix[] {
     psql(
       database,
       on,
-      `SELECT pid, usename, pg_terminate_backend(pid) FROM pg_stat_activity WHERE backend_type = 'client backend' AND ${isOld}`,
+      `SELECT pid, usename, pg_terminate_backend(pid) FROM pg_stat_activity WHERE backend_type = 'client backend' AND ${isOld} AND pid NOT IN (SELECT pid FROM pg_stat_progress_vacuum)`,
     );
   const replica = slot && replicaOf(slot, database);
   const isOwn = database.instances.some(({ name }) => name === standby);
@@ -77,7 +77,7 @@ export const wraparoundRisk: DatabaseRule = (database) => {
   const why =
     holders.length > 0
       ? `vacuum seems held back by ${holders.join(', or by ')}`
-      : 'no slot, standby or session is seen to hold vacuum back, which leaves a prepared transaction or an autovacuum that does not finish';
+      : 'the statistics do not show what holds vacuum back, which may be a slot that is in use, a prepared transaction or an autovacuum that does not finish';
   return {
     ...fromSymptom(database, symptom),
     what: `database ${sign.database} has used ${Math.floor((100 * sign.age) / 2 ** 31)}% of its ${sign.counter} IDs, and writes stop when they run out; ${why}`,

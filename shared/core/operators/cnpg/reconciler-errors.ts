@@ -21,8 +21,8 @@ export interface ReconcilerError {
   what: string;
   /** `name` is what the pattern captured. */
   steps(database: Database, name: string | undefined): Fix[];
-  /** The objects show it mended. Otherwise only a long silence in the log does. */
-  isOver?(database: Database): boolean;
+  /** The objects show it mended, so a short silence in the log is enough. */
+  seemsOver?(database: Database): boolean;
 }
 
 const change = (text: string) => (): Fix[] => [step('change', text)];
@@ -81,7 +81,7 @@ const ERRORS: ReconcilerError[] = [
     cause: 'ResizeStuck',
     pattern: new RegExp(`persistentvolumeclaims "${OBJECT_NAME}" is forbidden: only dynamically provisioned`),
     what: 'its storage class does not let the operator enlarge a claim',
-    isOver: (database) => database.snapshot.claims.length > 0 && claimsBehind(database).length === 0,
+    seemsOver: (database) => database.snapshot.claims.length > 0 && claimsBehind(database).length === 0,
     steps: (database, claim) => [
       allowExpansion(
         database.snapshot.claims.find(({ metadata }) => metadata.name === claim) ?? { spec: {} },
@@ -205,7 +205,7 @@ export interface Meaning {
   cause: Cause;
   what: string;
   steps(database: Database): Fix[];
-  isOver?(database: Database): boolean;
+  seemsOver?(database: Database): boolean;
 }
 
 export function meaningOf(text: string): Meaning | undefined {

@@ -114,7 +114,7 @@ export const cnpgCluster = resource.extend({
               standbyNamesPost: z.array(reference).nullish(),
             })
             .nullish(),
-          parameters: only('shared_buffers', 'recovery_min_apply_delay').nullish(),
+          parameters: only('shared_buffers', 'recovery_min_apply_delay', 'max_slot_wal_keep_size').nullish(),
           shared_preload_libraries: z.array(reference).nullish(),
         })
         .nullish(),

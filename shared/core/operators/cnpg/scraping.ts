@@ -39,11 +39,13 @@ export function isFirstStart({ snapshot: { resource }, instances }: Database<Cnp
 }
 
 function expectationsOf(database: Database<CnpgSnapshot>): Expectations {
-  const { postgresql, replica, externalClusters } = database.snapshot.resource.spec;
+  const { postgresql, replica, externalClusters, minSyncReplicas } = database.snapshot.resource.spec;
   const { number, dataDurability, standbyNamesPre, standbyNamesPost } = postgresql?.synchronous ?? {};
   const source = externalClusters?.find(({ name }) => name === replica?.source);
   return {
-    syncStandbys: dataDurability === 'preferred' ? 0 : (number ?? 0),
+    syncStandbys: dataDurability === 'preferred' ? 0 : (number ?? minSyncReplicas ?? 0),
+    isSyncAdaptive: !number && Boolean(minSyncReplicas),
+    limitsSlots: parseFloat(postgresql?.parameters?.max_slot_wal_keep_size ?? '-1') >= 0,
     outsideStandbys: [...(standbyNamesPre ?? []), ...(standbyNamesPost ?? [])],
     isNew: isFirstStart(database),
     applyDelay: parseDelay(replica?.minApplyDelay ?? postgresql?.parameters?.recovery_min_apply_delay),

@@ -6,6 +6,10 @@ const METHODS = 'trust reject scram-sha-256 md5 password gss ident peer ldap rad
   ' ',
 );
 
+/** A guess must not open the database. */
+const WEAK = ['trust', 'password', 'ident'];
+const TAKE_A_MAP = ['ident', 'peer', 'gss', 'cert', 'oauth'];
+
 /** A field is a list, which goes on after a comma even if a space follows. */
 const FIELD = /(?:"[^"]*"|,\s*|[^\s",#])+|#.*/g;
 const IPV4 = /^(?:(?:25[0-5]|2[0-4]\d|[01]?\d?\d)\.){3}(?:25[0-5]|2[0-4]\d|[01]?\d?\d)$/;
@@ -38,7 +42,7 @@ function lineRefusal(line: string, rule: string, major: number | undefined): Hba
       .split(/(\s+)/)
       .map((word) => (word === given ? near : word))
       .join('');
-    return { why: `"${given}" is no ${what}`, meant: isSlip ? meant : undefined };
+    return { why: `"${given}" is no ${what}`, meant: isSlip && !WEAK.includes(near) ? meant : undefined };
   };
   if (!TYPES.includes(type)) return misspelt(type, 'connection type', TYPES);
   if (user === undefined) return { why: 'it ends before the user' };
@@ -62,8 +66,18 @@ function lineRefusal(line: string, rule: string, major: number | undefined): Hba
   if (method === 'gss' && type === 'local') return { why: 'gss does not work in a local rule' };
   if (type !== 'hostssl' && (method === 'cert' || options.some((each) => each.startsWith('clientcert='))))
     return { why: 'a client certificate can be asked for only in a hostssl rule' };
-  return options.some((each) => !each.includes('='))
-    ? { why: 'what follows the method is not in the form name=value' }
+  const why = optionsRefusal(method, options, major);
+  return why ? { why } : undefined;
+}
+
+function optionsRefusal(method: string, options: string[], major: number | undefined): string | undefined {
+  const has = (pattern: RegExp): boolean => options.some((each) => pattern.test(each));
+  if (has(/^[^=]*$/)) return 'what follows the method is not in the form name=value';
+  if (has(/^map=/) && !TAKE_A_MAP.includes(method)) return `${method} takes no map`;
+  if (major && major >= 14 && has(/^clientcert=(?!verify-(?:ca|full)$)/))
+    return 'clientcert takes verify-ca or verify-full';
+  return method === 'ldap' && !has(/^ldap(?:basedn|prefix|suffix|url)=/)
+    ? 'ldap needs ldapbasedn, ldapprefix, ldapsuffix or ldapurl'
     : undefined;
 }
 

@@ -2,7 +2,7 @@ import { pathTo } from '../inventory.ts';
 import type { Named } from '../objects.ts';
 import type { Risk } from '../risk.ts';
 import { designOf, type Subject } from '../subject.ts';
-import { canSee, field, quoted, risk } from '../wording.ts';
+import { assumption, canSee, field, quoted, risk } from '../wording.ts';
 
 const OTHERS_NAMED = 3;
 
@@ -10,6 +10,10 @@ export function archiveCollision(subject: Subject): Risk[] {
   const { adapter, inventory, resource, stored } = subject;
   const { archive, source } = subject.design;
   if (!archive) return [];
+  if (archive.key.includes('${') && !stored) {
+    subject.assume("the variables in its archive's path give it a path of its own");
+    return [];
+  }
   canSee(subject, 'ArchiveCollision with other namespaces', adapter.kind, true);
   const keyOf = (other: Named): string | undefined => designOf(adapter, other, inventory).archive?.key;
   const writers = inventory.grouped(adapter.kind, 'archive', keyOf, archive.key);
@@ -29,6 +33,26 @@ export function archiveCollision(subject: Subject): Risk[] {
       }),
     ];
   }
+  const fileOf = (each: Named): string | undefined => inventory.originOf(each).file;
+  const copy = writers
+    .slice(0, OTHERS_NAMED + 1)
+    .find(
+      (other) =>
+        !stored && fileOf(other) && fileOf(other) !== fileOf(resource) && !inventory.originOf(other).isStored,
+    );
+  if (copy)
+    return [
+      risk(subject, 'ArchiveCollision', {
+        ...found,
+        level: 'medium',
+        summary: `It archives to the same path as its namesake in ${quoted(fileOf(copy) ?? '')}. If the two run in different clusters, each overwrites the other's WAL.`,
+        evidence: [
+          writes(),
+          assumption(subject, 'manifests of one name in different files are different databases'),
+        ],
+        fix: [archive.move(subject)],
+      }),
+    ];
   // The source is read only to create the database.
   if (source?.key !== archive.key || (stored && subject.pods.length > 0)) return [];
   return [

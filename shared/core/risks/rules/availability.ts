@@ -1,4 +1,5 @@
 import type { Fix } from '../../model/diagnosis.ts';
+import { step } from '../../diagnosis/steps/spec.ts';
 import { counted } from '../../text/plain.ts';
 import { HOSTNAME, NODES, PODS, ZONE } from '../objects.ts';
 import { booleanOf } from '../postgres/parameters.ts';
@@ -35,8 +36,13 @@ export function syncOf({ sync, parameters }: Design): Design['sync'] {
 export function syncWithoutSpare(subject: Subject): Risk[] {
   const { instances } = subject.design;
   const sync = syncOf(subject.design);
-  const standbys = instances - 1 + (sync?.outside ?? 0);
-  if (!sync || instances === 0 || standbys > sync.needed) return [];
+  if (!sync || instances === 0) return [];
+  // A cap that is high enough does no harm: the operator lists a ready standby in place of a lost one.
+  const cap =
+    sync.cap && (sync.cap.most === 0 || sync.cap.most + sync.outside < sync.needed) ? sync.cap : undefined;
+  const standbys = Math.min(instances - 1, cap?.most ?? Infinity) + sync.outside;
+  if (standbys > sync.needed) return [];
+  const enough = sync.needed + 2 - sync.outside;
   const effect =
     standbys < sync.needed
       ? 'commits would hang'
@@ -47,7 +53,8 @@ export function syncWithoutSpare(subject: Subject): Risk[] {
       summary: `Each commit waits for ${counted(sync.needed, 'standby')} and it has ${standbys}, so ${effect}.`,
       evidence: [field(subject, sync.path, `${sync.needed} required, of ${counted(instances, 'instance')}`)],
       fix: [
-        scaleTo(subject, sync.needed + 2 - sync.outside, 'Add a spare standby.'),
+        ...(cap ? [edit(subject, 'change', 'Let all its standbys count.', cap.lift)] : []),
+        ...(instances < enough ? [scaleTo(subject, enough, 'Add a spare standby.')] : []),
         edit(
           subject,
           'change',
@@ -64,12 +71,19 @@ export function sharedFate(subject: Subject): Risk[] {
   const { design, inventory, pods } = subject;
   const { placement, instances } = design;
   if (instances < 2) return [];
-  const shared = (level: Level, key: string, summary: string, source: string, text: string): Risk[] => [
+  const shared = (
+    level: Level,
+    key: string,
+    summary: string,
+    source: string,
+    text: string,
+    first?: string,
+  ): Risk[] => [
     risk(subject, 'SharedFate', {
       level,
       summary,
       evidence: [{ source, text: quoted(text) }],
-      fix: placement.spread(subject, key),
+      fix: [...(first ? [step('change', first)] : []), ...placement.spread(subject, key)],
       path: placement.path,
     }),
   ];
@@ -86,6 +100,8 @@ export function sharedFate(subject: Subject): Risk[] {
         `Its spec puts all ${instances} instances ${where}, whose loss takes it down.`,
         'Node selector or affinity',
         `${key}=${value}`,
+        pinnedTo({ ...placement, nodeSelector: undefined }, key) &&
+          `First let its node affinity allow ${instances} values of ${key}.`,
       );
   }
 
@@ -112,7 +128,8 @@ export function sharedFate(subject: Subject): Risk[] {
       nodes.map((name) => inventory.named(NODES, name)[0]?.metadata.labels?.[ZONE]),
     );
     if (!zone || others.length > 0) return [];
-    const hasOther = inventory.all(NODES).some(({ metadata }) => (metadata.labels?.[ZONE] ?? zone) !== zone);
+    const zones = new Set(inventory.all(NODES).map(({ metadata }) => metadata.labels?.[ZONE] ?? zone));
+    const hasOther = zones.size > 1;
     const summary = `All ${nodes.length} instances are in zone ${quoted(zone)}, whose loss takes it down.`;
     return shared(
       hasOther ? 'medium' : 'low',
@@ -120,6 +137,7 @@ export function sharedFate(subject: Subject): Risk[] {
       hasOther ? summary : `${summary} No node was seen in another.`,
       'Pods',
       listed,
+      zones.size < instances ? `First add nodes, so that there are some in ${instances} zones.` : undefined,
     );
   }
   return placement.isUnspread

@@ -67,7 +67,8 @@ export const wraparound: Check = ({ primary, target, isRaised }) => {
   const standby = primary.senders?.find(
     ({ xminAge = 0 }) => isOfTransactions && xminAge > oldest.age / 2,
   )?.name;
-  const longest = largest(primary.sessions ?? [], ({ oldestTransaction }) => oldestTransaction);
+  const others = (primary.sessions ?? []).filter(({ application }) => application !== 'vacuumdb');
+  const longest = largest(others, ({ oldestTransaction }) => oldestTransaction);
   const transaction = (longest?.oldestTransaction ?? 0) >= LONG_TRANSACTION ? longest : undefined;
   return {
     sign: { cause: 'WraparoundRisk', ...oldest, slot, standby, transaction },

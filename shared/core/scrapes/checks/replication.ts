@@ -1,6 +1,7 @@
 // Whether commits return, and whether each replica follows.
 import type { SignOf } from '../../model/scrapes.ts';
 import { MiB } from '../../text/size.ts';
+import { HOUR } from '../../text/time.ts';
 import { largest, type Check, type Failure, type Look, type Verdict } from '../check.ts';
 import { distance, type Sample, type Sender } from '../sample.ts';
 
@@ -19,6 +20,7 @@ export const commits: Check = ({ primary, target }) => {
     .filter((sender) => sender.isStreaming !== false && (sender.isSynchronous ?? isListed(sender.name)))
     .map(({ name }) => name);
   if (streaming.length >= required) return 'passed';
+  if (target.isSyncAdaptive && primary.syncRequired === undefined) return 'unknown';
   if (hasOwnSendersOnly && streaming.length + outside.length >= required) return 'unknown';
   return {
     sign: { cause: 'SyncReplicasMissing', required, streaming },
@@ -45,6 +47,12 @@ function isGaining(name: string, look: Look): boolean {
   return (behindOf(name, look) ?? Infinity) < (look.trend.behind?.[name] ?? 0);
 }
 
+/** At its present pace, it is level within an hour. */
+function isCatchingUp(name: string, behind: number, { trend, now }: Look): boolean {
+  const gain = (trend.behind?.[name] ?? 0) - behind;
+  return gain > 0 && gain * HOUR >= behind * (now - (trend.at ?? now));
+}
+
 export const replica =
   (name: string): Check =>
   (look) => {
@@ -58,7 +66,7 @@ export const replica =
     const behind = behindOf(name, look);
     if (!primary.senders) {
       if ((primary.senderCount ?? 0) >= target.replicas.length && own.isReceiving === undefined)
-        return 'passed';
+        return target.isStandby ? 'unknown' : 'passed';
       if (own.isReceiving === undefined || behind === undefined) return 'unknown';
       if (behind < SEGMENT && !isRaised) return 'passed';
     }
@@ -85,12 +93,26 @@ export const source: Check = (look) => {
   const isReplaying = (primary.replayed ?? 0) > (look.trend.written ?? Infinity);
   if (target.mustStream && !primary.isReceiving && !isReplaying)
     return { sign: { cause: 'ReplicationBroken', instance: name, isOfSource: true }, subject: '', level: 0 };
+  if (behind === undefined && isLate(primary.replayAge, primary.applyDelay, look)) return 'unknown';
   // After an idle spell, the last commit is old although the next has only just arrived.
-  const lag = (behind ?? 0) >= SEGMENT ? primary.replayAge : 0;
+  const lag = (behind ?? 0) >= SEGMENT ? waitOf(name, primary, primary.replayAge, look) : 0;
   return isLate(lag, primary.applyDelay, look)
     ? lagging({ instance: name, phase: 'replay', behind, lag, blocker: blockerOn(primary, lag) })
     : 'passed';
 };
+
+export function isDelayed(own: Sample, { target, primary }: Pick<Look, 'target' | 'primary'>): boolean {
+  return target.applyDelay > 0 || Boolean(own.applyDelay ?? primary.applyDelay);
+}
+
+/** A delay keeps the last commit old for as long as it lasts, so only the wait that was seen counts. */
+function waitOf(name: string, own: Sample, age: number | undefined, look: Look): number | undefined {
+  if (age === undefined || look.isRaised || !isDelayed(own, look)) return age;
+  const awaited = look.trend.awaited?.[name];
+  return awaited && (own.replayed ?? Infinity) < awaited.position
+    ? Math.min(age, look.now - awaited.since)
+    : 0;
+}
 
 function isLate(lag: number | undefined, ownDelay: number | undefined, { target, isRaised }: Look): boolean {
   const delay = Math.max(target.applyDelay, ownDelay ?? 0);
@@ -104,16 +126,16 @@ function lagOf(name: string, sender: Sender | undefined, look: Look): Verdict {
   if (own.isPaused) return lagging({ instance: name, phase: 'paused', behind }, name);
   if (behind === undefined)
     return look.trend.wasLevel && endOf(primary) === look.trend.written ? 'passed' : 'unknown';
-  if (behind === 0 || (!isRaised && isGaining(name, look))) return 'passed';
+  if (behind === 0 || (!isRaised && isCatchingUp(name, behind, look))) return 'passed';
 
   const unflushed = sender?.unflushed ?? distance(endOf(primary), own.written) ?? 0;
-  const lag = sender?.replayLag ?? lagByPosition(own, behind, look);
+  const lag = sender?.replayLag ?? waitOf(name, own, lagByPosition(own, behind, look), look);
   const ownDelay = own.applyDelay ?? primary.applyDelay;
-  const isDelayed = target.applyDelay > 0 || Boolean(ownDelay);
-  const isFar = (isDelayed ? unflushed : behind) >= target.thresholds.lagSize / (isRaised ? 2 : 1);
+  const hasDelay = isDelayed(own, look);
+  const isFar = (hasDelay ? unflushed : behind) >= target.thresholds.lagSize / (isRaised ? 2 : 1);
   const isShippedLate = unflushed > 0 && (sender?.flushLag ?? 0) > target.thresholds.lag;
   if (!isFar && !isShippedLate && !isLate(lag, ownDelay, look)) return 'passed';
-  return unflushed * 2 > behind || (isDelayed && !isLate(lag, ownDelay, look))
+  return unflushed * 2 > behind || (hasDelay && !isLate(lag, ownDelay, look))
     ? lagging({ instance: name, phase: 'shipping', behind, lag })
     : lagging({ instance: name, phase: 'replay', behind, lag, blocker: blockerOn(own, lag) });
 }

@@ -117,7 +117,8 @@ export const slots: Check = (look) => {
   const own = target.walVolume ?? target.dataVolume;
   if (!primary.slots) return 'unknown';
   if (!slot?.retained) return 'passed';
-  if (!own) return 'unknown';
+  // Only the metrics tell the limit that may make it harmless.
+  if (!own || (target.limitsSlots && !primary.databases)) return 'unknown';
 
   const holds = { data: !target.walVolume, wal: true };
   const { claim, capacity } = own;
@@ -134,7 +135,7 @@ export const slots: Check = (look) => {
   const bytesPerSecond = isBounded(own, use) ? (use.bytesPerSecond ?? primary.walBytesPerSecond) : undefined;
   return {
     sign: { cause: 'SlotRetainsWAL', slot, volume: { ...use, bytesPerSecond } },
-    subject: `${slot.name} ${capacity}`,
+    subject: [slot.name, slot.isActive, capacity].join(),
     level: levelOf(use),
   };
 };

@@ -2,7 +2,7 @@
 import type { Inventory } from '../../../risks/inventory.ts';
 import type { FieldPath } from '../../../risks/risk.ts';
 import type { Design, RiskAdapter, Volume } from '../../../risks/subject.ts';
-import { edit } from '../../../risks/wording.ts';
+import { edit, patchAt } from '../../../risks/wording.ts';
 import { HOSTNAME } from '../../../risks/objects.ts';
 import { MiB } from '../../../text/size.ts';
 import { archivesOf } from './archives.ts';
@@ -57,11 +57,16 @@ function syncOf({ spec, metadata }: Cluster): Design['sync'] {
     dataDurability: 'preferred',
     ...(outside > 0 && { standbyNamesPre: null, standbyNamesPost: null }),
   };
+  const [most, path] = [synchronous.maxStandbyNamesFromCluster, ['spec', 'postgresql', 'synchronous']];
   return {
     needed: synchronous.number,
     outside,
-    path: ['spec', 'postgresql', 'synchronous'],
+    path,
     relax: { spec: { postgresql: { synchronous: relaxed } } },
+    cap:
+      typeof most === 'number'
+        ? { most, lift: patchAt([...path, 'maxStandbyNamesFromCluster'], null) }
+        : undefined,
   };
 }
 
@@ -126,7 +131,7 @@ export const cnpgRisks: RiskAdapter<Cluster> = {
   kinds: { nearby: [SCHEDULES, BACKUPS], everywhere: [OBJECT_STORES] },
   keeps: (field, edited) =>
     field === 'imageName' ? !edited.imageCatalogRef : /^(?:bootstrap|postgres[UG]ID|stopDelay)$/.test(field),
-  essential: 'storage',
+  essential: ['storage', 'instances'],
   movesLonePrimary: false,
   design,
   workload,

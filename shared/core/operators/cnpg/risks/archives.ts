@@ -13,9 +13,7 @@ export function archiverOf({ spec }: Cluster): Plugin | undefined {
   const enabled = spec.plugins?.filter((plugin) => plugin.enabled !== false) ?? [];
   return (
     enabled.find(({ isWALArchiver }) => isWALArchiver) ??
-    enabled.find(
-      ({ name, isWALArchiver }) => isWALArchiver !== false && /barman|backrest|wal-?g|klio/.test(name ?? ''),
-    )
+    enabled.find(({ name }) => /barman|backrest|wal-?g|klio/.test(name ?? ''))
   );
 }
 

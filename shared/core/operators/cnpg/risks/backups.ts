@@ -3,8 +3,8 @@ import { step } from '../../../diagnosis/steps/spec.ts';
 import { shellQuoted } from '../../../diagnosis/wording.ts';
 import type { Kind, Named } from '../../../risks/objects.ts';
 import type { Level, Risk } from '../../../risks/risk.ts';
-import type { Subject } from '../../../risks/subject.ts';
-import { assumption, canSee, edit, field, quoted, risk, skip } from '../../../risks/wording.ts';
+import type { Found, Subject } from '../../../risks/subject.ts';
+import { assumption, canSee, edit, field, quoted, risk, skip, type Other } from '../../../risks/wording.ts';
 import { DAY, formatDuration, HOUR, instant, timestamp } from '../../../text/time.ts';
 import { nextRun } from '../cron.ts';
 import { archiverOf, BARMAN_PLUGIN, isArchived } from './archives.ts';
@@ -25,9 +25,46 @@ function ofCluster<Value extends Named & { spec: { cluster: { name?: string | nu
   return subject.inventory.grouped(kind, 'cluster', keyOf, `${subject.namespace}/${subject.name}`);
 }
 
+const DEFAULT_METHOD = 'barmanObjectStore';
+
+function canRun({ spec: { method } }: Schedule, { spec }: Cluster): boolean {
+  if (method === 'plugin') return spec.plugins?.some(({ enabled }) => enabled !== false) ?? false;
+  return Boolean(spec.backup?.[method === 'volumeSnapshot' ? method : DEFAULT_METHOD]);
+}
+
+function methodOf(resource: Cluster): object {
+  const plugin = archiverOf(resource)?.name;
+  const { barmanObjectStore, volumeSnapshot } = resource.spec.backup ?? {};
+  return !plugin && (barmanObjectStore ?? volumeSnapshot)
+    ? { method: barmanObjectStore ? 'barmanObjectStore' : 'volumeSnapshot' }
+    : {
+        method: 'plugin',
+        pluginConfiguration: { name: plugin && /^[\w.-]+$/.test(plugin) ? plugin : BARMAN_PLUGIN },
+      };
+}
+
+function wrongMethod(subject: Own, schedule: Schedule): Risk {
+  const { metadata, spec } = schedule;
+  const method = quoted(spec.method ?? DEFAULT_METHOD);
+  const other: Other = [SCHEDULES, schedule];
+  const found: Found = {
+    level: 'high',
+    summary: `Every backup that ${metadata.name} starts would fail, because the Cluster is not set up for its method, ${method}. WAL alone restores nothing.`,
+    evidence: [
+      {
+        source: `spec.method of ScheduledBackup/${metadata.name}`,
+        text: spec.method ? method : `not set, which means ${method}`,
+      },
+    ],
+    fix: [edit(subject, 'change', "Use the Cluster's method.", { spec: methodOf(subject.resource) }, other)],
+    path: ['spec', 'method'],
+  };
+  return risk(subject, 'NoBackup', found, other);
+}
+
 export function backupRisks(subject: Own): Risk[] {
   const schedules = ofCluster(subject, SCHEDULES);
-  const active = schedules.filter(({ spec }) => !spec.suspend);
+  const active = schedules.filter((schedule) => !schedule.spec.suspend && canRun(schedule, subject.resource));
   return [
     ...noBackup(subject, schedules, active),
     ...backupStale(subject, active),
@@ -37,20 +74,11 @@ export function backupRisks(subject: Own): Risk[] {
 
 function create(subject: Own, text: string, kind: string, name: object, spec: object): Fix {
   const { resource, namespace, origin } = subject;
-  const plugin = archiverOf(resource)?.name;
-  const { barmanObjectStore, volumeSnapshot } = resource.spec.backup ?? {};
-  const method =
-    !plugin && (barmanObjectStore ?? volumeSnapshot)
-      ? { method: barmanObjectStore ? 'barmanObjectStore' : 'volumeSnapshot' }
-      : {
-          method: 'plugin',
-          pluginConfiguration: { name: plugin && /^[\w.-]+$/.test(plugin) ? plugin : BARMAN_PLUGIN },
-        };
   const object = JSON.stringify({
     apiVersion: 'postgresql.cnpg.io/v1',
     kind,
     metadata: name,
-    spec: { cluster: { name: subject.name }, ...spec, ...method },
+    spec: { cluster: { name: subject.name }, ...spec, ...methodOf(resource) },
   });
   return origin.isStored || kind === 'Backup'
     ? step('change', text, `printf %s ${shellQuoted(object)} | kubectl -n ${namespace} create -f -`)
@@ -61,6 +89,7 @@ function noBackup(subject: Own, schedules: Schedule[], active: Schedule[]): Risk
   const { resource, name } = subject;
   const { spec, metadata } = resource;
   const path = ['spec', 'backup'];
+  const unsuspended = schedules.find((each) => !each.spec.suspend);
   const schedule = (): Fix =>
     create(
       subject,
@@ -103,7 +132,7 @@ function noBackup(subject: Own, schedules: Schedule[], active: Schedule[]): Risk
           : 'no plugin is its WAL archiver, and there is no backup.barmanObjectStore',
       ),
     ];
-    const fix = [archive, ...(active.length > 0 ? [] : [schedule()])];
+    const fix = [archive, ...(unsuspended ? [] : [schedule()])];
     if (isReplica)
       return report(
         'low',
@@ -140,6 +169,7 @@ function noBackup(subject: Own, schedules: Schedule[], active: Schedule[]): Risk
     subject.assume('the ObjectStore that it names exists, and no other one has the same path');
   }
   if (active.length > 0) return [];
+  if (unsuspended) return [wrongMethod(subject, unsuspended)];
   const [suspended] = schedules;
   const isCertain = canSee(subject, 'NoBackup, for schedules', SCHEDULES);
   const wasScheduled = ofCluster(subject, BACKUPS).some(

@@ -10,7 +10,8 @@ export function scheduleMisread(subject: Subject, schedule: Schedule): Risk[] {
   if (fields.length !== 5 || !fields.every((each) => /^[\w*?,/-]{1,60}$/.test(each))) return [];
   const given = fields.join(' ');
   // Sunday is 0 only.
-  const meant = `0 ${given.replace(/ 7$/, ' 0')}`;
+  const days = (fields[4] ?? '').replace(/\b([0-6])-7(?=,|$)/, '$1-6,0').replace(/(?<=^|,)7(?=,|$)/, '0');
+  const meant = `0 ${fields.slice(0, 4).join(' ')} ${days}`;
   const paceOf = (line: string): string | undefined => {
     const first = nextRun(line, Date.UTC(2026, 0, 1));
     if (first === undefined || first === Infinity) return first ? 'never' : undefined;
@@ -29,10 +30,13 @@ export function scheduleMisread(subject: Subject, schedule: Schedule): Risk[] {
         summary: `CloudNativePG reads the schedule "${given}" of ${schedule.metadata.name} with seconds first, ${effect}.`,
         evidence: [{ source: `spec.schedule of ScheduledBackup/${schedule.metadata.name}`, text: given }],
         fix: [
-          edit(subject, 'change', 'Put the seconds in front.', { spec: { schedule: meant } }, [
-            SCHEDULES,
-            schedule,
-          ]),
+          edit(
+            subject,
+            'change',
+            'Put the seconds in front.',
+            { spec: { schedule: intended ? meant : '<SCHEDULE>' } },
+            [SCHEDULES, schedule],
+          ),
         ],
         path: ['spec', 'schedule'],
       },

@@ -23,6 +23,17 @@ const named = z.object({ name: word });
 const count = z.int().nonnegative().nullish();
 const list = z.array(z.unknown()).nullish();
 
+/** The fields that reach the pod. */
+const probe = z
+  .object({
+    initialDelaySeconds: count,
+    timeoutSeconds: count,
+    periodSeconds: count,
+    successThreshold: count,
+    failureThreshold: count,
+  })
+  .nullish();
+
 const storage = z.object({
   size: scalar.nullish(),
   storageClass: word,
@@ -107,6 +118,13 @@ export const CLUSTERS = kind(GROUP, 'Cluster', () => ({
       postgresUID: count,
       postgresGID: count,
       stopDelay: count,
+      startDelay: count,
+      livenessProbeTimeout: count,
+      probes: z.object({ startup: probe, readiness: probe, liveness: probe }).nullish(),
+      logLevel: word,
+      monitoring: z.object({ tls: z.object({ enabled: flag }).nullish() }).nullish(),
+      ephemeralVolumesSizeLimit: verbatim,
+      ephemeralVolumeSource: verbatim,
       seccompProfile: verbatim,
       securityContext: verbatim,
       podSecurityContext: verbatim,

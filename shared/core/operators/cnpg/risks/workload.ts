@@ -74,6 +74,31 @@ function securityOf({ spec }: Cluster): { pod: object; container: object } {
   };
 }
 
+/** The operator preloads each of these while one of its parameters is set. */
+const MANAGED_LIBRARIES = ['pgaudit', 'pg_stat_statements', 'auto_explain', 'pg_failover_slots'];
+
+function preloaded({ spec: { postgresql } }: Cluster): unknown[] {
+  const names = Object.keys(postgresql?.parameters ?? {});
+  const managed = MANAGED_LIBRARIES.filter((library) => names.some((name) => name.startsWith(`${library}.`)));
+  return [...new Set([...managed, ...(postgresql?.shared_preload_libraries ?? [])])];
+}
+
+/** A standby must not have less of these than its primary, so the primary lowers them first, in place. */
+const STANDBY_SENSITIVE = {
+  max_connections: '100',
+  max_prepared_transactions: '0',
+  max_locks_per_transaction: '64',
+  max_wal_senders: '10',
+  max_worker_processes: DEFAULT_PARAMETERS.max_worker_processes,
+};
+
+function isLowered(cluster: Cluster, stored: Cluster | undefined): boolean {
+  return Object.entries(STANDBY_SENSITIVE).some(([name, usual]) => {
+    const valueIn = ({ spec }: Cluster): number => Number(spec.postgresql?.parameters?.[name] ?? usual);
+    return stored && valueIn(cluster) < valueIn(stored);
+  });
+}
+
 function firstRole({ spec: { bootstrap } }: Cluster): string {
   if (bootstrap?.recovery) return bootstrap.recovery.volumeSnapshots ? 'snapshot-recovery' : 'full-recovery';
   if (bootstrap?.pg_basebackup) return 'pgbasebackup';
@@ -166,7 +191,8 @@ export function workload(cluster: Cluster, subject: Subject<Cluster>): Workload 
     };
   }
 
-  const switches = spec.primaryUpdateMethod === 'switchover';
+  const inPlace = isLowered(cluster, subject.stored);
+  const switches = spec.primaryUpdateMethod === 'switchover' && !inPlace;
   return {
     names(existing) {
       const names = existing.slice(0, spec.instances ?? 1);
@@ -191,6 +217,13 @@ export function workload(cluster: Cluster, subject: Subject<Cluster>): Workload 
       'spec.env': spec.env,
       'spec.envFrom': spec.envFrom,
       'spec.stopDelay': spec.stopDelay ?? 1800,
+      'spec.startDelay': spec.startDelay ?? 3600,
+      'spec.livenessProbeTimeout': spec.livenessProbeTimeout,
+      'spec.probes': spec.probes,
+      'spec.logLevel': spec.logLevel ?? 'info',
+      'spec.monitoring.tls': spec.monitoring?.tls?.enabled === true,
+      'spec.ephemeralVolumesSizeLimit': spec.ephemeralVolumesSizeLimit,
+      'spec.ephemeralVolumeSource': spec.ephemeralVolumeSource,
       'spec.projectedVolumeTemplate': spec.projectedVolumeTemplate,
       'spec.walStorage': Boolean(spec.walStorage),
       'spec.tablespaces': spec.tablespaces?.map((each) => each.name),
@@ -198,12 +231,12 @@ export function workload(cluster: Cluster, subject: Subject<Cluster>): Workload 
         each.enabled !== false && each.isWALArchiver ? each.name : [],
       ),
       'spec.postgresql.extensions': spec.postgresql?.extensions,
-      'spec.postgresql.shared_preload_libraries': spec.postgresql?.shared_preload_libraries,
+      'spec.postgresql.shared_preload_libraries': preloaded(cluster),
       'metadata.annotations': metadata.annotations?.['kubectl.kubernetes.io/restartedAt'],
     },
     defaultParameters: DEFAULT_PARAMETERS,
     switchesOver: { forPod: switches, forParameter: switches },
-    preferSwitchover: { spec: { primaryUpdateMethod: 'switchover' } },
+    preferSwitchover: inPlace ? undefined : { spec: { primaryUpdateMethod: 'switchover' } },
     rolloutNote:
       spec.primaryUpdateStrategy === 'supervised'
         ? 'The primary waits until someone switches over or restarts it.'

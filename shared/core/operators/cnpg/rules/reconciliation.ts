@@ -30,7 +30,7 @@ export const reconciliationRule = forDatabase<CnpgSnapshot>('reconciliation', (d
   const { operator, instances } = database;
   if (operator.suspended || operator.error) return undefined;
   const isWhole = database.serving && instances.every(({ ready, fenced }) => ready || fenced);
-  const lines = standingLines(database).filter(({ text }) => !meaningOf(text)?.isOver?.(database));
+  const lines = standingLines(database).filter((line) => database.now < endOf(line, database));
   const [result] = [
     ...lines.flatMap((line) => recognised(line, isWhole, database) ?? []),
     ...(isWhole ? lines.flatMap((line) => unrecognised(line, database) ?? []) : []),
@@ -38,13 +38,17 @@ export const reconciliationRule = forDatabase<CnpgSnapshot>('reconciliation', (d
   return result ?? reasonToRead(isWhole, database);
 });
 
+function endOf(line: Line, database: Database): number {
+  return meaningOf(line.text)?.seemsOver?.(database) ? instant(line.time) + MINUTE : holdsUntil(line);
+}
+
 function fromLine(line: Line, database: Database): Omit<RuleResult, 'cause' | 'what' | 'fix'> {
   return {
     object: database.ref,
     evidence: [quoteLine(line), ...(database.operator.claimsHealthy ? [] : operatorSays(database))],
     since: firstLoggedAt(line),
     seenUntil: instant(line.time),
-    until: holdsUntil(line),
+    until: endOf(line, database),
     operatorLogAt: 0,
     background: true,
   };

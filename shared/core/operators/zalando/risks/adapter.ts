@@ -6,7 +6,7 @@ import { selects } from '../../../risks/placement.ts';
 import type { Design, RiskAdapter } from '../../../risks/subject.ts';
 import { archivesOf, backupRisks } from './backups.ts';
 import { CONFIG_MAPS, configurationIn, CONFIGURATIONS, POSTGRESQLS, type Postgresql } from './schemas.ts';
-import { workload } from './workload.ts';
+import { filled, workload } from './workload.ts';
 
 const ROLE_LABEL = 'spilo-role';
 
@@ -38,7 +38,7 @@ function design(resource: Postgresql, inventory: Inventory): Design {
     isStockImage: /zalando|^$/.test(spec.dockerImage ?? ''),
     parameters: spec.postgresql?.parameters ?? {},
     hba: { rules: rules ?? [], path: ['spec', 'patroni', 'pg_hba'] },
-    limits: spec.resources?.limits ?? {},
+    limits: filled(spec.resources, configuration ?? {}).limits ?? {},
     // Spilo sizes it to the limit.
     sharedBuffers: 0,
     volumes: [
@@ -88,7 +88,7 @@ export const zalandoRisks: RiskAdapter<Postgresql> = {
   kind: POSTGRESQLS,
   kinds: { nearby: [CRON_JOBS], everywhere: [CONFIGURATIONS, CONFIG_MAPS] },
   keeps: () => false,
-  essential: 'volume',
+  essential: ['volume', 'numberOfInstances'],
   dropsInvalid: 'Patroni would leave it out or bring it within range, and say so only in its log',
   movesLonePrimary: true,
   design,

@@ -1,5 +1,8 @@
 // Spilo archives WAL and takes a daily base backup once its variables name a bucket.
 import { step } from '../../../diagnosis/steps/spec.ts';
+import type { Fix } from '../../../model/diagnosis.ts';
+import { booleanOf } from '../../../risks/postgres/parameters.ts';
+import { PARAMETERS } from '../../../risks/rules/configuration.ts';
 import { CRON_JOBS } from '../../../risks/objects.ts';
 import type { Risk } from '../../../risks/risk.ts';
 import { archiveKey } from '../../../risks/rules/archives.ts';
@@ -58,21 +61,83 @@ export function archivesOf({ metadata, spec }: Postgresql): Pick<Design, 'archiv
   };
 }
 
+/** The variable that each of the operator's settings becomes. */
+const VARIABLES: Record<string, string> = {
+  wal_s3_bucket: 'WAL_S3_BUCKET',
+  wal_gs_bucket: 'WAL_GS_BUCKET',
+  wal_az_storage_account: 'AZURE_STORAGE_ACCOUNT',
+};
+const DOES_NOTHING = /^\s*(?:(?:\/usr)?\/bin\/)?(?:true|:|exit 0|cd \.)?\s*$/;
+
+/** The spec's variables come first, and an empty one turns archiving off. */
+function archivingOf(
+  { resource: { spec }, stored, inventory }: Subject<Postgresql>,
+  ofPod: { name: string; value?: string | null }[],
+): { isArchived: boolean; isTurnedOff: boolean } {
+  const { archive_mode: mode, archive_command: command } = spec.postgresql?.parameters ?? {};
+  if (booleanOf(mode ?? 'on') === false || DOES_NOTHING.test(command ?? 'unset'))
+    return { isArchived: false, isTurnedOff: true };
+  const variables = [
+    ...(spec.env ?? []),
+    // What an edit takes out of the spec leaves the pod too.
+    ...ofPod.filter(({ name }) => !stored?.spec.env?.some((own) => own.name === name)),
+    ...Object.entries(configurationIn(inventory) ?? {}).map(([key, value]) => ({
+      name: VARIABLES[key] ?? '',
+      value,
+    })),
+  ].filter(({ name }) => NAMES_A_BUCKET.test(name));
+  const inForce = variables.filter((each) => variables.find(({ name }) => name === each.name) === each);
+  return {
+    isArchived: command !== undefined || inForce.some(({ value }) => value !== ''),
+    isTurnedOff: false,
+  };
+}
+
+/** Without the scope, which the operator sets only beside a bucket of its own, a clone would not find the backups. */
+function nameBucket(subject: Subject<Postgresql>): Fix {
+  const env = subject.resource.spec.env ?? [];
+  const variables = [
+    { name: 'WAL_S3_BUCKET', value: '<BUCKET>' },
+    { name: 'WAL_BUCKET_SCOPE_PREFIX', value: '' },
+    { name: 'WAL_BUCKET_SCOPE_SUFFIX', value: `/${subject.namespace}` },
+  ];
+  const operations = variables.flatMap((value, position) => {
+    const index = env.findIndex(({ name }) => name === value.name);
+    if (index < 0) return { op: 'add', path: '/spec/env/-', value };
+    return position === 0 ? { op: 'replace', path: `/spec/env/${index}`, value } : [];
+  });
+  return edit(
+    subject,
+    'disruptive',
+    'Name a bucket that the pods may write to. Spilo then archives WAL and takes a base backup every day.',
+    env.length > 0 ? operations : { spec: { env: variables } },
+  );
+}
+
+function turnedOff(subject: Subject<Postgresql>): Risk {
+  const { spec } = subject.resource;
+  const patch = patchAt(PARAMETERS, { archive_mode: null, archive_command: null });
+  return risk(subject, 'NoBackup', {
+    level: spec.standby ? 'low' : spec.enableLogicalBackup ? 'medium' : 'high',
+    summary: 'Its parameters turn WAL archiving off, so no physical backup of it could be restored.',
+    evidence: [field(subject, PARAMETERS, 'archive_mode is off, or archive_command does nothing')],
+    fix: [edit(subject, 'disruptive', 'Leave archiving to Spilo, and see that it has a bucket.', patch)],
+    path: PARAMETERS,
+  });
+}
+
 export function backupRisks(subject: Subject<Postgresql>): Risk[] {
   const { resource, pods } = subject;
   const { spec } = resource;
   const configuration = configurationIn(subject.inventory);
   // A running pod shows what the operator's configuration adds.
   const running = pods[0]?.spec.containers.find(({ name }) => name === 'postgres');
-  const variables = [...(spec.env ?? []), ...(running?.env ?? [])];
-  const isArchived =
-    variables.some(({ name, value }) => NAMES_A_BUCKET.test(name) && value !== '') ||
-    Boolean(spec.postgresql?.parameters?.archive_command) ||
-    Object.entries(configuration ?? {}).some(([key, value]) => key.startsWith('wal_') && value);
+  const { isArchived, isTurnedOff } = archivingOf(subject, running?.env ?? []);
   if (isArchived && subject.stored)
     skip(subject, 'BackupStale, for its archive', 'no Kubernetes object tells of it');
   const stale = logicalBackupStale(subject, isArchived);
   if (isArchived) return stale;
+  if (isTurnedOff) return [turnedOff(subject), ...stale];
 
   const hasMoreVariables = Boolean(spec.envFrom?.length ?? running?.envFrom?.length);
   const sharesVariables = Boolean(
@@ -89,7 +154,6 @@ export function backupRisks(subject: Subject<Postgresql>): Risk[] {
     );
     return stale;
   }
-  const bucket = { name: 'WAL_S3_BUCKET', value: '<BUCKET>' };
   const found = risk(subject, 'NoBackup', {
     level: spec.standby ? 'low' : isCertain && !spec.enableLogicalBackup ? 'high' : 'medium',
     summary: spec.enableLogicalBackup
@@ -102,12 +166,7 @@ export function backupRisks(subject: Subject<Postgresql>): Risk[] {
       ...(isCertain ? [] : [assumption(subject, "the operator's configuration names no bucket for WAL")]),
     ],
     fix: [
-      edit(
-        subject,
-        'disruptive',
-        'Name a bucket that the pods may write to. Spilo then archives WAL and takes a base backup every day.',
-        spec.env?.length ? [{ op: 'add', path: '/spec/env/-', value: bucket }] : { spec: { env: [bucket] } },
-      ),
+      nameBucket(subject),
       step('disruptive', "Or set wal_s3_bucket in the operator's configuration, for every database."),
     ],
     path: ['spec', 'env'],

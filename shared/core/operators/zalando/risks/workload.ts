@@ -18,7 +18,7 @@ const OF_THE_POD =
   /^(?:archive_command|shared_(?:buffers|preload_libraries)|logging_collector|log_(?:destination|directory|filename|file_mode|rotation_age|truncate_on_rotation)|ssl(?:_(?:ca|crl|cert|key)_file)?)$/;
 
 /** With the operator's defaults, and with a limit raised to its request. */
-function filled(given: Resources | null | undefined, configuration: Strings): Resources {
+export function filled(given: Resources | null | undefined, configuration: Strings): Resources {
   const [requests = {}, limits = {}] = (['request', 'limit'] as const).map((bound) => {
     const all = { cpu: '', memory: '', ...given?.[`${bound}s`] };
     const isSet = (amount: string | undefined): boolean => Boolean(parseQuantity(amount));
