@@ -130,7 +130,7 @@ const refusals: [Cause, string, Meaning, number?][] = [
       fix: [
         changeSpec(
           database,
-          'Give the containers the security context that the refusal asks for. An injected container gets its own from its injector.',
+          'Give the pod and its containers the security context that the refusal asks for. An injected container gets its own from its injector.',
           { securityContext: RESTRICTED },
         ),
         step(

@@ -27,7 +27,7 @@ function rootScript(pod, spec, image) {
     `mount -t tmpfs -o mode=755 root ${quote(inMemory('root'))}; cd ${quote(inMemory('root'))}`,
     'mkdir -p usr etc proc dev run root .old .usr/upper .usr/work; mkdir -m 1777 -p tmp dev/shm var/tmp',
     'mount -t overlay -o lowerdir=/usr,upperdir=.usr/upper,workdir=.usr/work usr usr; mount -t proc proc proc',
-    'cp -a /bin /sbin /lib* .; cp -a /dev/null /dev/zero /dev/random /dev/urandom /dev/fd /dev/std* dev',
+    'cp -a /bin /sbin /lib* .; cp -a /dev/null /dev/zero /dev/random /dev/urandom /dev/tty /dev/fd /dev/std* dev',
     'cp -a /etc/ld.so.cache etc; ln -s ../run var/run; bind /etc/alternatives /etc/alternatives ro',
     write(
       'etc/passwd',

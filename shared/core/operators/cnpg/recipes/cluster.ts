@@ -31,10 +31,12 @@ export function patchFor(change: SpecChange, database: Database): object | undef
   if (nodeSelector !== undefined) return { affinity: { nodeSelector } };
   if (tolerate) return { affinity: { tolerations: [{ key: tolerate, operator: 'Exists' }] } };
   if (antiAffinity) return { affinity: { podAntiAffinityType: antiAffinity } };
+  // The pod has a seccomp profile of its own, which Pod Security judges too.
   if (securityContext)
-    return runsAtLeast(database, [1, 28, 0]) === false
-      ? { seccompProfile: { type: 'RuntimeDefault', localhostProfile: null } }
-      : { securityContext };
+    return {
+      seccompProfile: { type: 'RuntimeDefault', localhostProfile: null },
+      ...(runsAtLeast(database, [1, 28, 0]) !== false && { securityContext }),
+    };
   const volume = storageClass && volumeOf(storageClass.claim, clusterOf(database));
   return volume && patchStorage(volume, { storageClass: storageClass.name });
 }
