@@ -113,14 +113,20 @@ describeLab(
 
     test("what the forwarder scrapes reaches the conditions and Slack, and the instance's numbers stay with it", async () => {
       const namespace = await lab.namespace('scraped');
-      await forwarder('factory', namespace, { postgresMetrics: { source: 'direct', interval: '1s' } }).start();
+      await forwarder('factory', namespace, {
+        postgresMetrics: { source: 'direct', interval: '1s' },
+      }).start();
       const database = await Database.serving(lab, namespace);
       const sessions = [{ application: 'orders', count: 5 }];
       const [primary] = (await database.serveStatistics({ sessions, xidAge: 1.5e9 })).map(own);
 
       await database.reaches('Degraded=True/WraparoundRisk');
-      await eventually(async () => expect(await threadsOn('scraped/pg is degraded: WraparoundRisk')).toHaveLength(1));
-      expect(JSON.stringify(published().filter(({ Detail }) => Detail.includes('"scraped"')))).not.toContain('orders');
+      await eventually(async () =>
+        expect(await threadsOn('scraped/pg is degraded: WraparoundRisk')).toHaveLength(1),
+      );
+      expect(JSON.stringify(published().filter(({ Detail }) => Detail.includes('"scraped"')))).not.toContain(
+        'orders',
+      );
       primary.state = {};
       await database.reaches('Degraded=False/AsExpected');
     });
@@ -156,7 +162,9 @@ describeLab(
           expect(await ticketsOn(`${site}/pg`)).toMatchObject([{ isOpen: false }]),
         );
         await eventually(async () => {
-          const logged = (await stack.auditLog()).filter((record) => record.site === site);
+          const logged = (await stack.auditLog()).filter(
+            (record) => record.site === site && record.database?.namespace !== 'scraped',
+          );
           const story = logged.filter(({ incidentId }) => incidentId).map(({ action }) => action);
           expect(story).toEqual(
             expect.arrayContaining([

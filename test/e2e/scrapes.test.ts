@@ -146,13 +146,7 @@ describeLab("the instances' statistics", ({ lab, own, watchedNamespace }) => {
       { sync: 1 },
       { isReplica: true, isReceiving: false },
     );
-    const waiting = launch([
-      'wait',
-      'pg',
-      ...flagsFor(database, DIRECT),
-      '--timeout',
-      '60s',
-    ]);
+    const waiting = launch(['wait', 'pg', ...flagsFor(database, DIRECT), '--timeout', '60s']);
     await until(
       'the cause',
       () => waiting.stderr.includes('commits hang') || waiting.child.exitCode !== null,

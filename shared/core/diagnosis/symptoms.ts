@@ -24,7 +24,9 @@ export function fromSymptom(
 ): Pick<RuleResult, 'cause' | 'object' | 'check' | 'background' | 'since' | 'seenUntil' | 'grace'> {
   const common = { cause: sign.cause, object: { kind: 'Pod', name: pod }, check, background: true };
   if (!snapshot.scrapes?.isSingleLook) return { ...common, since, seenUntil: seenAt };
-  return earliest === undefined || snapshot.scrapes.isAwaited ? { ...common, since, grace: 0 } : { ...common, since: earliest };
+  return earliest === undefined || snapshot.scrapes.isAwaited
+    ? { ...common, since, grace: 0 }
+    : { ...common, since: earliest };
 }
 
 /** Begins the source of each piece of evidence that was scraped. */

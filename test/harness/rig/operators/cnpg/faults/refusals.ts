@@ -126,6 +126,7 @@ export const refusals: Record<string, Fault> = {
     before: requireMemoryLimits,
     inject: (db) => db.declare(),
     shows: inEvent(/needs a memory limit/),
+    holds: /the spec/,
     byHand: { step: /polic/i, act: (db) => db.change({ resources: { limits: { memory: '1Gi' } } }) },
   },
   'missing-priority-class': {
