@@ -266,6 +266,10 @@ describeLab(
             name: 'NO_PROXY',
             value: expect.stringMatching(/^\$\(KUBERNETES_SERVICE_HOST\),.*,10.0.0.0\/8$/),
           },
+          {
+            name: 'PGWHY_HISTORY_COMMAND',
+            value: expect.stringMatching(/^kubectl -n pgwhy exec deployment\/pgwhy -- pgwhy history /),
+          },
           { name: 'NODE_EXTRA_CA_CERTS', value: '/etc/pgwhy-cas/ca.crt' },
         ]);
         expect(volumes.slice(-2)).toMatchObject([

@@ -2,7 +2,7 @@
 import type { Cause } from '../../model/causes.ts';
 import type { Fix } from '../../model/diagnosis.ts';
 import type { Database, Follows } from '../../diagnosis/database.ts';
-import { patchSpec } from '../../diagnosis/wording.ts';
+import { patchSpec, shellQuoted } from '../../diagnosis/wording.ts';
 import { listMembers, patronictl } from '../patroni/patronictl.ts';
 
 export interface Failure {
@@ -44,6 +44,7 @@ const FAILURES: Failure[] = [
         command: resetPassword(database),
         risk: 'change',
       },
+      syncNow(database),
     ],
   },
   {
@@ -95,6 +96,16 @@ const FAILURES: Failure[] = [
     advice: 'Correct what the operator names.',
   },
 ];
+
+function syncNow({ snapshot }: Database): Fix {
+  const { namespace = '<NAMESPACE>', name = 'postgres-operator' } =
+    snapshot.operatorDeployments[0]?.metadata ?? {};
+  return {
+    text: "If it cannot wait for the operator's next sync, by default within 30 minutes, restart the operator. That syncs every database now.",
+    command: `kubectl -n ${shellQuoted(namespace)} rollout restart deployment/${name}`,
+    risk: 'disruptive',
+  };
+}
 
 /** psql asks for the password twice, and sends only its hash. Given none, it would clear the role's. */
 function resetPassword(database: Database): string {

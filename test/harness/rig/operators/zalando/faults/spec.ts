@@ -101,6 +101,8 @@ export const spec: Record<string, Fault> = {
     },
     shows: inOperatorLog(/password authentication failed/),
     prefers: /give the role the password/,
+    holds: /cannot wait/,
+    isExclusive: true,
     isMended: (db) => db.query(`select rolname from pg_roles where rolname = 'reader'`),
   },
   'zalando-dump-cancelled': {
