@@ -19,8 +19,10 @@ export const patroni: Record<string, Fault> = {
     health: ['Down'],
     cause: ['DiskFull'],
     quote: 'space',
-    before: (db) =>
-      db.create({ volume: { size: '256Mi' }, patroni: { slots: { old: { type: 'physical' } } } }),
+    async before(db) {
+      await db.create({ volume: { size: '256Mi' }, patroni: { slots: { old: { type: 'physical' } } } });
+      await db.until('the slot', () => db.sql('acid-pg-0', 'select restart_lsn from pg_replication_slots'));
+    },
     inject: (db) => untilItFails(db.writeWal('acid-pg-0', 18)),
     shows: async (db) => (await db.member('acid-pg-0')).state !== 'running',
   },
