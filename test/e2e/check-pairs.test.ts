@@ -1,17 +1,10 @@
 // `check --live` is asked first, and then Kubernetes is.
 import PQueue from 'p-queue';
 import { installKinds } from '../harness/lab/crds.ts';
-import { furnish, manifestOf, outcomeOf, pairOf, prepare } from '../harness/lab/pairs.ts';
+import { furnish, manifestOf, outcomeOf, pairOf, prepare, REFUSALS } from '../harness/lab/pairs.ts';
 import { pgwhy } from '../harness/support/cli.ts';
 import { describeLab } from '../harness/support/e2e.ts';
 
-const REFUSALS = [
-  'QuotaExceeded',
-  'AdmissionDenied',
-  'MissingReference',
-  'PVCProvisioningFailed',
-  'Unschedulable',
-];
 const FIRST = Number(process.env.PGWHY_FIRST_SEED ?? 0);
 
 describeLab('predictions', ({ lab }) => {

@@ -63,7 +63,7 @@ describeLab('cleanup that cannot do everything', ({ lab, own, watchedNamespace }
     ['a removed file', withFile(undefined), /is damaged \(pgwhy.db is empty or was removed/],
     ['a newer format', (dir) => withState(dir, 'PRAGMA user_version = 99'), /has format 99/],
     ["another site's state", (dir) => withState(dir, 'SELECT 1', 'other'), /belongs to site "other"/],
-    ['a lost table', (dir) => withState(dir, 'DROP TABLE items'), /no such table: items/],
+    ['a lost table', (dir) => withState(dir, 'DROP TABLE items'), /no such table: (main\.)?items/],
   ])('with %s, it removes annotations and then conditions, and fails', async (_, damage, reason) => {
     const service = installation();
     damage(service.stateDir);

@@ -113,6 +113,12 @@ describe('a running replica', () => {
     expect((await pair(replica, leader).look()).verdict).toBe(verdict);
   });
 
+  test('is named although a readiness probe keeps it unready', async () => {
+    const world = pair({ version: '4.1.6' });
+    stopped(world.pods[1], 30);
+    expect((await world.look()).verdict).toBe('Degraded/ReplicationBroken');
+  });
+
   test('has time to find the leader again', async () => {
     const world = new ZalandoWorld().member(0, {}).member(1, { timeline: 1 }, 1);
     expect((await world.look()).findings).toEqual([]);

@@ -4,6 +4,14 @@ import * as make from '../support/objects.ts';
 import { seeded } from '../support/random.ts';
 import { until } from '../support/wait.ts';
 
+export const REFUSALS = [
+  'QuotaExceeded',
+  'AdmissionDenied',
+  'MissingReference',
+  'PVCProvisioningFailed',
+  'Unschedulable',
+];
+
 export function pairOf(seed) {
   const random = seeded(`pair ${seed}`);
   const pick = (...options) => options[Math.floor(random() * options.length)];

@@ -1,4 +1,4 @@
-// Members that run and are ready, and yet do not follow. PostgreSQL often logs to files there, so Patroni's word is all.
+// Members that run, and yet do not follow. PostgreSQL often logs to files there, so Patroni's word is all.
 import type { Cause } from '../../model/causes.ts';
 import type { Evidence, Fix } from '../../model/diagnosis.ts';
 import { containersOf, lastActiveAt } from '../../model/pods.ts';
@@ -73,7 +73,12 @@ export const replicaLost =
     const { name, pod, ready, isPrimary } = instance;
     const leader = database.instances.find((each) => each.isPrimary);
     const member = memberOf(instance);
-    if (!database.serving || !pod || !ready || isPrimary || !leader || !member) return undefined;
+    if (!database.serving || !pod || isPrimary || !leader || !member) return undefined;
+    // Under a readiness probe, Patroni 4 calls a replica unready for not streaming.
+    const isRunning = containersOf(pod).some(
+      (each) => each.name === database.container && each.state?.running,
+    );
+    if (!ready && (!isRunning || pod.metadata.deletionTimestamp)) return undefined;
     const ofLeader = memberOf(leader) ?? {};
     const how = howLost(member, ofLeader);
     if (!how) return undefined;

@@ -100,8 +100,9 @@ export const patroni: Record<string, Fault> = {
     truth: 'With pg_rewind off, promoted the replica by hand, wrote to it, and let Patroni demote it again.',
     kind: 'silent',
     health: ['Degraded'],
-    cause: ['TimelineDiverged'],
-    quote: 'timeline',
+    // Patroni may go on reporting the old timeline, and PostgreSQL's reason is only on the volume.
+    cause: ['TimelineDiverged', 'ReplicationBroken'],
+    quote: 'acid-pg-1',
     before: pair(),
     async inject(db) {
       await db.patronictl('edit-config', '--force', '--quiet', '-s', 'postgresql.use_pg_rewind=false');
@@ -110,7 +111,9 @@ export const patroni: Record<string, Fault> = {
       await db.sql('acid-pg-1', 'create table stray ()', 'checkpoint');
       await db.patronictl('resume');
     },
-    shows: async (db) => (await db.isHealthy()) && (await db.member('acid-pg-1')).timeline === 2,
+    shows: async (db) =>
+      (await inLog(/demoting self/)(db)) && (await db.member('acid-pg-1')).state === 'running',
+    holds: /still does not follow/,
     isMended: isStreaming,
   },
   'zalando-sync-standby-missing': {
