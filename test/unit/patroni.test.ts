@@ -52,6 +52,20 @@ describe('the leader', () => {
     expect(await verdictAfter(refused, started)).toBe('Healthy');
   });
 
+  test('that may no longer write its lock has stepped down, and is told what to restore', async () => {
+    const world = new ZalandoWorld({ roles: ['master'] }).member(0, {});
+    const round = (minute) =>
+      [
+        'INFO: Could not take out TTL lock',
+        'ERROR: Permission denied',
+        'INFO: following new leader after trying and failing to obtain lock',
+      ].map((text) => `2026-11-02 09:${minute}:30,100 ${text}`);
+    world.logs['pg-0'] = [55, 56, 57, 58, 59].flatMap(round).join('\n');
+    const { verdict, finding } = await world.look({ isThorough: true });
+    expect([verdict, finding.evidence[0].text]).toEqual(['Down/NoLeader', 'ERROR: Permission denied']);
+    expect(JSON.stringify(finding.fix)).toMatch(/rolebinding/i);
+  });
+
   test('members that a readiness probe keeps unready lack a leader, not readiness', async () => {
     const world = new ZalandoWorld({ roles: [undefined, undefined] });
     for (const pod of world.pods) stopped(pod, 30);

@@ -117,6 +117,8 @@ const rows = {
   },
   /** The agent in the primary's pod has lost the lock that lets it lead. */
   leadership: { gap: 5 * MINUTE },
+  /** The API server refuses it that lock. */
+  'lock refused': { gap: 5 * MINUTE },
   /** The operator's agent in the pod cannot apply the spec. It retries ever more slowly. */
   reconciling: {
     unless: anyOf(

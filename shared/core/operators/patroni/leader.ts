@@ -7,6 +7,7 @@ import { currentLogOf, explainLogs, type Explanation } from '../../diagnosis/evi
 import type { DatabaseRule } from '../../diagnosis/rule.ts';
 import { fromReadyLog, ongoing, readyLogOf } from '../../diagnosis/spells.ts';
 import { kubectl } from '../../diagnosis/wording.ts';
+import { recognise } from '../../logs/recognise.ts';
 import { latest, MINUTE } from '../../text/time.ts';
 import type { PatroniHost } from './host.ts';
 import { RESTORE_ACCESS } from './logs.ts';
@@ -69,7 +70,10 @@ export const leaderSteppedDown =
     const log = leader && leads ? readyLogOf(leader.pod, database) : undefined;
     const trouble = log && ongoing(database, log, 'leadership');
     if (!leader || !log || !trouble) return undefined;
-    const { known, evidence } = explainLogs(database, [log], 'run');
+    const refusal = ongoing(database, log, 'lock refused');
+    const { known, evidence } = refusal
+      ? { known: recognise([refusal.line], 'run', database.logs)?.signature, evidence: refusal.evidence }
+      : explainLogs(database, [log], 'run');
     const reason = known?.cause === 'NoLeader' || known?.cause === 'NetworkBlocked' ? known : undefined;
     return {
       ...fromReadyLog(log, trouble),

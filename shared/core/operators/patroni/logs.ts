@@ -6,6 +6,8 @@ import { anyOf, type Signature } from '../../logs/signatures/signature.ts';
 
 export const RESTORE_ACCESS = "Restore the RoleBinding of the pod's ServiceAccount.";
 
+const LEADS = /leader with the lock|^continue to run as a leader|^promoted self|^acquired session lock/;
+
 const noLeader = { cause: 'NoLeader', circumstantial: true } as const;
 
 /** Patroni's reasons for not leading. */
@@ -158,10 +160,9 @@ export const patroniLogs: ProgramLogs = {
   signs: {
     leadership:
       /^(?:demot(?:ed|ing) self because|DCS is not accessible|following (?:a )?(?:new|different) leader (?:after trying|because))/i,
+    'lock refused': /^ERROR: Permission denied$|^Reason: Unauthorized/,
   },
-  ends: {
-    leadership: /leader with the lock|^continue to run as a leader|^promoted self|^acquired session lock/,
-  },
+  ends: { leadership: LEADS, 'lock refused': LEADS },
   recoveries: [
     // It says these for as long as the postmaster runs, whether or not that can write or replicate.
     {
