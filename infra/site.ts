@@ -50,6 +50,7 @@ export class Site extends Construct {
       ]),
       useTable(deployment, name, ['databases', 'sites'], ['GetItem', 'Query']),
       useTable(deployment, name, ['receivers'], ['GetItem']),
+      useListing(deployment, name, 'databases'),
       useListing(deployment, name, 'audit'),
     ];
     if (access === 'agent') {
