@@ -2,7 +2,7 @@
 import type { Cause } from '../../model/causes.ts';
 import type { Fix } from '../../model/diagnosis.ts';
 import type { Database, Follows } from '../../diagnosis/database.ts';
-import { patchSpec, shellQuoted } from '../../diagnosis/wording.ts';
+import { patchSpec } from '../../diagnosis/wording.ts';
 import { listMembers, patronictl } from '../patroni/patronictl.ts';
 
 export interface Failure {
@@ -98,11 +98,12 @@ const FAILURES: Failure[] = [
 ];
 
 function syncNow({ snapshot }: Database): Fix {
-  const { namespace = '<NAMESPACE>', name = 'postgres-operator' } =
-    snapshot.operatorDeployments[0]?.metadata ?? {};
+  const [deployment] = snapshot.operatorDeployments;
+  const namespace = (deployment ?? snapshot.operatorPods[0])?.metadata.namespace ?? "'<NAMESPACE>'";
+  const name = deployment?.metadata.name ?? 'postgres-operator';
   return {
     text: "If it cannot wait for the operator's next sync, by default within 30 minutes, restart the operator. That syncs every database now.",
-    command: `kubectl -n ${shellQuoted(namespace)} rollout restart deployment/${name}`,
+    command: `kubectl -n ${namespace} rollout restart deployment/${name}`,
     risk: 'disruptive',
   };
 }
