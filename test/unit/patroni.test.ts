@@ -28,8 +28,8 @@ describe('the leader', () => {
     expect((await world.look()).verdict).toBe('Down/NoLeader');
   });
 
-  test('nor on one whose promotion never finishes, as on a full volume', async () => {
-    const world = new ZalandoWorld({ roles: ['master'] }).member(0, { role: 'promoted' });
+  test.each(['promoted', 'replica'])('nor on one that stays %s, as on a full volume', async (role) => {
+    const world = new ZalandoWorld({ roles: ['master'] }).member(0, { role });
     world.logs['pg-0'] = [
       '2026-11-02 09:59:00,101 INFO:  stderr=2026-11-02 09:59:00.100 UTC [116] LOG:  redo starts at 0/E000028',
       '2026-11-02 09:59:00.141 UTC [116] FATAL:  could not write to file "pg_wal/xlogtemp.116": No space left on device',

@@ -153,7 +153,7 @@ export const twoLeaders =
           risk: 'read',
         },
         {
-          text: 'Delete its pod. Patroni then rewinds it, and it follows the leader.',
+          text: 'Delete its pod. Patroni then rewinds it if it can. Diagnose again, since it may need a fresh copy.',
           command: kubectl(database, `delete pod ${stray}`),
           risk: 'destructive',
         },

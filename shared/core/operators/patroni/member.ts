@@ -71,9 +71,10 @@ export function isStreaming({ replication_state }: Member): boolean {
  */
 export function memberRole({ metadata, patroni }: PatroniPod, roleLabel: string): string | undefined {
   if (/^(?:stop|start|crashed)|failed$/.test(patroni?.state ?? '')) return undefined;
+  const label = metadata.labels?.[roleLabel];
   // The promotion has not finished. A server that dies in each one, as on a full disk, never gets further.
-  if (patroni?.role === 'promoted') return undefined;
-  return metadata.labels?.[roleLabel] || (patroni?.state === 'running' && patroni.role) || undefined;
+  if (patroni?.role === 'promoted' || (patroni?.role === 'replica' && isLeaderRole(label))) return undefined;
+  return label || (patroni?.state === 'running' && patroni.role) || undefined;
 }
 
 export function isLeaderRole(role: string | null | undefined): boolean {
