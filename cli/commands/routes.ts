@@ -29,7 +29,7 @@ export async function routesCommand(options: RoutesOptions, name: string | undef
   const found = await listDatabases(client, config, { namespace, name });
   if (name && found.length === 0) throw await noSuchDatabase(client, config, { namespace, name });
 
-  if (!config.site && [...config.routes, ...config.silences].some(({ match }) => match?.site))
+  if (!config.site && [...config.routes, ...config.silences].some(({ match }) => match.site))
     console.error(
       `pgwhy: the configuration has no site, so its routes and silences are matched against ${plain(site)}`,
     );

@@ -3,7 +3,7 @@ import { tagsIn } from '../core/incidents/tags.ts';
 import { createHandler, type Handler } from '../platform/bus/handler.ts';
 import type { Subject } from '../core/model/delivery.ts';
 import type { Incident } from '../core/model/incident.ts';
-import { SITE_KEY, type DatabaseState, type Tags } from '../core/model/state.ts';
+import { SITE_KEY, type DatabaseState } from '../core/model/state.ts';
 import type { Exclusively } from '../platform/store/lease.ts';
 import { HOUR } from '../core/text/time.ts';
 import { inChannel, otherChannels } from './channels.ts';

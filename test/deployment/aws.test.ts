@@ -162,9 +162,7 @@ describeLab(
           expect(await ticketsOn(`${site}/pg`)).toMatchObject([{ isOpen: false }]),
         );
         await eventually(async () => {
-          const logged = (await stack.auditLog()).filter(
-            (record) => record.site === site && record.database?.namespace !== 'scraped',
-          );
+          const logged = (await stack.auditLog()).filter((record) => record.site === site);
           const story = logged.filter(({ incidentId }) => incidentId).map(({ action }) => action);
           expect(story).toEqual(
             expect.arrayContaining([
@@ -175,7 +173,8 @@ describeLab(
             ]),
           );
           expect(logged.map(({ action }) => action)).toContain('event.create');
-          const byId = (records) => records.toSorted((a, b) => a.id.localeCompare(b.id));
+          // The log group may get a record twice.
+          const byId = (records) => Object.fromEntries(records.map((record) => [record.id, record]));
           expect(byId(await service.history('pg'))).toEqual(byId(logged));
         });
         expect(stack.lambdas.classify.node).toMatch(/^v24\./);

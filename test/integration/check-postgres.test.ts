@@ -187,7 +187,7 @@ unless(missing, describe)('a real PostgreSQL', () => {
         'scram',
         '',
       ],
-      ['', '', '', '', '# a comment', 'clientcert=verify-full', 'extra', 'clientcert=1', 'map=staff'],
+      [...Array(12).fill(''), '# a comment', 'clientcert=verify-full', 'extra', 'clientcert=1', 'map=staff'],
     ];
     const rules = Array.from({ length: 1000 }, () =>
       FIELDS.map(pick)

@@ -36,9 +36,9 @@ function ofRule(
   unwatched?: () => Database,
 ): number | undefined {
   // Statistics show that something is so, and only a scrape before it shows since when.
-  const symptom = scrapes?.symptoms?.find((each) => each.check === check);
-  if (symptom && scrapes?.isSingleLook) return undefined;
-  if (symptom?.isUndated && since >= symptom.since) return undefined;
+  const { symptoms, isSingleLook } = scrapes ?? {};
+  const symptom = symptoms?.find((each) => each.check === check);
+  if (symptom && (isSingleLook || (symptom.isUndated && since >= symptom.since))) return undefined;
   const watchedSince = instant(witnessed.watchedSince);
   const onset = since === watchedSince ? unwatched?.().progressedAt : since;
   // An estimate is the last thing to happen that could have begun it. That says little once it is long ago.

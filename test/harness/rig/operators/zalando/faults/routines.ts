@@ -8,7 +8,10 @@ const fine = {
   kind: 'fine',
   health: ['Healthy', 'Progressing', 'Paused'],
   cause: [],
-  before: (db) => db.create({ numberOfInstances: 2 }),
+  async before(db) {
+    await db.create({ numberOfInstances: 2 });
+    await db.until('the replica to stream', () => db.isStreaming());
+  },
 };
 const isWhole = async (db) => (await db.isHealthy()) && db.isStreaming();
 const isLedBy = (pod) => async (db) => (await db.leader()) === pod;
