@@ -2,14 +2,15 @@
 import type { Evidence, Finding } from '../../shared/core/model/diagnosis.ts';
 import { formatDuration, instant } from '../../shared/core/text/time.ts';
 
+/** Made at each use, since the first one takes longer than a small diagnosis does. */
+const inWords = (names: string[]): string => new Intl.ListFormat('en-GB').format(names);
+
 export interface Merged extends Finding {
   /** The other objects that have the same trouble. */
   alsoOn: string[];
   /** Follows the steps, where the others need steps of their own. */
   fixNote?: string;
 }
-
-const names = new Intl.ListFormat('en-GB');
 
 export function merged(findings: Finding[]): Merged[] {
   const groups: [Finding, ...Finding[]][] = [];
@@ -33,7 +34,7 @@ export function merged(findings: Finding[]): Merged[] {
       // Commands that restart or delete every instance must not stand together, ready to be pasted.
       fixNote:
         unmended.length > 0
-          ? `These steps are for ${first.object.name}. Then diagnose again, for those of ${names.format(unmended.map(({ object }) => object.name))}.`
+          ? `These steps are for ${first.object.name}. Then diagnose again, for those of ${inWords(unmended.map(({ object }) => object.name))}.`
           : undefined,
     };
   });
@@ -43,7 +44,7 @@ export function merged(findings: Finding[]): Merged[] {
 export function remarksOn({ since, alsoOn }: Merged, now?: number): string[] {
   const age = since && now !== undefined ? ` (${formatDuration(Math.max(0, now - instant(since)))})` : '';
   return [
-    ...(alsoOn.length > 0 ? [`The same holds for ${names.format(alsoOn)}.`] : []),
+    ...(alsoOn.length > 0 ? [`The same holds for ${inWords(alsoOn)}.`] : []),
     ...(since ? [`Since ${since}${age}.`] : []),
   ];
 }

@@ -1,9 +1,8 @@
 // Reads a site's summaries, and brings them up to date with its state, which they follow by a moment.
 import PQueue from 'p-queue';
-import { tagsIn } from '../../shared/core/incidents/tags.ts';
 import type { DatabaseRef } from '../../shared/core/model/diagnosis.ts';
 import type { Incident } from '../../shared/core/model/incident.ts';
-import { SITE_KEY, type DatabaseState, type Tags } from '../../shared/core/model/state.ts';
+import { SITE_KEY, tagsIn, type DatabaseState, type Tags } from '../../shared/core/model/state.ts';
 import type { DatabaseSummary, IncidentSummary } from '../../shared/core/model/summaries.ts';
 import { INCIDENT_ACTIONS, withIncident, withRecord } from '../../shared/core/reports/incident-summary.ts';
 import type { SiteHistory } from '../../shared/core/reports/period.ts';

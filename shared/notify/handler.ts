@@ -1,9 +1,8 @@
 // The handler of the notify and tickets functions. Queues repeat and reorder, so an event only names what to reconcile.
-import { tagsIn } from '../core/incidents/tags.ts';
 import { createHandler, type Handler } from '../platform/bus/handler.ts';
 import type { Subject } from '../core/model/delivery.ts';
 import type { Incident } from '../core/model/incident.ts';
-import { SITE_KEY, type DatabaseState } from '../core/model/state.ts';
+import { SITE_KEY, tagsIn, type DatabaseState } from '../core/model/state.ts';
 import type { Exclusively } from '../platform/store/lease.ts';
 import { HOUR } from '../core/text/time.ts';
 import { inChannel, otherChannels } from './channels.ts';

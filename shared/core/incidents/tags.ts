@@ -1,6 +1,6 @@
 import { CHANNEL_ANNOTATION, ON_CALL } from '../model/fields.ts';
 import type { DatabaseObjects } from '../model/snapshot.ts';
-import type { DatabaseState, Tags } from '../model/state.ts';
+import type { Tags } from '../model/state.ts';
 import { requestsIn } from './annotations.ts';
 
 /** Objects without a Namespace failed to read it, so the namespace's known tags are kept. */
@@ -19,11 +19,4 @@ export function tagsOf(objects: DatabaseObjects, known?: Tags): Tags {
         }
       : known?.namespace,
   };
-}
-
-/** With the silence that stands, which a click, a recovery or `unsilence` may have made another than the annotation's. */
-export function tagsIn({ tags, onCall }: Partial<Pick<DatabaseState, 'tags' | 'onCall'>> = {}):
-  Tags | undefined {
-  if (!tags || !(onCall?.silence ?? onCall?.seen?.silence)) return tags;
-  return { ...tags, silencedUntil: onCall.silence?.until };
 }

@@ -78,3 +78,10 @@ export const lease = z.object({
   recordedAt: z.number().optional(),
 });
 export type Lease = z.infer<typeof lease>;
+
+/** With the silence that stands, which a click, a recovery or `unsilence` may have made another than the annotation's. */
+export function tagsIn({ tags, onCall }: Partial<Pick<DatabaseState, 'tags' | 'onCall'>> = {}):
+  Tags | undefined {
+  if (!tags || !(onCall?.silence ?? onCall?.seen?.silence)) return tags;
+  return { ...tags, silencedUntil: onCall.silence?.until };
+}
