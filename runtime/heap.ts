@@ -4,4 +4,6 @@ import { setFlagsFromString } from 'node:v8';
 export function keepHeapSmall(): void {
   setFlagsFromString('--heap-growing-percent=25');
   setFlagsFromString('--semi-space-growth-factor=1');
+  // Otherwise V8 collects three more times once the start is over, which costs as much as ten quiet minutes.
+  setFlagsFromString('--no-memory-reducer');
 }

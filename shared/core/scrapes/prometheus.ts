@@ -8,15 +8,15 @@ export interface Series {
 
 const LABEL = /(\w+)="((?:[^"\\]|\\.)*)"/g;
 
-/** `names` are patterns, and may look ahead at the labels. */
+/** `names` are patterns, and may look ahead at the labels. A newline is found sooner than the start of a line is. */
 export function seriesPattern(names: string[]): RegExp {
-  return new RegExp(String.raw`^(${names.join('|')})(?:\{(.*)\})?[ \t]+(\S+)`, 'gm');
+  return new RegExp(String.raw`\n(${names.join('|')})(?:\{(.*)\})?[ \t]+(\S+)`, 'g');
 }
 
 /** By name. A series whose value is not a finite number is left out. */
 export function seriesIn(body: string, pattern: RegExp): Map<string, Series[]> {
   const found = new Map<string, Series[]>();
-  for (const [, name = '', labels = '', text] of body.matchAll(pattern)) {
+  for (const [, name = '', labels = '', text] of `\n${body}`.matchAll(pattern)) {
     const series = { labels, value: Number(text) };
     if (Number.isFinite(series.value) && !found.get(name)?.push(series)) found.set(name, [series]);
   }
@@ -36,7 +36,7 @@ export function labelOf({ labels }: Series, name: string): string {
 /** Only the series that the pattern picks, with every label redacted. */
 export function redactedSeries(body: string, pattern: RegExp): string {
   const escaped = (value: string): string => redact(unescaped(value)).replace(/["\\]/g, '\\$&');
-  const lines = [...body.matchAll(pattern)].map(([, name = '', labels = '', value = '']) => {
+  const lines = [...`\n${body}`.matchAll(pattern)].map(([, name = '', labels = '', value = '']) => {
     const kept = [...labels.matchAll(LABEL)].map(([, key = '', text = '']) => `${key}="${escaped(text)}"`);
     return `${name}${kept.length > 0 ? `{${kept.join()}}` : ''} ${Number(value)}\n`;
   });

@@ -4,7 +4,6 @@ import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { BlockList, isIP } from 'node:net';
 import { createSecureContext, type SecureContext } from 'node:tls';
-import { getStreamAsBuffer, MaxBufferError } from 'get-stream';
 import type { Fetch } from '../../core/scrapes/survey.ts';
 import type { Endpoint, ScrapedPod } from '../../core/scrapes/target.ts';
 import type { Thresholds } from '../../core/scrapes/thresholds.ts';
@@ -30,6 +29,20 @@ NO_POD.addSubnet('169.254.0.0', 16);
 NO_POD.addSubnet('fe80::', 10, 'ipv6');
 NO_POD.addAddress('::', 'ipv6');
 NO_POD.addAddress('fd00:ec2::254', 'ipv6');
+
+/** By events: a stream's async iterator would take a sixth of a scrape's CPU. */
+function bodyOf(response: IncomingMessage): Promise<string> {
+  const chunks: Buffer[] = [];
+  let length = 0;
+  return new Promise((resolve, reject) => {
+    response.on('error', reject).on('end', () => resolve(Buffer.concat(chunks).toString()));
+    response.on('data', (chunk: Buffer) => {
+      length += chunk.length;
+      if (length <= MAX_BYTES) chunks.push(chunk);
+      else response.destroy(new Error(`the reply is larger than ${formatBytes(MAX_BYTES)}`));
+    });
+  });
+}
 
 export class Scraper {
   /** Told of each request. */
@@ -97,7 +110,7 @@ export class Scraper {
       const response = await (this.via === 'direct'
         ? this.#dial(pod, endpoint, controller.signal)
         : this.#proxy(pod, endpoint, namespace, controller.signal));
-      const body = (await getStreamAsBuffer(response, { maxBuffer: MAX_BYTES })).toString();
+      const body = await bodyOf(response);
       if (response.statusCode === 200) return body;
       throw this.#refusalOf(response.statusCode ?? 500, body, namespace);
     } catch (error) {
@@ -106,8 +119,6 @@ export class Scraper {
           `no answer within ${formatDuration(TIMEOUT)}; a network policy may close port ${endpoint.port}`,
           { cause: error },
         );
-      if (error instanceof MaxBufferError)
-        throw new Error(`the reply is larger than ${formatBytes(MAX_BYTES)}`, { cause: error });
       throw error instanceof ApiError ? error : new Error(messageOf(error));
     } finally {
       clearTimeout(timer);
