@@ -40,9 +40,12 @@ async function measure(rig, report, { title, source, isTls = false, most = undef
   const [own, bare] = await shareOfCore(60, run.pid, loop.pid);
   const after = await counted(run.service);
   const [done, failed, snapshots] = ['done', 'failed', 'snapshots'].map((name) => after[name] - before[name]);
-  if (Math.abs(done / size - 1) > 0.05 || failed > 0 || snapshots > 0 || after.healthy !== size)
-    throw new Error(`${title}: ${JSON.stringify({ done, failed, snapshots, healthy: after.healthy })}`);
-  report.ratio(`Scraping 5,000 ${title}, share of a core`, '%', own, bare, most);
+  if (snapshots > 0 || after.healthy !== size)
+    throw new Error(`${title}: ${JSON.stringify({ snapshots, healthy: after.healthy })}`);
+  // The CPU of an interval that was not scraped in full says nothing.
+  if (Math.abs(done / size - 1) > 0.05 || failed > 0)
+    report.under(`Scraping 5,000 ${title}, scrapes not done`, '', Math.max(failed, Math.abs(size - done)), 0);
+  else report.ratio(`Scraping 5,000 ${title}, share of a core`, '%', own, bare, most);
   report.under(`Scraping 5,000 ${title}, peak memory`, 'MiB', mebibytes(run.pid, 'VmHWM'), 300);
   await Promise.all([run, loop, server].map((each) => each.stop()));
 }
