@@ -20,6 +20,7 @@ export const strings = z.record(z.string(), z.unknown()).transform((all) => {
   return kept;
 });
 export type Strings = z.infer<typeof strings>;
+export const list = z.array(z.unknown()).nullish();
 
 /** Goes into a dry run as it is. */
 export const verbatim = z.record(z.string(), z.unknown()).nullish();

@@ -16,8 +16,8 @@ export function archiveCollision(subject: Subject): Risk[] {
   }
   canSee(subject, 'ArchiveCollision with other namespaces', adapter.kind, true);
   const keyOf = (other: Named): string | undefined => designOf(adapter, other, inventory).archive?.key;
-  const writers = inventory.grouped(adapter.kind, 'archive', keyOf, archive.key);
-  const others = writers.slice(0, OTHERS_NAMED + 1).filter((other) => pathTo(other) !== pathTo(resource));
+  const writers = inventory.grouped(adapter.kind, 'archive', keyOf, archive.key).slice(0, OTHERS_NAMED + 1);
+  const others = writers.filter((other) => pathTo(other) !== pathTo(resource));
   const found = { fix: [] as Risk['fix'], path: archive.path };
   const writes = (): Risk['evidence'][number] => field(subject, archive.path, quoted(archive.shown));
 
@@ -34,12 +34,10 @@ export function archiveCollision(subject: Subject): Risk[] {
     ];
   }
   const fileOf = (each: Named): string | undefined => inventory.originOf(each).file;
-  const copy = writers
-    .slice(0, OTHERS_NAMED + 1)
-    .find(
-      (other) =>
-        !stored && fileOf(other) && fileOf(other) !== fileOf(resource) && !inventory.originOf(other).isStored,
-    );
+  const copy = writers.find(
+    (other) =>
+      !stored && fileOf(other) && fileOf(other) !== fileOf(resource) && !inventory.originOf(other).isStored,
+  );
   if (copy)
     return [
       risk(subject, 'ArchiveCollision', {

@@ -7,7 +7,15 @@ import { HOSTNAME } from '../../../risks/objects.ts';
 import { MiB } from '../../../text/size.ts';
 import { archivesOf } from './archives.ts';
 import { backupRisks } from './backups.ts';
-import { BACKUPS, CLUSTERS, OBJECT_STORES, SCHEDULES, type Cluster, type Storage } from './schemas.ts';
+import {
+  BACKUPS,
+  CLUSTERS,
+  isReplicaCluster,
+  OBJECT_STORES,
+  SCHEDULES,
+  type Cluster,
+  type Storage,
+} from './schemas.ts';
 import { workload } from './workload.ts';
 
 function volumesOf({ spec }: Cluster): Volume[] {
@@ -46,11 +54,10 @@ function volumesOf({ spec }: Cluster): Volume[] {
 }
 
 /** With `minSyncReplicas`, as with `preferred`, the operator asks for no more standbys than are ready. */
-function syncOf({ spec, metadata }: Cluster): Design['sync'] {
-  const { synchronous } = spec.postgresql ?? {};
-  const { enabled, primary, self } = spec.replica ?? {};
-  const isReplica = enabled ?? (primary && primary !== (self ?? metadata.name));
-  if (!synchronous?.number || synchronous.dataDurability === 'preferred' || isReplica) return undefined;
+function syncOf(cluster: Cluster): Design['sync'] {
+  const { synchronous } = cluster.spec.postgresql ?? {};
+  if (!synchronous?.number || synchronous.dataDurability === 'preferred' || isReplicaCluster(cluster))
+    return undefined;
   const outside = (synchronous.standbyNamesPre?.length ?? 0) + (synchronous.standbyNamesPost?.length ?? 0);
   // The webhook allows `preferred` only without standbys from outside.
   const relaxed = {

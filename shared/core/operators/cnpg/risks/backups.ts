@@ -9,7 +9,14 @@ import { DAY, formatDuration, HOUR, instant, timestamp } from '../../../text/tim
 import { nextRun } from '../cron.ts';
 import { archiverOf, BARMAN_PLUGIN, isArchived } from './archives.ts';
 import { scheduleMisread } from './schedules.ts';
-import { BACKUPS, OBJECT_STORES, SCHEDULES, type Cluster, type Schedule } from './schemas.ts';
+import {
+  BACKUPS,
+  isReplicaCluster,
+  OBJECT_STORES,
+  SCHEDULES,
+  type Cluster,
+  type Schedule,
+} from './schemas.ts';
 
 type Own = Subject<Cluster>;
 
@@ -101,8 +108,7 @@ function noBackup(subject: Own, schedules: Schedule[], active: Schedule[]): Risk
   const report = (level: Level, summary: string, evidence: Evidence[], fix: Fix[]): Risk[] => [
     risk(subject, 'NoBackup', { level, summary, evidence, fix, path }),
   ];
-  const isReplica =
-    spec.replica?.enabled ?? (spec.replica?.primary && spec.replica.primary !== (spec.replica.self ?? name));
+  const isReplica = isReplicaCluster(resource);
 
   if (!isArchived(resource)) {
     const isSkipped = Boolean(spec.backup?.barmanObjectStore ?? archiverOf(resource));

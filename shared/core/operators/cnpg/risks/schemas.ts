@@ -5,6 +5,7 @@ import {
   conditions,
   flag,
   kind,
+  list,
   nodeAffinity,
   podAffinity,
   resources,
@@ -21,7 +22,6 @@ const GROUP = 'postgresql.cnpg.io';
 
 const named = z.object({ name: word });
 const count = z.int().nonnegative().nullish();
-const list = z.array(z.unknown()).nullish();
 
 /** The fields that reach the pod. */
 const probe = z
@@ -139,6 +139,11 @@ export const CLUSTERS = kind(GROUP, 'Cluster', () => ({
   status: z.object({ currentPrimary: word, image: word, lastSuccessfulBackup: word, conditions }).nullish(),
 }));
 export type Cluster = ValueOf<typeof CLUSTERS>;
+
+export function isReplicaCluster({ spec, metadata }: Cluster): boolean {
+  const { enabled, primary, self } = spec.replica ?? {};
+  return enabled ?? Boolean(primary && primary !== (self ?? metadata.name));
+}
 
 export const SCHEDULES = kind(GROUP, 'ScheduledBackup', () => ({
   spec: z.object({ cluster: named, schedule: word, suspend: flag, method: word }),

@@ -4,6 +4,7 @@ import type { Inventory } from '../../../risks/inventory.ts';
 import {
   flag,
   kind,
+  list,
   nodeAffinity,
   resources,
   scalar,
@@ -17,7 +18,6 @@ import {
 } from '../../../risks/objects.ts';
 
 const GROUP = 'acid.zalan.do';
-const list = z.array(z.unknown()).nullish();
 const containers = z.array(z.looseObject({ name: z.string(), resources: resources.nullish() })).nullish();
 
 export const POSTGRESQLS = kind(GROUP, 'postgresql', () => ({
