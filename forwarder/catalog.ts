@@ -201,6 +201,18 @@ export class Catalog {
     return { objects: { ...found, operator, resource, events }, unread };
   }
 
+  /** A cheap guess, without the rest of its objects. Undefined as for `objectsOf`. */
+  seemsDown(key: Key): boolean | undefined {
+    const parsed = <Value>(wanted: Slot): Value[] =>
+      [...(this.#groups.get(key) ?? [])].flatMap(({ slot, content }) =>
+        slot === wanted && typeof content === 'string' ? [JSON.parse(content) as Value] : [],
+      );
+    const [resource] = parsed<Resource>('resource');
+    return (
+      resource && operatorNamed(partsOf(key).operator).seemsDown({ resource, pods: parsed<Pod>('pods') })
+    );
+  }
+
   #isBeingDrained(key: Key): boolean {
     return [...(this.#groups.get(key) ?? [])]
       .flatMap(({ node }) => (node ? [...(this.#groups.get(`node/${node}`) ?? [])] : []))

@@ -144,12 +144,8 @@ export class Forwarder {
     if (watched.state === 'again' || (watched.state === 'queued' && watched.urgency === 'down')) return;
     const { operator, namespace } = partsOf(key);
     if (watched.state === 'deferred' && !this.#watches.view(operator, namespace)) return;
-    const objects = isChange ? this.#catalog.objectsOf(key)?.objects : undefined;
-    const urgency = !objects
-      ? 'later'
-      : operatorNamed(objects.operator).seemsDown(objects)
-        ? 'down'
-        : 'normal';
+    const isDown = isChange ? this.#catalog.seemsDown(key) : undefined;
+    const urgency = isDown === undefined ? 'later' : isDown ? 'down' : 'normal';
     if (watched.state === 'queued' && URGENCY[urgency] <= URGENCY[watched.urgency]) return;
     Object.assign(watched, { state: 'queued', urgency });
     // A queued database that goes down is queued again at a higher priority. The earlier entry then does nothing.

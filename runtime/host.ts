@@ -27,6 +27,7 @@ import { actionEvent } from '../shared/platform/bus/records.ts';
 import { isSubscribed } from '../shared/platform/bus/subscriptions.ts';
 import type { Config } from '../shared/platform/config/schema.ts';
 import type { KubeClient } from '../shared/platform/kube/client.ts';
+import { groupCommit } from '../shared/platform/store/group-commit.ts';
 import { exclusively } from '../shared/platform/store/lease.ts';
 import type { StateFile } from '../shared/platform/store/sqlite-file.ts';
 import { sqliteStore } from '../shared/platform/store/sqlite.ts';
@@ -84,9 +85,10 @@ export function startHost(options: HostOptions): Host {
   } = options;
   // The chart sets it, since only its pod can read the state.
   const historyCommand = process.env.PGWHY_HISTORY_COMMAND;
-  const store = sqliteStore(file.sqlite);
+  const transactions = groupCommit(file.sqlite, options.onBroken);
+  const store = sqliteStore(file.sqlite, transactions);
   const bus: LocalBus = new LocalBus(
-    sqliteWorkLog(file.sqlite),
+    sqliteWorkLog(file.sqlite, transactions),
     observer(options, (events) => bus.publish(events)),
   );
 

@@ -1,7 +1,8 @@
 // The snapshot in a dump that `diagnose --save` wrote.
 import * as z from 'zod';
 import { decode } from '../../shared/platform/config/files.ts';
-import { parseOrThrow, UserError } from '../../shared/core/model/errors.ts';
+import { UserError } from '../../shared/core/model/errors.ts';
+import { parseOrThrow } from '../../shared/core/model/parse.ts';
 import type { Snapshot } from '../../shared/core/model/snapshot.ts';
 import { tryJson } from '../../shared/core/logs/json.ts';
 import { snapshotSchema } from '../../shared/core/snapshot/schema.ts';

@@ -1,5 +1,4 @@
 // Where `history`, `incidents` and `report` read from: a state file, or the table on AWS.
-import * as z from 'zod';
 import { UserError } from '../../shared/core/model/errors.ts';
 import { messageOf } from '../../shared/core/text/plain.ts';
 import type { Config } from '../../shared/platform/config/schema.ts';
@@ -27,8 +26,6 @@ export async function readSites<Result>(
   config: Config | undefined,
   read: (store: Store, site: string) => Promise<Result>,
 ): Promise<Result[]> {
-  // Few records of each kind are parsed, so compiling their schemas would cost more than it saves.
-  z.config({ jitless: true });
   if (config && isOnAws(config, options)) {
     const { store } = (await import('../../runtime/aws.ts')).deploymentOf(config);
     return Promise.all(awsSites(config).map((site) => read(store, site)));

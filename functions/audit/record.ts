@@ -1,6 +1,7 @@
 import type { EventFor } from '../../shared/platform/bus/subscriptions.ts';
 import { auditRecord, type AuditRecord } from '../../shared/core/model/audit.ts';
 import type { EventOf } from '../../shared/core/model/events.ts';
+import { parseOrThrow } from '../../shared/core/model/parse.ts';
 
 export type RecordedEvent = Exclude<EventFor<'audit'>, EventOf<'site.heartbeat'>>;
 
@@ -16,7 +17,7 @@ export function recordOf(event: RecordedEvent, site: string): AuditRecord {
   } as const;
   switch (event['detail-type']) {
     case 'action.recorded':
-      return auditRecord.parse({ ...event.detail, site });
+      return parseOrThrow(auditRecord, { ...event.detail, site }, 'An action');
     case 'diagnosis.changed': {
       const { database, incidentId, health, cause, summary } = event.detail;
       const verdict = cause && health !== 'Unknown' ? `${health}/${cause}` : health;

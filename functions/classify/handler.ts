@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { commit } from '../../shared/platform/bus/commit.ts';
 import { createHandler, type Handler } from '../../shared/platform/bus/handler.ts';
 import type { Publisher } from '../../shared/platform/bus/subscriptions.ts';
-import { parseOrThrow } from '../../shared/core/model/errors.ts';
+import { parseOrThrow } from '../../shared/core/model/parse.ts';
 import type { DatabaseState } from '../../shared/core/model/state.ts';
 import { refOf } from '../../shared/core/snapshot/assemble.ts';
 import { snapshotSchema } from '../../shared/core/snapshot/schema.ts';

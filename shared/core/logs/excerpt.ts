@@ -41,7 +41,11 @@ export function readingOf(log: string, query: Wanted): Pick<LogExcerpt, 'lines' 
   const tail = tailOf(log, live ? TAIL_LINES_WHILE_RUNNING : TAIL_LINES);
   const all = parseLog(tail, dialect.programs);
   const activity = activityIn(all, dialect, earlier);
-  const end = isReady ? readyExcerpt(all, activity) : excerpt(log, dialect);
+  const end = isReady
+    ? readyExcerpt(all, activity)
+    : live
+      ? excerpt(log, dialect)
+      : excerptOf(all.slice(-2 * TAIL_LINES), dialect);
   // An agent that keeps retrying may have given the reason once, and only its failures since.
   const whole =
     live &&

@@ -22,13 +22,3 @@ export class RetryLater extends Error {
     super(message);
   }
 }
-
-export function parseOrThrow<Schema extends z.ZodType>(
-  schema: Schema,
-  value: unknown,
-  what: string,
-): z.output<Schema> {
-  const result = schema.safeParse(value);
-  if (!result.success) throw new MalformedError(what, result.error);
-  return result.data;
-}

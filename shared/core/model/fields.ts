@@ -13,8 +13,22 @@ export const time = z
     'not a time such as 2026-11-02T10:00:00Z',
   );
 
+const REMEMBERED = { count: 1000, length: 300 };
+const harmless = new Set<string>();
+
+/** A fleet's objects repeat a few messages, and each pass over one takes some twenty patterns. */
+function redacted(value: string): string {
+  if (harmless.has(value)) return value;
+  const result = redact(value);
+  if (result === value && value.length <= REMEMBERED.length && value.includes(' ')) {
+    if (harmless.size === REMEMBERED.count) harmless.clear();
+    harmless.add(value);
+  }
+  return result;
+}
+
 /** Free text from a cluster. */
-export const text = z.string().overwrite((value) => redact(value));
+export const text = z.string().overwrite(redacted);
 
 const NAMES =
   /^(?:[\w.:/-]{0,512}(?:@sha256:[\da-f]{64})?|\[ ?(?:"[\w.*-]{1,253}"(?:, ?| ?(?=\]$))){1,256}\])$/;
@@ -44,7 +58,7 @@ export const condition = z.object({
   message: z
     .string()
     // Ours were redacted before they were signed, and must read back exactly.
-    .overwrite((value) => (value.endsWith(SIGNATURE) ? plain(value) : redact(value)))
+    .overwrite((value) => (value.endsWith(SIGNATURE) ? plain(value) : redacted(value)))
     .nullish(),
   lastTransitionTime: time.nullish(),
   observedGeneration: z.number().nullish(),

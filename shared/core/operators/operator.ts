@@ -88,7 +88,7 @@ export interface Operator<Own extends Snapshot = Snapshot, Config extends Operat
   /** The pods that its claims, status or spec imply. Any one of those may be unread or behind. */
   instanceNames(resource: Own['resource'], claims: Claim[]): string[];
   /** A quick guess, by which to choose what to look at first. */
-  seemsDown(objects: DatabaseObjects<Own>): boolean;
+  seemsDown(objects: Pick<Own, 'resource' | 'pods'>): boolean;
   /** Whether the objects show that a part which was not collected is empty. */
   showsNone(part: Part, objects: DatabaseObjects<Own>): boolean;
   /** Cuts the resource down when nothing else makes a snapshot fit the bus. */

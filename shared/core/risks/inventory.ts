@@ -1,6 +1,6 @@
 // The objects that a check can see, and what it knows of those that it cannot.
-import * as z from 'zod';
-import { parseOrThrow } from '../model/errors.ts';
+import type * as z from 'zod';
+import { parseOrThrow } from '../model/parse.ts';
 import type { RawObject } from '../model/objects.ts';
 import type { Kind, Named } from './objects.ts';
 
@@ -11,7 +11,7 @@ export interface Origin {
   raw?: RawObject;
 }
 
-const compiled = new Map<Kind, z.ZodType<Named>>();
+const schemas = new Map<Kind, z.ZodType<Named>>();
 
 const EVERYWHERE = '*';
 const NOT_GIVEN = 'the input need not hold them all';
@@ -35,7 +35,7 @@ export class Inventory {
   parse(kind: Kind, raw: RawObject, origin: Origin): Named {
     const what = `${origin.file ? `${origin.file}: ` : ''}${kind.kind} ${raw.metadata?.name ?? ''}`;
     const object = parseOrThrow(
-      held(compiled, kind, () => z.compile(kind.schema())),
+      held(schemas, kind, () => kind.schema()),
       raw,
       what,
     );

@@ -1,5 +1,5 @@
 import type * as z from 'zod';
-import { parseOrThrow } from '../model/errors.ts';
+import { parseOrThrow } from '../model/parse.ts';
 import { tryJson } from '../logs/json.ts';
 import type { Sample } from './sample.ts';
 import type { ReplyFormat } from './target.ts';

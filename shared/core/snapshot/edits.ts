@@ -5,6 +5,7 @@ import { tryJson } from '../logs/json.ts';
 import type { Edit, FieldChange } from '../model/diagnosis.ts';
 import { time } from '../model/fields.ts';
 import type { RawObject } from '../model/objects.ts';
+import { safeParse } from '../model/parse.ts';
 import { childOf, settingsOf, shown, type Settings } from './settings.ts';
 
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
@@ -33,7 +34,7 @@ export type Owner = z.infer<typeof managed>['managedFields'][number];
 
 /** kubectl leaves `managedFields` out of a dump, unless it is given `--show-managed-fields`. */
 export function ownersOf({ metadata }: RawObject): Owner[] {
-  return managed.safeParse(metadata).data?.managedFields ?? [];
+  return safeParse(managed, metadata).data?.managedFields ?? [];
 }
 
 type RawResource = RawObject & { spec?: unknown; metadata?: { generation?: unknown } };

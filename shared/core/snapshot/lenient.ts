@@ -1,6 +1,6 @@
 // An API server accepts values that our schemas do not. One such field must not hide the rest of a database.
 import type * as z from 'zod';
-import { parseOrThrow } from '../model/errors.ts';
+import { parseOrThrow, safeParse } from '../model/parse.ts';
 import { redact } from '../text/redact.ts';
 
 export interface UnreadField {
@@ -20,7 +20,7 @@ export function parseLeniently<Schema extends z.ZodType<object>>(
 ): z.output<Schema> & { unreadFields?: UnreadField[] } {
   const unread = new Map<string, string>();
   for (let rest = value; ;) {
-    const { data, error } = schema.safeParse(rest);
+    const { data, error } = safeParse(schema, rest);
     if (data) {
       const listed = [...unread].map(([path, reason]) => ({
         path: redact(path, 200),

@@ -1,4 +1,4 @@
-import { parseOrThrow } from '../model/errors.ts';
+import { parseOrThrow } from '../model/parse.ts';
 import type { RawObject } from '../model/objects.ts';
 import type { Part, Parts, Resource } from '../model/snapshot.ts';
 import { operatorNamed, OPERATORS } from '../operators/operators.ts';

@@ -1,7 +1,10 @@
 import { stripVTControlCharacters } from 'node:util';
 
+const NOT_PLAIN = /[^ -~]|^ | $| {2}/;
+
 /** One printable line: text from a cluster must not move a cursor, reverse its neighbours or forge a line. */
 export function plain(text: string): string {
+  if (!NOT_PLAIN.test(text)) return text;
   return stripVTControlCharacters(text)
     .replace(/[\p{Cf}\p{Cs}\uFFFE\uFFFF]/gu, '')
     .replace(/[\s\p{Cc}]+/gu, ' ')

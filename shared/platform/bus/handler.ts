@@ -1,5 +1,5 @@
 import middy, { type MiddlewareObj } from '@middy/core';
-import { parseOrThrow } from '../../core/model/errors.ts';
+import { parseOrThrow } from '../../core/model/parse.ts';
 import { busEvent, siteOf } from '../../core/model/events.ts';
 import { isSubscribed, type EventFor, type FunctionName } from './subscriptions.ts';
 

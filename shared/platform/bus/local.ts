@@ -51,6 +51,7 @@ const GIVE_UP_AFTER = DAY;
 export class LocalBus implements Publisher {
   readonly #consumers = new Map<string, ConsumerQueue>();
   readonly #timers = new Set<NodeJS.Timeout>();
+  #uncommitted = 0;
   #stopped = false;
 
   constructor(
@@ -70,13 +71,20 @@ export class LocalBus implements Publisher {
     for (const work of this.log.pending()) this.#enqueue(work);
   }
 
-  // eslint-disable-next-line @typescript-eslint/require-await -- a failed write must reject, not throw
   async publish(events: BusEvent[]): Promise<void> {
-    for (const event of events) {
-      for (const consumer of this.#consumers.values()) {
-        if (isSubscribed(consumer.subscription, event) && (consumer.wants?.(event) ?? true))
-          this.#enqueue(this.log.add(consumer.id, event));
+    const added: Work[] = [];
+    try {
+      for (const event of events) {
+        for (const consumer of this.#consumers.values()) {
+          if (isSubscribed(consumer.subscription, event) && (consumer.wants?.(event) ?? true))
+            added.push(this.log.add(consumer.id, event));
+        }
       }
+    } finally {
+      // No consumer may act on an event that a crash could still undo.
+      this.#uncommitted += added.length;
+      await this.log.committed().finally(() => (this.#uncommitted -= added.length));
+      for (const work of added) this.#enqueue(work);
     }
   }
 
@@ -88,14 +96,14 @@ export class LocalBus implements Publisher {
   backlog(): number {
     return [...this.#consumers.values()]
       .flatMap(({ groups }) => [...groups.values()])
-      .reduce((sum, { work }) => sum + work.length, 0);
+      .reduce((sum, { work }) => sum + work.length, this.#uncommitted);
   }
 
   /** Resolves when all that is left is waiting for a retry. */
   async idle(): Promise<void> {
     const isBusy = ({ queue }: ConsumerQueue): boolean =>
       queue.pending > 0 || (queue.size > 0 && !queue.isPaused);
-    while ([...this.#consumers.values()].some(isBusy)) {
+    while (this.#uncommitted > 0 || [...this.#consumers.values()].some(isBusy)) {
       await Promise.all([...this.#consumers.values()].map(({ queue }) => queue.onPendingZero()));
       await new Promise(setImmediate);
     }
@@ -107,6 +115,7 @@ export class LocalBus implements Publisher {
     for (const timer of this.#timers) clearTimeout(timer);
     for (const { queue } of this.#consumers.values()) queue.clear();
     await this.idle();
+    await this.log.committed().catch((error: unknown) => this.observer.broken(error));
   }
 
   #enqueue(work: Work): void {

@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { changesAnything, planConditions, type ConditionPlan } from '../../core/model/conditions.ts';
 import type { Condition, DatabaseRef } from '../../core/model/diagnosis.ts';
-import { parseOrThrow } from '../../core/model/errors.ts';
+import { parseOrThrow } from '../../core/model/parse.ts';
 import { condition as observedCondition, type ObservedCondition } from '../../core/model/fields.ts';
 import { operatorNamed } from '../../core/operators/operators.ts';
 import { wholeSeconds } from '../../core/text/time.ts';

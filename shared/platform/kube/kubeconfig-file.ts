@@ -3,7 +3,8 @@ import { dirname, resolve, sep } from 'node:path';
 import * as z from 'zod';
 import { readTextSync } from '../config/files.ts';
 import { loadDocuments, problemIn, YAML_SCHEMA } from '../config/yaml.ts';
-import { parseOrThrow, UserError } from '../../core/model/errors.ts';
+import { UserError } from '../../core/model/errors.ts';
+import { parseOrThrow } from '../../core/model/parse.ts';
 
 const scalar = z.union([z.string(), z.number(), z.boolean()], 'expected text').transform(String);
 /** To kubectl, null and the empty string mean that a field is not set. */

@@ -2,13 +2,14 @@
 // Summaries are rows of `items`, so a file with them is still format 1 and opens in an earlier release.
 import type { DatabaseSummary, SummaryKind } from '../../core/model/summaries.ts';
 import { withoutOlderThan } from '../../core/reports/watched.ts';
+import type { Transactions } from './group-commit.ts';
 import type { Sqlite } from './sqlite-file.ts';
 import type { SummaryStore } from './store.ts';
 import { decodeSummary, encodeSummary } from './summary-format.ts';
 
 const kindOf = (kind: SummaryKind): string => `summary.${kind}`;
 
-export function sqliteSummaries(sqlite: Sqlite): SummaryStore {
+export function sqliteSummaries(sqlite: Sqlite, transactions: Transactions): SummaryStore {
   const select = sqlite.prepare('SELECT version, value FROM items WHERE kind = ? AND site = ? AND key = ?');
   const insert = sqlite.prepare(
     'INSERT OR IGNORE INTO items (value, kind, site, key, version, needs_attention) VALUES (?, ?, ?, ?, 1, 0)',
@@ -23,7 +24,10 @@ export function sqliteSummaries(sqlite: Sqlite): SummaryStore {
     },
     async put(site, kind, key, value, version) {
       const row = [encodeSummary(kind, value), kindOf(kind), site, key];
-      return (version === 0 ? insert.run(row) : update.run([...row, version])).changes === 1;
+      return (
+        transactions.write(() => (version === 0 ? insert.run(row) : update.run([...row, version])))
+          .changes === 1
+      );
     },
     async list(site, kind, prefix = '') {
       // One long string leaves SQLite several times faster than a row for each value. A partial index needs the literal.

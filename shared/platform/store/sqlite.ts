@@ -1,26 +1,43 @@
 /* eslint-disable @typescript-eslint/require-await -- SQLite is synchronous, but the Store interface is not */
+import type * as z from 'zod';
 import { auditRecord } from '../../core/model/audit.ts';
+import { safeParse } from '../../core/model/parse.ts';
 import { instant } from '../../core/text/time.ts';
+import { AUTOCOMMIT, type Transactions } from './group-commit.ts';
 import type { Sqlite } from './sqlite-file.ts';
 import { pruneSummaries, sqliteSummaries } from './sqlite-summaries.ts';
 import type { AuditTrail, Store, Table } from './store.ts';
-import { KEEP_FINISHED, openTables, type TableKind } from './tables.ts';
+import { KEEP_FINISHED, openTables, type TableKind, type TableName } from './tables.ts';
 
-export function sqliteStore(sqlite: Sqlite): Store {
-  const tables = openTables((name, kind) => table(sqlite, name, kind));
+export function sqliteStore(sqlite: Sqlite, transactions = AUTOCOMMIT): Store {
+  const tables = openTables((name, kind) =>
+    FLUSHED.includes(name)
+      ? flushed(sqlite, transactions, table(sqlite, AUTOCOMMIT, name, kind))
+      : table(sqlite, transactions, name, kind),
+  );
   return {
     ...tables,
-    deliveries: flushed(sqlite, tables.deliveries),
-    rebuilds: flushed(sqlite, tables.rebuilds),
-    audit: auditTrail(sqlite),
+    leases: committed(transactions, tables.leases),
+    audit: auditTrail(sqlite, transactions),
   };
 }
 
-/** Syncs each write to disk. After a power cut other state is reread from the cluster, but what pgwhy did cannot be. */
-function flushed<Value>(sqlite: Sqlite, inner: Table<Value>): Table<Value> {
+/** An intent must outlast a crash before its patch is sent. Other state takes effect only through the bus, which waits. */
+function committed<Value>(transactions: Transactions, inner: Table<Value>): Table<Value> {
   return {
     ...inner,
-    put(...args) {
+    put: async (...args) => (await Promise.all([inner.put(...args), transactions.committed()]))[0],
+  };
+}
+
+const FLUSHED: TableName[] = ['deliveries', 'rebuilds'];
+
+/** Syncs each write to disk. After a power cut other state is reread from the cluster, but what pgwhy did cannot be. */
+function flushed<Value>(sqlite: Sqlite, transactions: Transactions, inner: Table<Value>): Table<Value> {
+  return {
+    ...inner,
+    async put(...args) {
+      transactions.commit();
       sqlite.exec('PRAGMA synchronous = FULL');
       const written = inner.put(...args);
       sqlite.exec('PRAGMA synchronous = NORMAL');
@@ -29,10 +46,17 @@ function flushed<Value>(sqlite: Sqlite, inner: Table<Value>): Table<Value> {
   };
 }
 
+function decoded<Value>(schema: z.ZodType<Value>, json: string): Value {
+  const result = safeParse(schema, JSON.parse(json));
+  if (!result.success) throw result.error;
+  return result.data;
+}
+
 const PAGE = 200;
 
 function table<Value>(
   sqlite: Sqlite,
+  transactions: Transactions,
   kind: string,
   { schema, isFinished, needsAttention, dueAt }: TableKind<Value>,
 ): Table<Value> {
@@ -51,7 +75,6 @@ function table<Value>(
   const update = sqlite.prepare(
     'UPDATE items SET value = ?, needs_attention = ?, expires_at = ?, version = version + 1 WHERE kind = ? AND site = ? AND key = ? AND version = ?',
   );
-  const decode = (json: string): Value => schema.parse(JSON.parse(json));
 
   async function* values(
     query: typeof page,
@@ -61,27 +84,30 @@ function table<Value>(
   ): AsyncIterable<Value> {
     for (let after: string | undefined = from; after !== undefined;) {
       const rows = query.all([kind, site, after, limit]) as { key: string; value: string }[];
-      for (const row of rows) yield decode(row.value);
+      for (const row of rows) yield decoded(schema, row.value);
       after = rows.at(-1)?.key;
     }
   }
   return {
     async get(site, key) {
       const row = select.get([kind, site, key]) as { version: number; value: string } | undefined;
-      return row && { version: row.version, value: decode(row.value) };
+      return row && { version: row.version, value: decoded(schema, row.value) };
     },
     async put(site, key, value, version) {
       const expiresAt = isFinished(value) ? Date.now() + KEEP_FINISHED : null;
       const attention = needsAttention(value) ? (dueAt?.(value) ?? 1) : 0;
       const row = [JSON.stringify(value), attention, expiresAt, kind, site, key];
-      return (version === 0 ? insert.run(row) : update.run([...row, version])).changes === 1;
+      return (
+        transactions.write(() => (version === 0 ? insert.run(row) : update.run([...row, version])))
+          .changes === 1
+      );
     },
     all: (site, prefix = '') => values(page, site, prefix, `${prefix}\u{10FFFF}`),
     needingAttention: (site, by = Number.MAX_SAFE_INTEGER) => values(listed, site, '', by),
   };
 }
 
-function auditTrail(sqlite: Sqlite): AuditTrail {
+function auditTrail(sqlite: Sqlite, transactions: Transactions): AuditTrail {
   const find = sqlite.prepare('SELECT 1 FROM audit WHERE site = ? AND id = ?');
   const insert = sqlite.prepare(
     'INSERT OR IGNORE INTO audit (site, id, time, namespace, name, record) VALUES (?, ?, ?, ?, ?, ?)',
@@ -94,25 +120,17 @@ function auditTrail(sqlite: Sqlite): AuditTrail {
      ORDER BY time, sequence`,
   );
   return {
-    summaries: sqliteSummaries(sqlite),
+    summaries: sqliteSummaries(sqlite, transactions),
     has: async (site, id) => find.get([site, id]) !== undefined,
     async append(record) {
       const { site, id, time, database } = record;
-      return (
-        insert.run([
-          site,
-          id,
-          instant(time),
-          database?.namespace ?? null,
-          database?.name ?? null,
-          JSON.stringify(record),
-        ]).changes === 1
-      );
+      const row = [site, id, instant(time), database?.namespace ?? null, database?.name ?? null];
+      return transactions.write(() => insert.run([...row, JSON.stringify(record)])).changes === 1;
     },
     async query({ site, namespace, name, id, since = 0, until = Number.MAX_SAFE_INTEGER, actions }) {
       const filters = [site, namespace, name, since, id, until, actions && JSON.stringify(actions)];
       const rows = select.all(filters.map((filter) => filter ?? null)) as { record: string }[];
-      return rows.map(({ record }) => auditRecord.parse(JSON.parse(record)));
+      return rows.map(({ record }) => decoded(auditRecord, record));
     },
   };
 }

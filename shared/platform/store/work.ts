@@ -1,4 +1,5 @@
 import type { BusEvent } from '../../core/model/events.ts';
+import { AUTOCOMMIT } from './group-commit.ts';
 import type { Sqlite } from './sqlite-file.ts';
 
 /** One event that one consumer has still to handle. */
@@ -12,12 +13,14 @@ export interface Work {
 /** The embedded bus's memory across restarts. */
 export interface WorkLog {
   add(consumer: string, event: BusEvent): Work;
+  /** Resolves once what was added survives a crash. */
+  committed(): Promise<void>;
   pending(): Work[];
   finish(work: Work): void;
   deadLetter(work: Work, reason: string): void;
 }
 
-export function sqliteWorkLog(sqlite: Sqlite): WorkLog {
+export function sqliteWorkLog(sqlite: Sqlite, transactions = AUTOCOMMIT): WorkLog {
   const insert = sqlite.prepare('INSERT INTO work (consumer, queued_at, event) VALUES (?, ?, ?)');
   const select = sqlite.prepare(
     'SELECT id, consumer, queued_at AS queuedAt, event FROM work WHERE dead_because IS NULL ORDER BY id',
@@ -27,15 +30,18 @@ export function sqliteWorkLog(sqlite: Sqlite): WorkLog {
   return {
     add(consumer, event) {
       const queuedAt = Date.now();
-      const { lastInsertRowid } = insert.run([consumer, queuedAt, JSON.stringify(event)]);
+      const { lastInsertRowid } = transactions.write(() =>
+        insert.run([consumer, queuedAt, JSON.stringify(event)]),
+      );
       return { id: Number(lastInsertRowid), consumer, queuedAt, event };
     },
+    committed: () => transactions.committed(),
     pending: () =>
       (select.all() as (Omit<Work, 'event'> & { event: string })[]).map((row) => ({
         ...row,
         event: JSON.parse(row.event) as BusEvent,
       })),
-    finish: ({ id }) => void remove.run([id]),
-    deadLetter: ({ id }, reason) => void mark.run([reason, id]),
+    finish: ({ id }) => void transactions.write(() => remove.run([id])),
+    deadLetter: ({ id }, reason) => void transactions.write(() => mark.run([reason, id])),
   };
 }

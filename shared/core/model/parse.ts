@@ -1,0 +1,28 @@
+// Checks values against schemas.
+import * as z from 'zod';
+import { MalformedError } from './errors.ts';
+
+/** Compiling a schema costs about as much as this many uses of it, which a short command never reaches. */
+const USES_BEFORE_COMPILING = 60;
+
+const schemas = new WeakMap<z.ZodType, { uses: number; compiled?: z.ZodType }>();
+
+export function safeParse<Schema extends z.ZodType>(
+  schema: Schema,
+  value: unknown,
+): z.ZodSafeParseResult<z.output<Schema>> {
+  let known = schemas.get(schema);
+  if (!known) schemas.set(schema, (known = { uses: 0 }));
+  if (known.uses++ < USES_BEFORE_COMPILING) return schema.safeParse(value, { jitless: true });
+  return ((known.compiled ??= z.compile(schema)) as Schema).safeParse(value);
+}
+
+export function parseOrThrow<Schema extends z.ZodType>(
+  schema: Schema,
+  value: unknown,
+  what: string,
+): z.output<Schema> {
+  const result = safeParse(schema, value);
+  if (!result.success) throw new MalformedError(what, result.error);
+  return result.data;
+}
