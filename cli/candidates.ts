@@ -1,5 +1,5 @@
 // What to offer for a name that fits no database, or several.
-import { pathOf } from '../shared/core/model/diagnosis.ts';
+import { pathOf } from '../shared/core/model/names.ts';
 import { plain } from '../shared/core/text/plain.ts';
 
 export interface Named {

@@ -1,7 +1,7 @@
 // The databases and their Namespaces, for commands that need no diagnosis.
 import { closest } from 'fastest-levenshtein';
 import { readOnce } from '../forwarder/read.ts';
-import { pathOf } from '../shared/core/model/diagnosis.ts';
+import { pathOf } from '../shared/core/model/names.ts';
 import { UserError } from '../shared/core/model/errors.ts';
 import type { DatabaseObjects } from '../shared/core/model/snapshot.ts';
 import { refOf } from '../shared/core/snapshot/assemble.ts';

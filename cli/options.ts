@@ -1,8 +1,8 @@
 import { InvalidArgumentError } from 'commander';
-import type * as z from 'zod';
-import { duration, namespace } from '../shared/platform/config/values.ts';
 import { UserError } from '../shared/core/model/errors.ts';
-import { name, time } from '../shared/core/model/fields.ts';
+import { NAME, NAMESPACE } from '../shared/core/model/names.ts';
+import { DURATION, millisecondsOf } from '../shared/core/text/duration.ts';
+import { isTime, NOT_A_TIME } from '../shared/core/text/time.ts';
 import type { Address } from '../runtime/monitoring.ts';
 
 /** The flags that every command takes. */
@@ -19,21 +19,21 @@ export interface CommonOptions {
   selector?: string;
 }
 
-function parserFor<Value>(schema: z.ZodType<Value>): (text: string) => Value {
-  return (text) => {
-    // kubectl takes `-n=db` too.
-    const result = schema.safeParse(text.replace(/^=/, ''));
-    if (!result.success) throw new InvalidArgumentError(`(${result.error.issues[0]?.message ?? ''})`);
-    return result.data;
-  };
+function checked(given: string, { pattern, hint }: { pattern: Pick<RegExp, 'test'>; hint: string }): string {
+  // kubectl takes `-n=db` too.
+  const text = given.replace(/^=/, '');
+  if (!pattern.test(text)) throw new InvalidArgumentError(`(${hint})`);
+  return text;
 }
 
-export const parseNamespace = parserFor(namespace);
+export function parseNamespace(text: string): string {
+  return checked(text, NAMESPACE);
+}
 
 /** `NAME` or `NAMESPACE/NAME`. */
 export function parseName(text: string): string {
   const slash = text.indexOf('/');
-  const own = parserFor(name)(text.slice(slash + 1));
+  const own = checked(text.slice(slash + 1), NAME);
   return slash < 0 ? own : `${parseNamespace(text.slice(0, slash))}/${own}`;
 }
 
@@ -49,16 +49,17 @@ export function qualified(
   return [{ ...options, namespace: space, allNamespaces: undefined }, own];
 }
 
-export const parseDuration = parserFor(duration);
+export function parseDuration(text: string): number {
+  return millisecondsOf(checked(text, DURATION));
+}
 
 export function parseTime(text: string): number {
-  return Date.parse(parserFor(time)(text));
+  return Date.parse(checked(text, { pattern: { test: isTime }, hint: NOT_A_TIME }));
 }
 
 export function parseSince(text: string): number {
-  const ago = duration.safeParse(text);
-  if (ago.success) return Date.now() - ago.data;
-  if (time.safeParse(text).success) return Date.parse(text);
+  if (DURATION.pattern.test(text)) return Date.now() - millisecondsOf(text);
+  if (isTime(text)) return Date.parse(text);
   throw new InvalidArgumentError('(expected a duration such as 24h, or a time such as 2026-11-02T10:00:00Z)');
 }
 

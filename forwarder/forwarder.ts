@@ -2,7 +2,8 @@
 import { setMaxListeners } from 'node:events';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { isBeingDeleted } from '../shared/core/model/deletion.ts';
-import { pathOf, type DatabaseRef, type Health } from '../shared/core/model/diagnosis.ts';
+import type { DatabaseRef, Health } from '../shared/core/model/diagnosis.ts';
+import { pathOf } from '../shared/core/model/names.ts';
 import type { Removal } from '../shared/core/model/incident.ts';
 import type { Logger } from '../shared/core/model/logger.ts';
 import type { DatabaseObjects } from '../shared/core/model/snapshot.ts';

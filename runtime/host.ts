@@ -8,7 +8,7 @@ import { notifyHandler } from '../functions/notify/handler.ts';
 import { remediateHandler } from '../functions/remediate/handler.ts';
 import { ticketsHandler } from '../functions/tickets/handler.ts';
 import type { AuditRecord } from '../shared/core/model/audit.ts';
-import { pathOf } from '../shared/core/model/diagnosis.ts';
+import { pathOf } from '../shared/core/model/names.ts';
 import type { Examination } from '../shared/core/examine.ts';
 import type { BusEvent, Order } from '../shared/core/model/events.ts';
 import type { Logger } from '../shared/core/model/logger.ts';

@@ -1,6 +1,6 @@
 // The line in which `diagnose` mentions high risks.
 import { adaptersIn, check } from '../../shared/core/check.ts';
-import { pathOf } from '../../shared/core/model/diagnosis.ts';
+import { pathOf } from '../../shared/core/model/names.ts';
 import { UserError } from '../../shared/core/model/errors.ts';
 import type { Snapshot } from '../../shared/core/model/snapshot.ts';
 import { Inventory } from '../../shared/core/risks/inventory.ts';

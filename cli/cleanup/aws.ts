@@ -2,13 +2,13 @@ import { inspectLease } from '../../forwarder/leadership.ts';
 import { deploymentOf } from '../../runtime/aws.ts';
 import { UserError } from '../../shared/core/model/errors.ts';
 import { createEvent, stableId } from '../../shared/core/model/events.ts';
-import { SITE_KEY } from '../../shared/core/model/state.ts';
+import { SITE_KEY } from '../../shared/platform/store/store.ts';
 import { instant, timestamp } from '../../shared/core/text/time.ts';
 import { actionEvent } from '../../shared/platform/bus/records.ts';
 import type { Config } from '../../shared/platform/config/schema.ts';
 import type { KubeClient } from '../../shared/platform/kube/client.ts';
 import type { CommonOptions } from '../options.ts';
-import { awsSite } from '../site.ts';
+import { awsSite } from '../aws-sites.ts';
 import type { Retirement, Unavailable } from './retirement.ts';
 
 /** Throws while a forwarder is known to be running. */

@@ -1,5 +1,6 @@
 import type { Action } from '../../shared/core/model/audit.ts';
-import { pathOf, type DatabaseRef } from '../../shared/core/model/diagnosis.ts';
+import type { DatabaseRef } from '../../shared/core/model/diagnosis.ts';
+import { pathOf } from '../../shared/core/model/names.ts';
 import { OPERATORS } from '../../shared/core/operators/operators.ts';
 import { messageOf } from '../../shared/core/text/plain.ts';
 import { timestamp } from '../../shared/core/text/time.ts';

@@ -1,6 +1,7 @@
 import { loadConfig } from '../../shared/platform/config/load.ts';
 import type { Action } from '../../shared/core/model/audit.ts';
-import { pathOf, type DatabaseRef } from '../../shared/core/model/diagnosis.ts';
+import type { DatabaseRef } from '../../shared/core/model/diagnosis.ts';
+import { pathOf } from '../../shared/core/model/names.ts';
 import { UserError } from '../../shared/core/model/errors.ts';
 import type { DatabaseState } from '../../shared/core/model/state.ts';
 import { openIncident } from '../../shared/core/incidents/machine.ts';
@@ -15,7 +16,8 @@ import type { Retirement, Unavailable } from '../cleanup/retirement.ts';
 import { findScopes, namedScopes } from '../../runtime/scopes.ts';
 import type { CommonOptions } from '../options.ts';
 import { plainLogger } from '../output/logger.ts';
-import { isOnAws, locate } from '../site.ts';
+import { locate } from '../site.ts';
+import { isOnAws } from '../aws-sites.ts';
 
 interface CleanupOptions extends CommonOptions {
   stateDir?: string;

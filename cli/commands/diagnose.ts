@@ -1,6 +1,7 @@
 import { loadConfig } from '../../shared/platform/config/load.ts';
 import type { Config } from '../../shared/platform/config/schema.ts';
-import { isFailing, pathOf } from '../../shared/core/model/diagnosis.ts';
+import { isFailing } from '../../shared/core/model/diagnosis.ts';
+import { pathOf } from '../../shared/core/model/names.ts';
 import { UserError } from '../../shared/core/model/errors.ts';
 import { examine } from '../../shared/core/examine.ts';
 import { plain } from '../../shared/core/text/plain.ts';

@@ -18,7 +18,8 @@ import { findScopes, namedScopes } from '../../runtime/scopes.ts';
 import type { CommonOptions } from '../options.ts';
 import { painterFor } from '../output/colour.ts';
 import { plainLogger } from '../output/logger.ts';
-import { awsSites, isOnAws, locate } from '../site.ts';
+import { locate } from '../site.ts';
+import { awsSites, isOnAws } from '../aws-sites.ts';
 
 interface DoctorOptions extends CommonOptions {
   stateDir?: string;

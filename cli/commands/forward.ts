@@ -8,7 +8,7 @@ import { remediateHandler } from '../../functions/remediate/handler.ts';
 import { AwsError } from '../../shared/platform/aws/clients.ts';
 import { loadConfig } from '../../shared/platform/config/load.ts';
 import { resolveUrl } from '../../shared/platform/secrets/resolve.ts';
-import { SITE_KEY } from '../../shared/core/model/state.ts';
+import { SITE_KEY } from '../../shared/platform/store/store.ts';
 import { requireAccess } from '../../shared/platform/kube/access.ts';
 import { KubeClient } from '../../shared/platform/kube/client.ts';
 import { loadConnection } from '../../shared/platform/kube/kubeconfig.ts';
@@ -26,7 +26,7 @@ import { Monitoring, type Address } from '../../runtime/monitoring.ts';
 import { scheduleScrapes } from '../../runtime/scrapes.ts';
 import type { CommonOptions } from '../options.ts';
 import { serviceLogger } from '../output/logger.ts';
-import { awsSite } from '../site.ts';
+import { awsSite } from '../aws-sites.ts';
 
 export async function forwardCommand(options: CommonOptions & { listen?: Address }): Promise<number> {
   keepHeapSmall();

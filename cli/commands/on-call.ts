@@ -2,10 +2,10 @@
 import { annotationsFor, requestsIn, type Requests } from '../../shared/core/incidents/annotations.ts';
 import { describeSilence } from '../../shared/core/incidents/on-call.ts';
 import { ownCondition } from '../../shared/core/model/conditions.ts';
-import { pathOf } from '../../shared/core/model/diagnosis.ts';
+import { pathOf } from '../../shared/core/model/names.ts';
 import { UserError } from '../../shared/core/model/errors.ts';
 import { MAX_SILENCE } from '../../shared/core/model/events.ts';
-import { ON_CALL } from '../../shared/core/model/fields.ts';
+import { ON_CALL } from '../../shared/core/model/annotations.ts';
 import { KINDS } from '../../shared/core/model/kinds.ts';
 import { MAX_REASON, type AckRequest } from '../../shared/core/model/on-call.ts';
 import type { DatabaseObjects } from '../../shared/core/model/snapshot.ts';

@@ -1,5 +1,6 @@
 import { tagsOf } from '../../shared/core/incidents/tags.ts';
-import { pathOf, type DatabaseRef } from '../../shared/core/model/diagnosis.ts';
+import type { DatabaseRef } from '../../shared/core/model/diagnosis.ts';
+import { pathOf } from '../../shared/core/model/names.ts';
 import type { DatabaseObjects } from '../../shared/core/model/snapshot.ts';
 import { refOf } from '../../shared/core/snapshot/assemble.ts';
 import { plain } from '../../shared/core/text/plain.ts';

@@ -1,5 +1,5 @@
 import type { Config } from '../../shared/platform/config/schema.ts';
-import { SITE_KEY } from '../../shared/core/model/state.ts';
+import { SITE_KEY } from '../../shared/platform/store/store.ts';
 import { openIncident } from '../../shared/core/incidents/machine.ts';
 import { wholeSeconds } from '../../shared/core/text/time.ts';
 import { findAgentQueue, hostedBy } from '../../runtime/agent.ts';

@@ -4,7 +4,7 @@ import { problemsOnAws, problemsWhenEmbedded, receiversOf } from '../../shared/p
 import type { Route } from '../../shared/platform/config/routes.ts';
 import type { Config } from '../../shared/platform/config/schema.ts';
 import { warningsOf } from '../../shared/platform/config/warnings.ts';
-import { awsSite } from '../site.ts';
+import { awsSite } from '../aws-sites.ts';
 import type { Check } from './check.ts';
 
 const as =

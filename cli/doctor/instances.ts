@@ -1,7 +1,7 @@
 // Whether the instances' metrics and status can be read from here, tried on real databases.
 import { partsOf } from '../../forwarder/placement.ts';
 import { readOnce } from '../../forwarder/read.ts';
-import { pathOf } from '../../shared/core/model/diagnosis.ts';
+import { pathOf } from '../../shared/core/model/names.ts';
 import type { Database } from '../../shared/core/diagnosis/database.ts';
 import { databaseOf, operatorNamed } from '../../shared/core/operators/operators.ts';
 import { survey } from '../../shared/core/scrapes/survey.ts';

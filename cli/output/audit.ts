@@ -1,5 +1,5 @@
 import type { AuditRecord } from '../../shared/core/model/audit.ts';
-import { pathOf } from '../../shared/core/model/diagnosis.ts';
+import { pathOf } from '../../shared/core/model/names.ts';
 import { plain } from '../../shared/core/text/plain.ts';
 import { wholeSeconds } from '../../shared/core/text/time.ts';
 import type { Paint } from './colour.ts';

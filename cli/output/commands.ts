@@ -1,4 +1,4 @@
-import { pathOf } from '../../shared/core/model/diagnosis.ts';
+import { pathOf } from '../../shared/core/model/names.ts';
 import { timestamp } from '../../shared/core/text/time.ts';
 import type { CommonOptions } from '../options.ts';
 import type { ClusterReport } from '../report.ts';

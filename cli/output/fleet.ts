@@ -1,5 +1,6 @@
 // What to show of many databases, and in which order. Text and Markdown share it.
-import { pathOf, type Finding, type Health } from '../../shared/core/model/diagnosis.ts';
+import type { Finding, Health } from '../../shared/core/model/diagnosis.ts';
+import { pathOf } from '../../shared/core/model/names.ts';
 import { counted } from '../../shared/core/text/plain.ts';
 import type { ClusterReport } from '../report.ts';
 import { diagnoseAlone } from './commands.ts';

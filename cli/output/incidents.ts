@@ -1,4 +1,4 @@
-import { pathOf } from '../../shared/core/model/diagnosis.ts';
+import { pathOf } from '../../shared/core/model/names.ts';
 import type { ListedIncident, ListedSilence } from '../../shared/core/reports/listing.ts';
 import { clip, plain } from '../../shared/core/text/plain.ts';
 import { formatDuration, SECOND, wholeSeconds } from '../../shared/core/text/time.ts';

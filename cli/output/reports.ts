@@ -1,5 +1,6 @@
 // `report` as Markdown.
-import { pathOf, type DatabaseRef } from '../../shared/core/model/diagnosis.ts';
+import type { DatabaseRef } from '../../shared/core/model/diagnosis.ts';
+import { pathOf } from '../../shared/core/model/names.ts';
 import { stepLabel } from '../../shared/core/model/step-label.ts';
 import type { Availability, PeriodReport } from '../../shared/core/reports/period.ts';
 import type { IncidentReport } from '../../shared/core/reports/timeline.ts';

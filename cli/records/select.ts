@@ -1,6 +1,7 @@
 // Which databases a command is about.
 import { closest } from 'fastest-levenshtein';
-import { pathOf, type DatabaseRef } from '../../shared/core/model/diagnosis.ts';
+import type { DatabaseRef } from '../../shared/core/model/diagnosis.ts';
+import { pathOf } from '../../shared/core/model/names.ts';
 import { UserError } from '../../shared/core/model/errors.ts';
 import type { CommonOptions } from '../options.ts';
 

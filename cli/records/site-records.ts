@@ -1,14 +1,15 @@
 // Reads a site's summaries, and brings them up to date with its state, which they follow by a moment.
-import PQueue from 'p-queue';
 import type { DatabaseRef } from '../../shared/core/model/diagnosis.ts';
 import type { Incident } from '../../shared/core/model/incident.ts';
-import { SITE_KEY, tagsIn, type DatabaseState, type Tags } from '../../shared/core/model/state.ts';
+import type { DatabaseState, Tags } from '../../shared/core/model/state.ts';
+import { SITE_KEY } from '../../shared/platform/store/store.ts';
+import { tagsIn } from '../../shared/core/incidents/stored-tags.ts';
 import type { DatabaseSummary, IncidentSummary } from '../../shared/core/model/summaries.ts';
 import { INCIDENT_ACTIONS, withIncident, withRecord } from '../../shared/core/reports/incident-summary.ts';
 import type { SiteHistory } from '../../shared/core/reports/period.ts';
 import { watchedTimes, withTransition } from '../../shared/core/reports/watched.ts';
 import { instant } from '../../shared/core/text/time.ts';
-import type { Store } from '../../shared/platform/store/store.ts';
+import type { Records } from '../../shared/platform/store/store.ts';
 
 export interface OpenIncident {
   incident: Incident;
@@ -20,7 +21,7 @@ export interface SiteRecords extends SiteHistory {
   open: Map<string, OpenIncident>;
 }
 
-async function openIncidents(store: Store, site: string): Promise<SiteRecords['open']> {
+async function openIncidents(store: Records, site: string): Promise<SiteRecords['open']> {
   const open: SiteRecords['open'] = new Map();
   const add = (incident: Incident | undefined, tags?: Tags): void => {
     if (incident && !incident.ending) open.set(incident.id, { incident, tags });
@@ -33,7 +34,7 @@ async function openIncidents(store: Store, site: string): Promise<SiteRecords['o
 
 /** The incident as its database's state has it, which is so only for the last two. */
 export async function storedIncident(
-  store: Store,
+  store: Records,
   site: string,
   { id, database }: IncidentSummary,
 ): Promise<OpenIncident | undefined> {
@@ -45,7 +46,7 @@ export async function storedIncident(
 
 /** `wanted` says which incidents must be there; others may be too. For the open ones, no database is read. */
 export async function readSiteRecords(
-  store: Store,
+  store: Records,
   site: string,
   wanted: 'open' | 'all' | { id: string },
 ): Promise<SiteRecords> {
@@ -66,6 +67,7 @@ export async function readSiteRecords(
   if (!withPast) {
     // An earlier finding may have dated the trouble further back than the present one does.
     const reads = [...open.keys()].map((id) => () => summaries.list(site, 'incidents', id));
+    const { default: PQueue } = await import('p-queue');
     const found = await new PQueue({ concurrency: 16 }).addAll(reads);
     for (const summary of found.flat()) incidents.set(summary.id, summary);
   }

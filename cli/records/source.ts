@@ -4,10 +4,10 @@ import { messageOf } from '../../shared/core/text/plain.ts';
 import type { Config } from '../../shared/platform/config/schema.ts';
 import { siteIn } from '../../shared/platform/store/meta.ts';
 import { isStateFailure, openForReading, unusableState } from '../../shared/platform/store/sqlite-file.ts';
-import { sqliteStore } from '../../shared/platform/store/sqlite.ts';
-import type { Store } from '../../shared/platform/store/store.ts';
+import { sqliteRecords } from '../../shared/platform/store/sqlite-reader.ts';
+import type { Records } from '../../shared/platform/store/store.ts';
 import type { CommonOptions } from '../options.ts';
-import { awsSites, isOnAws, locate } from '../site.ts';
+import { awsSites, isOnAws } from '../aws-sites.ts';
 
 export interface RecordOptions extends CommonOptions {
   since?: number;
@@ -24,7 +24,7 @@ export async function configIfAny({ config }: CommonOptions): Promise<Config | u
 export async function readSites<Result>(
   options: RecordOptions,
   config: Config | undefined,
-  read: (store: Store, site: string) => Promise<Result>,
+  read: (store: Records, site: string) => Promise<Result>,
 ): Promise<Result[]> {
   if (config && isOnAws(config, options)) {
     const { store } = (await import('../../runtime/aws.ts')).deploymentOf(config);
@@ -34,7 +34,7 @@ export async function readSites<Result>(
   const file = openForReading(stateDir);
   try {
     const site = siteIn(file.sqlite);
-    return site === undefined ? [] : [await read(sqliteStore(file.sqlite), site)];
+    return site === undefined ? [] : [await read(sqliteRecords(file.sqlite), site)];
   } catch (error) {
     throw isStateFailure(error) || error instanceof SyntaxError ? unusableState(stateDir, error) : error;
   } finally {
@@ -43,6 +43,7 @@ export async function readSites<Result>(
 }
 
 async function defaultStateDir(config: Config | undefined, options: CommonOptions): Promise<string> {
+  const { locate } = await import('../site.ts');
   const { loadConnection } = await import('../../shared/platform/kube/kubeconfig.ts');
   try {
     return locate(config ?? {}, undefined, () => loadConnection(options)).stateDir;

@@ -1,6 +1,7 @@
 import type { DatabaseRef } from '../../shared/core/model/diagnosis.ts';
 import { createEvent, stableId, type BusEvent } from '../../shared/core/model/events.ts';
-import { ON_CALL, time } from '../../shared/core/model/fields.ts';
+import { time } from '../../shared/core/model/fields.ts';
+import { ON_CALL } from '../../shared/core/model/annotations.ts';
 import type { Tags } from '../../shared/core/model/state.ts';
 import { clip } from '../../shared/core/text/plain.ts';
 import { actionEvent } from '../../shared/platform/bus/records.ts';

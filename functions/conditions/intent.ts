@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { openIncident } from '../../shared/core/incidents/machine.ts';
 import type { Action } from '../../shared/core/model/audit.ts';
 import { changesAnything, planConditions } from '../../shared/core/model/conditions.ts';
-import { pathOf } from '../../shared/core/model/diagnosis.ts';
+import { pathOf } from '../../shared/core/model/names.ts';
 import { stableId } from '../../shared/core/model/events.ts';
 import type { ObservedCondition } from '../../shared/core/model/fields.ts';
 import type { Logger } from '../../shared/core/model/logger.ts';

@@ -1,6 +1,7 @@
 import { openIncident } from '../../shared/core/incidents/machine.ts';
 import type { Action } from '../../shared/core/model/audit.ts';
-import { pathOf, type DatabaseRef } from '../../shared/core/model/diagnosis.ts';
+import type { DatabaseRef } from '../../shared/core/model/diagnosis.ts';
+import { pathOf } from '../../shared/core/model/names.ts';
 import { stableId } from '../../shared/core/model/events.ts';
 import type { Logger } from '../../shared/core/model/logger.ts';
 import type { DatabaseState } from '../../shared/core/model/state.ts';

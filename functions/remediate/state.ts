@@ -3,7 +3,7 @@ import type { DatabaseRef } from '../../shared/core/model/diagnosis.ts';
 import { stableId, type BusEvent } from '../../shared/core/model/events.ts';
 import type { Logger } from '../../shared/core/model/logger.ts';
 import { STAGES, type News, type SiteRebuilds } from '../../shared/core/model/rebuild.ts';
-import { SITE_KEY } from '../../shared/core/model/state.ts';
+import { SITE_KEY } from '../../shared/platform/store/store.ts';
 import { commit } from '../../shared/platform/bus/commit.ts';
 import { actionEvent, noteEvent } from '../../shared/platform/bus/records.ts';
 import type { Publisher } from '../../shared/platform/bus/subscriptions.ts';

@@ -3,7 +3,7 @@ import { databaseCause, type Cause } from '../core/model/causes.ts';
 import type { DatabaseRef, Health } from '../core/model/diagnosis.ts';
 import type { Tags } from '../core/model/state.ts';
 import { timestamp } from '../core/text/time.ts';
-import { ownChannel } from '../platform/config/receivers.ts';
+import { ownChannel } from '../platform/config/channel.ts';
 import type { Config } from '../platform/config/schema.ts';
 import { channelOf, refusedChannel, routesFor, routingFor, type MatchInput } from './routes.ts';
 

@@ -2,9 +2,11 @@
 import { sinceOf } from '../core/incidents/machine.ts';
 import type { Cause } from '../core/model/causes.ts';
 import type { NotifyReason } from '../core/model/delivery.ts';
-import { pathOf, type Finding, type Health } from '../core/model/diagnosis.ts';
+import type { Finding, Health } from '../core/model/diagnosis.ts';
+import { pathOf } from '../core/model/names.ts';
 import { describeSilence } from '../core/incidents/on-call.ts';
-import { causesOf, type Ending, type Incident } from '../core/model/incident.ts';
+import type { Ending, Incident } from '../core/model/incident.ts';
+import { causesOf } from '../core/model/findings.ts';
 import { counted, plain } from '../core/text/plain.ts';
 import { stepLabel } from '../core/model/step-label.ts';
 import { formatDuration, instant, wholeSeconds } from '../core/text/time.ts';

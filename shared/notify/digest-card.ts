@@ -1,7 +1,8 @@
 // The text of a digest's message: its databases grouped by cause, with one example of each.
 import type { Cause } from '../core/model/causes.ts';
 import type { Member } from '../core/model/delivery.ts';
-import { pathOf, type Finding } from '../core/model/diagnosis.ts';
+import type { Finding } from '../core/model/diagnosis.ts';
+import { pathOf } from '../core/model/names.ts';
 import type { Ending } from '../core/model/incident.ts';
 import { counted, plain } from '../core/text/plain.ts';
 import { formatDuration, instant, timestamp, wholeSeconds } from '../core/text/time.ts';

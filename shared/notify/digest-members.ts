@@ -2,7 +2,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Member } from '../core/model/delivery.ts';
 import type { DatabaseRef } from '../core/model/diagnosis.ts';
-import { causesOf, type Incident } from '../core/model/incident.ts';
+import type { Incident } from '../core/model/incident.ts';
+import { causesOf } from '../core/model/findings.ts';
 import { SECOND } from '../core/text/time.ts';
 import type { Versioned } from '../platform/store/store.ts';
 import { causesOfMember } from './digest-card.ts';

@@ -1,9 +1,9 @@
 // Builds a digest's notification from its members, and decides when a change is worth a new message.
 import type { Cause } from '../core/model/causes.ts';
 import type { Member, Subject, Told } from '../core/model/delivery.ts';
-import { pathOf } from '../core/model/diagnosis.ts';
+import { pathOf } from '../core/model/names.ts';
 import { stableId } from '../core/model/events.ts';
-import { findingsOf } from '../core/model/incident.ts';
+import { findingsOf } from '../core/model/findings.ts';
 import { plain } from '../core/text/plain.ts';
 import { instant, MINUTE, SECOND } from '../core/text/time.ts';
 import { causesOfMember, digestCard, type Example } from './digest-card.ts';

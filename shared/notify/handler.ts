@@ -2,7 +2,9 @@
 import { createHandler, type Handler } from '../platform/bus/handler.ts';
 import type { Subject } from '../core/model/delivery.ts';
 import type { Incident } from '../core/model/incident.ts';
-import { SITE_KEY, tagsIn, type DatabaseState } from '../core/model/state.ts';
+import type { DatabaseState } from '../core/model/state.ts';
+import { SITE_KEY } from '../platform/store/store.ts';
+import { tagsIn } from '../core/incidents/stored-tags.ts';
 import type { Exclusively } from '../platform/store/lease.ts';
 import { HOUR } from '../core/text/time.ts';
 import { inChannel, otherChannels } from './channels.ts';

@@ -1,9 +1,10 @@
 // Decides whether one receiver is notified of one incident, when, and whether alone or in a digest.
 import { recoveryConfirmedAt } from '../core/incidents/machine.ts';
 import type { Told } from '../core/model/delivery.ts';
-import { pathOf } from '../core/model/diagnosis.ts';
+import { pathOf } from '../core/model/names.ts';
 import { stableId } from '../core/model/events.ts';
-import { causesOf, type Incident } from '../core/model/incident.ts';
+import type { Incident } from '../core/model/incident.ts';
+import { causesOf } from '../core/model/findings.ts';
 import type { Tags } from '../core/model/state.ts';
 import { plain } from '../core/text/plain.ts';
 import { instant, timestamp } from '../core/text/time.ts';

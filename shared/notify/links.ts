@@ -2,7 +2,7 @@
 import { isTicket } from '../platform/config/receivers.ts';
 import type { Cause } from '../core/model/causes.ts';
 import { canAcknowledge } from '../core/incidents/on-call.ts';
-import { pathOf } from '../core/model/diagnosis.ts';
+import { pathOf } from '../core/model/names.ts';
 import type { Incident } from '../core/model/incident.ts';
 import type { Link } from './receivers/receiver.ts';
 import { deliveryKey, type DeliveryTask } from './notifier.ts';

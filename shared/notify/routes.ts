@@ -1,13 +1,14 @@
 // Matches incidents against routes and silences.
-import { ownChannel } from '../platform/config/receivers.ts';
+import { ownChannel } from '../platform/config/channel.ts';
 import type { Matcher, Route } from '../platform/config/routes.ts';
 import type { Config } from '../platform/config/schema.ts';
 import type { Cause } from '../core/model/causes.ts';
-import { CHANNEL_ANNOTATION, time } from '../core/model/fields.ts';
-import { findingsOf, type Incident } from '../core/model/incident.ts';
+import { CHANNEL_ANNOTATION } from '../core/model/annotations.ts';
+import type { Incident } from '../core/model/incident.ts';
+import { findingsOf } from '../core/model/findings.ts';
 import type { Tags } from '../core/model/state.ts';
 import { clip } from '../core/text/plain.ts';
-import { instant } from '../core/text/time.ts';
+import { instant, isTime } from '../core/text/time.ts';
 
 export interface MatchInput {
   site: string;
@@ -165,9 +166,7 @@ function routingForCause(
   const annotated = [
     { until: tags?.silencedUntil, by: subject.incident.silence?.by ?? "the database's annotation" },
     { until: tags?.namespace?.silencedUntil, by: "the namespace's annotation" },
-  ].filter(
-    ({ until }) => time.safeParse(until).success && !routes.some((route) => route.ignoreSilenceAnnotation),
-  );
+  ].filter(({ until }) => isTime(until ?? '') && !routes.some((route) => route.ignoreSilenceAnnotation));
   const configured = config.silences
     .filter(
       (each) =>

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { pathOf } from '../../../shared/core/model/diagnosis.ts';
+import { pathOf } from '../../../shared/core/model/names.ts';
 import { urgencyOf, type CheckedDatabase, type Risk } from '../../../shared/core/risks/risk.ts';
 import { counted } from '../../../shared/core/text/plain.ts';
 import { redact } from '../../../shared/core/text/redact.ts';

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { examine } from '../../../shared/core/examine.ts';
-import { pathOf, type Finding } from '../../../shared/core/model/diagnosis.ts';
+import type { Finding } from '../../../shared/core/model/diagnosis.ts';
+import { pathOf } from '../../../shared/core/model/names.ts';
 import { UserError } from '../../../shared/core/model/errors.ts';
 import { didYouMean } from '../../candidates.ts';
 import { liveSource } from '../../live.ts';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { pathOf } from '../../../shared/core/model/diagnosis.ts';
+import { pathOf } from '../../../shared/core/model/names.ts';
 import { DAY, timestamp } from '../../../shared/core/text/time.ts';
 import { readHistory } from '../../records/history.ts';
 import { ID } from '../../records/select.ts';

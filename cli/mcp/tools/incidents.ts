@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { pathOf } from '../../../shared/core/model/diagnosis.ts';
+import { pathOf } from '../../../shared/core/model/names.ts';
 import { describeSilence } from '../../output/incidents.ts';
 import { doubtsAbout, readIncidents } from '../../records/incidents.ts';
 import { ARGUMENTS, fitting, tool, untrusted } from '../tool.ts';

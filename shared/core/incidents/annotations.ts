@@ -1,6 +1,6 @@
 // Where a database's acknowledgement and silence are written, and what they say.
 import type * as z from 'zod';
-import { keyNaming, ON_CALL } from '../model/fields.ts';
+import { keyNaming, ON_CALL } from '../model/annotations.ts';
 import { ackRequest, silenceRequest, type AckRequest, type SilenceRequest } from '../model/on-call.ts';
 import type { DatabaseObjects } from '../model/snapshot.ts';
 import { operatorNamed } from '../operators/operators.ts';

@@ -9,15 +9,8 @@ import {
   type Finding,
 } from '../model/diagnosis.ts';
 import { stableId } from '../model/events.ts';
-import {
-  causesOf,
-  findingsOf,
-  type Ending,
-  type Incident,
-  type IncidentState,
-  type Note,
-  type Removal,
-} from '../model/incident.ts';
+import type { Ending, Incident, IncidentState, Note, Removal } from '../model/incident.ts';
+import { causesOf, findingsOf } from '../model/findings.ts';
 import { instant, SECOND } from '../text/time.ts';
 
 export interface IncidentSettings {

@@ -1,4 +1,4 @@
-import { CHANNEL_ANNOTATION, ON_CALL } from '../model/fields.ts';
+import { CHANNEL_ANNOTATION, ON_CALL } from '../model/annotations.ts';
 import type { DatabaseObjects } from '../model/snapshot.ts';
 import type { Tags } from '../model/state.ts';
 import { requestsIn } from './annotations.ts';

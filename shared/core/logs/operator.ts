@@ -1,6 +1,6 @@
 // An operator writes one log for all its databases. Only the errors about one of them belong in its snapshot.
 import * as z from 'zod';
-import { pathOf } from '../model/diagnosis.ts';
+import { pathOf } from '../model/names.ts';
 import type { OperatorLog, Snapshot } from '../model/snapshot.ts';
 import { redact } from '../text/redact.ts';
 import { instant, MINUTE, timestamp } from '../text/time.ts';

@@ -113,7 +113,3 @@ export type Diagnosis = z.infer<typeof diagnosis>;
 export function isFailing(state: Health): boolean {
   return state === 'Degraded' || state === 'Blocked' || state === 'Down';
 }
-
-export function pathOf(database: { namespace: string; name: string }): string {
-  return `${database.namespace}/${database.name}`;
-}

@@ -1,17 +1,13 @@
 import * as z from 'zod';
 import { plain } from '../text/plain.ts';
 import { redact } from '../text/redact.ts';
+import { isTime, NOT_A_TIME } from '../text/time.ts';
+import { CHANNEL_ANNOTATION, INSTRUCTIONS } from './annotations.ts';
+import { NAME } from './names.ts';
 
-/** Names end up in commands that people paste, so they are held to Kubernetes' own alphabet. */
-export const name = z.string().regex(/^[A-Za-z0-9][\w.-]{0,252}$/, 'not a Kubernetes name');
+export const name = z.string().regex(NAME.pattern, NAME.hint);
 
-export const time = z
-  .string()
-  .refine(
-    (value) =>
-      /^\d{4}-\d\d-\d\d[T ][\d:.]+(Z|[+-]\d\d:?\d\d)$/.test(value) && !Number.isNaN(Date.parse(value)),
-    'not a time such as 2026-11-02T10:00:00Z',
-  );
+export const time = z.string().refine(isTime, NOT_A_TIME);
 
 const REMEMBERED = { count: 1000, length: 300 };
 const harmless = new Set<string>();
@@ -65,18 +61,6 @@ export const condition = z.object({
 });
 export type ObservedCondition = z.infer<typeof condition>;
 
-/** What `ack`, `silence` and `unsilence` write. The first two hold JSON. */
-export const ON_CALL = {
-  ack: 'pgwhy.io/ack',
-  silence: 'pgwhy.io/silence',
-  silenceUntil: 'pgwhy.io/silence-until',
-};
-
-/** A Namespace's key for one of its databases: `pgwhy.io/ack` becomes `ack.pgwhy.io/NAME`. */
-export function keyNaming(key: string, database: string): string {
-  return `${key.replace('pgwhy.io/', '')}.pgwhy.io/${database}`;
-}
-
 const NAMES_A_DATABASE = /^(?:ack|silence|silence-until)\.pgwhy\.io\/[\w.-]{1,63}$/;
 const HOLDS_JSON = /^(?:pgwhy\.io\/(?:ack|silence)$|(?:ack|silence)\.pgwhy\.io\/)/;
 const MAX_JSON = 2000;
@@ -124,13 +108,6 @@ export const allLabels = z.record(z.string(), z.unknown()).transform((all) =>
       .slice(0, LABELS_KEPT),
   ),
 );
-
-export const THRESHOLDS_ANNOTATION = 'pgwhy.io/thresholds';
-
-/** What a user can tell pgwhy, on a database or on its Namespace. */
-export const INSTRUCTIONS = ['pgwhy.io/ignore', ...Object.values(ON_CALL), THRESHOLDS_ANNOTATION];
-
-export const CHANNEL_ANNOTATION = 'pgwhy.io/slack-channel';
 
 export const namespaceAnnotations: z.ZodType<Kept> = z
   .record(z.string(), z.unknown())

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { cause, type Cause } from './causes.ts';
-import { change, databaseRef, finding, health, type Finding } from './diagnosis.ts';
+import { cause } from './causes.ts';
+import { change, databaseRef, finding, health } from './diagnosis.ts';
 import { time } from './fields.ts';
 
 export const removal = z.enum(['deleted', 'unwatched']);
@@ -87,13 +87,3 @@ export const incidentState = z.object({
   returns: z.array(time).optional(),
 });
 export type IncidentState = z.infer<typeof incidentState>;
-
-type Findings = Pick<Incident, 'finding' | 'otherFindings'>;
-
-export function findingsOf({ finding, otherFindings = [] }: Findings): Finding[] {
-  return [finding, ...otherFindings];
-}
-
-export function causesOf(findings: Findings): Cause[] {
-  return findingsOf(findings).map(({ cause }) => cause);
-}

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { edit } from './diagnosis.ts';
-import { allLabels, condition, INSTRUCTIONS, name, only, text, time } from './fields.ts';
+import { allLabels, condition, name, only, text, time } from './fields.ts';
+import { INSTRUCTIONS } from './annotations.ts';
 import { logActivity } from './log-activity.ts';
 import {
   budget,

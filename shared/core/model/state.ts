@@ -40,9 +40,6 @@ export const databaseState = z.object({
 });
 export type DatabaseState = z.infer<typeof databaseState>;
 
-/** The one key of the `sites` and `rebuilds` tables. */
-export const SITE_KEY = 'site';
-
 /** What the watchdog knows of a site. Its times are the watchdog's own. */
 export const siteState = z.object({
   order,
@@ -78,10 +75,3 @@ export const lease = z.object({
   recordedAt: z.number().optional(),
 });
 export type Lease = z.infer<typeof lease>;
-
-/** With the silence that stands, which a click, a recovery or `unsilence` may have made another than the annotation's. */
-export function tagsIn({ tags, onCall }: Partial<Pick<DatabaseState, 'tags' | 'onCall'>> = {}):
-  Tags | undefined {
-  if (!tags || !(onCall?.silence ?? onCall?.seen?.silence)) return tags;
-  return { ...tags, silencedUntil: onCall.silence?.until };
-}

@@ -2,7 +2,8 @@
 import type { AuditRecord } from '../model/audit.ts';
 import type { Cause } from '../model/causes.ts';
 import type { Health } from '../model/diagnosis.ts';
-import { findingsOf, type Ending, type Incident } from '../model/incident.ts';
+import type { Ending, Incident } from '../model/incident.ts';
+import { findingsOf } from '../model/findings.ts';
 import type { IncidentEvidence, IncidentStep, IncidentSummary } from '../model/summaries.ts';
 import { instant, MINUTE } from '../text/time.ts';
 import type { Interval } from './intervals.ts';

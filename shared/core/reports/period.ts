@@ -1,6 +1,7 @@
 // Availability and time to recover over a period, by database and by cause.
 import type { Cause } from '../model/causes.ts';
-import { pathOf, type DatabaseRef } from '../model/diagnosis.ts';
+import type { DatabaseRef } from '../model/diagnosis.ts';
+import { pathOf } from '../model/names.ts';
 import type { DatabaseSummary, IncidentSummary } from '../model/summaries.ts';
 import { SECOND, timestamp } from '../text/time.ts';
 import { timesOf } from './incident-summary.ts';

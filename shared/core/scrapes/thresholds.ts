@@ -1,7 +1,7 @@
 // From when a number counts as trouble. docs/metrics.md gives the reason for each default.
 import * as z from 'zod';
 import { duration } from '../model/duration.ts';
-import { THRESHOLDS_ANNOTATION } from '../model/fields.ts';
+import { THRESHOLDS_ANNOTATION } from '../model/annotations.ts';
 import type { Scrapes } from '../model/scrapes.ts';
 import type { Database } from '../diagnosis/database.ts';
 import { parseQuantity } from '../diagnosis/quota/quantity.ts';

@@ -38,3 +38,9 @@ export function formatDuration(milliseconds: number): string {
         .filter(counts)
         .join(' ');
 }
+
+export const NOT_A_TIME = 'not a time such as 2026-11-02T10:00:00Z';
+
+export function isTime(text: string): boolean {
+  return /^\d{4}-\d\d-\d\d[T ][\d:.]+(Z|[+-]\d\d:?\d\d)$/.test(text) && !Number.isNaN(Date.parse(text));
+}

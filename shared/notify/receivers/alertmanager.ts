@@ -1,6 +1,6 @@
 // Alertmanager keeps nothing over a restart and lets an alert lapse, so the present state is sent again and again.
 import type { Settings } from '../../platform/config/receivers.ts';
-import { causesOf } from '../../core/model/incident.ts';
+import { causesOf } from '../../core/model/findings.ts';
 import { HOUR, instant, MINUTE, timestamp } from '../../core/text/time.ts';
 import { detailLines, summaryOfAll } from './causes.ts';
 import { accepted, authorization, joinUrl, request, tokenFrom, urlFrom, type Answer } from './http.ts';

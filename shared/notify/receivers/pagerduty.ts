@@ -1,6 +1,6 @@
 // Events API v2. The incident's id is the deduplication key, so a repeat pages nobody.
 import type { Settings } from '../../platform/config/receivers.ts';
-import { pathOf } from '../../core/model/diagnosis.ts';
+import { pathOf } from '../../core/model/names.ts';
 import { clip } from '../../core/text/plain.ts';
 import { SECOND } from '../../core/text/time.ts';
 import { detailLines, summaryOfAll } from './causes.ts';

@@ -1,7 +1,7 @@
 // CloudEvents 1.0 in structured mode, signed as Standard Webhooks says.
 import { createHmac } from 'node:crypto';
 import type { Settings } from '../../platform/config/receivers.ts';
-import { pathOf } from '../../core/model/diagnosis.ts';
+import { pathOf } from '../../core/model/names.ts';
 import { SECOND, timestamp } from '../../core/text/time.ts';
 import { share, sizeOf } from './causes.ts';
 import { accepted, request, tokenFrom, urlFrom } from './http.ts';

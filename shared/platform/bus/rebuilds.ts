@@ -1,6 +1,6 @@
 import { createEvent, stableId, type BusEvent } from '../../core/model/events.ts';
 import { isActive } from '../../core/model/rebuild.ts';
-import { SITE_KEY } from '../../core/model/state.ts';
+import { SITE_KEY } from '../store/store.ts';
 import { HOUR, instant } from '../../core/text/time.ts';
 import type { Store } from '../store/store.ts';
 

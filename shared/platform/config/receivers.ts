@@ -144,11 +144,6 @@ export function buttonsOf(config: ReceiverConfig | undefined): Buttons | undefin
   return config?.type === 'slack' ? config.buttons : undefined;
 }
 
-/** Only a Slack receiver with a token has one, and can post to others. */
-export function ownChannel(config: ReceiverConfig | undefined): string | undefined {
-  return config?.type === 'slack' ? config.channel : undefined;
-}
-
 /** The function that serves a receiver. */
 export function functionFor(config: ReceiverConfig): 'tickets' | 'notify' {
   return isTicket(config) ? 'tickets' : 'notify';

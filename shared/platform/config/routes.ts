@@ -1,7 +1,8 @@
 import * as z from 'zod';
 import { cause } from '../../core/model/causes.ts';
 import { time } from '../../core/model/fields.ts';
-import { ownChannel, type ReceiverConfig } from './receivers.ts';
+import type { ReceiverConfig } from './receivers.ts';
+import { ownChannel } from './channel.ts';
 import { oneOrMore, section } from './values.ts';
 
 const patterns = oneOrMore(

@@ -1,5 +1,6 @@
 // The kinds of value that the configuration's sections share.
 import * as z from 'zod';
+import { NAMESPACE } from '../../core/model/names.ts';
 
 export { duration } from '../../core/model/duration.ts';
 
@@ -11,9 +12,7 @@ function unquoted(pattern: string, examples: string[]): z.GlobalMeta {
   return { if: { pattern }, else: { enum: examples } };
 }
 
-export const namespace = z
-  .string()
-  .regex(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/, 'expected the name of a namespace');
+export const namespace = z.string().regex(NAMESPACE.pattern, NAMESPACE.hint);
 
 export const SECRET_REFERENCE = /^(?:env|file|aws-secret):.+/;
 const SECRET_HINT =

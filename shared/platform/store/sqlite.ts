@@ -5,6 +5,7 @@ import { safeParse } from '../../core/model/parse.ts';
 import { instant } from '../../core/text/time.ts';
 import { AUTOCOMMIT, type Transactions } from './group-commit.ts';
 import type { Sqlite } from './sqlite-file.ts';
+import { auditQuery, tableReader } from './sqlite-reader.ts';
 import { pruneSummaries, sqliteSummaries } from './sqlite-summaries.ts';
 import type { AuditTrail, Store, Table } from './store.ts';
 import { KEEP_FINISHED, openTables, type TableKind, type TableName } from './tables.ts';
@@ -46,13 +47,13 @@ function flushed<Value>(sqlite: Sqlite, transactions: Transactions, inner: Table
   };
 }
 
-function decoded<Value>(schema: z.ZodType<Value>, json: string): Value {
-  const result = safeParse(schema, JSON.parse(json));
-  if (!result.success) throw result.error;
-  return result.data;
+function decoder<Value>(schema: z.ZodType<Value>): (json: string) => Value {
+  return (json) => {
+    const result = safeParse(schema, JSON.parse(json));
+    if (!result.success) throw result.error;
+    return result.data;
+  };
 }
-
-const PAGE = 200;
 
 function table<Value>(
   sqlite: Sqlite,
@@ -60,39 +61,14 @@ function table<Value>(
   kind: string,
   { schema, isFinished, needsAttention, dueAt }: TableKind<Value>,
 ): Table<Value> {
-  const select = sqlite.prepare('SELECT version, value FROM items WHERE kind = ? AND site = ? AND key = ?');
-  const page = sqlite.prepare(
-    `SELECT key, value FROM items WHERE kind = ? AND site = ? AND key > ? AND key < ? ORDER BY key LIMIT ${PAGE}`,
-  );
-  // The column holds the time from which attention is needed, or 0.
-  const listed = sqlite.prepare(
-    `SELECT key, value FROM items INDEXED BY items_needing_attention
-     WHERE kind = ? AND site = ? AND key > ? AND needs_attention > 0 AND needs_attention <= ? ORDER BY key LIMIT ${PAGE}`,
-  );
   const insert = sqlite.prepare(
     'INSERT OR IGNORE INTO items (value, needs_attention, expires_at, kind, site, key, version) VALUES (?, ?, ?, ?, ?, ?, 1)',
   );
   const update = sqlite.prepare(
     'UPDATE items SET value = ?, needs_attention = ?, expires_at = ?, version = version + 1 WHERE kind = ? AND site = ? AND key = ? AND version = ?',
   );
-
-  async function* values(
-    query: typeof page,
-    site: string,
-    from: string,
-    limit: string | number,
-  ): AsyncIterable<Value> {
-    for (let after: string | undefined = from; after !== undefined;) {
-      const rows = query.all([kind, site, after, limit]) as { key: string; value: string }[];
-      for (const row of rows) yield decoded(schema, row.value);
-      after = rows.at(-1)?.key;
-    }
-  }
   return {
-    async get(site, key) {
-      const row = select.get([kind, site, key]) as { version: number; value: string } | undefined;
-      return row && { version: row.version, value: decoded(schema, row.value) };
-    },
+    ...tableReader(sqlite, kind, decoder(schema)),
     async put(site, key, value, version) {
       const expiresAt = isFinished(value) ? Date.now() + KEEP_FINISHED : null;
       const attention = needsAttention(value) ? (dueAt?.(value) ?? 1) : 0;
@@ -102,8 +78,6 @@ function table<Value>(
           .changes === 1
       );
     },
-    all: (site, prefix = '') => values(page, site, prefix, `${prefix}\u{10FFFF}`),
-    needingAttention: (site, by = Number.MAX_SAFE_INTEGER) => values(listed, site, '', by),
   };
 }
 
@@ -112,25 +86,14 @@ function auditTrail(sqlite: Sqlite, transactions: Transactions): AuditTrail {
   const insert = sqlite.prepare(
     'INSERT OR IGNORE INTO audit (site, id, time, namespace, name, record) VALUES (?, ?, ?, ?, ?, ?)',
   );
-  const select = sqlite.prepare(
-    `SELECT record FROM audit
-     WHERE (?1 IS NULL OR site = ?1) AND (?2 IS NULL OR namespace = ?2) AND (?3 IS NULL OR name = ?3) AND time >= ?4
-       AND (?5 IS NULL OR ?5 IN (record ->> 'incidentId', record ->> 'digestId'))
-       AND time < ?6 AND (?7 IS NULL OR record ->> 'action' IN (SELECT value FROM json_each(?7)))
-     ORDER BY time, sequence`,
-  );
   return {
     summaries: sqliteSummaries(sqlite, transactions),
+    query: auditQuery(sqlite, decoder(auditRecord)),
     has: async (site, id) => find.get([site, id]) !== undefined,
     async append(record) {
       const { site, id, time, database } = record;
       const row = [site, id, instant(time), database?.namespace ?? null, database?.name ?? null];
       return transactions.write(() => insert.run([...row, JSON.stringify(record)])).changes === 1;
-    },
-    async query({ site, namespace, name, id, since = 0, until = Number.MAX_SAFE_INTEGER, actions }) {
-      const filters = [site, namespace, name, since, id, until, actions && JSON.stringify(actions)];
-      const rows = select.all(filters.map((filter) => filter ?? null)) as { record: string }[];
-      return rows.map(({ record }) => decoded(auditRecord, record));
     },
   };
 }

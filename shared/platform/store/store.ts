@@ -4,19 +4,25 @@ import type { SiteRebuilds } from '../../core/model/rebuild.ts';
 import type { DatabaseState, Lease, SiteState } from '../../core/model/state.ts';
 import type { Summaries, SummaryKind } from '../../core/model/summaries.ts';
 
+/** The one key of the `sites` and `rebuilds` tables. */
+export const SITE_KEY = 'site';
+
 export interface Versioned<Value> {
   value: Value;
   version: number;
 }
 
-/** Values by site and key, written only if nobody else has written since they were read. */
-export interface Table<Value> {
+export interface TableReader<Value> {
   get(site: string, key: string): Promise<Versioned<Value> | undefined>;
-  /** `version` is the one that was read, or 0 if there was none. False means that another write came first. */
-  put(site: string, key: string, value: Value, version: number): Promise<boolean>;
   all(site: string, keyPrefix?: string): AsyncIterable<Value>;
   /** It may lag the newest writes. In a table with due times, `by` leaves out what is due later. */
   needingAttention(site: string, by?: number): AsyncIterable<Value>;
+}
+
+/** Values by site and key, written only if nobody else has written since they were read. */
+export interface Table<Value> extends TableReader<Value> {
+  /** `version` is the one that was read, or 0 if there was none. False means that another write came first. */
+  put(site: string, key: string, value: Value, version: number): Promise<boolean>;
 }
 
 export interface AuditQuery {
@@ -78,4 +84,11 @@ export interface Store {
   /** By target. Intents to write conditions are here too. */
   leases: Table<Lease>;
   audit: AuditTrail;
+}
+
+/** What `history`, `incidents` and `report` read. */
+export interface Records {
+  databases: TableReader<DatabaseState>;
+  sites: TableReader<SiteState>;
+  audit: Pick<AuditTrail, 'query' | 'summaries'>;
 }

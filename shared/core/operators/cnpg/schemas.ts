@@ -1,6 +1,7 @@
 // CloudNativePG's objects, reduced to the fields that diagnosis reads.
 import * as z from 'zod';
-import { condition, INSTRUCTIONS, name, only, reference, resources, text, time } from '../../model/fields.ts';
+import { condition, name, only, reference, resources, text, time } from '../../model/fields.ts';
+import { INSTRUCTIONS } from '../../model/annotations.ts';
 import { optionalKind, partKind, type PartKind } from '../../model/kinds.ts';
 import { claimSpec, metadata, podAffinity } from '../../model/objects.ts';
 import { resource, type Snapshot } from '../../model/snapshot.ts';

@@ -1,6 +1,7 @@
 // The resource of Zalando's postgres-operator, reduced to the fields that diagnosis reads.
 import * as z from 'zod';
-import { INSTRUCTIONS, only, quantity, reference, resources, text } from '../../model/fields.ts';
+import { only, quantity, reference, resources, text } from '../../model/fields.ts';
+import { INSTRUCTIONS } from '../../model/annotations.ts';
 import { resource, type Snapshot } from '../../model/snapshot.ts';
 import type { PatroniPod } from '../patroni/member.ts';
 
