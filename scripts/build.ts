@@ -1,19 +1,41 @@
-import { readdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { chmod, readdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { relative } from 'node:path';
 import { build } from 'esbuild';
+import { build as buildChunks } from 'rolldown';
 import { BUNDLING, bundleFunctions } from '../infra/bundles.ts';
 
 await rm('dist', { recursive: true, force: true });
 
-const common = { ...BUNDLING, outdir: 'dist', target: 'node20.19' };
+const target = 'node20.19';
 const [cli, construct, functions] = await Promise.all([
-  // Each command loads only its own chunks.
-  build({ ...common, entryPoints: ['cli/main.ts'], splitting: true, external: ['libsql'] }),
-  build({ ...common, entryPoints: { cdk: 'infra/index.ts' }, external: ['aws-cdk-lib', 'constructs'] }),
+  // Each command loads only its own chunks. Node loads CommonJS chunks 50 ms sooner, and esbuild cannot split those.
+  buildChunks({
+    input: { pgwhy: 'cli/main.ts' },
+    platform: 'node',
+    external: ['libsql'],
+    resolve: { mainFields: BUNDLING.mainFields },
+    transform: { target },
+    output: {
+      dir: 'dist',
+      format: 'cjs',
+      strict: true,
+      comments: false,
+      // dist/pgwhy.cjs is the `bin` of package.json. Existing installations link to this path.
+      entryFileNames: '[name].cjs',
+      chunkFileNames: 'chunks/[name]-[hash].cjs',
+      postBanner: ({ isEntry }) => (isEntry ? '#!/usr/bin/env node' : ''),
+    },
+  }),
+  build({
+    ...BUNDLING,
+    target,
+    entryPoints: ['infra/index.ts'],
+    outfile: 'dist/cdk.js',
+    external: ['aws-cdk-lib', 'constructs'],
+  }),
   bundleFunctions('dist/lambda'),
 ]);
-
-// The `bin` of package.json. Existing installations link to this path.
-await writeFile('dist/pgwhy.cjs', "#!/usr/bin/env node\nimport('./main.js');\n", { mode: 0o755 });
+await chmod('dist/pgwhy.cjs', 0o755);
 
 async function licenceOf(folder: string): Promise<string> {
   const file = (await readdir(folder)).find((name) => /^licen[sc]e/i.test(name));
@@ -24,11 +46,11 @@ async function licenceOf(folder: string): Promise<string> {
   return `# ${name ?? folder}\n\n${file ? await readFile(`${folder}/${file}`, 'utf8') : (license ?? '')}`;
 }
 
-const bundled = new Set(
-  Object.keys({ ...cli.metafile.inputs, ...construct.metafile.inputs, ...functions.inputs }).flatMap(
-    (path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? [],
-  ),
-);
+const inputs = [
+  ...cli.output.flatMap((file) => ('moduleIds' in file ? file.moduleIds.map((id) => relative('.', id)) : [])),
+  ...Object.keys({ ...construct.metafile.inputs, ...functions.inputs }),
+];
+const bundled = new Set(inputs.flatMap((path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []));
 await writeFile(
   'dist/THIRD_PARTY_LICENSES',
   (await Promise.all([...bundled].sort().map(licenceOf))).join('\n\n'),

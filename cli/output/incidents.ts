@@ -42,13 +42,6 @@ function column(title: string, cells: string[]): { title: string; cells: string[
 }
 
 export function incidentsAsText({ incidents, sites }: IncidentList, paint: Paint): string {
-  const durations = new Map<number, string>();
-  const lasted = ({ durationSeconds }: ListedIncident): string => {
-    const whole = Math.floor(durationSeconds);
-    const text = durations.get(whole) ?? formatDuration(whole * SECOND);
-    durations.set(whole, text);
-    return text;
-  };
   const named = ({ site, database }: ListedIncident): string =>
     database ? `${sites.length > 1 ? `${site}:` : ''}${pathOf(database)}` : `site ${plain(site)}`;
   const columns = [
@@ -69,7 +62,10 @@ export function incidentsAsText({ incidents, sites }: IncidentList, paint: Paint
       'SINCE',
       incidents.map(({ since }) => since),
     ),
-    column('DURATION', incidents.map(lasted)),
+    column(
+      'DURATION',
+      incidents.map(({ durationSeconds }) => formatDuration(durationSeconds * SECOND)),
+    ),
   ];
   const spaces = Array.from({ length: COLUMN_WIDTH + 1 }, (_, count) => ' '.repeat(count + 2));
   const lines = incidents.map((incident, row) => {

@@ -60,7 +60,7 @@ export async function readSiteRecords(
   ]);
   const lacks = (part: string): boolean => !imports.some(({ of }) => of === part);
   const incidents = new Map<string, IncidentSummary>();
-  for (const summary of own) incidents.set(summary.id, summary);
+  own.forEach((summary) => incidents.set(summary.id, summary));
   const update = (incident: Incident): void =>
     void incidents.set(incident.id, withIncident(incidents.get(incident.id), incident));
 

@@ -5,8 +5,7 @@ import type { Health } from '../model/diagnosis.ts';
 import type { Ending, Incident } from '../model/incident.ts';
 import { findingsOf } from '../model/findings.ts';
 import type { IncidentEvidence, IncidentStep, IncidentSummary } from '../model/summaries.ts';
-import { instant, MINUTE } from '../text/time.ts';
-import type { Interval } from './intervals.ts';
+import { instant } from '../text/time.ts';
 
 /** These keep an incident that flaps for weeks well within a DynamoDB item. */
 const MAX = { steps: 1000, findings: 12, changes: 50, notes: 50 };
@@ -131,23 +130,4 @@ export function withRecord(
     ...(isLatest && { endedAs: undefined, endedAt: undefined }),
     ...(isLatest && relapses && { relapses: Number(relapses) }),
   };
-}
-
-/** A grace period hides the start of an outage. Trouble that began long before it was not yet an outage. */
-const LONGEST_UNSEEN = 10 * MINUTE;
-
-/** When the incident had this health. An open one has it for ever. */
-export function timesOf(incident: IncidentSummary, health: Health): Interval[] {
-  const { steps, since, startedAt, worst, endedAt = Infinity } = incident;
-  const times: Interval[] = [];
-  let from = Math.max(since, startedAt - LONGEST_UNSEEN);
-  let current: Health | undefined = steps[0]?.[2] ?? worst.health;
-  for (const step of steps) {
-    if (step[2] === current) continue;
-    if (current === health) times.push([from, step[1]]);
-    from = step[1];
-    current = step[2];
-  }
-  if (current === health) times.push([from, endedAt]);
-  return times;
 }

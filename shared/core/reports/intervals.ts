@@ -12,29 +12,15 @@ export function union(intervals: Interval[]): Interval[] {
   return merged;
 }
 
-function forEachCommon(
-  some: Interval[],
-  others: Interval[],
-  visit: (from: number, to: number) => void,
-): void {
+export function intersection(some: Interval[], others: Interval[]): Interval[] {
+  const common: Interval[] = [];
   for (let i = 0, j = 0, a = some[0], b = others[0]; a && b; a = some[i], b = others[j]) {
-    if (a[0] < b[1] && b[0] < a[1]) visit(Math.max(a[0], b[0]), Math.min(a[1], b[1]));
+    const [from, to] = [Math.max(a[0], b[0]), Math.min(a[1], b[1])];
+    if (from < to) common.push([from, to]);
     if (a[1] < b[1]) i++;
     else j++;
   }
-}
-
-export function intersection(some: Interval[], others: Interval[]): Interval[] {
-  const common: Interval[] = [];
-  forEachCommon(some, others, (from, to) => from < to && common.push([from, to]));
   return common;
-}
-
-/** The length of the intersection. */
-export function overlap(some: Interval[], others: Interval[]): number {
-  let length = 0;
-  forEachCommon(some, others, (from, to) => (length += Math.max(0, to - from)));
-  return length;
 }
 
 export function difference(some: Interval[], others: Interval[]): Interval[] {

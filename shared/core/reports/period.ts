@@ -4,10 +4,9 @@ import type { DatabaseRef } from '../model/diagnosis.ts';
 import { pathOf } from '../model/names.ts';
 import type { DatabaseSummary, IncidentSummary } from '../model/summaries.ts';
 import { SECOND, timestamp } from '../text/time.ts';
-import { timesOf } from './incident-summary.ts';
-import { difference, intersection, lengthOf, overlap, union, type Interval } from './intervals.ts';
+import { difference, type Interval } from './intervals.ts';
 import { listedIncident, type ListedIncident } from './listing.ts';
-import { timesIn } from './watched.ts';
+import { measure, WatchClock, type Times } from './uptime.ts';
 
 export interface SiteHistory {
   site: string;
@@ -22,9 +21,6 @@ interface Recovery {
   /** Null if none recovered. */
   timeToRecover: { medianSeconds: number; meanSeconds: number; maxSeconds: number } | null;
 }
-
-const PARTS = ['up', 'degraded', 'down', 'idle', 'unknown'] as const;
-type Times = Record<(typeof PARTS)[number], number>;
 
 export interface Availability extends Recovery {
   /** Up, as a share of up and down. Null if it was seen to be neither. */
@@ -53,6 +49,7 @@ export interface Gap {
   to: string;
 }
 
+const PARTS = ['up', 'degraded', 'down', 'idle', 'unknown'] as const;
 const LONGEST_LISTED = 10;
 
 export function seconds(milliseconds: number): number {
@@ -88,43 +85,13 @@ function availabilityOf({ up, degraded, down, idle, unknown }: Times, recovery: 
   };
 }
 
-/** `onIncident` is told how long the database was down in each of its incidents. */
-export function measure(
-  { transitions }: Pick<DatabaseSummary, 'transitions'>,
-  incidents: IncidentSummary[],
-  watched: Interval[],
-  period: Interval,
-  onIncident?: (incident: IncidentSummary, down: number) => void,
-): Times {
-  const existed = difference([period], timesIn(transitions, 'deleted'));
-  const seen = intersection(existed, watched);
-  const judged = intersection(seen, timesIn(transitions, 'up', 'down'));
-  const failing = { Down: timesIn(transitions, 'down'), Degraded: [] as Interval[] };
-  for (const incident of incidents) {
-    const outages = timesOf(incident, 'Down');
-    failing.Down.push(...outages);
-    failing.Degraded.push(...timesOf(incident, 'Degraded'));
-    onIncident?.(incident, overlap(outages, judged));
-  }
-  const outages = union(failing.Down);
-  const down = overlap(judged, outages);
-  const idle = overlap(seen, timesIn(transitions, 'idle'));
-  return {
-    up: lengthOf(judged) - down,
-    degraded: failing.Degraded.length && overlap(judged, difference(union(failing.Degraded), outages)),
-    down,
-    idle,
-    unknown: lengthOf(existed) - lengthOf(judged) - idle,
-  };
-}
-
 function byDatabase(incidents: IncidentSummary[], from: number, to: number): Map<string, IncidentSummary[]> {
   const groups = new Map<string, IncidentSummary[]>();
-  for (const incident of incidents) {
+  incidents.forEach((incident) => {
     const { database, since, endedAt = to } = incident;
-    if (!database || since >= to || endedAt < from) continue;
+    if (!database || since >= to || endedAt < from) return;
     if (!groups.get(database.uid)?.push(incident)) groups.set(database.uid, [incident]);
-  }
+  });
   return groups;
 }
 
@@ -138,10 +105,10 @@ export function periodReport(histories: SiteHistory[], period: Interval): Period
   const recoveryTime = ({ since, endedAs, endedAt = Infinity }: IncidentSummary): number =>
     endedAs === 'recovered' && endedAt <= to ? endedAt - since : NaN;
   function count(site: string, incident: IncidentSummary, down: number): void {
-    const tally = causes.get(incident.worst.cause) ?? { down: 0, recoveries: [] };
+    let tally = causes.get(incident.worst.cause);
+    if (!tally) causes.set(incident.worst.cause, (tally = { down: 0, recoveries: [] }));
     tally.down += down;
     tally.recoveries.push(recoveryTime(incident));
-    causes.set(incident.worst.cause, tally);
     const length = (incident.endedAt ?? to) - incident.since;
     if (length <= (longest[LONGEST_LISTED - 1]?.length ?? -1)) return;
     longest.push({ site, incident, length });
@@ -149,14 +116,12 @@ export function periodReport(histories: SiteHistory[], period: Interval): Period
   }
 
   for (const { site, watched, ...history } of histories) {
+    const clock = new WatchClock(watched, period);
     const groups = byDatabase(history.incidents, from, to);
-    for (const summary of history.databases) {
-      const { database, endedAt, transitions } = summary;
+    for (const { database, endedAt, transitions } of history.databases) {
       const incidents = groups.get(database.uid) ?? [];
       if ((endedAt ?? to) < from && incidents.length === 0) continue;
-      const times = measure(summary, incidents, watched, period, (incident, down) =>
-        count(site, incident, down),
-      );
+      const times = measure(transitions, incidents, clock, (incident, down) => count(site, incident, down));
       for (const part of PARTS) total[part] += times[part];
       const removed = (endedAt ?? Infinity) <= to ? transitions.at(-1)?.[1] : undefined;
       const recovery = recoveryOf(incidents.map(recoveryTime));
@@ -170,7 +135,7 @@ export function periodReport(histories: SiteHistory[], period: Interval): Period
     to: timestamp(to),
     total: availabilityOf(total, recoveryOf(all)),
     sites: histories.map(({ site, watched }) => {
-      const known = overlap([period], watched);
+      const known = new WatchClock(watched, period).total;
       const gaps = gapsIn(period, watched);
       return { site, watchedSeconds: seconds(known), unknownSeconds: seconds(to - from - known), gaps };
     }),

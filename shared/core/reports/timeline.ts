@@ -6,7 +6,8 @@ import { formatDuration, instant, SECOND, timestamp } from '../text/time.ts';
 import { INCIDENT_ACTIONS } from './incident-summary.ts';
 import { difference, type Interval } from './intervals.ts';
 import type { ListedIncident } from './listing.ts';
-import { measure, seconds, type SiteHistory } from './period.ts';
+import { seconds, type SiteHistory } from './period.ts';
+import { measure, WatchClock } from './uptime.ts';
 
 export type TimelineEntry = Pick<AuditRecord, 'time' | 'action' | 'reason'> &
   Partial<Pick<AuditRecord, 'actor' | 'outcome'>>;
@@ -101,7 +102,11 @@ export function incidentReport(sources: IncidentSources, now: number): IncidentR
   const { listed, summary, evidence, history } = sources;
   const period: Interval = [summary.since, summary.endedAt ?? now];
   const own = history.databases.find(({ database }) => database.uid === summary.database?.uid);
-  const { down, unknown } = measure(own ?? { transitions: [] }, [summary], history.watched, period);
+  const { down, unknown } = measure(
+    own?.transitions ?? [],
+    [summary],
+    new WatchClock(history.watched, period),
+  );
   const timeline = timelineOf(sources, period);
   const first = timeline.find(isAcknowledgement);
   return {

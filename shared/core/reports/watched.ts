@@ -75,17 +75,3 @@ export function withoutOlderThan(summary: DatabaseSummary, time: number): Databa
   const held = summary.transitions.findLastIndex((each) => each[0] <= time);
   return { ...summary, transitions: summary.transitions.slice(Math.max(0, held)) };
 }
-
-export function timesIn(transitions: Transition[], ...states: ServiceState[]): Interval[] {
-  const times: Interval[] = [];
-  let current: Interval | undefined;
-  for (const transition of transitions) {
-    const holds = states.includes(transition[1]);
-    if (holds && !current) times.push((current = [transition[0], Infinity]));
-    else if (!holds && current) {
-      current[1] = transition[0];
-      current = undefined;
-    }
-  }
-  return times;
-}

@@ -23,20 +23,15 @@ export function wholeSeconds(time: string): string {
 
 /** The two largest units, such as `2h 5m`. */
 export function formatDuration(milliseconds: number): string {
-  const parts = [
-    `${Math.floor(milliseconds / DAY)}d`,
-    `${Math.floor((milliseconds % DAY) / HOUR)}h`,
-    `${Math.floor((milliseconds % HOUR) / MINUTE)}m`,
-    `${Math.floor((milliseconds % MINUTE) / SECOND)}s`,
-  ];
-  const counts = (part: string): boolean => parseInt(part) > 0;
-  const first = parts.findIndex(counts);
-  return first < 0
-    ? '0s'
-    : parts
-        .slice(first, first + 2)
-        .filter(counts)
-        .join(' ');
+  if (milliseconds >= DAY) return inUnits(milliseconds / DAY, 'd', (milliseconds % DAY) / HOUR, 'h');
+  if (milliseconds >= HOUR) return inUnits(milliseconds / HOUR, 'h', (milliseconds % HOUR) / MINUTE, 'm');
+  if (milliseconds >= MINUTE)
+    return inUnits(milliseconds / MINUTE, 'm', (milliseconds % MINUTE) / SECOND, 's');
+  return milliseconds >= SECOND ? `${Math.floor(milliseconds / SECOND)}s` : '0s';
+}
+
+function inUnits(count: number, unit: string, rest: number, smaller: string): string {
+  return `${Math.floor(count)}${unit}${rest >= 1 ? ` ${Math.floor(rest)}${smaller}` : ''}`;
 }
 
 export const NOT_A_TIME = 'not a time such as 2026-11-02T10:00:00Z';
