@@ -13,7 +13,7 @@ import {
   type Named,
 } from '../../shared/core/risks/objects.ts';
 import type { RiskAdapter } from '../../shared/core/risks/subject.ts';
-import { requireRendered } from '../dump/manifests.ts';
+import { requireRendered, type Manifests } from '../dump/manifests.ts';
 import type { SavedObject } from '../dump/reader.ts';
 import { onlyPart } from '../dump/kustomize.ts';
 
@@ -29,7 +29,7 @@ interface Given extends RawObject {
 /** Returns the databases. `namespace` is for the objects that name none. */
 export function addGiven(
   inventory: Inventory,
-  objects: SavedObject[],
+  { objects, texts }: Pick<Manifests, 'objects'> & Partial<Manifests>,
   adapters: RiskAdapter[],
   namespace: string,
   problems: Set<string>,
@@ -39,20 +39,24 @@ export function addGiven(
     ...adapters.flatMap(({ kind, kinds: own }) => [kind, ...own.nearby, ...own.everywhere]),
   ];
   const byName = new Map(kinds.map((kind) => [kind.kind, kind]));
+  const rendered = new Set(
+    [...(texts ?? [])].flatMap(([file, text]) => (/\{[{%]|\$[{(]/.test(text) ? [] : file)),
+  );
   for (const { source: file, object } of newestOfEach(objects)) {
     const kind = byName.get(object.kind ?? '');
     const group =
-      typeof object.apiVersion === 'string' ? (object.apiVersion.split('/').at(-2) ?? '') : kind?.group;
+      typeof object.apiVersion === 'string'
+        ? object.apiVersion.slice(0, Math.max(0, object.apiVersion.lastIndexOf('/')))
+        : kind?.group;
     if (!kind || group !== kind.group || (kind.onlyNamed ?? object.metadata?.name) !== object.metadata?.name)
       continue;
     if (inventory.live && RUNNING.includes(kind)) continue;
     const isDatabase = adapters.some((adapter) => adapter.kind === kind);
-    if (isDatabase) requireRendered(object, file);
+    if (isDatabase && !rendered.has(file)) requireRendered(object, file);
     const { metadata, status }: Given = object;
-    const raw = {
-      ...object,
-      metadata: { ...metadata, namespace: kind.isClusterWide ? undefined : metadata?.namespace || namespace },
-    };
+    const own = kind.isClusterWide ? undefined : metadata?.namespace || namespace;
+    const raw =
+      metadata?.namespace === own ? object : { ...object, metadata: { ...metadata, namespace: own } };
     // With a cluster at hand, a saved object is taken for an edit to the live one.
     const isStored =
       !inventory.live &&

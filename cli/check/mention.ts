@@ -52,7 +52,7 @@ async function highRisks(
   const cluster = objects ? undefined : (await import('./live.ts')).connect(options);
   try {
     const inventory = new Inventory(cluster?.inventory);
-    if (objects) addGiven(inventory, objects, adapters, 'default', problems);
+    if (objects) addGiven(inventory, { objects }, adapters, 'default', problems);
     const kinds = adapters.flatMap(({ kind, kinds: { nearby, everywhere } }) => [
       kind,
       ...nearby,

@@ -78,7 +78,7 @@ export async function checkDatabases(
       (scope ?? metadata.namespace) === metadata.namespace &&
       matches(metadata.labels);
 
-    const given = input && addGiven(inventory, input.objects, adapters, usual, problems);
+    const given = input && addGiven(inventory, input, adapters, usual, problems);
     const known = given ?? (await cluster?.databases(adapters, scope, problems)) ?? [];
     const chosen = known.filter(isWanted);
     const where = input

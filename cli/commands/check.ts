@@ -1,5 +1,6 @@
 import { THE_DRAIN } from '../../shared/core/risks/drain.ts';
 import { openRisks, type CheckReport, type Level } from '../../shared/core/risks/risk.ts';
+import { optimizeCheaply } from '../../runtime/v8.ts';
 import { checkContexts } from '../check/contexts.ts';
 import type { Checked } from '../check/run.ts';
 import type { CommonOptions } from '../options.ts';
@@ -16,6 +17,7 @@ interface CheckOptions extends CommonOptions {
 }
 
 export async function checkCommand(options: CheckOptions, name: string | undefined): Promise<number> {
+  optimizeCheaply();
   const config =
     options.config === undefined
       ? undefined

@@ -20,7 +20,7 @@ import { findAgentQueue, hostedBy, serveQueue } from '../../runtime/agent.ts';
 import { deploymentOf } from '../../runtime/aws.ts';
 import { connect } from '../../runtime/connect.ts';
 import { SentMetrics } from '../../runtime/database-metrics.ts';
-import { keepHeapSmall } from '../../runtime/heap.ts';
+import { keepHeapSmall } from '../../runtime/v8.ts';
 import { sendHeartbeats, startPinging } from '../../runtime/heartbeat.ts';
 import { Monitoring, type Address } from '../../runtime/monitoring.ts';
 import { scheduleScrapes } from '../../runtime/scrapes.ts';

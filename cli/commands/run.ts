@@ -15,7 +15,7 @@ import { HOUR, SECOND, timestamp } from '../../shared/core/text/time.ts';
 import { serveButtons } from '../../runtime/buttons.ts';
 import { recordCoverage } from '../../runtime/coverage.ts';
 import { exportDatabaseMetrics } from '../../runtime/database-metrics.ts';
-import { keepHeapSmall } from '../../runtime/heap.ts';
+import { keepHeapSmall } from '../../runtime/v8.ts';
 import { startPinging } from '../../runtime/heartbeat.ts';
 import { startHost } from '../../runtime/host.ts';
 import { Monitoring, type Address } from '../../runtime/monitoring.ts';

@@ -19,6 +19,8 @@ const REPORT_KINDS = new Map([
 ]);
 
 const PROMPT = /^(?:(?:\S{1,80} ){0,2}\S{0,80}[$%>❯]|PS [^\n>]{0,200}>) (?:kubectl|k|oc) .*$/gm;
+/** Much quicker to look for than the above. */
+const MAY_HAVE_PROMPT = /[$%>❯] (?:kubectl|k|oc) /;
 const NOTICE = /^(?:Warning: |No resources found|[EWI]\d{4} \d\d:).*$/gm;
 const REFUSAL =
   /^(?:Error from server|error: |Unable to connect to the server|The connection to the server).*$/gm;
@@ -44,7 +46,8 @@ export function parseObjects(saved: string, source: string): RawObject[] {
 
 /** Pasted text has non-breaking spaces, prompts and warnings. Each output appended on Windows has a byte order mark. */
 export function withoutNoise(saved: string): string {
-  return saved.replaceAll('\u00A0', ' ').replaceAll('\uFEFF', '').replace(PROMPT, '').replace(NOTICE, '');
+  const text = saved.replaceAll('\u00A0', ' ').replaceAll('\uFEFF', '');
+  return (MAY_HAVE_PROMPT.test(text) ? text.replace(PROMPT, '') : text).replace(NOTICE, '');
 }
 
 /** The code blocks of a ticket or a chat message, or else the whole text. */
@@ -90,17 +93,15 @@ function isObject(value: unknown): value is Loose {
   return typeof value === 'object' && value !== null;
 }
 
-function flatten(value: unknown, listKind?: string): RawObject[] {
+function flatten(value: unknown, listKind?: string, found: RawObject[] = []): RawObject[] {
   if (Array.isArray(value)) {
     if (value.length > LIMITS.objects) throw Malformed.tooMany(LIMITS.objects, 'objects');
-    return value.flatMap((item) => flatten(item, listKind));
-  }
-  if (!isObject(value)) return [];
-  // The items of a typed list, such as a PodList, do not repeat their kind.
-  if ('items' in value)
-    return flatten(
-      value.items,
-      (typeof value.kind === 'string' && value.kind.replace(/List$/, '')) || listKind,
-    );
-  return isObject(value.metadata) ? [{ ...value, kind: value.kind || listKind }] : [];
+    for (const item of value) flatten(item, listKind, found);
+  } else if (isObject(value) && 'items' in value) {
+    // The items of a typed list, such as a PodList, do not repeat their kind.
+    const kind = typeof value.kind === 'string' && value.kind.replace(/List$/, '');
+    flatten(value.items, kind || listKind, found);
+  } else if (isObject(value) && isObject(value.metadata))
+    found.push(value.kind ? value : { ...value, kind: listKind });
+  return found;
 }

@@ -1,7 +1,7 @@
 // An instance's saved metrics and status: `metrics/POD.prom` and `status/POD.json`, or `POD.error` for a failed read.
 import { decode } from '../../shared/platform/config/files.ts';
 import type { RawObject } from '../../shared/core/model/objects.ts';
-import { tryJson } from '../../shared/core/logs/json.ts';
+import { tryJson } from '../../shared/core/text/json.ts';
 import type { Fetch } from '../../shared/core/scrapes/survey.ts';
 import type { ReplyKind } from '../../shared/core/scrapes/target.ts';
 import { bare, replyKindOf } from './content.ts';

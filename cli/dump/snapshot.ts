@@ -4,7 +4,7 @@ import { decode } from '../../shared/platform/config/files.ts';
 import { UserError } from '../../shared/core/model/errors.ts';
 import { parseOrThrow } from '../../shared/core/model/parse.ts';
 import type { Snapshot } from '../../shared/core/model/snapshot.ts';
-import { tryJson } from '../../shared/core/logs/json.ts';
+import { tryJson } from '../../shared/core/text/json.ts';
 import { snapshotSchema } from '../../shared/core/snapshot/schema.ts';
 import { timestamp } from '../../shared/core/text/time.ts';
 import { whole, type SavedFile } from './files.ts';

@@ -10,7 +10,7 @@ const UNQUOTED_ACTION = new RegExp(`^[^"'#\\n]{0,200}(?:${ACTION.source})`, 'm')
 export function parseYaml(text: string, linesAbove: number): unknown[] {
   // Estimates the number of values before the parser can run out of memory.
   const marks = /[:?-](?=\s)|[,[{]/g;
-  for (let values = 0; marks.test(text); values++)
+  for (let values = 0; text.length > LIMITS.yamlValues && marks.test(text); values++)
     if (values >= LIMITS.yamlValues) throw Malformed.tooMany(LIMITS.yamlValues);
 
   let offset = 0;

@@ -82,7 +82,7 @@ export async function check(
     const { adapter, namespace, name, origin, assumed, unchecked } = subject;
     const found = drain
       ? drainRisks(subject, drain)
-      : [...(foreseen?.get(subject) ?? []), ...RULES.flatMap((rule) => rule(subject))];
+      : (foreseen?.get(subject) ?? []).concat(...RULES.map((rule) => rule(subject)));
     if (found.length > 0) canSee(subject, 'Which risks its Namespace accepts', NAMESPACES);
     const risks = withAccepted(subject, found, problems).sort((a, b) => urgencyOf(a) - urgencyOf(b));
     return {

@@ -19,7 +19,7 @@ const IMPORTS = [
   ['shared/core/diagnosis/health.ts', '../rebuild/limits.ts', DIRECTION],
   ['shared/core/operators/patroni/logs.ts', '../cnpg/annotations.ts', DIRECTION],
   ['functions/audit/handler.ts', '../classify/tags.ts', DIRECTION],
-  ['runtime/heap.ts', '../cli/output/colour.ts', DIRECTION],
+  ['runtime/v8.ts', '../cli/output/colour.ts', DIRECTION],
   ['shared/core/text/plain.ts', './redact.ts', CIRCLE],
   ['shared/core/text/time.ts', 'node:fs', 'no-restricted-imports'],
   ['cli/main.ts', '../shared/core/text/time.ts', undefined],

@@ -1,5 +1,6 @@
 // JSON lines: those of Go's and Python's loggers, and PostgreSQL's jsonlog.
 import * as z from 'zod';
+import { tryJson } from '../text/json.ts';
 import type { Entry, ProgramLogs } from './dialect.ts';
 import { fromPostgres } from './postgres.ts';
 import { timeOfEntry } from './times.ts';
@@ -75,12 +76,4 @@ function entryIn(value: unknown, programs: ProgramLogs[]): Entry {
   const byWords = weigh(text, isError || Boolean(error));
   const weight = byWords === 'error' && !(isError && error) ? 'warning' : byWords;
   return { output: data.stderr ?? data.exc_info, line: { text, weight } };
-}
-
-export function tryJson(line: string): unknown {
-  try {
-    return JSON.parse(line);
-  } catch {
-    return undefined;
-  }
 }

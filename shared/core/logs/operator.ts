@@ -4,7 +4,8 @@ import { pathOf } from '../model/names.ts';
 import type { OperatorLog, Snapshot } from '../model/snapshot.ts';
 import { redact } from '../text/redact.ts';
 import { instant, MINUTE, timestamp } from '../text/time.ts';
-import { tryJson, words } from './json.ts';
+import { words } from './json.ts';
+import { tryJson } from '../text/json.ts';
 
 export type Line = OperatorLog['lines'][number];
 /** By `namespace/name`. */

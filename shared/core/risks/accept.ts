@@ -1,5 +1,5 @@
 // `pgwhy.io/accept-risks`: entries such as `SingleInstance: only a cache`, on separate lines or after semicolons.
-import { tryJson } from '../logs/json.ts';
+import { tryJson } from '../text/json.ts';
 import { NAMESPACES, strings, type Named } from './objects.ts';
 import { isRiskId, RISKS, type Risk } from './risk.ts';
 import type { Subject } from './subject.ts';

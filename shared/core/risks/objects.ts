@@ -14,16 +14,26 @@ export const word = z.string().nullish();
 /** A key with no value is left out, as the API server leaves it out. */
 export const strings = z.record(z.string(), z.unknown()).transform((all) => {
   const kept: Record<string, string> = {};
-  for (const [key, value] of Object.entries(all))
+  for (const key in all) {
+    const value = all[key];
     if (typeof value === 'string' || typeof value === 'number' || typeof value === 'boolean')
       kept[key] = String(value);
+  }
   return kept;
 });
 export type Strings = z.infer<typeof strings>;
-export const list = z.array(z.unknown()).nullish();
+export const list = seldom(z.array(z.unknown()));
+
+/** An optional field that few manifests have. zod leaves it out when it compiles the object around it. */
+export function seldom<Schema extends z.ZodType>(
+  schema: Schema,
+): z.ZodOptional<z.ZodLazy<z.ZodNullable<Schema>>> {
+  const nullable = schema.nullable();
+  return z.lazy(() => nullable).optional();
+}
 
 /** Goes into a dry run as it is. */
-export const verbatim = z.record(z.string(), z.unknown()).nullish();
+export const verbatim = seldom(z.record(z.string(), z.unknown()));
 
 export const metadata = z.object({
   name,

@@ -1,6 +1,6 @@
 import type * as z from 'zod';
 import { parseOrThrow } from '../model/parse.ts';
-import { tryJson } from '../logs/json.ts';
+import { tryJson } from '../text/json.ts';
 import type { Sample } from './sample.ts';
 import type { ReplyFormat } from './target.ts';
 

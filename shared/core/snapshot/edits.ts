@@ -1,7 +1,7 @@
 // What a resource itself tells of its edits. `managedFields` gives the time of each manager's last write and the
 // fields that it owns, but not which of those that write changed.
 import * as z from 'zod';
-import { tryJson } from '../logs/json.ts';
+import { tryJson } from '../text/json.ts';
 import type { Edit, FieldChange } from '../model/diagnosis.ts';
 import { time } from '../model/fields.ts';
 import type { RawObject } from '../model/objects.ts';

@@ -7,7 +7,7 @@ import { createSecureContext, type SecureContext } from 'node:tls';
 import type { Fetch } from '../../core/scrapes/survey.ts';
 import type { Endpoint, ScrapedPod } from '../../core/scrapes/target.ts';
 import type { Thresholds } from '../../core/scrapes/thresholds.ts';
-import { tryJson } from '../../core/logs/json.ts';
+import { tryJson } from '../../core/text/json.ts';
 import { messageOf } from '../../core/text/plain.ts';
 import { formatBytes, MiB } from '../../core/text/size.ts';
 import { formatDuration, SECOND } from '../../core/text/time.ts';

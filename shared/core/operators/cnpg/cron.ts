@@ -50,12 +50,12 @@ export function nextRun(schedule: string, after: number): number | undefined {
     const fits = [days.includes(date.getUTCDate()), weekdays.includes(date.getUTCDay())];
     if (!months.includes(date.getUTCMonth() + 1) || !(needsBoth ? fits.every(Boolean) : fits.some(Boolean)))
       continue;
-    for (const start of hours.flatMap((hour) =>
-      minutes.map((minute) => day + hour * HOUR + minute * MINUTE),
-    )) {
-      const second = seconds.find((each) => start + each * SECOND > after);
-      if (second !== undefined) return start + second * SECOND;
-    }
+    for (const hour of hours)
+      for (const minute of minutes) {
+        const start = day + hour * HOUR + minute * MINUTE;
+        const second = seconds.find((each) => start + each * SECOND > after);
+        if (second !== undefined) return start + second * SECOND;
+      }
   }
   return Infinity;
 }

@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { text, time } from '../../model/fields.ts';
 import type { Pod } from '../../model/objects.ts';
-import { tryJson } from '../../logs/json.ts';
+import { tryJson } from '../../text/json.ts';
 import type { Operator } from '../operator.ts';
 import { isAtLeast } from './version.ts';
 

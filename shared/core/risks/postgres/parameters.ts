@@ -49,11 +49,15 @@ export function meantName(name: string): string | undefined {
 const BYTES = Object.entries({ B: 1, kB: 2 ** 10, MB: 2 ** 20, GB: 2 ** 30, TB: 2 ** 40 });
 const TIMES = Object.entries({ us: 1, ms: 1e3, s: 1e6, min: 6e7, h: 3.6e9, d: 8.64e10 });
 
+const scales = new Map<string, { units: [string, number][]; base: number }>();
+
 /** The units that a parameter takes, and the size of its own in the smallest. */
 function unitsOf(unit: string): { units: [string, number][]; base: number } {
-  const own = unit.replace(/^\d+/, '');
-  const units = own ? (BYTES.some(([name]) => name === own) ? BYTES : TIMES) : [];
-  return { units, base: (parseInt(unit) || 1) * (units.find(([name]) => name === own)?.[1] ?? 1) };
+  return held(scales, unit, () => {
+    const own = unit.replace(/^\d+/, '');
+    const units = own ? (BYTES.some(([name]) => name === own) ? BYTES : TIMES) : [];
+    return { units, base: (parseInt(unit) || 1) * (units.find(([name]) => name === own)?.[1] ?? 1) };
+  });
 }
 
 const DECIMAL = /^\s*([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)/i;
@@ -80,8 +84,9 @@ export function numberOf(
   const suffix = text.slice(match[0].length).trim();
   if (suffix) {
     const { units, base } = unitsOf(unit);
-    const index = units.findIndex(([name]) => name === suffix);
-    const [size, smaller] = [units[index]?.[1], units[index - 1]?.[1]];
+    const index = units.findIndex((each) => each[0] === suffix);
+    const size = units[index]?.[1];
+    const smaller = index > 0 ? units[index - 1]?.[1] : undefined;
     if (!size) return undefined;
     value = (smaller ? rint((value * size) / smaller) * smaller : value * size) / base;
   }

@@ -10,6 +10,7 @@ import {
   podAffinity,
   resources,
   scalar,
+  seldom,
   spreads,
   strings,
   tolerations,
@@ -37,7 +38,7 @@ const probe = z
 const storage = z.object({
   size: scalar.nullish(),
   storageClass: word,
-  pvcTemplate: claimSpec.loose().nullish(),
+  pvcTemplate: seldom(claimSpec.loose()),
 });
 export type Storage = z.infer<typeof storage>;
 
@@ -52,20 +53,20 @@ export const CLUSTERS = kind(GROUP, 'Cluster', () => ({
     .object({
       instances: count,
       imageName: word,
-      imageCatalogRef: z.object({ name: word, major: count }).nullish(),
+      imageCatalogRef: seldom(z.object({ name: word, major: count })),
       imagePullPolicy: word,
       resources: resources.nullish(),
       storage: storage.nullish(),
       walStorage: storage.nullish(),
-      tablespaces: z
-        .union([
+      tablespaces: seldom(
+        z.union([
           z.array(z.object({ name: z.string(), storage })),
           // One of the operator's samples still has the map of an early draft.
           z
             .record(z.string(), z.object({ storage }))
             .transform((all) => Object.entries(all).map(([name, each]) => ({ name, ...each }))),
-        ])
-        .nullish(),
+        ]),
+      ),
       postgresql: z
         .object({
           parameters: strings.nullish(),
@@ -83,7 +84,7 @@ export const CLUSTERS = kind(GROUP, 'Cluster', () => ({
             .nullish(),
         })
         .nullish(),
-      replicationSlots: z.object({ highAvailability: z.object({ enabled: flag }).nullish() }).nullish(),
+      replicationSlots: seldom(z.object({ highAvailability: z.object({ enabled: flag }).nullish() })),
       backup: z
         .object({ barmanObjectStore: barman.nullish(), volumeSnapshot: z.object({}).nullish() })
         .nullish(),
@@ -95,23 +96,23 @@ export const CLUSTERS = kind(GROUP, 'Cluster', () => ({
           pg_basebackup: z.object({}).nullish(),
         })
         .nullish(),
-      externalClusters: z
-        .array(named.extend({ barmanObjectStore: barman.nullish(), plugin: plugin.nullish() }))
-        .nullish(),
-      replica: z.object({ enabled: flag, primary: word, self: word }).nullish(),
+      externalClusters: seldom(
+        z.array(named.extend({ barmanObjectStore: barman.nullish(), plugin: plugin.nullish() })),
+      ),
+      replica: seldom(z.object({ enabled: flag, primary: word, self: word })),
       affinity: z
         .object({
           enablePodAntiAffinity: flag,
           podAntiAffinityType: word,
           topologyKey: word,
-          nodeSelector: strings.nullish(),
-          nodeAffinity: nodeAffinity.nullish(),
-          tolerations: tolerations.nullish(),
-          additionalPodAffinity: podAffinity.nullish(),
-          additionalPodAntiAffinity: podAffinity.nullish(),
+          nodeSelector: seldom(strings),
+          nodeAffinity: seldom(nodeAffinity),
+          tolerations: seldom(tolerations),
+          additionalPodAffinity: seldom(podAffinity),
+          additionalPodAntiAffinity: seldom(podAffinity),
         })
         .nullish(),
-      topologySpreadConstraints: spreads.nullish(),
+      topologySpreadConstraints: seldom(spreads),
       priorityClassName: word,
       schedulerName: word,
       serviceAccountName: word,
@@ -120,9 +121,9 @@ export const CLUSTERS = kind(GROUP, 'Cluster', () => ({
       stopDelay: count,
       startDelay: count,
       livenessProbeTimeout: count,
-      probes: z.object({ startup: probe, readiness: probe, liveness: probe }).nullish(),
+      probes: seldom(z.object({ startup: probe, readiness: probe, liveness: probe })),
       logLevel: word,
-      monitoring: z.object({ tls: z.object({ enabled: flag }).nullish() }).nullish(),
+      monitoring: seldom(z.object({ tls: z.object({ enabled: flag }).nullish() })),
       ephemeralVolumesSizeLimit: verbatim,
       ephemeralVolumeSource: verbatim,
       seccompProfile: verbatim,
@@ -131,7 +132,7 @@ export const CLUSTERS = kind(GROUP, 'Cluster', () => ({
       projectedVolumeTemplate: verbatim,
       env: list,
       envFrom: list,
-      inheritedMetadata: z.object({ labels: strings.nullish(), annotations: strings.nullish() }).nullish(),
+      inheritedMetadata: seldom(z.object({ labels: strings.nullish(), annotations: strings.nullish() })),
       primaryUpdateMethod: word,
       primaryUpdateStrategy: word,
     })

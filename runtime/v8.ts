@@ -7,3 +7,8 @@ export function keepHeapSmall(): void {
   // Otherwise V8 collects three more times once the start is over, which costs as much as ten quiet minutes.
   setFlagsFromString('--no-memory-reducer');
 }
+
+/** Inlining makes V8's optimizer three times as slow, and little of pgwhy's code runs often enough to repay that. */
+export function optimizeCheaply(): void {
+  setFlagsFromString('--no-turbo-inlining');
+}
