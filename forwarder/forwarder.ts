@@ -256,22 +256,18 @@ export class Forwarder {
   #resume(): void {
     if (this.#isInventoryDue) this.#takeInventory();
     const views = new Map<string, string | undefined>();
-    for (const [key] of this.#catalog.databases()) {
-      const { operator, namespace } = partsOf(key);
-      const place = `${operator}/${namespace}`;
+    this.#watched.forEach((watched, key) => {
+      if (watched.state === 'queued') return;
+      const place = key.slice(0, key.lastIndexOf('/'));
       if (!views.has(place)) {
+        const { operator, namespace } = partsOf(key);
         const view = this.#watches.view(operator, namespace);
         views.set(place, view && Object.keys(view).join());
       }
-      const watched = this.#watched.get(key);
-      if (watched?.state === 'queued') continue;
       const unreadParts = views.get(place);
-      if (
-        unreadParts !== undefined &&
-        (watched?.state === 'deferred' || watched?.unreadParts !== unreadParts)
-      )
+      if (unreadParts !== undefined && (watched.state === 'deferred' || watched.unreadParts !== unreadParts))
         this.#schedule(key);
-    }
+    });
   }
 
   #takeInventory(): void {

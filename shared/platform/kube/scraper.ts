@@ -22,6 +22,9 @@ const TIMEOUT = 5 * SECOND;
 /** A pod that has not answered by then gives its place to the next. */
 const SLOW = SECOND / 5;
 
+/** Cheapest first. Left to itself, Node 20 can agree on P-384, which more than doubles the CPU of a scrape at both ends. */
+const CURVES = 'X25519:P-256:P-384:P-521';
+
 /** No pod has these, and a cloud's metadata service does. */
 const NO_POD = new BlockList();
 NO_POD.addSubnet('0.0.0.0', 8);
@@ -136,7 +139,7 @@ export class Scraper {
       throw new Error(`${ip} is not the address of a pod`);
     const tls = isTls && {
       rejectUnauthorized: false,
-      secureContext: (this.#secureContext ??= createSecureContext()),
+      secureContext: (this.#secureContext ??= createSecureContext({ ecdhCurve: CURVES })),
     };
     // A connection that was kept for each database would cost more memory than a new one costs time.
     const options = {

@@ -1,6 +1,6 @@
 // What it costs to scrape 5,000 primaries every minute.
 import { mebibytes } from '../support/usage.ts';
-import { until } from '../support/wait.ts';
+import { sleep, until } from '../support/wait.ts';
 import { addressOf } from './fleet.ts';
 import { shareOfCore } from './footprint.ts';
 
@@ -15,7 +15,16 @@ async function counted(service) {
   };
 }
 
-/** One interval of pgwhy, beside a loop that fetches the same replies at the same pace and discards them. */
+/** Fetches the same replies at the same pace and discards them. It is measured once it has warmed up, as pgwhy is. */
+async function bareLoop(rig, options) {
+  const loop = await rig.baseline('fetch', JSON.stringify(options));
+  await sleep(20_000);
+  const [share] = await shareOfCore(30, loop.pid);
+  await loop.stop();
+  return share;
+}
+
+/** One interval of pgwhy, and then the loop. Together their TLS handshakes would be too many for the one server. */
 async function measure(rig, report, { title, source, isTls = false, most = undefined }) {
   const { size } = rig.fleet;
   const addresses = Array.from({ length: size }, (_, index) => addressOf(index));
@@ -25,10 +34,6 @@ async function measure(rig, report, { title, source, isTls = false, most = undef
     JSON.stringify({ addresses, tls: isTls && { cert: `${cert}`, key: `${key}` } }),
   );
   const run = await rig.pgwhy(size, source);
-  const loop = await rig.baseline(
-    'fetch',
-    JSON.stringify({ addresses, isTls, proxy: source === 'proxy' && rig.access }),
-  );
   await until(
     'half of the first scrapes',
     async () => (await counted(run.service)).done >= size / 2,
@@ -37,8 +42,13 @@ async function measure(rig, report, { title, source, isTls = false, most = undef
   );
 
   const before = await counted(run.service);
-  const [own, bare] = await shareOfCore(60, run.pid, loop.pid);
+  const [own] = await shareOfCore(60, run.pid);
   const after = await counted(run.service);
+  const peak = mebibytes(run.pid, 'VmHWM');
+  await run.stop();
+  const bare = await bareLoop(rig, { addresses, isTls, proxy: source === 'proxy' && rig.access });
+  await server.stop();
+
   const [done, failed, snapshots] = ['done', 'failed', 'snapshots'].map((name) => after[name] - before[name]);
   if (snapshots > 0 || after.healthy !== size)
     throw new Error(`${title}: ${JSON.stringify({ snapshots, healthy: after.healthy })}`);
@@ -46,8 +56,7 @@ async function measure(rig, report, { title, source, isTls = false, most = undef
   if (Math.abs(done / size - 1) > 0.05 || failed > 0)
     report.under(`Scraping 5,000 ${title}, scrapes not done`, '', Math.max(failed, Math.abs(size - done)), 0);
   else report.ratio(`Scraping 5,000 ${title}, share of a core`, '%', own, bare, most);
-  report.under(`Scraping 5,000 ${title}, peak memory`, 'MiB', mebibytes(run.pid, 'VmHWM'), 300);
-  await Promise.all([run, loop, server].map((each) => each.stop()));
+  report.under(`Scraping 5,000 ${title}, peak memory`, 'MiB', peak, 300);
 }
 
 export async function scrapes(rig, report) {

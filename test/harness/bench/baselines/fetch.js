@@ -4,7 +4,7 @@ import https from 'node:https';
 import { createSecureContext } from 'node:tls';
 
 const { addresses, isTls, proxy } = JSON.parse(process.argv[2]);
-const secureContext = createSecureContext();
+const secureContext = createSecureContext({ ecdhCurve: 'X25519' });
 const agent = proxy && new https.Agent({ keepAlive: true, ca: proxy.ca });
 const discard = (response) => response.resume();
 
