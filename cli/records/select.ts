@@ -29,25 +29,31 @@ function listed(databases: Pick<DatabaseRef, 'namespace' | 'name'>[]): string {
   return `${paths.slice(0, CANDIDATES_LISTED).join(', ')}${more > 0 ? ` and ${more} more` : ''}`;
 }
 
+/** Says so if nothing on record has this name or namespace, with the nearest that does. */
+export function unknownIn(
+  known: DatabaseRef[],
+  options: CommonOptions,
+  name: string | undefined,
+): string | undefined {
+  const namespace = namespaceOf(options);
+  if (known.some(selector(options, name))) return undefined;
+  if (name === undefined) {
+    if (!namespace || known.length === 0) return undefined;
+    const nearest = closest(namespace, [...new Set(known.map((each) => each.namespace))]);
+    return `no database of namespace ${namespace} is on record; the nearest namespace is ${nearest}`;
+  }
+  const nearest = closest(name, [...new Set(known.map((each) => each.name))]);
+  const hint =
+    known.length > 0 ? `; did you mean ${listed(known.filter((each) => each.name === nearest))}?` : '';
+  return `no database ${namespace ? pathOf({ namespace, name }) : `named ${name}`} is on record${hint}`;
+}
+
 /** An empty answer about a misspelt name would read as good news. `-A` takes the name in every namespace. */
 export function requireKnown(known: DatabaseRef[], options: CommonOptions, name: string | undefined): void {
-  const namespace = namespaceOf(options);
+  const problem = unknownIn(known, options, name);
+  if (problem) throw new UserError(problem);
+  if (name === undefined || options.allNamespaces) return;
   const found = known.filter(selector(options, name));
-  if (name === undefined) {
-    if (!namespace || found.length > 0 || known.length === 0) return;
-    const nearest = closest(namespace, [...new Set(known.map((each) => each.namespace))]);
-    throw new UserError(
-      `no database of namespace ${namespace} is on record; the nearest namespace is ${nearest}`,
-    );
-  }
-  if (found.length === 0) {
-    const nearest = closest(name, [...new Set(known.map((each) => each.name))]);
-    const hint =
-      known.length > 0 ? `; did you mean ${listed(known.filter((each) => each.name === nearest))}?` : '';
-    throw new UserError(
-      `no database ${namespace ? pathOf({ namespace, name }) : `named ${name}`} is on record${hint}`,
-    );
-  }
-  if (!options.allNamespaces && found.some((each) => each.namespace !== found[0]?.namespace))
+  if (found.some((each) => each.namespace !== found[0]?.namespace))
     throw new UserError(`${name} is ambiguous; name one of ${listed(found)}, or pass -A for all`);
 }

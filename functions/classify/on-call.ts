@@ -21,9 +21,10 @@ import {
   type Origin,
   type Progress,
 } from '../../shared/core/incidents/on-call.ts';
-import { stableId, type BusEvent, type EventOf } from '../../shared/core/model/events.ts';
+import type { Action } from '../../shared/core/model/audit.ts';
+import { createEvent, stableId, type BusEvent, type EventOf } from '../../shared/core/model/events.ts';
 import { time as timeSchema } from '../../shared/core/model/fields.ts';
-import type { Incident } from '../../shared/core/model/incident.ts';
+import type { Acknowledgement, Incident, Removal } from '../../shared/core/model/incident.ts';
 import type { AckRequest, OnCallState } from '../../shared/core/model/on-call.ts';
 import type { Snapshot } from '../../shared/core/model/snapshot.ts';
 import type { DatabaseState } from '../../shared/core/model/state.ts';
@@ -94,6 +95,41 @@ function applySilence(given: Progress, origin: Origin, requests: Requests, wasKn
     : beginSilence(progress, origin, silence);
 }
 
+function endOf({ by }: Acknowledgement): Pick<Action, 'action' | 'outcome' | 'reason'> {
+  return {
+    action: 'ack.end',
+    outcome: 'done',
+    reason: `The acknowledgement by ${by} has ended with the incident.`,
+  };
+}
+
+/** For an incident that ends without a step of its own. Recording it twice makes one record. */
+function ackEnded(site: string, { id, database, acknowledgement }: Incident, time: string): BusEvent[] {
+  if (!acknowledgement) return [];
+  const head = { site, time, id: stableId(id, acknowledgement.at, 'ack.end') };
+  return [
+    createEvent('action.recorded', head, {
+      database,
+      incidentId: id,
+      actor: 'classify',
+      ...endOf(acknowledgement),
+    }),
+  ];
+}
+
+/** A database that is only no longer watched keeps its silence, in case it comes back. */
+export function onCallAfterRemoval(
+  state: DatabaseState,
+  { site, time, as }: { site: string; time: string; as: Removal },
+): { onCall: OnCallState | undefined; records: BusEvent[] } {
+  const { incident } = state.incidents;
+  const ended = incident && (!incident.ending || incident.flapping) ? ackEnded(site, incident, time) : [];
+  if (as !== 'deleted' || !state.onCall?.silence) return { onCall: state.onCall, records: ended };
+  const origin = { id: stableId(state.database.uid, as), time, actor: 'classify' };
+  const progress = endSilence(progressOf(state), origin, 'has ended, since the database was deleted');
+  return { onCall: progress.onCall, records: [...ended, ...recordEvents(site, state, progress)] };
+}
+
 /** Adds to the state machine's step what the snapshot's annotations, a recovery or a relapse mean for those on call. */
 export function withOnCall(
   step: Step,
@@ -132,14 +168,19 @@ export function withOnCall(
     const { ending, acknowledgement, flapping } = news.incident;
     if (ending?.as === 'recovered' && !flapping && progress.onCall.silence?.endsOnRecovery)
       progress = endSilence(progress, origin, 'has ended with the recovery');
-    if (acknowledgement && !flapping) {
-      const reason = `The acknowledgement by ${acknowledgement.by} has ended with the incident.`;
-      progress = recorded(progress, origin, { action: 'ack.end', outcome: 'done', reason });
-    }
+    if (acknowledgement && !flapping) progress = recorded(progress, origin, endOf(acknowledgement));
   }
 
   const onCall = Object.keys(progress.onCall).length > 0 ? progress.onCall : undefined;
-  const rest = { onCall, records: recordEvents(site, { database }, progress) };
+  const hasJustStopped =
+    state &&
+    hasStoppedFlapping &&
+    isOpen(before, state.observedAt, settings) &&
+    before.id !== news?.incident.id;
+  const ended = hasJustStopped
+    ? ackEnded(site, before, timestamp(recoveryConfirmedAt(before, settings)))
+    : [];
+  const rest = { onCall, records: [...ended, ...recordEvents(site, { database }, progress)] };
   const changed = incidentAfter(progress);
   if (!changed || changed === incidents.incident) return { ...step, ...rest };
   const incident = news ? changed : { ...changed, revision: changed.revision + 1 };

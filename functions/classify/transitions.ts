@@ -28,7 +28,7 @@ import { concernsRemediation } from '../../shared/core/rebuild/consent.ts';
 import { refOf } from '../../shared/core/snapshot/assemble.ts';
 import { clip } from '../../shared/core/text/plain.ts';
 import { instant } from '../../shared/core/text/time.ts';
-import { withOnCall } from './on-call.ts';
+import { onCallAfterRemoval, withOnCall } from './on-call.ts';
 import { faultySilences } from './tags.ts';
 
 export interface Settings extends DiagnosisSettings {
@@ -164,6 +164,8 @@ export function afterRemoval(
       }),
     );
   }
+  const { onCall, records = [] } = state ? onCallAfterRemoval(state, message) : {};
+  outbox.push(...records);
   if (message.withdraw) outbox.push(event('conditions.outdated', { database }));
   if (news) outbox.push(event(news.type, { incident: news.incident }));
   return {
@@ -172,7 +174,7 @@ export function afterRemoval(
     observedAt: time,
     incidents,
     tags: state?.tags,
-    onCall: state?.onCall,
+    onCall,
     removed: as,
     outbox,
   };

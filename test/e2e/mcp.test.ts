@@ -58,6 +58,7 @@ describeLab('what is recorded, as agents and reports see it', ({ lab, own, watch
     expect((await call('diagnose', { allNamespaces: true })).databases).toMatchObject([{ database: name }]);
     expect((await call('diagnose', { name: 'other', namespace })).error).toMatch(/no database named other/);
     expect((await call('incidents', { name: 'pgg' })).error).toContain(`did you mean ${name}`);
+    expect((await call('history', { name: 'pgg' })).error).toContain(`did you mean ${name}`);
     expect((await call('history', { since: 'yesterday' })).error).toMatch(/a duration such as 24h/);
   });
 

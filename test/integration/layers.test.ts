@@ -2,6 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { build } from 'esbuild';
 import { ROOT } from '../harness/support/cli.ts';
 
 const LINT = `
@@ -46,4 +47,28 @@ test('no source file outside operators/ mentions Zalando, Spilo or Patroni', () 
   expect(
     files.filter((file) => /zalando|spilo|patroni/i.test(readFileSync(join(ROOT, file), 'utf8'))),
   ).toEqual([]);
+});
+
+test('incidents and report start without the schemas, which take longer to load than a report to write', async () => {
+  const eager = {
+    name: 'eager',
+    setup: ({ onResolve }) =>
+      onResolve({ filter: /./ }, ({ kind }) => (kind === 'dynamic-import' ? { external: true } : undefined)),
+  };
+  const { metafile } = await build({
+    absWorkingDir: ROOT,
+    entryPoints: ['cli/main.ts', 'cli/commands/incidents.ts', 'cli/commands/report.ts'],
+    bundle: true,
+    packages: 'external',
+    platform: 'node',
+    plugins: [eager],
+    outdir: 'unused',
+    write: false,
+    metafile: true,
+  });
+  const inputs = Object.entries(metafile.inputs);
+  const importersOf = (name) =>
+    inputs.filter(([, { imports }]) => imports.some(({ path }) => path === name)).map(([file]) => file);
+  expect(importersOf('libsql')).toHaveLength(1);
+  expect(importersOf('zod')).toEqual([]);
 });

@@ -4,6 +4,7 @@ import Database from 'libsql';
 import { takeClick } from '../../functions/buttons/click.ts';
 import { buttonsHandler } from '../../functions/buttons/handler.ts';
 import { advance } from '../../shared/core/incidents/machine.ts';
+import { refOf } from '../../shared/core/snapshot/assemble.ts';
 import { incidentCard } from '../../shared/notify/cards.ts';
 import { sweep } from '../../shared/platform/bus/sweep.ts';
 import { slackApps } from '../../shared/platform/config/modes.ts';
@@ -103,8 +104,24 @@ describe('an acknowledgement', () => {
     await pipeline.see('crashing@200 crashing@210 fine@220 fine@290');
     expect(await trail()).toEqual(['ack.begin done', 'silence.begin done']);
     await pipeline.see('crashing@5000 crashing@5020');
-    expect((await trail()).at(-1)).toBe('silence.end done');
+    expect((await trail()).slice(2)).toEqual(['ack.end done', 'silence.end done']);
     expect(labelsOf(await thread())).toContain('Acknowledge');
+  });
+
+  test.each([
+    ['deleted', ['ack.end done', 'silence.end done']],
+    ['unwatched', ['ack.end done']],
+  ])('ends once when its database is %s', async (as, ends) => {
+    await start();
+    await pipeline.see('crashing@0 crashing@10');
+    await click('Acknowledge');
+    await click('Silence for 8h');
+    for (const seconds of [20, 30]) {
+      await pipeline.publisher.removed(refOf(snapshotOf('fine', 0)), as);
+      await pipeline.runUntil(seconds);
+    }
+    expect((await trail()).slice(2)).toEqual(ends);
+    expect(paged()).toBe('trigger acknowledge resolve');
   });
 
   test('that is given while a relapse settles is kept, and the last one ends once', async () => {

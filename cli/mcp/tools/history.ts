@@ -1,7 +1,8 @@
 import * as z from 'zod';
+import { UserError } from '../../../shared/core/model/errors.ts';
 import { pathOf } from '../../../shared/core/model/names.ts';
 import { DAY, timestamp } from '../../../shared/core/text/time.ts';
-import { readHistory } from '../../records/history.ts';
+import { misspelling, readHistory } from '../../records/history.ts';
 import { ID } from '../../records/select.ts';
 import { ARGUMENTS, fitting, tool, untrusted } from '../tool.ts';
 
@@ -14,6 +15,8 @@ export const history = tool({
   async answer({ options, config }, name) {
     const since = options.since ?? (name ? undefined : Date.now() - DAY);
     const records = await readHistory({ ...options, since }, config, name);
+    const problem = records.length === 0 && (await misspelling(options, config, name));
+    if (problem) throw new UserError(problem);
     const { shown, omitted } = fitting(records.reverse(), (record) => ({
       time: record.time,
       site: record.site,

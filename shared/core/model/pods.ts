@@ -40,6 +40,10 @@ export function containersOf(pod: Pod): ContainerStatus[] {
   return [...(pod.status.initContainerStatuses ?? []), ...(pod.status.containerStatuses ?? [])];
 }
 
+export function runningContainer(pod: Pod | undefined, container: string): ContainerStatus | undefined {
+  return pod && containersOf(pod).find(({ name, state }) => name === container && state?.running);
+}
+
 export function specOf(pod: Pod, container: string): Pod['spec']['containers'][number] | undefined {
   return [...(pod.spec.initContainers ?? []), ...pod.spec.containers].find(({ name }) => name === container);
 }

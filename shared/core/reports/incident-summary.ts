@@ -27,7 +27,7 @@ function inOrder(steps: IncidentStep[]): IncidentStep[] {
   return turns.toSpliced(1, Math.max(0, turns.length - MAX.steps));
 }
 
-function sinceOf({ startedAt, finding }: Incident): number {
+function earliestSignOf({ startedAt, finding }: Incident): number {
   return Math.min(instant(startedAt), instant(finding.since ?? startedAt));
 }
 
@@ -52,7 +52,7 @@ export function withIncident(
     id,
     database,
     revision: Math.max(revision, known?.revision ?? 0),
-    since: Math.min(sinceOf(incident), known?.since ?? Infinity),
+    since: Math.min(earliestSignOf(incident), known?.since ?? Infinity),
     startedAt: instant(incident.startedAt),
     openedAt: Math.min(openedAt, known?.openedAt ?? Infinity),
     worst: worse(known?.worst, { revision, health, cause: finding.cause }),

@@ -1,6 +1,6 @@
 // No leader, or two.
 import type { Fix } from '../../model/diagnosis.ts';
-import { containersOf } from '../../model/pods.ts';
+import { runningContainer } from '../../model/pods.ts';
 import { adviceFor } from '../../diagnosis/advice.ts';
 import type { Database, Instance } from '../../diagnosis/database.ts';
 import { currentLogOf, explainLogs, type Explanation } from '../../diagnosis/evidence.ts';
@@ -19,8 +19,7 @@ const MEMBERS_READ = 3;
 
 function explainMembers(database: Database, instances: Instance[], since: number): Explanation {
   const requests = instances.flatMap(({ pod }) => {
-    const container =
-      pod && containersOf(pod).find(({ name, state }) => name === database.container && state?.running);
+    const container = runningContainer(pod, database.container);
     return pod && container ? [currentLogOf(pod, container, since - MINUTE)] : [];
   });
   return explainLogs(database, requests.slice(0, MEMBERS_READ), 'run');

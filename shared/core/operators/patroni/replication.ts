@@ -1,7 +1,7 @@
 // Members that run, and yet do not follow. PostgreSQL often logs to files there, so Patroni's word is all.
 import type { Cause } from '../../model/causes.ts';
 import type { Evidence, Fix } from '../../model/diagnosis.ts';
-import { containersOf, lastActiveAt } from '../../model/pods.ts';
+import { containersOf, runningContainer, lastActiveAt } from '../../model/pods.ts';
 import { adviceFor } from '../../diagnosis/advice.ts';
 import type { Database, Instance } from '../../diagnosis/database.ts';
 import { currentLogOf, explainLogs } from '../../diagnosis/evidence.ts';
@@ -75,9 +75,7 @@ export const replicaLost =
     const member = memberOf(instance);
     if (!database.serving || !pod || isPrimary || !leader || !member) return undefined;
     // Under a readiness probe, Patroni 4 calls a replica unready for not streaming.
-    const isRunning = containersOf(pod).some(
-      (each) => each.name === database.container && each.state?.running,
-    );
+    const isRunning = runningContainer(pod, database.container);
     if (!ready && (!isRunning || pod.metadata.deletionTimestamp)) return undefined;
     const ofLeader = memberOf(leader) ?? {};
     const how = howLost(member, ofLeader);
