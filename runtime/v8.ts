@@ -4,11 +4,13 @@ import { setFlagsFromString } from 'node:v8';
 export function keepHeapSmall(): void {
   setFlagsFromString('--heap-growing-percent=25');
   setFlagsFromString('--semi-space-growth-factor=1');
-  // Otherwise V8 collects three more times once the start is over, which costs as much as ten quiet minutes.
-  setFlagsFromString('--no-memory-reducer');
+  // Once the start is over, V8 gives memory back in up to three full collections. Only the first finds garbage.
+  // It is too late here to turn that off, and the flag has another name since Node 22.
+  const isOld = parseInt(process.versions.node) < 22;
+  setFlagsFromString(isOld ? '--memory-reducer-single-gc' : '--memory-reducer-gc-count=1');
 }
 
-/** Inlining makes V8's optimizer three times as slow, and little of pgwhy's code runs often enough to repay that. */
+/** Inlining makes V8's optimizer twice as slow, and little of pgwhy's code runs often enough to repay that. */
 export function optimizeCheaply(): void {
   setFlagsFromString('--no-turbo-inlining');
 }

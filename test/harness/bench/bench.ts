@@ -49,8 +49,14 @@ const report = {
       `${(own / baseline).toFixed(2)}×`,
       ...(most ? [`≤ ${Number(most.toFixed(2))}×`, verdict(own / baseline <= most)] : ['', '']),
     ),
-  under: (title, unit, own, most, baseline?) =>
-    row(title, shown(own, unit), shown(baseline, unit), '', `≤ ${shown(most, unit)}`, verdict(own <= most)),
+  under: (title, unit, own, most?, baseline?) =>
+    row(
+      title,
+      shown(own, unit),
+      shown(baseline, unit),
+      '',
+      ...(most === undefined ? ['', ''] : [`≤ ${shown(most, unit)}`, verdict(own <= most)]),
+    ),
 };
 
 console.log(`${cpus().length} cores of ${cpus()[0].model}, Node ${process.version}\n`);

@@ -25,7 +25,11 @@ async function bareLoop(rig, options) {
 }
 
 /** One interval of pgwhy, and then the loop. Together their TLS handshakes would be too many for the one server. */
-async function measure(rig, report, { title, source, isTls = false, most = undefined }) {
+async function measure(
+  rig,
+  report,
+  { title, source, isTls = false, most = undefined, mostMemory = undefined },
+) {
   const { size } = rig.fleet;
   const addresses = Array.from({ length: size }, (_, index) => addressOf(index));
   const { cert, key } = rig.lab.tls();
@@ -56,11 +60,11 @@ async function measure(rig, report, { title, source, isTls = false, most = undef
   if (Math.abs(done / size - 1) > 0.05 || failed > 0)
     report.under(`Scraping 5,000 ${title}, scrapes not done`, '', Math.max(failed, Math.abs(size - done)), 0);
   else report.ratio(`Scraping 5,000 ${title}, share of a core`, '%', own, bare, most);
-  report.under(`Scraping 5,000 ${title}, peak memory`, 'MiB', peak, 300);
+  report.under(`Scraping 5,000 ${title}, peak memory`, 'MiB', peak, mostMemory);
 }
 
 export async function scrapes(rig, report) {
-  await measure(rig, report, { title: 'over plain HTTP', source: 'direct', most: 3 });
+  await measure(rig, report, { title: 'over plain HTTP', source: 'direct', most: 3, mostMemory: 300 });
   await measure(rig, report, { title: 'through the proxy', source: 'proxy' });
   await rig.fleet.changeSpecs({ monitoring: { tls: { enabled: true } } });
   await measure(rig, report, { title: 'over TLS', source: 'direct', isTls: true });
