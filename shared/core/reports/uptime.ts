@@ -124,5 +124,5 @@ function forEachHealth(
     from = step[1];
     current = step[2];
   });
-  if (current) visit(current, from, endedAt);
+  visit(current, from, endedAt);
 }
