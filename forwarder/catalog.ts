@@ -208,9 +208,8 @@ export class Catalog {
         slot === wanted && typeof content === 'string' ? [JSON.parse(content) as Value] : [],
       );
     const [resource] = parsed<Resource>('resource');
-    return (
-      resource && operatorNamed(partsOf(key).operator).seemsDown({ resource, pods: parsed<Pod>('pods') })
-    );
+    const pods = (this.#ended.has(key) && this.objectsOf(key)?.objects.pods) || parsed<Pod>('pods');
+    return resource && operatorNamed(partsOf(key).operator).seemsDown({ resource, pods });
   }
 
   #isBeingDrained(key: Key): boolean {

@@ -101,7 +101,8 @@ export function startHost(options: HostOptions): Host {
     if (openIncident(incidents) ?? incidents.failingSince) troubled.add(database.uid);
     else troubled.delete(database.uid);
   };
-  const classify = classifyHandler({ store, bus, onState }, config);
+  // With all removals in one commit, no replacement's incident can open before its predecessor's has closed.
+  const classify = classifyHandler({ store, bus, onState, concurrency: Infinity }, config);
   const classifyExamined = (order: Order, result: Examination): Promise<void> =>
     classifySnapshot({ store, bus, onState }, config, { site, order, snapshot: result.snapshot, result });
   // It runs in every mode, so that an annotation from before a change of mode is withdrawn.

@@ -18,6 +18,8 @@ interface Dependencies {
   store: Store;
   bus: Publisher;
   onState?: (state: DatabaseState) => void;
+  /** How many of an inventory's removals are stored at once. */
+  concurrency?: number;
 }
 
 /** A forwarder in the same process calls this itself: its snapshot needs no check, and comes with its diagnosis. */
@@ -39,6 +41,7 @@ export function classifyHandler(dependencies: Dependencies, settings: Settings):
     store: { databases },
     bus,
     onState,
+    concurrency = 16,
   } = dependencies;
   return createHandler('classify', async (event, site) => {
     if (event['detail-type'] === 'incident.noted') {
@@ -64,7 +67,9 @@ export function classifyHandler(dependencies: Dependencies, settings: Settings):
       case 'database.removed': {
         const { database, as } = event.detail;
         const removal = { site, order, time, database, as, withdraw: as === 'unwatched' };
-        return commit(databases, bus, [site, database.uid], (state) => afterRemoval(state, removal));
+        return commit(databases, bus, [site, database.uid], (state) =>
+          afterRemoval(state, removal, settings),
+        );
       }
       default: {
         const inventory =
@@ -78,10 +83,10 @@ export function classifyHandler(dependencies: Dependencies, settings: Settings):
           // pgwhy must not write outside its scope, not even to remove its conditions.
           const removal = { site, order, time, database, as, withdraw: false };
           removals.push(() =>
-            commit(databases, bus, [site, database.uid], (state) => afterRemoval(state, removal)),
+            commit(databases, bus, [site, database.uid], (state) => afterRemoval(state, removal, settings)),
           );
         }
-        await new PQueue({ concurrency: 16 }).addAll(removals);
+        await new PQueue({ concurrency }).addAll(removals);
       }
     }
   });

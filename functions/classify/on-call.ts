@@ -121,12 +121,15 @@ function ackEnded(site: string, { id, database, acknowledgement }: Incident, tim
 export function onCallAfterRemoval(
   state: DatabaseState,
   { site, time, as }: { site: string; time: string; as: Removal },
+  settings: IncidentSettings,
 ): { onCall: OnCallState | undefined; records: BusEvent[] } {
-  const { incident } = state.incidents;
-  const ended = incident && (!incident.ending || incident.flapping) ? ackEnded(site, incident, time) : [];
+  const { incidents, database, observedAt } = state;
+  const { incident } = incidents;
+  const ended = incident && isOpen(incident, observedAt, settings) ? ackEnded(site, incident, time) : [];
   if (as !== 'deleted' || !state.onCall?.silence) return { onCall: state.onCall, records: ended };
-  const origin = { id: stableId(state.database.uid, as), time, actor: 'classify' };
-  const progress = endSilence(progressOf(state), origin, 'has ended, since the database was deleted');
+  const origin = { id: stableId(database.uid, as), time, actor: 'classify' };
+  const current = expireSilence(progressOf(state), database.uid, instant(time));
+  const progress = endSilence(current, origin, 'has ended, since the database was deleted');
   return { onCall: progress.onCall, records: [...ended, ...recordEvents(site, state, progress)] };
 }
 
@@ -172,13 +175,13 @@ export function withOnCall(
   }
 
   const onCall = Object.keys(progress.onCall).length > 0 ? progress.onCall : undefined;
+  const latest = news && news.incident.id === before?.id ? news.incident : before;
   const hasJustStopped =
-    state &&
-    hasStoppedFlapping &&
-    isOpen(before, state.observedAt, settings) &&
-    before.id !== news?.incident.id;
+    latest?.flapping &&
+    isOpen(before, state?.observedAt ?? '', settings) &&
+    !isOpen(latest, origin.time, settings);
   const ended = hasJustStopped
-    ? ackEnded(site, before, timestamp(recoveryConfirmedAt(before, settings)))
+    ? ackEnded(site, latest, timestamp(recoveryConfirmedAt(latest, settings)))
     : [];
   const rest = { onCall, records: [...ended, ...recordEvents(site, { database }, progress)] };
   const changed = incidentAfter(progress);

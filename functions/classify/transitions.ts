@@ -145,6 +145,7 @@ function gistOf(diagnosis: Diagnosis | undefined): string {
 export function afterRemoval(
   state: DatabaseState | undefined,
   message: Origin & { time: string; database: DatabaseRef; as: Removal; withdraw: boolean },
+  settings: Settings,
 ): DatabaseState | undefined {
   const { order, time, database, as } = message;
   if (state && !isAfter(order, state.order)) return undefined;
@@ -164,7 +165,7 @@ export function afterRemoval(
       }),
     );
   }
-  const { onCall, records = [] } = state ? onCallAfterRemoval(state, message) : {};
+  const { onCall, records = [] } = state ? onCallAfterRemoval(state, message, settings.incidents) : {};
   outbox.push(...records);
   if (message.withdraw) outbox.push(event('conditions.outdated', { database }));
   if (news) outbox.push(event(news.type, { incident: news.incident }));

@@ -4,7 +4,7 @@ import { configSchema } from '../../shared/platform/config/schema.ts';
 import { MalformedError } from '../../shared/core/model/errors.ts';
 import { createEvent } from '../../shared/core/model/events.ts';
 import { refOf } from '../../shared/core/snapshot/assemble.ts';
-import { Hosted, snapshotOf } from '../harness/support/hosted.ts';
+import { Hosted, named, snapshotOf } from '../harness/support/hosted.ts';
 import * as make from '../harness/support/objects.ts';
 import { ago, NOW, World } from '../harness/support/world.ts';
 
@@ -23,6 +23,19 @@ const observed = (snapshot, sequence, epoch = 1) =>
     { order: { epoch, sequence }, snapshot },
   );
 const database = refOf(snapshotOf('fine', 0));
+
+test('an inventory closes all that it lacks before a replacement can open its incident', async () => {
+  const seeAs = (name, seconds) =>
+    hosted.publisher.observed({ snapshot: snapshotOf('crashing', seconds, named('db', name)) });
+  for (let index = 0; index < 60; index++) for (const seconds of [0, 10]) await seeAs(`old${index}`, seconds);
+  const closing = hosted.publisher.inventory([]);
+  await new Promise(setImmediate);
+  const open = [];
+  for await (const { incidents } of hosted.host.store.databases.all('lab'))
+    open.push(!incidents.incident.ending);
+  await closing;
+  expect(open).toEqual(Array(60).fill(false));
+});
 
 test.each([
   [

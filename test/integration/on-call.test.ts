@@ -108,6 +108,14 @@ describe('an acknowledgement', () => {
     expect(labelsOf(await thread())).toContain('Acknowledge');
   });
 
+  test('of a flapping incident ends once, even if its recovery is seen late', async () => {
+    await start({ incidents: { flapping: { threshold: 1 } } });
+    await pipeline.see('crashing@0 crashing@10 fine@20 fine@90 crashing@100 crashing@110');
+    await click('Acknowledge');
+    await pipeline.see('fine@120 fine@5000 fine@9000');
+    expect(await trail()).toEqual(['ack.begin done', 'ack.end done']);
+  });
+
   test.each([
     ['deleted', ['ack.end done', 'silence.end done']],
     ['unwatched', ['ack.end done']],
