@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { MalformedError } from './errors.ts';
 
-/** Compiling a schema costs about as much as this many uses of it, which a short command never reaches. */
+/** Compiling a large schema takes tens of milliseconds, which a command with a small input would not win back. */
 const USES_BEFORE_COMPILING = 30;
 
 const schemas = new WeakMap<z.ZodType, { uses: number; compiled?: z.ZodType }>();
