@@ -2,14 +2,13 @@
 import type { DatabaseRef } from '../../shared/core/model/diagnosis.ts';
 import type { Incident } from '../../shared/core/model/incident.ts';
 import type { DatabaseState, Tags } from '../../shared/core/model/state.ts';
-import { SITE_KEY } from '../../shared/platform/store/store.ts';
+import { SITE_KEY, type Records } from '../../shared/platform/store/store.ts';
 import { tagsIn } from '../../shared/core/incidents/stored-tags.ts';
 import type { DatabaseSummary, IncidentSummary } from '../../shared/core/model/summaries.ts';
 import { INCIDENT_ACTIONS, withIncident, withRecord } from '../../shared/core/reports/incident-summary.ts';
 import type { SiteHistory } from '../../shared/core/reports/period.ts';
 import { watchedTimes, withTransition } from '../../shared/core/reports/watched.ts';
 import { instant } from '../../shared/core/text/time.ts';
-import type { Records } from '../../shared/platform/store/store.ts';
 
 export interface OpenIncident {
   incident: Incident;

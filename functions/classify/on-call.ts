@@ -23,13 +23,12 @@ import {
 } from '../../shared/core/incidents/on-call.ts';
 import type { Action } from '../../shared/core/model/audit.ts';
 import { createEvent, stableId, type BusEvent, type EventOf } from '../../shared/core/model/events.ts';
-import { time as timeSchema } from '../../shared/core/model/fields.ts';
 import type { Acknowledgement, Incident, Removal } from '../../shared/core/model/incident.ts';
 import type { AckRequest, OnCallState } from '../../shared/core/model/on-call.ts';
 import type { Snapshot } from '../../shared/core/model/snapshot.ts';
 import type { DatabaseState } from '../../shared/core/model/state.ts';
 import { refOf } from '../../shared/core/snapshot/assemble.ts';
-import { instant, SECOND, timestamp } from '../../shared/core/text/time.ts';
+import { instant, isTime, SECOND, timestamp } from '../../shared/core/text/time.ts';
 
 /** A command and a forwarder each know the API server's time to a second. */
 const CLOCK_TOLERANCE = 2 * SECOND;
@@ -85,7 +84,7 @@ function applySilence(given: Progress, origin: Origin, requests: Requests, wasKn
   const version = until && stableId(until, at ?? '');
   if (version === progress.onCall.seen?.silence) return progress;
   progress = having(progress, { silence: version });
-  if (!until || !timeSchema.safeParse(until).success || instant(until) <= instant(origin.time))
+  if (!until || !isTime(until) || instant(until) <= instant(origin.time))
     return progress.onCall.isFromSlack
       ? progress
       : endSilence(progress, origin, 'has ended, since its annotation was removed or changed');

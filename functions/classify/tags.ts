@@ -1,6 +1,6 @@
 import type { DatabaseRef } from '../../shared/core/model/diagnosis.ts';
 import { createEvent, stableId, type BusEvent } from '../../shared/core/model/events.ts';
-import { time } from '../../shared/core/model/fields.ts';
+import { isTime } from '../../shared/core/text/time.ts';
 import { ON_CALL } from '../../shared/core/model/annotations.ts';
 import type { Tags } from '../../shared/core/model/state.ts';
 import { clip } from '../../shared/core/text/plain.ts';
@@ -17,7 +17,7 @@ export function faultySilences(site: string, database: DatabaseRef, tags: Tags, 
   ] as const;
   return places.flatMap(([place, current, before]) => {
     const value = current?.silencedUntil;
-    if (!value || value === before?.silencedUntil || time.safeParse(value).success) return [];
+    if (!value || value === before?.silencedUntil || isTime(value)) return [];
     const reason = `${ON_CALL.silenceUntil} on the ${place} is "${clip(value, 100)}", not a time such as 2026-11-02T10:00:00Z, and silences nothing`;
     const id = stableId(database.uid, reason);
     const record = actionEvent(

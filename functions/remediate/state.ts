@@ -3,7 +3,7 @@ import type { DatabaseRef } from '../../shared/core/model/diagnosis.ts';
 import { stableId, type BusEvent } from '../../shared/core/model/events.ts';
 import type { Logger } from '../../shared/core/model/logger.ts';
 import { STAGES, type News, type SiteRebuilds } from '../../shared/core/model/rebuild.ts';
-import { SITE_KEY } from '../../shared/platform/store/store.ts';
+import { SITE_KEY, type Store } from '../../shared/platform/store/store.ts';
 import { commit } from '../../shared/platform/bus/commit.ts';
 import { actionEvent, noteEvent } from '../../shared/platform/bus/records.ts';
 import type { Publisher } from '../../shared/platform/bus/subscriptions.ts';
@@ -11,7 +11,6 @@ import type { KubeClient } from '../../shared/platform/kube/client.ts';
 import { hasStatus } from '../../shared/platform/kube/errors.ts';
 import { putEvent } from '../../shared/platform/kube/events.ts';
 import type { InspectionSettings } from '../../shared/platform/kube/inspect.ts';
-import type { Store } from '../../shared/platform/store/store.ts';
 
 export interface Remediator {
   store: Store;

@@ -4,11 +4,10 @@ import type { Publisher } from '../../shared/platform/bus/subscriptions.ts';
 import { createEvent, isAfter, stableId, type EventOf } from '../../shared/core/model/events.ts';
 import type { Incident } from '../../shared/core/model/incident.ts';
 import type { SiteState } from '../../shared/core/model/state.ts';
-import { SITE_KEY } from '../../shared/platform/store/store.ts';
+import { SITE_KEY, type Store } from '../../shared/platform/store/store.ts';
 import { fireDueTimers } from '../../shared/notify/timers.ts';
 import { openIncident } from '../../shared/core/incidents/machine.ts';
 import { advanceSite, type SiteTiming } from '../../shared/core/incidents/site.ts';
-import type { Store } from '../../shared/platform/store/store.ts';
 import { sweep } from '../../shared/platform/bus/sweep.ts';
 import { HOUR, instant, timestamp } from '../../shared/core/text/time.ts';
 

@@ -1,8 +1,7 @@
 import { createEvent, stableId, type BusEvent } from '../../core/model/events.ts';
 import { isActive } from '../../core/model/rebuild.ts';
-import { SITE_KEY } from '../store/store.ts';
+import { SITE_KEY, type Store } from '../store/store.ts';
 import { HOUR, instant } from '../../core/text/time.ts';
-import type { Store } from '../store/store.ts';
 
 /** A check that keeps failing is given up, until the database's next snapshot asks for it again. */
 const isDue = (lateBy: number): boolean => lateBy >= 0 && lateBy < HOUR;

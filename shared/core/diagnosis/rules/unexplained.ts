@@ -1,7 +1,7 @@
 // For instances that are not ready when no other rule knows why.
 import type { Fix } from '../../model/diagnosis.ts';
 import type { Pod } from '../../model/objects.ts';
-import { containersOf, lastActiveAt, unreadySince } from '../../model/pods.ts';
+import { containersOf, lastActiveAt, runningContainer, unreadySince } from '../../model/pods.ts';
 import { REPLAYING } from '../../logs/topics.ts';
 import { HOUR, instant, MINUTE } from '../../text/time.ts';
 import { adviceFor } from '../advice.ts';
@@ -72,7 +72,7 @@ function upgradeRunsOn({ job, container }: Setup, pod: Pod, database: Database):
 
 function notReady(instance: Instance, pod: Pod, database: Database): RuleResult | undefined {
   const { name, preparing, roleless } = instance;
-  const container = containersOf(pod).find((each) => each.name === database.container && each.state?.running);
+  const container = runningContainer(pod, database.container);
   const isStopping = Boolean(pod.metadata.deletionTimestamp);
   const since = roleless?.since ?? unreadySince(pod);
   const log = container && !isStopping ? currentLogOf(pod, container, since - MINUTE) : undefined;

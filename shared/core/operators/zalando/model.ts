@@ -1,11 +1,11 @@
 // The status is the result of the operator's last operation, not liveness. Patroni's labels say who serves.
 import { lastSeen } from '../../model/kube-events.ts';
 import {
-  containersOf,
   createdAt,
   deletionBeganAt,
   isReady,
   lastActiveAt,
+  runningContainer,
   unreadySince,
 } from '../../model/pods.ts';
 import type { Part, DatabaseObjects } from '../../model/snapshot.ts';
@@ -67,7 +67,7 @@ export function model(snapshot: ZalandoSnapshot): DatabaseFacts {
 }
 
 function runsPatroni(pod: PatroniPod): boolean {
-  const isUp = containersOf(pod).some(({ name, state }) => name === CONTAINER && state?.running);
+  const isUp = runningContainer(pod, CONTAINER) !== undefined;
   return isUp && !pod.metadata.deletionTimestamp;
 }
 
