@@ -14,3 +14,8 @@ export function keepHeapSmall(): void {
 export function optimizeCheaply(): void {
   setFlagsFromString('--no-turbo-inlining');
 }
+
+/** For code that runs a few thousand times and then no more. The optimizer's thread would only compete with it. */
+export function stopOptimizing(): void {
+  setFlagsFromString('--no-opt');
+}

@@ -3,6 +3,7 @@ import { relative } from 'node:path';
 import { build } from 'esbuild';
 import { build as buildChunks } from 'rolldown';
 import { BUNDLING, bundleFunctions } from '../infra/bundles.ts';
+import { sharedShapes } from './object-spreads.ts';
 
 await rm('dist', { recursive: true, force: true });
 
@@ -15,6 +16,7 @@ const [cli, construct, functions] = await Promise.all([
     external: ['libsql'],
     resolve: { mainFields: BUNDLING.mainFields },
     transform: { target },
+    plugins: [sharedShapes],
     output: {
       dir: 'dist',
       format: 'cjs',

@@ -3,14 +3,15 @@ import { UserError } from '../../shared/core/model/errors.ts';
 import { plain } from '../../shared/core/text/plain.ts';
 import type { Config } from '../../shared/platform/config/schema.ts';
 import { describeUnread, hasSeveralContexts, inEachContext } from '../contexts.ts';
-import { checkDatabases, NotFound, readInput, type Checked, type CheckRequest } from './run.ts';
+import type { Manifests } from '../dump/manifests.ts';
+import { checkDatabases, NotFound, type Checked, type CheckRequest } from './run.ts';
 
-export async function checkContexts(request: CheckRequest, config?: Config): Promise<Checked> {
-  if (!hasSeveralContexts(request)) return checkDatabases(request, config);
-  if (request.filename && !request.live)
-    throw new UserError('-f without --live reads no cluster, so it takes one --context at most');
-  // Standard input can be read only once.
-  const input = await readInput(request, config);
+export async function checkContexts(
+  request: CheckRequest,
+  config?: Config,
+  input?: Manifests,
+): Promise<Checked> {
+  if (!hasSeveralContexts(request)) return checkDatabases(request, config, input);
   const { answers, unreadContexts } = await inEachContext(
     request,
     (own): Promise<{ checked?: Checked; missing?: string }> =>

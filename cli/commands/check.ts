@@ -1,8 +1,10 @@
+import { UserError } from '../../shared/core/model/errors.ts';
 import { THE_DRAIN } from '../../shared/core/risks/drain.ts';
 import { openRisks, type CheckReport, type Level } from '../../shared/core/risks/risk.ts';
-import { optimizeCheaply } from '../../runtime/v8.ts';
+import { optimizeCheaply, stopOptimizing } from '../../runtime/v8.ts';
 import { checkContexts } from '../check/contexts.ts';
-import type { Checked } from '../check/run.ts';
+import { readInput, type Checked } from '../check/run.ts';
+import { hasSeveralContexts } from '../contexts.ts';
 import type { CommonOptions } from '../options.ts';
 import { risksAsText } from '../output/check-text.ts';
 import { painterFor } from '../output/colour.ts';
@@ -22,7 +24,13 @@ export async function checkCommand(options: CheckOptions, name: string | undefin
     options.config === undefined
       ? undefined
       : await (await import('../../shared/platform/config/load.ts')).loadConfig(options.config);
-  const checked = await checkContexts({ ...options, name, dryRuns: true }, config);
+  const request = { ...options, name, dryRuns: true };
+  if (hasSeveralContexts(request) && request.filename && !request.live)
+    throw new UserError('-f without --live reads no cluster, so it takes one --context at most');
+  // Standard input can be read only once, for all contexts.
+  const input = await readInput(request, config);
+  if (input && !request.live) stopOptimizing();
+  const checked = await checkContexts(request, config, input);
   const rendered = await render(checked, options);
   if (rendered) console.log(rendered);
   if (checked.notes.length > 0) console.error(`pgwhy: ${checked.notes.join('; ')}`);

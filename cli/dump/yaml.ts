@@ -29,12 +29,21 @@ export function parseYaml(text: string, linesAbove: number): unknown[] {
   return documents;
 }
 
-/** `kubectl get -o yaml >> FILE` writes no `---` between its outputs, but begins each with apiVersion. */
+/** The parser holds every token until the end of its text, so many documents go faster and take less memory in pieces. */
+const PIECE_LENGTH = 16_384;
+
+/**
+ * Pieces of whole documents. `kubectl get -o yaml >> FILE` writes no `---` between its outputs, but begins each with
+ * apiVersion.
+ */
 export function outputsIn(text: string): string[] {
   const starts = [0];
+  // A directive belongs to the document after the next `---`.
+  const hasDirective = /^%/m.test(text);
   let firstKey: string | undefined;
-  for (const { 0: key, index } of text.matchAll(/^(?:---|\w+:)/gm)) {
-    if (key === 'apiVersion:' && firstKey === key) starts.push(index);
+  for (const { 0: key, index } of text.matchAll(/^(?:---(?=\s|$)|\w+:)/gm)) {
+    const isFull = key === '---' && !hasDirective && index - (starts.at(-1) ?? 0) > PIECE_LENGTH;
+    if (isFull || (key === 'apiVersion:' && firstKey === key)) starts.push(index);
     firstKey = key === '---' ? undefined : (firstKey ?? key);
   }
   return starts.map((start, index) => text.slice(start, starts[index + 1]));

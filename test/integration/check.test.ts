@@ -13,6 +13,8 @@ import { parse, parseAll } from '../harness/support/yaml.ts';
 
 const [SOUND, RISKY] = ['production', 'risky'].map((name) => join(ROOT, `examples/check/${name}.yaml`));
 const [sound, risky] = [SOUND, RISKY].map((path) => readFileSync(path, 'utf8'));
+/** More documents than the parser is given at once. */
+const long = 'apiVersion: v1\nkind: Service\nmetadata: { name: web }\n---\n'.repeat(1000);
 const check = (input, ...args) => pgwhy(['check', '-f', '-', ...args], { input });
 // One of the schema's patterns has a stray bracket, which only a lenient regular expression takes.
 const ajv = addFormats(new Ajv({ strict: false, unicodeRegExp: false }));
@@ -101,6 +103,7 @@ describe('SARIF', () => {
     ['plain.yaml', risky],
     ['as saved on Windows.yaml', `\uFEFF${risky.replaceAll('\n', '\r\n')}`],
     ['pasted.md', `Please review:\n\n\`\`\`yaml\n${risky}\`\`\`\n`],
+    ['long.yaml', long + risky],
     ['list.json', JSON.stringify({ kind: 'List', items: parseAll(risky) }, null, 2)],
   ])('points at the line of each field in %s', async (name, content) => {
     const results = await sarifOf(['-f', save(name, content)]);
@@ -139,7 +142,36 @@ test('Markdown has a row for each risk, mentions nobody, and fits a comment', as
   expect(long.length).toBeLessThan(65_536);
 });
 
+test('a directive stays with its document in a long file', async () => {
+  const { code, stdout } = await check(`${long.replaceAll('---', '...\n%YAML 1.2\n---')}${risky}`);
+  expect([code, stdout]).toEqual([1, expect.stringContaining('ScheduleMisread')]);
+});
+
+test('a value is judged anew for each version of PostgreSQL', async () => {
+  const versions = [16, 17, 16].map((major, index) =>
+    sound
+      .replace('17.5', `${major}.5`)
+      .replace('work_mem: 16MB', 'transaction_timeout: 1min')
+      .replaceAll('shop', `team-${index}`),
+  );
+  const { clusters } = JSON.parse((await check(versions.join('---\n'), '-o', 'json')).stdout);
+  expect(clusters.map(({ namespace, risks }) => [namespace, risks.length])).toEqual([
+    ['team-0', 1],
+    ['team-2', 1],
+    ['team-1', 0],
+  ]);
+});
+
 describe('bad input', () => {
+  test('a mistake far down a long file is given with its line', async () => {
+    expectOneLine(await check(`${long}a: 1\na: 2\n`), /line 4002: duplicated/);
+  });
+
+  test('parameters that are no map are named', async () => {
+    const input = sound.replace(/^ {4}parameters:/m, '$& 3\n    other:');
+    expectOneLine(await check(input), /spec\.postgresql\.parameters: expected a map/);
+  });
+
   test.each([
     ['a bare action', sound.replace('instances: 3', 'instances: {{ .Values.instances }}')],
     ['a condition', `{{- if .Values.enabled }}\n${sound}{{- end }}\n`],

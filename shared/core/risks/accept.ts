@@ -1,6 +1,6 @@
 // `pgwhy.io/accept-risks`: entries such as `SingleInstance: only a cache`, on separate lines or after semicolons.
 import { tryJson } from '../text/json.ts';
-import { NAMESPACES, strings, type Named } from './objects.ts';
+import { NAMESPACES, strings } from './objects.ts';
 import { isRiskId, RISKS, type Risk } from './risk.ts';
 import type { Subject } from './subject.ts';
 import { quoted } from './wording.ts';
@@ -29,14 +29,13 @@ function entriesIn(text: string): [id: string, reason: string][] {
 /** Marks the accepted risks. An entry that accepts nothing is a problem to tell of. */
 export function withAccepted(subject: Subject, risks: Risk[], problems: Set<string>): Risk[] {
   const { adapter, inventory, namespace, name, resource } = subject;
-  const holders: [string, Named | undefined][] = [
-    [`Namespace ${namespace}`, inventory.named(NAMESPACES, namespace)[0]],
-    [`${adapter.kind.kind} ${namespace}/${name}`, resource],
-  ];
+  const holders = [...inventory.named(NAMESPACES, namespace).slice(0, 1), resource];
   const accepted = new Map<string, Risk['accepted']>();
-  for (const [on, holder] of holders) {
-    const text = holder?.metadata.annotations?.[ACCEPT_RISKS];
-    for (const [id, reason] of text ? entriesIn(text) : []) {
+  for (const holder of holders) {
+    const text = holder.metadata.annotations?.[ACCEPT_RISKS];
+    if (!text) continue;
+    const on = holder === resource ? `${adapter.kind.kind} ${namespace}/${name}` : `Namespace ${namespace}`;
+    for (const [id, reason] of entriesIn(text)) {
       if (!isRiskId(id))
         problems.add(`${ACCEPT_RISKS} on ${on} names "${quoted(id)}", which is no risk's id`);
       else if (!reason)

@@ -94,6 +94,7 @@ export class Inventory {
     keyOf: (object: Value) => string | null | undefined,
     key: string,
   ): Value[] {
+    if (!this.live && !this.#objects.has(kind)) return [];
     const indexes = held(this.#groups, kind, () => new Map<string, Map<string, Named[]>>());
     const index = held(indexes, title, () => {
       const own = this.own(kind);

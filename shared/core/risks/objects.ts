@@ -11,8 +11,11 @@ export const scalar = z.union([z.string(), z.number(), z.boolean()]).transform(S
 export const flag = z.union([z.boolean(), z.stringbool()]).nullish();
 export const word = z.string().nullish();
 
+/** z.record would copy each key first. */
+const map = z.custom<Record<string, unknown>>(z.util.isPlainObject, 'expected a map of keys to values');
+
 /** A key with no value is left out, as the API server leaves it out. */
-export const strings = z.record(z.string(), z.unknown()).transform((all) => {
+export const strings = map.transform((all) => {
   const kept: Record<string, string> = {};
   for (const key in all) {
     const value = all[key];

@@ -1,5 +1,6 @@
 // Settings that can outgrow the memory limit or the volume.
 import { parseQuantity } from '../../diagnosis/quota/quantity.ts';
+import { remembered } from '../../text/remember.ts';
 import { formatBytes, MiB } from '../../text/size.ts';
 import { bytesOf } from '../postgres/parameters.ts';
 import type { Risk } from '../risk.ts';
@@ -7,9 +8,8 @@ import type { Subject } from '../subject.ts';
 import { edit, field, patchAt, quoted, risk } from '../wording.ts';
 import { PARAMETERS } from './configuration.ts';
 
-function bytesIn(quantity: string | undefined): number {
-  return Number((parseQuantity(quantity) ?? 0n) / 1000n);
-}
+const bytesIn = remembered((quantity?: string): number => Number((parseQuantity(quantity) ?? 0n) / 1000n));
+const sizeOf = remembered(bytesOf);
 
 function inMB(bytes: number): string {
   return `${Math.max(1, Math.floor(bytes / MiB))}MB`;
@@ -20,7 +20,7 @@ export function memoryOvercommitted(subject: Subject): Risk[] {
   const limit = bytesIn(limits.memory);
   if (!limit) return [];
   const [buffers, work, maintenance] = ['shared_buffers', 'work_mem', 'maintenance_work_mem'].map((name) =>
-    bytesOf(name, parameters[name]),
+    sizeOf(name, parameters[name]),
   );
   const connections = Number(parameters.max_connections) || 100;
   // Huge pages do not count against the memory limit.
@@ -77,7 +77,7 @@ export function unboundedSlots(subject: Subject): Risk[] {
   const { slots, parameters, volumes, major } = subject.design;
   const name = 'max_slot_wal_keep_size';
   const given = parameters[name];
-  const bound = bytesOf(name, given);
+  const bound = sizeOf(name, given);
   const hasTimeout = parseFloat(parameters.idle_replication_slot_timeout ?? '0') > 0;
   if (!slots || hasTimeout || (major ?? 13) < 13 || (given !== undefined && bound === undefined)) return [];
   const size = bytesIn(volumes.find(({ holdsWal }) => holdsWal)?.spec.resources?.requests?.storage);

@@ -1,4 +1,5 @@
 import { redact } from '../../text/redact.ts';
+import { remembered } from '../../text/remember.ts';
 import { hbaRefusal } from '../postgres/hba.ts';
 import { definitionsOf, meantName, refusalOf } from '../postgres/parameters.ts';
 import { NEWEST, OLDEST } from '../postgres/table.ts';
@@ -25,9 +26,8 @@ interface Fault {
 export function invalidParameters(subject: Subject): Risk[] {
   const { design, adapter } = subject;
   return Object.entries(design.parameters).flatMap(([name, value]) => {
-    // An extension defines the names with a dot, and Flux or envsubst has yet to fill in a variable.
-    const isJudged = /^\w{1,63}$/.test(name) && !UNLISTED.test(name) && !value.includes('$');
-    const fault = isJudged ? faultIn(name, value, subject) : undefined;
+    // An extension defines the names with a dot.
+    const fault = /^\w{1,63}$/.test(name) && knownFault(design.major, design.isStockImage, name, value);
     if (!fault) return [];
     const isDropped = adapter.dropsInvalid !== undefined && !fault.reachesPostgres;
     const path = [...PARAMETERS, name];
@@ -42,8 +42,17 @@ export function invalidParameters(subject: Subject): Risk[] {
   });
 }
 
-function faultIn(name: string, value: string, { design }: Subject): Fault | undefined {
-  const { major, isStockImage } = design;
+const knownFault = remembered(faultIn);
+const knownRefusal = remembered((major: number | undefined, rule: string) => hbaRefusal(rule, major));
+
+function faultIn(
+  major: number | undefined,
+  isStockImage: boolean,
+  name: string,
+  value: string,
+): Fault | undefined {
+  // Flux or envsubst has yet to fill in a variable.
+  if (UNLISTED.test(name) || value.includes('$')) return undefined;
   const isKnown = major !== undefined && major >= OLDEST && major <= NEWEST;
   // Without a version, only what every version refuses is reported. Of one that pgwhy does not know, even less.
   const isForeign = major !== undefined && !isKnown;
@@ -84,7 +93,7 @@ function faultIn(name: string, value: string, { design }: Subject): Fault | unde
 export function invalidHba(subject: Subject): Risk[] {
   const { hba, major } = subject.design;
   return hba.rules.flatMap((rule, index) => {
-    const refusal = hbaRefusal(rule, major);
+    const refusal = knownRefusal(major, rule);
     if (!refusal) return [];
     const path = [...hba.path, index];
     // An option can hold the password for LDAP or RADIUS.

@@ -1,9 +1,16 @@
 import type { Risk } from '../../../risks/risk.ts';
 import type { Subject } from '../../../risks/subject.ts';
 import { edit, risk } from '../../../risks/wording.ts';
+import { remembered } from '../../../text/remember.ts';
 import { formatDuration } from '../../../text/time.ts';
 import { nextRun } from '../cron.ts';
 import { SCHEDULES, type Schedule } from './schemas.ts';
+
+const paceOf = remembered((line: string): string | undefined => {
+  const first = nextRun(line, Date.UTC(2026, 0, 1));
+  if (first === undefined || first === Infinity) return first ? 'never' : undefined;
+  return `every ${formatDuration((nextRun(line, first) ?? first) - first)}`;
+});
 
 export function scheduleMisread(subject: Subject, schedule: Schedule): Risk[] {
   const fields = schedule.spec.schedule?.trim().split(/\s+/) ?? [];
@@ -12,11 +19,6 @@ export function scheduleMisread(subject: Subject, schedule: Schedule): Risk[] {
   // Sunday is 0 only.
   const days = (fields[4] ?? '').replace(/\b([0-6])-7(?=,|$)/, '$1-6,0').replace(/(?<=^|,)7(?=,|$)/, '0');
   const meant = `0 ${fields.slice(0, 4).join(' ')} ${days}`;
-  const paceOf = (line: string): string | undefined => {
-    const first = nextRun(line, Date.UTC(2026, 0, 1));
-    if (first === undefined || first === Infinity) return first ? 'never' : undefined;
-    return `every ${formatDuration((nextRun(line, first) ?? first) - first)}`;
-  };
   const [actual, intended] = [paceOf(given), paceOf(meant)];
   const effect = actual
     ? `so it runs ${actual}${intended ? `, not ${intended}` : ''}`
