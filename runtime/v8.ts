@@ -1,13 +1,33 @@
-import { setFlagsFromString } from 'node:v8';
+import { constants, PerformanceObserver, type NodeGCPerformanceDetail } from 'node:perf_hooks';
+import { getHeapStatistics, setFlagsFromString } from 'node:v8';
+import { MiB } from '../shared/core/text/size.ts';
+
+/** How much the heap may grow between two full collections. */
+const GROWTH = { percent: 25, atLeast: 24 * MiB };
 
 /** Where memory is plentiful, V8 lets garbage grow to three times what is live before it collects. */
 export function keepHeapSmall(): void {
-  setFlagsFromString('--heap-growing-percent=25');
+  setFlagsFromString(`--heap-growing-percent=${GROWTH.percent}`);
   setFlagsFromString('--semi-space-growth-factor=1');
-  // Once the start is over, V8 gives memory back in up to three full collections. Only the first finds garbage.
-  // It is too late here to turn that off, and the flag has another name since Node 22.
-  const isOld = parseInt(process.versions.node) < 22;
-  setFlagsFromString(isOld ? '--memory-reducer-single-gc' : '--memory-reducer-gc-count=1');
+  collectOnlyAfterGrowth();
+}
+
+/**
+ * V8 also collects when a process falls quiet, which costs a large fleet as much as three quiet minutes. It is too late
+ * here for --no-memory-reducer, but such a collection cannot begin while incremental marking is off.
+ */
+function collectOnlyAfterGrowth(): void {
+  let limit = 0;
+  let mayBegin = true;
+  new PerformanceObserver((list) => {
+    const entries = list.getEntries() as { detail?: NodeGCPerformanceDetail }[];
+    const used = getHeapStatistics().used_heap_size;
+    if (entries.some(({ detail }) => detail?.kind === constants.NODE_PERFORMANCE_GC_MAJOR))
+      limit = used + Math.max((used * GROWTH.percent) / 100, GROWTH.atLeast);
+    else if (mayBegin) return;
+    mayBegin = used > limit;
+    setFlagsFromString(mayBegin ? '--incremental-marking' : '--no-incremental-marking');
+  }).observe({ type: 'gc' });
 }
 
 /** Inlining makes V8's optimizer twice as slow, and little of pgwhy's code runs often enough to repay that. */

@@ -32,7 +32,7 @@ export async function quiet(rig, report, { pid }) {
     await shareOfCore(60, pid),
   ];
   report.under('A quiet fleet of 5,000, share of a core', '%', (second + third) / 2, 0.3);
-  report.ratio('The first quiet minute against the second', '%', first, second);
+  report.ratio('The first quiet minute against the second', '%', first, second, 2);
   const after = await rig.requests();
   report.under(
     'A quiet fleet of 5,000, writes and log reads',
