@@ -10,7 +10,6 @@ import type {
 } from '../shared/core/model/snapshot.ts';
 import { diagnose, type DiagnosisResult, type DiagnosisSettings } from '../shared/core/diagnose.ts';
 import { examine, type EvidenceReader, type Examination } from '../shared/core/examine.ts';
-import { settleFor, type IncidentSettings } from '../shared/core/incidents/machine.ts';
 import type { KubeClient } from '../shared/platform/kube/client.ts';
 import { Unreachable } from '../shared/platform/kube/errors.ts';
 import { isEssential, type Source } from '../shared/platform/kube/sources.ts';
@@ -18,25 +17,23 @@ import type { Urgency } from '../shared/platform/kube/throttle.ts';
 import { databaseOf, operatorNamed, type OperatorSettings } from '../shared/core/operators/operators.ts';
 import { assemble } from '../shared/core/snapshot/assemble.ts';
 import { messageOf } from '../shared/core/text/plain.ts';
-import { HOUR, instant, SECOND, timestamp } from '../shared/core/text/time.ts';
+import { instant, SECOND, timestamp } from '../shared/core/text/time.ts';
 import { fingerprint } from './fingerprint.ts';
 import { LogCache } from './logs.ts';
 import { readOperatorLog } from './operator-log.ts';
 import { keyOf } from './placement.ts';
 import { readOnce } from './read.ts';
 import { conditionsMatch, lacksEvidence, Repair, reportsTrouble } from './repair.ts';
-import { coverageOf, type ScrapeLoop, type ScrapeNews } from './scrapes.ts';
+import { Resends, type ResendSettings } from './resends.ts';
+import type { ScrapeLoop, ScrapeNews } from './scrapes.ts';
 import { isTerminating } from './termination.ts';
 import { LogTriggers } from './triggers.ts';
 import { History } from './history.ts';
 
-export interface TrackerSettings extends DiagnosisSettings {
-  incidents: IncidentSettings;
+export interface TrackerSettings extends DiagnosisSettings, ResendSettings {
   operators: OperatorSettings;
   /** Whether the conditions function is enabled. If so, missing conditions trigger a resend. */
   expectsConditions: boolean;
-  /** Whether the last snapshot left an incident open, or about to open. Without it, one may always be. */
-  hasIncident?: (uid: string) => boolean;
   /** Trims a snapshot to the publisher's size limit. */
   fit?: (snapshot: Snapshot) => Snapshot;
 }
@@ -58,8 +55,7 @@ export class Tracker {
   /** The fingerprint of the cached objects at the last reconcile. */
   #seen?: string;
   #sent?: { fingerprint: string; at: number; diagnosis: Diagnosis; lacksEvidence: boolean };
-  /** An incident opens or resolves only on a snapshot from after its deadline, so one is sent then. */
-  #followUps: number[] = [];
+  readonly #resends: Resends;
   #recheckAt = Infinity;
   readonly #repair = new Repair();
   #notBefore = 0;
@@ -68,8 +64,6 @@ export class Tracker {
   /** One of its objects has gone since the namespace was last asked about. */
   #hasLostObjects = false;
   #dependsOnUsage = false;
-  /** What the scrapes covered at the last snapshot, if an incident may wait for more. */
-  #sentCoverage?: string;
   /** How often the scrapes' verdict has changed. */
   #verdicts = 0;
 
@@ -77,7 +71,9 @@ export class Tracker {
     private readonly client: KubeClient,
     private readonly settings: TrackerSettings,
     private readonly scrapeLoop?: ScrapeLoop,
-  ) {}
+  ) {
+    this.#resends = new Resends(settings, scrapeLoop);
+  }
 
   /** By the API server's clock. */
   get nextReconcileAt(): number {
@@ -85,7 +81,7 @@ export class Tracker {
   }
 
   #dueAt(): number {
-    const times = [this.#recheckAt, this.#logs.retryAt(), this.#triggers.nextAt, this.#resendAt()];
+    const times = [this.#recheckAt, this.#logs.retryAt(), this.#triggers.nextAt, this.#resends.nextAt];
     return Math.max(this.#notBefore, Math.min(...times));
   }
 
@@ -132,7 +128,7 @@ export class Tracker {
     const now = this.client.now();
     const isDue = this.#dueAt() <= now;
     const client = this.client.at(urgency);
-    const mustSend = this.#resendAt() <= now;
+    const mustSend = this.#resends.nextAt <= now;
     const isFirstReconcile = this.#isFirstReconcile;
     if (isFirstReconcile) this.#initialise(objects.resource);
     this.#history.noteResource(objects, now);
@@ -217,16 +213,6 @@ export class Tracker {
     return findings.some(({ cause }) => !this.#sent?.diagnosis.findings.some((sent) => sent.cause === cause));
   }
 
-  #resendAt(): number {
-    const owesScrape =
-      this.#sentCoverage !== undefined &&
-      this.scrapeLoop &&
-      this.#sentCoverage !== coverageOf(this.scrapeLoop.memory);
-    // A follow-up would carry it anyway.
-    if (owesScrape && this.#followUps.length === 0) return 0;
-    return Math.min(...this.#followUps, (this.#sent?.at ?? Infinity) + HOUR);
-  }
-
   #initialise({ status }: Resource): void {
     this.#isFirstReconcile = false;
     this.#isTroubled = reportsTrouble(status.conditions ?? []);
@@ -297,22 +283,12 @@ export class Tracker {
     return this.#assemble({ ...cached, ...Object.fromEntries(fresh) }, { ...unread, ...live.unread });
   }
 
-  #noteSent(sentFingerprint: string, { snapshot, diagnosis }: Observation): void {
-    const { incidents } = this.settings;
-    const failing = isFailing(diagnosis.health);
+  #noteSent(sentFingerprint: string, observation: Observation): void {
+    const { snapshot, diagnosis } = observation;
+    this.#resends.noteSent(observation);
+    if (isFailing(diagnosis.health)) this.#isTroubled = true;
+    else if (diagnosis.health === 'Healthy' && !this.#resends.hasFollowUp) this.#isTroubled = false;
     const at = instant(snapshot.observedAt);
-    const deadline =
-      instant(snapshot.witnessed.steadySince) +
-      (failing ? settleFor(diagnosis, incidents) : incidents.resolveAfter);
-    // Earlier deadlines are kept: a database may go from Progressing to Healthy while its incident is already
-    // resolving.
-    const mayHaveIncident = failing || (this.settings.hasIncident?.(snapshot.resource.metadata.uid) ?? true);
-    this.#followUps = mayHaveIncident
-      ? [...new Set([...this.#followUps, deadline])].filter((time) => time > at)
-      : [];
-    this.#sentCoverage = mayHaveIncident && snapshot.scrapes ? coverageOf(snapshot.scrapes) : undefined;
-    if (failing) this.#isTroubled = true;
-    else if (diagnosis.health === 'Healthy' && this.#followUps.length === 0) this.#isTroubled = false;
     this.#sent = { fingerprint: sentFingerprint, at, diagnosis, lacksEvidence: lacksEvidence(snapshot) };
   }
 }
