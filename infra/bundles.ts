@@ -6,6 +6,8 @@ export const BUNDLING = {
   format: 'esm',
   platform: 'node',
   mainFields: ['module', 'main'],
+  // A dependency of client-node asks for Node's own, which prints a deprecation warning since Node 21.
+  alias: { punycode: 'punycode/punycode.js' },
   // Bundled CommonJS packages still call require() for Node's own modules.
   banner: {
     js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",

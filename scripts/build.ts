@@ -14,7 +14,7 @@ const [cli, construct, functions] = await Promise.all([
     input: { pgwhy: 'cli/main.ts' },
     platform: 'node',
     external: ['libsql'],
-    resolve: { mainFields: BUNDLING.mainFields },
+    resolve: { mainFields: BUNDLING.mainFields, alias: { punycode$: BUNDLING.alias.punycode } },
     transform: { target },
     plugins: [sharedShapes],
     output: {
