@@ -1,7 +1,7 @@
+import { hash } from 'node:crypto';
 import { objectsIn } from '../shared/core/model/snapshot.ts';
 import { withoutOurs, withoutUsage } from '../shared/core/model/conditions.ts';
 import { isFailing, type Diagnosis } from '../shared/core/model/diagnosis.ts';
-import { stableId } from '../shared/core/model/events.ts';
 import { gist } from '../shared/core/model/kube-events.ts';
 import type { Snapshot } from '../shared/core/model/snapshot.ts';
 import { partsOfOperator } from '../shared/core/operators/operators.ts';
@@ -28,7 +28,7 @@ export function fingerprint(snapshot: Snapshot, diagnosis: Diagnosis): string {
     .filter(({ lines, unread: reason }) => lines.length > 0 || (reason && diagnosis.health !== 'Healthy'))
     .map((log) => ({ ...log, activity: undefined }));
   const findings = diagnosis.findings.map((finding) => ({ ...finding, since: undefined }));
-  return stableId(
+  const parts = [
     JSON.stringify([
       // The generation and the annotations tell of an edit.
       { ...withoutOurs(resource), settings: undefined, edits: undefined },
@@ -46,5 +46,6 @@ export function fingerprint(snapshot: Snapshot, diagnosis: Diagnosis): string {
       isFailing(diagnosis.health) && [operatorLog?.unread, witnessed.edits?.[0]],
     ]),
     withoutUsage(JSON.stringify({ ...diagnosis, findings, changes: undefined })),
-  );
+  ];
+  return hash('sha256', parts.join(), 'base64');
 }

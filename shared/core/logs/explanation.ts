@@ -16,10 +16,11 @@ export function explanation(lines: LogLine[], dialect: LogDialect): string[] {
   const texts = all.filter((text) => isRelevant(text, dialect));
   const [state] = dialect.states.flatMap((row) => texts.findLast((text) => matches(row, text)) ?? []);
   const [likeliest, ...further] = tellingLines(lines);
+  const signatures = dialect.signatures.filter((row) => texts.some((text) => matches(row, text)));
   const kept = new Set([
     state,
     ...further,
-    ...STEPS.flatMap((step) => recognise(texts, step, dialect)?.grounds ?? []),
+    ...STEPS.flatMap((step) => recognise(texts, step, { signatures })?.grounds ?? []),
   ]);
   const others = all.filter((text) => kept.has(text) && text !== likeliest);
   return likeliest ? [...others, likeliest] : others;

@@ -27,7 +27,7 @@ export const OVERCOME = '(before a recovery) ';
 export function recognise(
   excerpt: string[],
   during: Step,
-  { signatures }: LogDialect,
+  { signatures }: Pick<LogDialect, 'signatures'>,
 ): Recognition | undefined {
   const lines = excerpt.filter((line) => !line.startsWith(OVERCOME));
   const fatal = lines.findLast(isFatal);

@@ -1,5 +1,5 @@
 // Events have EventBridge's envelope wherever the functions run.
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import * as z from 'zod';
 import { DAY } from '../text/time.ts';
 import { action } from './audit.ts';
@@ -95,7 +95,7 @@ export type Detail<Type extends EventType> = Omit<EventOf<Type>['detail'], 'vers
 
 /** The same parts always give the same id, so that a repeat can be recognised. */
 export function stableId(...parts: (string | number)[]): string {
-  return createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 16);
+  return hash('sha256', JSON.stringify(parts)).slice(0, 16);
 }
 
 export function createEvent<Type extends EventType>(

@@ -61,8 +61,9 @@ export function partsOfOperator(name: string): Part[] {
 export function databaseOf<Own extends Snapshot>(snapshot: Own): Database<Own> {
   const operator = operatorNamed(snapshot.operator);
   const { namespace, name } = snapshot.resource.metadata;
-  // Node 20 gives each copy that begins with a spread a hidden class of its own, which would slow every rule.
-  return Object.assign({}, operator.model(snapshot), operator.conventions, {
+  return {
+    ...operator.model(snapshot),
+    ...operator.conventions,
     snapshot,
     now: instant(snapshot.observedAt),
     namespace,
@@ -71,7 +72,7 @@ export function databaseOf<Own extends Snapshot>(snapshot: Own): Database<Own> {
     resourceType: typeOf(operator.resource),
     kinds: { ...KINDS, ...operator.ownParts },
     deleting: isBeingDeleted(snapshot),
-  });
+  };
 }
 
 /** What the general rules and its operator's own find, ranked. */

@@ -15,15 +15,12 @@ import type { PostgresMetrics } from '../config/postgres-metrics.ts';
 import type { Connection } from './connection.ts';
 import { ApiError } from './errors.ts';
 import { FairQueue } from './fair-queue.ts';
-import { Transport } from './transport.ts';
+import { CURVES, Transport } from './transport.ts';
 
 const MAX_BYTES = 4 * MiB;
 const TIMEOUT = 5 * SECOND;
 /** A pod that has not answered by then gives its place to the next. */
 const SLOW = SECOND / 5;
-
-/** Cheapest first. Left to itself, Node 20 can agree on P-384, which more than doubles the CPU of a scrape at both ends. */
-const CURVES = 'X25519:P-256:P-384:P-521';
 
 /** No pod has these, and a cloud's metadata service does. */
 const NO_POD = new BlockList();

@@ -16,6 +16,9 @@ export interface Exchange {
   signal: AbortSignal;
 }
 
+/** Cheapest first. Left to itself, Node 20 can agree on P-384, which more than doubles the CPU of a handshake. */
+export const CURVES = 'X25519:P-256:P-384:P-521';
+
 const PLUGIN_TIMEOUT = 20 * SECOND;
 
 const credentialKey = ({ headers, cert }: RequestOptions): string => JSON.stringify([headers, String(cert)]);
@@ -131,7 +134,9 @@ export class Transport {
       this.dropIdleConnections();
       const agent = options.agent as https.Agent;
       const isTls = this.connection.server.startsWith('https:');
-      const secureContext = isTls ? createSecureContext({ ...options, ...agent.options }) : undefined;
+      const secureContext = isTls
+        ? createSecureContext({ ...options, ...agent.options, ecdhCurve: CURVES })
+        : undefined;
       delete agent.options.ca;
       this.#pool = { identity, agent, secureContext };
     }

@@ -1,4 +1,6 @@
 // Kubernetes quantities, as exact counts of thousandths: floating point would misjudge a quota that is just met.
+import { remembered } from '../../text/remember.ts';
+
 const suffixes = new Map<string, bigint>([
   ...['n', 'u', 'm', '', 'k', 'M', 'G', 'T', 'P', 'E'].map(
     (suffix, index) => [suffix, 1000n ** BigInt(index)] as const,
@@ -9,7 +11,7 @@ const suffixes = new Map<string, bigint>([
 ]);
 
 /** Undefined when the text is not a quantity. Fractions of a thousandth round up, as in Kubernetes. */
-export function parseQuantity(text: string | undefined): bigint | undefined {
+export const parseQuantity = remembered((text: string | undefined): bigint | undefined => {
   const match = /^\+?(?=\.?\d)(\d{0,30})(?:\.(\d{0,30}))?(?:[eE]([+-]?\d{1,2})|([A-Za-z]{0,2}))$/.exec(
     text ?? '',
   );
@@ -22,7 +24,7 @@ export function parseQuantity(text: string | undefined): bigint | undefined {
   if (power >= 0) return value * 10n ** BigInt(power);
   const divisor = 10n ** BigInt(-power);
   return (value + divisor - 1n) / divisor;
-}
+});
 
 export function formatQuantity(resource: string, thousandths: bigint): string {
   if (thousandths % 1000n !== 0n) return `${thousandths.toString()}m`;

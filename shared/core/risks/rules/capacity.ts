@@ -8,8 +8,11 @@ import type { Subject } from '../subject.ts';
 import { edit, field, patchAt, quoted, risk } from '../wording.ts';
 import { PARAMETERS } from './configuration.ts';
 
-const bytesIn = remembered((quantity?: string): number => Number((parseQuantity(quantity) ?? 0n) / 1000n));
 const sizeOf = remembered(bytesOf);
+
+function bytesIn(quantity: string | undefined): number {
+  return Number((parseQuantity(quantity) ?? 0n) / 1000n);
+}
 
 function inMB(bytes: number): string {
   return `${Math.max(1, Math.floor(bytes / MiB))}MB`;
