@@ -13,8 +13,9 @@ export function keepHeapSmall(): void {
 }
 
 /**
- * V8 also collects when a process falls quiet, which costs a large fleet as much as three quiet minutes. It is too late
- * here for --no-memory-reducer, but such a collection cannot begin while incremental marking is off.
+ * V8 also collects when a process falls quiet, which in a large fleet takes the CPU of three quiet minutes. It is too
+ * late here for --no-memory-reducer, but such a collection cannot begin while incremental marking is off. So marking is
+ * off from each full collection until the heap has grown again. The price is that a quiet process keeps its memory.
  */
 function collectOnlyAfterGrowth(): void {
   let limit = 0;
@@ -24,6 +25,7 @@ function collectOnlyAfterGrowth(): void {
     const used = getHeapStatistics().used_heap_size;
     if (entries.some(({ detail }) => detail?.kind === constants.NODE_PERFORMANCE_GC_MAJOR))
       limit = used + Math.max((used * GROWTH.percent) / 100, GROWTH.atLeast);
+    // Once on, it stays on until that collection has ended.
     else if (mayBegin) return;
     mayBegin = used > limit;
     setFlagsFromString(mayBegin ? '--incremental-marking' : '--no-incremental-marking');

@@ -3,7 +3,7 @@ import { EVENT_ID, getScalarValue, parseEvents, YAMLException } from 'js-yaml';
 import { held } from '../../shared/core/risks/inventory.ts';
 import type { Location } from '../../shared/core/risks/risk.ts';
 import { blocksIn, withoutNoise } from './documents.ts';
-import { outputsIn } from './yaml.ts';
+import { piecesIn } from './yaml.ts';
 
 export interface Position {
   file: string;
@@ -58,9 +58,9 @@ function objectsIn(saved: string): Map<string, Node[]> {
   }
   for (const { block, linesAbove } of blocksIn(withoutNoise(saved))) {
     let above = linesAbove;
-    for (const output of outputsIn(block)) {
-      collect(treeOf(output, above + 1));
-      above += output.split('\n').length - 1;
+    for (const piece of piecesIn(block)) {
+      collect(treeOf(piece, above + 1));
+      above += piece.split('\n').length - 1;
     }
   }
   return objects;

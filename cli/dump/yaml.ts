@@ -14,14 +14,14 @@ export function parseYaml(text: string, linesAbove: number): unknown[] {
     if (values >= LIMITS.yamlValues) throw Malformed.tooMany(LIMITS.yamlValues);
 
   let offset = 0;
-  const documents = outputsIn(text).flatMap((output) => {
+  const documents = piecesIn(text).flatMap((piece) => {
     try {
-      return loadDocuments(output, { schema: YAML_SCHEMA, maxDepth: LIMITS.nesting });
+      return loadDocuments(piece, { schema: YAML_SCHEMA, maxDepth: LIMITS.nesting });
     } catch (error) {
       if (!(error instanceof YAMLException)) throw error;
       throw explain(error, text, offset + (error.mark?.position ?? 0), linesAbove);
     } finally {
-      offset += output.length;
+      offset += piece.length;
     }
   });
   // An alias needs an anchor. A schedule has stars too, and a command has `&&`.
@@ -33,16 +33,17 @@ export function parseYaml(text: string, linesAbove: number): unknown[] {
 const PIECE_LENGTH = 16_384;
 
 /**
- * Pieces of whole documents. `kubectl get -o yaml >> FILE` writes no `---` between its outputs, but begins each with
- * apiVersion.
+ * Pieces of whole documents. One also ends where `kubectl get -o yaml >> FILE` has appended an output, which begins with
+ * apiVersion and has no `---` before it.
  */
-export function outputsIn(text: string): string[] {
+export function piecesIn(text: string): string[] {
   const starts = [0];
-  // A directive belongs to the document after the next `---`.
-  const hasDirective = /^%/m.test(text);
+  // A directive belongs to the document after it, merge keys have one limit for each parse, and only a regular
+  // expression takes U+2028 and U+2029 for the end of a line.
+  const staysWhole = /^%|<<|[\u2028\u2029]/m.test(text);
   let firstKey: string | undefined;
-  for (const { 0: key, index } of text.matchAll(/^(?:---(?=\s|$)|\w+:)/gm)) {
-    const isFull = key === '---' && !hasDirective && index - (starts.at(-1) ?? 0) > PIECE_LENGTH;
+  for (const { 0: key, index } of text.matchAll(/^(?:---(?=[ \t]|$)|\w+:)/gm)) {
+    const isFull = key === '---' && !staysWhole && index - (starts.at(-1) ?? 0) > PIECE_LENGTH;
     if (isFull || (key === 'apiVersion:' && firstKey === key)) starts.push(index);
     firstKey = key === '---' ? undefined : (firstKey ?? key);
   }

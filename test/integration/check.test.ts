@@ -142,8 +142,11 @@ test('Markdown has a row for each risk, mentions nobody, and fits a comment', as
   expect(long.length).toBeLessThan(65_536);
 });
 
-test('a directive stays with its document in a long file', async () => {
-  const { code, stdout } = await check(`${long.replaceAll('---', '...\n%YAML 1.2\n---')}${risky}`);
+test.each([
+  ['directives', long.replaceAll('---', '...\n%YAML 1.2\n---')],
+  ['a line separator in a string', long.replaceAll('web', '"a\u2028--- b"')],
+])('a long file with %s is cut only between documents', async (_, before) => {
+  const { code, stdout } = await check(before + risky);
   expect([code, stdout]).toEqual([1, expect.stringContaining('ScheduleMisread')]);
 });
 
@@ -165,6 +168,12 @@ test('a value is judged anew for each version of PostgreSQL', async () => {
 describe('bad input', () => {
   test('a mistake far down a long file is given with its line', async () => {
     expectOneLine(await check(`${long}a: 1\na: 2\n`), /line 4002: duplicated/);
+  });
+
+  test('merge keys have one limit in a file of many documents', async () => {
+    const keys = Array.from({ length: 99 }, (_, index) => `k${index}: 0`).join(', ');
+    const document = `a: &a { ${keys} }\nb:\n${'- <<: *a\n'.repeat(2)}---\n`;
+    expectOneLine(await check(document.repeat(100) + sound), /aliases that expand/);
   });
 
   test('parameters that are no map are named', async () => {

@@ -11,7 +11,7 @@ export const scalar = z.union([z.string(), z.number(), z.boolean()]).transform(S
 export const flag = z.union([z.boolean(), z.stringbool()]).nullish();
 export const word = z.string().nullish();
 
-/** z.record would copy each key first. */
+/** Faster than z.record, which would make a copy first. */
 const map = z.custom<Record<string, unknown>>(z.util.isPlainObject, 'expected a map of keys to values');
 
 /** A key with no value is left out, as the API server leaves it out. */

@@ -1,5 +1,5 @@
 // Kubernetes quantities, as exact counts of thousandths: floating point would misjudge a quota that is just met.
-import { remembered } from '../../text/remember.ts';
+import { memoize } from '../../text/memoize.ts';
 
 const suffixes = new Map<string, bigint>([
   ...['n', 'u', 'm', '', 'k', 'M', 'G', 'T', 'P', 'E'].map(
@@ -11,7 +11,7 @@ const suffixes = new Map<string, bigint>([
 ]);
 
 /** Undefined when the text is not a quantity. Fractions of a thousandth round up, as in Kubernetes. */
-export const parseQuantity = remembered((text: string | undefined): bigint | undefined => {
+export const parseQuantity = memoize((text: string | undefined): bigint | undefined => {
   const match = /^\+?(?=\.?\d)(\d{0,30})(?:\.(\d{0,30}))?(?:[eE]([+-]?\d{1,2})|([A-Za-z]{0,2}))$/.exec(
     text ?? '',
   );

@@ -1,6 +1,6 @@
 // Settings that can outgrow the memory limit or the volume.
 import { parseQuantity } from '../../diagnosis/quota/quantity.ts';
-import { remembered } from '../../text/remember.ts';
+import { memoize } from '../../text/memoize.ts';
 import { formatBytes, MiB } from '../../text/size.ts';
 import { bytesOf } from '../postgres/parameters.ts';
 import type { Risk } from '../risk.ts';
@@ -8,7 +8,7 @@ import type { Subject } from '../subject.ts';
 import { edit, field, patchAt, quoted, risk } from '../wording.ts';
 import { PARAMETERS } from './configuration.ts';
 
-const sizeOf = remembered(bytesOf);
+const sizeOf = memoize(bytesOf);
 
 function bytesIn(quantity: string | undefined): number {
   return Number((parseQuantity(quantity) ?? 0n) / 1000n);

@@ -1,5 +1,5 @@
 import { redact } from '../../text/redact.ts';
-import { remembered } from '../../text/remember.ts';
+import { memoize } from '../../text/memoize.ts';
 import { hbaRefusal } from '../postgres/hba.ts';
 import { definitionsOf, meantName, refusalOf } from '../postgres/parameters.ts';
 import { NEWEST, OLDEST } from '../postgres/table.ts';
@@ -27,7 +27,7 @@ export function invalidParameters(subject: Subject): Risk[] {
   const { design, adapter } = subject;
   return Object.entries(design.parameters).flatMap(([name, value]) => {
     // An extension defines the names with a dot.
-    const fault = /^\w{1,63}$/.test(name) && knownFault(design.major, design.isStockImage, name, value);
+    const fault = /^\w{1,63}$/.test(name) && cachedFault(design.major, design.isStockImage, name, value);
     if (!fault) return [];
     const isDropped = adapter.dropsInvalid !== undefined && !fault.reachesPostgres;
     const path = [...PARAMETERS, name];
@@ -42,8 +42,8 @@ export function invalidParameters(subject: Subject): Risk[] {
   });
 }
 
-const knownFault = remembered(faultIn);
-const knownRefusal = remembered((major: number | undefined, rule: string) => hbaRefusal(rule, major));
+const cachedFault = memoize(faultIn);
+const cachedRefusal = memoize((major: number | undefined, rule: string) => hbaRefusal(rule, major));
 
 function faultIn(
   major: number | undefined,
@@ -51,8 +51,9 @@ function faultIn(
   name: string,
   value: string,
 ): Fault | undefined {
+  if (UNLISTED.test(name)) return undefined;
   // Flux or envsubst has yet to fill in a variable.
-  if (UNLISTED.test(name) || value.includes('$')) return undefined;
+  if (value.includes('$')) return undefined;
   const isKnown = major !== undefined && major >= OLDEST && major <= NEWEST;
   // Without a version, only what every version refuses is reported. Of one that pgwhy does not know, even less.
   const isForeign = major !== undefined && !isKnown;
@@ -93,7 +94,7 @@ function faultIn(
 export function invalidHba(subject: Subject): Risk[] {
   const { hba, major } = subject.design;
   return hba.rules.flatMap((rule, index) => {
-    const refusal = knownRefusal(major, rule);
+    const refusal = cachedRefusal(major, rule);
     if (!refusal) return [];
     const path = [...hba.path, index];
     // An option can hold the password for LDAP or RADIUS.

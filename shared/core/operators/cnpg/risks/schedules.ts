@@ -1,12 +1,12 @@
 import type { Risk } from '../../../risks/risk.ts';
 import type { Subject } from '../../../risks/subject.ts';
 import { edit, risk } from '../../../risks/wording.ts';
-import { remembered } from '../../../text/remember.ts';
+import { memoize } from '../../../text/memoize.ts';
 import { formatDuration } from '../../../text/time.ts';
 import { nextRun } from '../cron.ts';
 import { SCHEDULES, type Schedule } from './schemas.ts';
 
-const paceOf = remembered((line: string): string | undefined => {
+const paceOf = memoize((line: string): string | undefined => {
   const first = nextRun(line, Date.UTC(2026, 0, 1));
   if (first === undefined || first === Infinity) return first ? 'never' : undefined;
   return `every ${formatDuration((nextRun(line, first) ?? first) - first)}`;

@@ -3,9 +3,9 @@ const LONGEST = 300;
 
 /**
  * Keeps the results of a pure function, for the values that a fleet's databases repeat. The key is the arguments joined
- * by spaces, so only the last may be free text. Callers share a result, and must not change it.
+ * by spaces, so only the last may be free text, and undefined counts as ''. Callers must not change a result.
  */
-export function remembered<Args extends (string | number | boolean | undefined)[], Result>(
+export function memoize<Args extends (string | number | boolean | undefined)[], Result>(
   compute: (...args: Args) => Result,
 ): (...args: Args) => Result {
   const results = new Map<string, Result>();
