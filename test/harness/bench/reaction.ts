@@ -53,11 +53,10 @@ async function crashAll(rig, start) {
 
 export async function storm(rig, report) {
   const bare = await crashAll(rig, () => rig.baseline('bare'));
-  report.ratio(
-    '1,000 fail at once, until all conditions are written',
-    's',
-    await crashAll(rig, () => rig.pgwhy()),
-    bare,
-    1.5,
+  const reading = await crashAll(rig, () =>
+    rig.baseline('bare', JSON.stringify({ ...rig.access, readsLogs: true })),
   );
+  const own = await crashAll(rig, () => rig.pgwhy());
+  report.ratio('1,000 fail at once, until all conditions are written', 's', own, bare, 1.5);
+  report.ratio('The same, against a baseline that reads the logs', 's', own, reading);
 }

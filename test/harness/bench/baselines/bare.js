@@ -1,9 +1,12 @@
 // Watches refusals and crashing pods, and patches the Cluster at once, under the limits that pgwhy has by default.
+// With `readsLogs`, it first fetches a crashing pod's log.
 import PQueue from 'p-queue';
 import { connect } from './watch.js';
 
-const api = connect(JSON.parse(process.argv[2]));
+const { readsLogs, ...access } = JSON.parse(process.argv[2]);
+const api = connect(access);
 const queue = new PQueue({ concurrency: 16, interval: 100, intervalCap: 20 });
+const logs = new PQueue({ concurrency: 8, interval: 100, intervalCap: 20 });
 
 function report(namespace, name, type, reason) {
   const value = {
@@ -22,8 +25,10 @@ await api.watch(
   ({ involvedObject: { namespace, name } }) =>
     report(namespace, name.replace('-1-initdb', ''), 'Provisioning', 'AdmissionDenied'),
 );
-await api.watch('/api/v1/pods?labelSelector=cnpg.io/cluster', ({ metadata, status }) => {
-  if (!status.containerStatuses[0].ready)
-    report(metadata.namespace, metadata.labels['cnpg.io/cluster'], 'Available', 'DataDirectoryDamaged');
+await api.watch('/api/v1/pods?labelSelector=cnpg.io/cluster', async ({ metadata, status }) => {
+  if (status.containerStatuses[0].ready) return;
+  const pod = `/api/v1/namespaces/${metadata.namespace}/pods/${metadata.name}`;
+  if (readsLogs) await logs.add(() => api.get(`${pod}/log?container=postgres&previous=true&tailLines=200`));
+  report(metadata.namespace, metadata.labels['cnpg.io/cluster'], 'Available', 'DataDirectoryDamaged');
 });
 console.log('ready');

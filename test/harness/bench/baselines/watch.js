@@ -13,6 +13,7 @@ export function connect({ server, token, ca }) {
     });
   const json = async (...call) => JSON.parse(Buffer.concat(await (await send(...call)).toArray()));
   return {
+    get: async (path) => (await send('GET', path)).toArray(),
     patch: (path, operations) => json('PATCH', path, operations),
     /** From now on. Returns the function that ends it. */
     async watch(path, each) {
