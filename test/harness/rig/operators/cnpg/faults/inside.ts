@@ -149,8 +149,9 @@ export const inside: Record<string, Fault> = {
     before: (db) => db.create({ postgresql: { parameters: { max_connections: '20' } } }),
     async inject(db) {
       const env = await db.clientEnvironment();
-      for (let count = 0; count < 22; count++) db.start(['psql'], env);
-      db.start(['/bin/sh', '-c', 'while :; do psql -c select; /bin/sleep 3; done'], env);
+      // Clients that connect together can be refused while there is still room, so each tries again.
+      for (let count = 0; count < 22; count++)
+        db.start(['/bin/sh', '-c', 'until psql; do /bin/sleep 3; done'], env);
     },
     shows: inLog(/remaining connection slots|too many clients/),
   },
