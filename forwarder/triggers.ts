@@ -1,6 +1,7 @@
 // Decides when the logs of a database's ready pods are read. A quiet database costs no read.
 import { stableId } from '../shared/core/model/events.ts';
 import { isReady, lastActiveAt } from '../shared/core/model/pods.ts';
+import { wantsReadyLogs } from '../shared/core/model/scrapes.ts';
 import type { DatabaseObjects, Snapshot } from '../shared/core/model/snapshot.ts';
 import { operatorNamed } from '../shared/core/operators/operators.ts';
 import { instant, MINUTE, SECOND } from '../shared/core/text/time.ts';
@@ -14,7 +15,7 @@ const WHILE_IT_LASTS = MINUTE;
 export class LogTriggers {
   #last?: string;
   #warnedAt?: number;
-  /** A log shows trouble, or did when it could last be read. */
+  /** A log shows trouble, did when it could last be read, or may yet explain what the statistics show. */
   #isFollowing = false;
   #next = Infinity;
   #later = Infinity;
@@ -57,10 +58,11 @@ export class LogTriggers {
     this.#later = now + LATER;
   }
 
-  noteRead({ isThorough, observedAt, logs, resource }: Snapshot, showsTrouble: boolean, now: number): void {
+  noteRead(snapshot: Snapshot, showsTrouble: boolean, now: number): void {
+    const { isThorough, observedAt, logs, resource, scrapes } = snapshot;
     if (!isThorough) return;
     const isUnknown = logs.some(({ unread }) => unread) && reportsTrouble(resource.status.conditions ?? []);
-    this.#isFollowing = showsTrouble || (this.#isFollowing && isUnknown);
+    this.#isFollowing = showsTrouble || wantsReadyLogs(scrapes) || (this.#isFollowing && isUnknown);
     if (this.#later <= instant(observedAt)) this.#later = Infinity;
     if (this.#next <= instant(observedAt)) this.#next = Infinity;
     if (this.#isFollowing) this.#next = Math.min(this.#next, now + WHILE_IT_LASTS);

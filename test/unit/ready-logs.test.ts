@@ -337,6 +337,22 @@ describe('the forwarder', () => {
   test('goes on reading for as long as one shows trouble', () => {
     expect(readsAfter(edit, (second) => second < 400)).toEqual([30, 90, 150, 210, 270, 300, 330, 390, 450]);
   });
+
+  test('reads again while the statistics show a broken stream that no log has explained yet', () => {
+    const triggers = new LogTriggers();
+    const nextAfter = (now, symptoms) => {
+      const snapshot = World.serving({ instances: 2 }).snapshot({ at: now, isThorough: true });
+      triggers.noteRead({ ...snapshot, scrapes: { symptoms, checked: [], unread: [] } }, false, now);
+      return triggers.nextAt;
+    };
+    const broken = {
+      check: 'replica/pg-2',
+      pod: 'pg-1',
+      sign: { cause: 'ReplicationBroken', instance: 'pg-2' },
+    };
+    expect(nextAfter(NOW, [broken])).toBe(NOW + 60_000);
+    expect(nextAfter(NOW + 60_000, [])).toBe(Infinity);
+  });
 });
 
 test.each([
