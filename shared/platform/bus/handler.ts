@@ -1,6 +1,7 @@
 import middy, { type MiddlewareObj } from '@middy/core';
+import * as z from 'zod';
 import { parseOrThrow } from '../../core/model/parse.ts';
-import { busEvent, siteOf } from '../../core/model/events.ts';
+import { busEvent, siteOf, type BusEvent } from '../../core/model/events.ts';
 import { isSubscribed, type EventFor, type FunctionName } from './subscriptions.ts';
 
 /** A function's entry point. Whatever it is given is checked before the function sees it. */
@@ -19,13 +20,15 @@ export function createHandler<Name extends FunctionName>(
 }
 
 function validate(name: FunctionName): MiddlewareObj {
-  const schema = busEvent.refine(
-    (event) => isSubscribed(name, event),
+  // A step of its own, so that the functions of one process share one compiled `busEvent`.
+  const subscribed = z.custom<BusEvent>(
+    (event) => isSubscribed(name, event as BusEvent),
     'this function does not take such events',
   );
+  const what = `An event for ${name}`;
   return {
     before(request) {
-      request.event = parseOrThrow(schema, request.event, `An event for ${name}`);
+      request.event = parseOrThrow(subscribed, parseOrThrow(busEvent, request.event, what), what);
     },
   };
 }
