@@ -290,6 +290,30 @@ describe('an instance that cannot be read', () => {
     expect(db.verdicts).toEqual(['Healthy']);
   });
 
+  const full = on({ sessions: [{ application: 'orders', count: 95 }] });
+  const refusedButCached = on({ metrics: 'cnpg_collector_up 0\n' });
+  test.each([
+    ['Degraded/SlotRetainsWAL', 5, slot(700), UNREADABLE],
+    ['Degraded/ConnectionsExhausted', 2, full, refusedButCached],
+  ])('at every other scrape does not put off %s', async (verdict, grace, broken, missed) => {
+    const db = new Scraped();
+    const by = (minute) => (minute % 2 ? missed : broken);
+    await db.after(1, slot(0));
+    expect(await db.after(grace, by)).toBe('Healthy');
+    expect(await db.after(2, (minute) => by(grace + minute))).toBe(verdict);
+  });
+
+  test.each([
+    ['twice in a row', [full, UNREADABLE, UNREADABLE, full]],
+    ['once, and is then sound', [full, UNREADABLE, slot(0), full]],
+    ['when the grace period ends', [full, full, UNREADABLE, slot(0)]],
+  ])('%s opens nothing', async (_, scrapes) => {
+    const db = new Scraped();
+    await db.after(1, slot(0));
+    await db.after(scrapes.length, (minute) => scrapes[minute]);
+    expect(db.verdicts).toEqual(['Healthy']);
+  });
+
   test.each([
     ['does not answer', UNREADABLE],
     ['answers with a web page', on({ metrics: '<html>', status: '<html>' })],

@@ -12,10 +12,15 @@ type Standing = Symptom & Pick<Failure, 'subject' | 'level'>;
 
 export interface Memory extends Pick<Scrapes, 'checked' | 'readAt' | 'unread'> {
   symptoms: Standing[];
+  /**
+   * Not yet raised, and hidden by a read that failed. Their grace periods go on if the next scrape shows them, or an
+   * instance that is too loaded to answer every time would never be reported.
+   */
+  missed: Standing[];
   trend: Trend;
 }
 
-export const NO_MEMORY: Memory = { symptoms: [], checked: [], unread: [], trend: {} };
+export const NO_MEMORY: Memory = { symptoms: [], missed: [], checked: [], unread: [], trend: {} };
 
 const CHECKS: [string, Check][] = Object.entries({
   commits,
@@ -55,9 +60,11 @@ export function assess(
   ];
 
   const symptoms: Standing[] = [];
+  const missed: Standing[] = [];
   const checked: string[] = [];
   for (const [key, check] of checks) {
-    const earlier = memory.symptoms.find((each) => each.check === key);
+    const last = memory.symptoms.find((each) => each.check === key);
+    const earlier = last ?? memory.missed.find((each) => each.check === key);
     const raised = earlier && isRaised(earlier, grace) ? earlier : undefined;
     const wasChecked = memory.checked.includes(key);
     const verdict = primary
@@ -67,6 +74,7 @@ export function assess(
     const upheld = verdict === 'unknown' && !raised && earlier?.isUndated;
     if ((verdict !== 'unknown' || wasChecked) && !upheld) checked.push(key);
     if (verdict === 'unknown' && raised) symptoms.push(raised);
+    else if (verdict === 'unknown' && last && unread.length > 0 && check !== unknown) missed.push(last);
     else if (typeof verdict === 'object') {
       const fresh = { check: key, pod, since: now, seenAt: now, isUndated: !wasChecked || undefined };
       symptoms.push(
@@ -76,6 +84,7 @@ export function assess(
   }
   return {
     symptoms,
+    missed,
     checked: checked.join() === memory.checked.join() ? memory.checked : checked,
     readAt: primary ? now : memory.readAt,
     unread: [...unread, ...target.faults],
