@@ -264,3 +264,18 @@ pg_dumpall: error: pg_dump failed on database "app", exiting`;
     );
   });
 });
+
+test.each([
+  ['its Helm chart', { 'app.kubernetes.io/name': 'postgres-operator' }],
+  ['its plain manifests', { application: 'postgres-operator' }],
+])('an operator from %s that is scaled to zero is named', async (_, labels) => {
+  const world = new ZalandoWorld();
+  const metadata = { namespace: 'operators', name: 'postgres-operator', labels };
+  world.add({ kind: 'Deployment', metadata, spec: { replicas: 0 } }, {});
+  expect((await world.look()).findings).toMatchObject([
+    {
+      cause: 'OperatorUnavailable',
+      fix: [{ command: 'kubectl -n operators scale deployment postgres-operator --replicas=1' }],
+    },
+  ]);
+});

@@ -88,9 +88,10 @@ export const zalando: Operator<ZalandoSnapshot, OperatorConfig & z.infer<z.ZodOb
       backupPods: LOGICAL_BACKUP,
     },
     renamed: { [ROLE_LABEL]: podRoleLabel },
+    // The first is its Helm chart's. Its plain manifests put the second on the pod, and the third on the Deployment.
     operator: operatorLabels
       ? [operatorLabels]
-      : [{ 'app.kubernetes.io/name': 'postgres-operator' }, { name: 'postgres-operator' }],
+      : ['app.kubernetes.io/name', 'name', 'application'].map((key) => ({ [key]: 'postgres-operator' })),
   }),
   instructions: ({ resource }) => String(resource.spec.numberOfInstances),
   phaseOf: (objects) =>
