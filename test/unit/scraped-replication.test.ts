@@ -108,6 +108,28 @@ describe('lag', () => {
     expect(db.finding.summary).toMatch(words);
   });
 
+  const behind = (replica) => late({ behind: 300 * MiB, lag: 200 }, replica);
+  const withoutStatus = behind({ status: new Error('timed out') });
+
+  test('may be a pause, if the status cannot be read', async () => {
+    const [{ finding: unsure }, { finding: sure }] = [
+      await pair().once(withoutStatus),
+      await pair().once(behind({})),
+    ];
+    expect(unsure.summary).toContain('or its replay is paused');
+    expect(commandsOf(unsure)).toContain('pg_wal_replay_resume');
+    expect(JSON.stringify(sure)).not.toMatch(/paused|resume/);
+  });
+
+  test('stays a pause while the status cannot be read, and not after that', async () => {
+    const db = pair();
+    await db.after(6, behind({ isPaused: true }));
+    await db.after(3, withoutStatus);
+    expect(db.finding.summary).toContain('because its replay is paused');
+    await db.after(1, behind({}));
+    expect(db.finding.summary).not.toContain('paused');
+  });
+
   test.each([
     ['an idle primary', {}, late({ behind: 0, lag: 900 })],
     [

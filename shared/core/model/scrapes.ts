@@ -50,6 +50,8 @@ const sign = z.discriminatedUnion('cause', [
     lag: z.number().optional(),
     /** A query on the replica, which replay may be waiting for. */
     blocker: sessions.optional(),
+    /** Only its status tells whether replay is paused, and that was not read. */
+    mayBePaused: z.boolean().optional(),
   }),
   z.object({ cause: z.literal('SlotRetainsWAL'), slot, volume }),
   z.object({

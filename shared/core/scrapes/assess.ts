@@ -8,7 +8,7 @@ import { retainedIn, slots, volume, withSize } from './checks/storage.ts';
 import type { Survey } from './survey.ts';
 import type { ScrapeTarget } from './target.ts';
 
-type Standing = Symptom & Pick<Failure, 'subject' | 'level'>;
+type Standing = Symptom & Pick<Failure, 'subject' | 'alternative' | 'level'>;
 
 export interface Memory extends Pick<Scrapes, 'checked' | 'readAt' | 'unread'> {
   symptoms: Standing[];
@@ -102,7 +102,8 @@ function continued(fresh: Standing, earlier: Standing | undefined, wasRaised: bo
     earlier.subject === fresh.subject &&
     Math.abs(earlier.level - fresh.level) < 1;
   const { since, isUndated } = earlier;
-  return wasRaised && isSame ? { ...earlier, seenAt: fresh.seenAt } : { ...fresh, since, isUndated };
+  const stands = isSame || earlier.subject === fresh.alternative;
+  return wasRaised && stands ? { ...earlier, seenAt: fresh.seenAt } : { ...fresh, since, isUndated };
 }
 
 function awaitedAfter(look: Omit<Look, 'isRaised'>): Trend['awaited'] {

@@ -35,6 +35,8 @@ export interface Failure {
   sign: Sign;
   /** Changes with the culprit. */
   subject: string;
+  /** A subject that a failed read keeps it from ruling out. A finding about that one stands. */
+  alternative?: string;
   /** Changes by one when the numbers are so different that a reader should hear them anew. */
   level: number;
   /** Where it was read, if not on the primary. */

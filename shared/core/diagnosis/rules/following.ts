@@ -8,7 +8,7 @@ import { formatDuration } from '../../text/time.ts';
 import type { Database, Instance } from '../database.ts';
 import type { DatabaseRule, InstanceRule, RuleResult } from '../rule.ts';
 import { readyLogOf, servingSince } from '../spells.ts';
-import { step } from '../steps/spec.ts';
+import { onlyIf, step } from '../steps/spec.ts';
 import { psql } from '../steps/sql.ts';
 import { describeSessions, fromSymptom, scraped, symptomsOf } from '../symptoms.ts';
 import { kubectl, readLog } from '../wording.ts';
@@ -66,14 +66,14 @@ function lagging(
   { name }: Instance,
   database: Database,
 ): RuleResult {
-  const { phase, behind, lag, blocker } = symptom.sign;
+  const { phase, behind, lag, blocker, mayBePaused } = symptom.sign;
   const gap = [behind && formatBytes(behind), lag && formatDuration(lag)].filter(Boolean).join(' and ');
   const why = {
     paused: 'its replay is paused',
     shipping: 'WAL does not reach it fast enough',
     replay: blocker
       ? `its replay seems to wait for a query of ${describeSessions(blocker)}`
-      : 'it has the WAL and does not replay it fast enough',
+      : `it has the WAL and does not replay it fast enough${mayBePaused ? ', or its replay is paused' : ''}`,
   }[phase];
   const consequence =
     phase === 'shipping' ? 'a failover to it would lose commits' : 'its readers see old data';
@@ -94,17 +94,15 @@ function lagging(
 }
 
 function catchUp(
-  { instance: name, phase, blocker, lag = 0 }: SignOf<'ReplicationLagging'>,
+  { instance: name, phase, blocker, mayBePaused, lag = 0 }: SignOf<'ReplicationLagging'>,
   database: Database,
 ): Fix[] {
-  if (phase === 'paused')
-    return [
-      step(
-        'change',
-        'Resume replay, unless someone has paused it to rescue data that the primary has lost.',
-        psql(database, name, 'SELECT pg_wal_replay_resume()'),
-      ),
-    ];
+  const resume = step(
+    'change',
+    'Resume replay, unless someone has paused it to rescue data that the primary has lost.',
+    psql(database, name, 'SELECT pg_wal_replay_resume()'),
+  );
+  if (phase === 'paused') return [resume];
   const node = step(
     'read',
     `See which nodes they run on, and check the disk and the network of ${name}'s.`,
@@ -124,6 +122,7 @@ function catchUp(
   const ending = `SELECT pid, usename, pg_terminate_backend(pid) FROM pg_stat_activity WHERE pg_is_in_recovery() AND backend_type = 'client backend' AND xact_start < now() - interval '${seconds} seconds'`;
   return [
     step('read', 'See what replay, the startup process, waits for.', psql(database, name, waits)),
+    ...onlyIf('it waits in RecoveryPause', mayBePaused ? [resume] : []),
     step(
       'disruptive',
       `${blocker ? 'End' : 'If it waits for a lock or a recovery conflict, end'} the old queries on ${name}. A lower max_standby_streaming_delay would cancel them by itself.`,

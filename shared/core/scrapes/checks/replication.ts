@@ -5,6 +5,8 @@ import { HOUR } from '../../text/time.ts';
 import { largest, type Check, type Failure, type Look, type Verdict } from '../check.ts';
 import { distance, type Sample, type Sender } from '../sample.ts';
 
+type Lag = SignOf<'ReplicationLagging'>;
+
 const SEGMENT = 16 * MiB;
 /** A replica this near the primary has nothing more to get from an archive. */
 const NEAR = 4 * SEGMENT;
@@ -97,7 +99,7 @@ export const source: Check = (look) => {
   // After an idle spell, the last commit is old although the next has only just arrived.
   const lag = (behind ?? 0) >= SEGMENT ? waitOf(name, primary, primary.replayAge, look) : 0;
   return isLate(lag, primary.applyDelay, look)
-    ? lagging({ instance: name, phase: 'replay', behind, lag, blocker: blockerOn(primary, lag) })
+    ? lateReplay(primary, { instance: name, behind, lag })
     : 'passed';
 };
 
@@ -137,7 +139,7 @@ function lagOf(name: string, sender: Sender | undefined, look: Look): Verdict {
   if (!isFar && !isShippedLate && !isLate(lag, ownDelay, look)) return 'passed';
   return unflushed * 2 > behind || (hasDelay && !isLate(lag, ownDelay, look))
     ? lagging({ instance: name, phase: 'shipping', behind, lag })
-    : lagging({ instance: name, phase: 'replay', behind, lag, blocker: blockerOn(own, lag) });
+    : lateReplay(own, { instance: name, behind, lag });
 }
 
 /** The last commit's age alone would take an idle primary, or one long transaction, for lag. */
@@ -148,12 +150,19 @@ function lagByPosition(own: Sample, behind: number, { trend, now }: Look): numbe
 }
 
 /** Replay waits only for a query that is older than the WAL that it is at. */
-function blockerOn({ sessions = [] }: Sample, lag = Infinity): SignOf<'ReplicationLagging'>['blocker'] {
+function blockerOn({ sessions = [] }: Sample, lag = Infinity): Lag['blocker'] {
   const oldest = largest(sessions, ({ oldestTransaction }) => oldestTransaction);
   return (oldest?.oldestTransaction ?? 0) > lag / 2 ? oldest : undefined;
 }
 
-function lagging(sign: Omit<SignOf<'ReplicationLagging'>, 'cause'>, pod?: string): Failure {
+function lateReplay(own: Sample, gap: Pick<Lag, 'instance' | 'behind' | 'lag'>): Failure {
+  const sign = { ...gap, phase: 'replay', blocker: blockerOn(own, gap.lag) } as const;
+  return own.isPaused === undefined
+    ? { ...lagging({ ...sign, mayBePaused: true }), alternative: 'paused' }
+    : lagging(sign);
+}
+
+function lagging(sign: Omit<Lag, 'cause'>, pod?: string): Failure {
   const level = Math.log10(Math.max(sign.behind ?? 0, SEGMENT));
   return { sign: { cause: 'ReplicationLagging', ...sign }, subject: sign.phase, level, pod };
 }
