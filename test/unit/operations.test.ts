@@ -270,6 +270,24 @@ describe('the operator', () => {
   });
 
   test.each([
+    ['True', undefined],
+    ['False', ago(30 * DAY)],
+  ])('a Deployment with no pod and Available=%s has been down since %s', async (status, since) => {
+    const world = serving();
+    const labels = { 'app.kubernetes.io/name': 'cloudnative-pg' };
+    world.add(
+      {
+        kind: 'Deployment',
+        metadata: { namespace: 'operators', name: 'op', labels },
+        spec: { replicas: Number(status === 'False') },
+      },
+      { conditions: [{ type: 'Available', status, lastTransitionTime: ago(30 * DAY) }] },
+    );
+    const [finding] = (await world.look()).findings;
+    expect([finding.cause, finding.since]).toEqual(['OperatorUnavailable', since]);
+  });
+
+  test.each([
     ['a refusal', error(DENIED, 0), 'Blocked/AdmissionDenied'],
     ["another database's refusal", error(DENIED, 0, 'other'), 'Progressing'],
     ['a refusal from before the last object was made', error(DENIED, 10), 'Progressing'],

@@ -114,9 +114,8 @@ export const operatorUnavailable: DatabaseRule = (database) => {
   if (isRunning || !object || database.operator.suspended) return undefined;
   const { namespace, name } = object.metadata;
   const kind = pod ? 'Pod' : 'Deployment';
-  const since = pod
-    ? unreadySince(pod)
-    : latest(witnessed.movedAt, deployment && conditionOf(deployment, 'Available')?.lastTransitionTime);
+  const available = deployment && conditionOf(deployment, 'Available');
+  const since = pod ? unreadySince(pod) : latest(witnessed.movedAt, available?.lastTransitionTime);
   const text = pod ? stateOf(pod) : `0 of ${deployment?.spec.replicas ?? 0} replicas are ready`;
   return {
     cause: 'OperatorUnavailable',
@@ -125,7 +124,8 @@ export const operatorUnavailable: DatabaseRule = (database) => {
     evidence: [{ source: `Status of ${kind}/${name} in namespace ${namespace}`, text }],
     fix: startOperator(database),
     since,
-
+    // A Deployment that is scaled to zero stays Available, so that condition dates only its last start.
+    undated: !pod && available?.status !== 'False',
     background: true,
     advisory: !database.operator.doesFailover || !database.hasServed,
   };
