@@ -37,14 +37,6 @@ export function optimizeCheaply(): void {
   setFlagsFromString('--no-turbo-inlining');
 }
 
-/**
- * Node 20 has only the costly optimizer, and starts it on code that runs once for each database. Later versions have a
- * cheap one for that, and lack this flag.
- */
-export function optimizeLate(): void {
-  if (process.versions.node.startsWith('20.')) setFlagsFromString('--interrupt-budget=600000');
-}
-
 /** For code that runs a few thousand times and then no more. The optimizer's thread would only compete with it. */
 export function stopOptimizing(): void {
   setFlagsFromString('--no-opt');

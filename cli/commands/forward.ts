@@ -20,7 +20,7 @@ import { findAgentQueue, hostedBy, serveQueue } from '../../runtime/agent.ts';
 import { deploymentOf } from '../../runtime/aws.ts';
 import { connect } from '../../runtime/connect.ts';
 import { SentMetrics } from '../../runtime/database-metrics.ts';
-import { keepHeapSmall, optimizeCheaply, optimizeLate } from '../../runtime/v8.ts';
+import { keepHeapSmall, optimizeCheaply } from '../../runtime/v8.ts';
 import { sendHeartbeats, startPinging } from '../../runtime/heartbeat.ts';
 import { Monitoring, type Address } from '../../runtime/monitoring.ts';
 import { scheduleScrapes } from '../../runtime/scrapes.ts';
@@ -31,7 +31,6 @@ import { awsSite } from '../aws-sites.ts';
 export async function forwardCommand(options: CommonOptions & { listen?: Address }): Promise<number> {
   keepHeapSmall();
   optimizeCheaply();
-  optimizeLate();
   const logger = serviceLogger();
   const config = await loadConfig(options.config, logger);
   const site = awsSite(config, 'forward');

@@ -15,7 +15,7 @@ import { HOUR, SECOND, timestamp } from '../../shared/core/text/time.ts';
 import { serveButtons } from '../../runtime/buttons.ts';
 import { recordCoverage } from '../../runtime/coverage.ts';
 import { exportDatabaseMetrics } from '../../runtime/database-metrics.ts';
-import { keepHeapSmall, optimizeCheaply, optimizeLate } from '../../runtime/v8.ts';
+import { keepHeapSmall, optimizeCheaply } from '../../runtime/v8.ts';
 import { startPinging } from '../../runtime/heartbeat.ts';
 import { startHost } from '../../runtime/host.ts';
 import { Monitoring, type Address } from '../../runtime/monitoring.ts';
@@ -38,7 +38,6 @@ export async function runCommand(options: RunOptions): Promise<number> {
   const { dryRun = false } = options;
   keepHeapSmall();
   optimizeCheaply();
-  optimizeLate();
   const logger = serviceLogger();
   const config = await loadConfig(options.config, logger);
   const client = new KubeClient(loadConnection(options), config.api);
