@@ -27,7 +27,9 @@ describeLab("with the first release's roles", ({ lab, own, watchedNamespace }) =
     await database.annotate({ 'pgwhy.io/auto-rebuild': 'true' });
     await eventually(() => expect(operator.replaced).toEqual(['pg-2']));
     await database.reaches('Degraded=False/AsExpected');
-    await eventually(() => expect(slack.texts().at(-1)).toMatch(/resolved/i));
+    // Two functions send these, in either order.
+    for (const news of [/^Resolved/, /The rebuild of pg-2 is done/])
+      await eventually(() => expect(slack.texts()).toContainEqual(expect.stringMatching(news)));
 
     const { code, stdout } = await service.command('doctor', '-o', 'json');
     const lacking = JSON.parse(stdout).checks.filter(({ status }) => status !== 'ok');
