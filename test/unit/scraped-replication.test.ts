@@ -121,6 +121,25 @@ describe('lag', () => {
     expect(JSON.stringify(sure)).not.toMatch(/paused|resume/);
   });
 
+  test('is not put down to a query alone, nor is that ended unchecked, if the status cannot be read', async () => {
+    const sessions = [{ application: 'reports', state: 'active', seconds: 500 }];
+    const { finding } = await pair().once(behind({ sessions, status: new Error('timed out') }));
+    expect(finding.summary).toMatch(/a query of application "reports".*, or its replay is paused/);
+    expect(finding.fix.find(({ command }) => command?.includes('pg_terminate_backend')).text).toMatch(
+      /^If it waits for a lock/,
+    );
+  });
+
+  test('is no pause once the status says so, even if it cannot be read again', async () => {
+    const db = pair();
+    await db.after(6, withoutStatus);
+    expect(db.finding.summary).toContain('or its replay is paused');
+    for (const replies of [behind({}), withoutStatus]) {
+      await db.after(1, replies);
+      expect(db.finding.summary).not.toContain('paused');
+    }
+  });
+
   test('stays a pause while the status cannot be read, and not after that', async () => {
     const db = pair();
     await db.after(6, behind({ isPaused: true }));

@@ -8,7 +8,7 @@ import { retainedIn, slots, volume, withSize } from './checks/storage.ts';
 import type { Survey } from './survey.ts';
 import type { ScrapeTarget } from './target.ts';
 
-type Standing = Symptom & Pick<Failure, 'subject' | 'alternative' | 'level'>;
+type Standing = Symptom & Pick<Failure, 'subject' | 'candidates' | 'level'>;
 
 export interface Memory extends Pick<Scrapes, 'checked' | 'readAt' | 'unread'> {
   symptoms: Standing[];
@@ -98,12 +98,11 @@ function continued(fresh: Standing, earlier: Standing | undefined, wasRaised: bo
   if (!earlier || (earlier.sign.cause !== fresh.sign.cause && !wasRaised)) return fresh;
   const isSame =
     earlier.sign.cause === fresh.sign.cause &&
-    earlier.pod === fresh.pod &&
-    earlier.subject === fresh.subject &&
+    ((earlier.pod === fresh.pod && earlier.subject === fresh.subject) ||
+      fresh.candidates?.includes(earlier.subject)) &&
     Math.abs(earlier.level - fresh.level) < 1;
   const { since, isUndated } = earlier;
-  const stands = isSame || earlier.subject === fresh.alternative;
-  return wasRaised && stands ? { ...earlier, seenAt: fresh.seenAt } : { ...fresh, since, isUndated };
+  return wasRaised && isSame ? { ...earlier, seenAt: fresh.seenAt } : { ...fresh, since, isUndated };
 }
 
 function awaitedAfter(look: Omit<Look, 'isRaised'>): Trend['awaited'] {

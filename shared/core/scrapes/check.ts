@@ -35,8 +35,8 @@ export interface Failure {
   sign: Sign;
   /** Changes with the culprit. */
   subject: string;
-  /** A subject that a failed read keeps it from ruling out. A finding about that one stands. */
-  alternative?: string;
+  /** The subjects that a failed read keeps it from telling apart. A finding about one of them stands. */
+  candidates?: string[];
   /** Changes by one when the numbers are so different that a reader should hear them anew. */
   level: number;
   /** Where it was read, if not on the primary. */

@@ -73,14 +73,14 @@ function lagging(
     shipping: 'WAL does not reach it fast enough',
     replay: blocker
       ? `its replay seems to wait for a query of ${describeSessions(blocker)}`
-      : `it has the WAL and does not replay it fast enough${mayBePaused ? ', or its replay is paused' : ''}`,
+      : 'it has the WAL and does not replay it fast enough',
   }[phase];
   const consequence =
     phase === 'shipping' ? 'a failover to it would lose commits' : 'its readers see old data';
   return {
     ...fromSymptom(database, symptom),
     object: { kind: 'Pod', name },
-    what: `${name} ${gap ? `is ${gap}` : 'falls'} behind, because ${why}; ${consequence}`,
+    what: `${name} ${gap ? `is ${gap}` : 'falls'} behind, because ${why}${mayBePaused ? ', or its replay is paused' : ''}; ${consequence}`,
     evidence: [
       scraped(
         symptom,
@@ -125,7 +125,7 @@ function catchUp(
     ...onlyIf('it waits in RecoveryPause', mayBePaused ? [resume] : []),
     step(
       'disruptive',
-      `${blocker ? 'End' : 'If it waits for a lock or a recovery conflict, end'} the old queries on ${name}. A lower max_standby_streaming_delay would cancel them by itself.`,
+      `${blocker && !mayBePaused ? 'End' : 'If it waits for a lock or a recovery conflict, end'} the old queries on ${name}. A lower max_standby_streaming_delay would cancel them by itself.`,
       psql(database, name, ending),
     ),
     step('change', `If it stays behind, slow the writes down, or give ${name} a faster disk or more CPU.`),

@@ -158,7 +158,7 @@ function blockerOn({ sessions = [] }: Sample, lag = Infinity): Lag['blocker'] {
 function lateReplay(own: Sample, gap: Pick<Lag, 'instance' | 'behind' | 'lag'>): Failure {
   const sign = { ...gap, phase: 'replay', blocker: blockerOn(own, gap.lag) } as const;
   return own.isPaused === undefined
-    ? { ...lagging({ ...sign, mayBePaused: true }), alternative: 'paused' }
+    ? { ...lagging({ ...sign, mayBePaused: true }), subject: 'unsure', candidates: ['replay', 'paused'] }
     : lagging(sign);
 }
 
