@@ -4,6 +4,7 @@ import type { Labelling, Labels, Selector } from '../shared/core/operators/opera
 import {
   enabledIn,
   labellingOf,
+  operatorLabelsOf,
   operatorNamed,
   partsOfOperator,
   type OperatorSettings,
@@ -55,7 +56,8 @@ export class Placement {
       if (slot === 'resource') {
         if (raw.kind === resource.kind) return under(name);
       } else if (tie === 'operator') {
-        if (labelling.operator.some(has)) return { group: `operator/${operator}`, object: raw };
+        if (operatorLabelsOf(labelling, slot).some(has))
+          return { group: `operator/${operator}`, object: raw };
       } else if (slot === 'pods' || slot === 'claims' || partsOfOperator(operator).includes(slot)) {
         if (tie === 'reference')
           return under((raw as { spec?: { cluster?: { name?: unknown } } }).spec?.cluster?.name);

@@ -38,7 +38,7 @@ const RULES: ((subject: Subject) => Risk[])[] = [
 ];
 
 /** For an input in which there is nothing to find by its labels. */
-const NO_LABELS: Labels = { name: '', required: {}, operator: [] };
+const NO_LABELS: Labels = { name: '', required: {}, operatorPods: [] };
 
 export function adaptersIn(settings?: OperatorSettings): RiskAdapter[] {
   return Object.values<RiskAdapter>(registry).filter(({ operator }) => settings?.[operator]?.enabled ?? true);

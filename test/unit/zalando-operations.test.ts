@@ -1,6 +1,8 @@
 // The operator's failed steps, its rollouts, upgrades and logical backups, and the steps that mend them.
 import { spawnSync } from 'node:child_process';
 import { aimed } from '../../cli/output/commands.ts';
+import { operatorSettings } from '../../shared/core/operators/operators.ts';
+import { sourcesFor } from '../../shared/platform/kube/sources.ts';
 import * as make from '../harness/support/objects.ts';
 import { ago } from '../harness/support/world.ts';
 import { commandsOf, ZalandoWorld } from '../harness/support/zalando.ts';
@@ -268,6 +270,7 @@ pg_dumpall: error: pg_dump failed on database "app", exiting`;
 test.each([
   ['its Helm chart', { 'app.kubernetes.io/name': 'postgres-operator' }],
   ['its plain manifests', { application: 'postgres-operator' }],
+  ["manifests that repeat the pod's label", { name: 'postgres-operator' }],
 ])('an operator from %s that is scaled to zero is named', async (_, labels) => {
   const world = new ZalandoWorld();
   const metadata = { namespace: 'operators', name: 'postgres-operator', labels };
@@ -278,4 +281,25 @@ test.each([
       fix: [{ command: 'kubectl -n operators scale deployment postgres-operator --replicas=1' }],
     },
   ]);
+});
+
+test.each([
+  [
+    'those of its chart and its plain manifests',
+    undefined,
+    [
+      'pods app.kubernetes.io/name=postgres-operator',
+      'pods name=postgres-operator',
+      'deployments app.kubernetes.io/name=postgres-operator',
+      'deployments name=postgres-operator',
+      'deployments application=postgres-operator',
+    ],
+  ],
+  ['only the configured ones', { team: 'dba' }, ['pods team=dba', 'deployments team=dba']],
+])('the labels that the operator is looked for by are %s', (_, operatorLabels, selectors) => {
+  const settings = operatorSettings.parse({ cnpg: { enabled: false }, zalando: { operatorLabels } });
+  const own = sourcesFor(settings, []).filter(({ operator }) => operator);
+  expect(own.map(({ target }) => `${target.resource.plural} ${target.query.labelSelector}`)).toEqual(
+    selectors,
+  );
 });

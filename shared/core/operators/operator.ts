@@ -33,8 +33,10 @@ export interface Labelling extends Selector {
   parts?: Partial<Record<Part, Selector>>;
   /** Each usual name of a label, with the name that this site gives it. */
   renamed?: Labels;
-  /** The operator's own pods and Deployment have one of these sets. */
-  operator: Labels[];
+  /** The operator's own pods have one of these sets. Each set costs a watch. */
+  operatorPods: Labels[];
+  /** The same for its Deployment, if that is labelled otherwise. */
+  operatorDeployments?: Labels[];
 }
 
 /** `kubectl cnpg report` and Go clients save objects without their kind, which their spec must then tell. */

@@ -12,7 +12,7 @@ import { GENERAL_RULES } from '../diagnosis/rules/general.ts';
 import { runRules, type Grace } from '../diagnosis/run-rules.ts';
 import { plain } from '../text/plain.ts';
 import { instant } from '../text/time.ts';
-import type { Labelling, Operator, OperatorConfig } from './operator.ts';
+import type { Labelling, Labels, Operator, OperatorConfig } from './operator.ts';
 import * as registry from './registry.ts';
 
 export const OPERATORS: Operator[] = Object.values<Operator>(registry).sort((a, b) =>
@@ -49,6 +49,10 @@ export function enabledIn(settings: OperatorSettings): string[] {
 
 export function labellingOf(name: string, settings: OperatorSettings): Labelling {
   return operatorNamed(name).labelling(settings[name] ?? { enabled: false });
+}
+
+export function operatorLabelsOf({ operatorPods, operatorDeployments }: Labelling, part: Part): Labels[] {
+  return part === 'operatorDeployments' ? (operatorDeployments ?? operatorPods) : operatorPods;
 }
 
 /** What its databases have besides pods and claims. */

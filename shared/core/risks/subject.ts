@@ -109,7 +109,7 @@ export interface Labels {
   name: string;
   required: Strings;
   renamed?: Strings;
-  operator: Strings[];
+  operatorPods: Strings[];
 }
 
 /** Each method is given only its own operator's objects. */

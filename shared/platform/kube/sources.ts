@@ -5,6 +5,7 @@ import type { Labels } from '../../core/operators/operator.ts';
 import {
   enabledIn,
   labellingOf,
+  operatorLabelsOf,
   operatorNamed,
   partsOfOperator,
   type OperatorSettings,
@@ -114,8 +115,8 @@ function sharedSources({ namespace }: Scope): Source[] {
 }
 
 function operatorSources(operator: string, settings: OperatorSettings): Source[] {
-  return labellingOf(operator, settings).operator.flatMap((labels) =>
-    (['operatorPods', 'operatorDeployments'] as const).map((slot) => ({
+  return (['operatorPods', 'operatorDeployments'] as const).flatMap((slot) =>
+    operatorLabelsOf(labellingOf(operator, settings), slot).map((labels) => ({
       slot,
       operator,
       target: {

@@ -112,7 +112,7 @@ export const cnpg: Operator<CnpgSnapshot> = {
     required: {},
     excluded: POOLER_LABEL,
     parts: { poolerPods: POOLER, poolerDeployments: POOLER },
-    operator: [operatorLabels ?? { 'app.kubernetes.io/name': 'cloudnative-pg' }],
+    operatorPods: [operatorLabels ?? { 'app.kubernetes.io/name': 'cloudnative-pg' }],
   }),
   instructions: ({ resource }) => instructions(resource),
   phaseOf: ({ resource }) => resource.status.phase ?? '',

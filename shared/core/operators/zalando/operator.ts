@@ -5,7 +5,7 @@ import { isReady, numberedNames } from '../../model/pods.ts';
 import { forDatabase, forEachInstance } from '../../diagnosis/rule.ts';
 import { dialectOf } from '../../logs/signatures.ts';
 import { parseDelay } from '../../scrapes/target.ts';
-import type { Operator, OperatorConfig } from '../operator.ts';
+import type { Labels, Operator, OperatorConfig } from '../operator.ts';
 import { patroniScraping } from '../patroni/api.ts';
 import { patroniLogs } from '../patroni/logs.ts';
 import { memberStatus, phaseOfMember } from '../patroni/member.ts';
@@ -30,6 +30,10 @@ const config = {
 
 const POOLER = { required: { application: 'db-connection-pooler' } };
 const LOGICAL_BACKUP = { required: { application: 'spilo-logical-backup' } };
+const OPERATOR_LABELS: Labels[] = [
+  { 'app.kubernetes.io/name': 'postgres-operator' },
+  { name: 'postgres-operator' },
+];
 
 export const zalando: Operator<ZalandoSnapshot, OperatorConfig & z.infer<z.ZodObject<typeof config>>> = {
   name: 'zalando',
@@ -88,10 +92,11 @@ export const zalando: Operator<ZalandoSnapshot, OperatorConfig & z.infer<z.ZodOb
       backupPods: LOGICAL_BACKUP,
     },
     renamed: { [ROLE_LABEL]: podRoleLabel },
-    // The first is its Helm chart's. Its plain manifests put the second on the pod, and the third on the Deployment.
-    operator: operatorLabels
-      ? [operatorLabels]
-      : ['app.kubernetes.io/name', 'name', 'application'].map((key) => ({ [key]: 'postgres-operator' })),
+    operatorPods: operatorLabels ? [operatorLabels] : OPERATOR_LABELS,
+    // Its plain manifests give the Deployment none of the pod's labels.
+    operatorDeployments: operatorLabels
+      ? undefined
+      : [...OPERATOR_LABELS, { application: 'postgres-operator' }],
   }),
   instructions: ({ resource }) => String(resource.spec.numberOfInstances),
   phaseOf: (objects) =>

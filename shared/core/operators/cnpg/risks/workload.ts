@@ -108,7 +108,9 @@ function firstRole({ spec: { bootstrap } }: Cluster): string {
 function operatorImage({ inventory, labels, pods }: Subject<Cluster>): string | null | undefined {
   const own = pods[0]?.spec.initContainers?.find(({ name }) => name === BOOTSTRAP);
   const isOperator = (pod: (typeof pods)[number]): string | undefined =>
-    labels.operator.some((matchLabels) => selects({ matchLabels }, pod.metadata.labels)) ? 'yes' : undefined;
+    labels.operatorPods.some((matchLabels) => selects({ matchLabels }, pod.metadata.labels))
+      ? 'yes'
+      : undefined;
   return (
     own?.image ?? inventory.grouped(PODS, 'cnpg operator', isOperator, 'yes')[0]?.spec.containers[0]?.image
   );
