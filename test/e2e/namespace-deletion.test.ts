@@ -12,8 +12,11 @@ const withoutNamespaces = (rules) =>
   rules.map((rule) => ({ ...rule, resources: rule.resources.filter((name) => name !== 'namespaces') }));
 
 describeLab('a namespace that is being deleted', ({ lab, own, watchedNamespace }) => {
-  const config = { grace: { default: '1s' } };
   beforeAll(() => installKinds(lab, 'postgresql'));
+
+  /** Call it once the database serves: with so short a grace period, a slow set-up would be reported. */
+  const watch = (namespace, kubeconfig?) =>
+    watchedNamespace({ config: { grace: { default: '1s' }, namespaces: [namespace] }, kubeconfig });
 
   /** The database's pods stop at once. Another pod does not, which holds back the deletion of everything else. */
   async function deleteNamespace(resource) {
@@ -43,23 +46,24 @@ describeLab('a namespace that is being deleted', ({ lab, own, watchedNamespace }
     );
   }
 
-  async function deleteHealthy(watching) {
-    const database = await Database.serving(lab, watching.namespace);
+  async function deleteHealthy(database, watching) {
     await database.reaches('Available=True/PrimaryReady');
     await deleteNamespace(database.resource);
     await expectDeletedUnpaged(watching, database.resource);
   }
 
   test('pages nobody', async () => {
-    await deleteHealthy(await watchedNamespace({ config }));
+    const database = await Database.serving(lab, await lab.namespace('plain'));
+    await deleteHealthy(database, await watch(database.namespace));
   });
 
   test('pages nobody while the watch of namespaces lags', async () => {
     const proxy = own(await startProxy(lab));
-    const watching = await watchedNamespace({ config, kubeconfig: proxy.kubeconfig });
+    const database = await Database.serving(lab, await lab.namespace('lagging'));
+    const watching = await watch(database.namespace, proxy.kubeconfig);
     const isNamespaces = ({ path, query }) => path === '/api/v1/namespaces' && query.watch;
     (await until('the watch', () => [...proxy.watches].find(isNamespaces))).freeze();
-    await deleteHealthy(watching);
+    await deleteHealthy(database, watching);
   });
 
   test.each([
@@ -68,15 +72,15 @@ describeLab('a namespace that is being deleted', ({ lab, own, watchedNamespace }
   ])('pages nobody with the rights of a %s', async (name, rules) => {
     const namespace = await lab.namespace(name);
     const kubeconfig = await lab.kubeconfigFor(name, rules, namespace);
-    const watching = await watchedNamespace({ config: { ...config, namespaces: [namespace] }, kubeconfig });
-    await deleteHealthy({ ...watching, namespace });
+    const database = await Database.serving(lab, namespace);
+    await deleteHealthy(database, await watch(namespace, kubeconfig));
   });
 
   test('with such rights, a pod that goes while its namespace stays is still told of', async () => {
     const namespace = await lab.namespace('staying');
     const kubeconfig = await lab.kubeconfigFor('staying', withoutNamespaces([...READ, ...WRITE]), namespace);
-    const { slack } = await watchedNamespace({ config: { ...config, namespaces: [namespace] }, kubeconfig });
     const database = await Database.serving(lab, namespace);
+    const { slack } = await watch(namespace, kubeconfig);
     await database.reaches('Available=True/PrimaryReady');
     await lab.api.remove(database.pod());
     await eventually(() => expect(slack.texts()).toEqual([expect.stringContaining('is down')]));
@@ -84,8 +88,7 @@ describeLab('a namespace that is being deleted', ({ lab, own, watchedNamespace }
   });
 
   test("pages nobody for Zalando's operator", async () => {
-    const watching = await watchedNamespace({ config });
-    const { namespace, service } = watching;
+    const namespace = await lab.namespace('zalando');
     const resource = await lab.api.create(postgresql(namespace, 'acid-pg', { numberOfInstances: 1 }));
     const set = statefulSet(resource, { volumeClaimTemplates: [] });
     set.spec.template.spec.nodeName = 'node-1';
@@ -97,8 +100,9 @@ describeLab('a namespace that is being deleted', ({ lab, own, watchedNamespace }
     await lab.api.patch(pod, { metadata: { labels: { 'spilo-role': 'master' } } });
     await lab.api.setStatus(pod, make.running('postgres'));
     await lab.api.setStatus(resource, { PostgresClusterStatus: 'Running' });
+    const watching = await watch(namespace);
     await until('it to be healthy', async () =>
-      /pgwhy_databases\{[^}]*"Healthy"[^}]*\} 1/.test(await (await service.get('/metrics')).text()),
+      /pgwhy_databases\{[^}]*"Healthy"[^}]*\} 1/.test(await (await watching.service.get('/metrics')).text()),
     );
     await deleteNamespace(resource);
     await expectDeletedUnpaged(watching, resource);

@@ -35,7 +35,8 @@ describeLab(
       for (let index = 0; index <= PAGE_SIZE; index++)
         databases.push(await Database.create(lab, namespace, { name: `pg${index}`, serviceAccount: false }));
       const proxy = own(await startProxy(lab));
-      await watchedNamespace({ kubeconfig: proxy.kubeconfig, config: { namespaces: [namespace] } });
+      const config = { namespaces: [namespace], grace: { default: '1h' } };
+      await watchedNamespace({ kubeconfig: proxy.kubeconfig, config });
       for (const database of databases) await database.reaches('Provisioning=True/InProgress');
 
       expect(proxy.requests.some(({ path, query }) => path.endsWith('/clusters') && query.continue)).toBe(
