@@ -86,9 +86,11 @@ describeLab('a cluster that cannot be provisioned', ({ lab, own, watchedNamespac
     expect((await database.reaches('Provisioning=False/MissingReference')).message).toContain(
       'ServiceAccount pg does not exist',
     );
-    // The one read is that of the Cluster, just before its conditions are patched.
-    expect(new Set(proxy.reads().map(({ path }) => path))).toEqual(
-      new Set([`/apis/postgresql.cnpg.io/v1/namespaces/${namespace}/clusters/pg`]),
+    // The Cluster is read only if the watch's copy turns out to be too old to patch.
+    const cluster = `/apis/postgresql.cnpg.io/v1/namespaces/${namespace}/clusters/pg`;
+    expect(proxy.reads().filter(({ path }) => path !== cluster)).toEqual([]);
+    expect(proxy.requests).toContainEqual(
+      expect.objectContaining({ method: 'PATCH', path: `${cluster}/status` }),
     );
   });
 
