@@ -2,7 +2,7 @@
 // The objects here are written apart from those that `pgwhy check` plans, so that one cannot vouch for the other.
 import * as make from '../support/objects.ts';
 import { seeded } from '../support/random.ts';
-import { until } from '../support/wait.ts';
+import { eventually, until } from '../support/wait.ts';
 
 export const REFUSALS = [
   'QuotaExceeded',
@@ -347,30 +347,49 @@ class Operator {
     };
   }
 
+  /** Admission keeps its own copy of the quota. A refusal by a count that has since changed is no verdict. */
+  async admit(pod) {
+    const attempt = async () => {
+      const refusal = await this.api.create(pod).then(
+        () => undefined,
+        (error) => error,
+      );
+      const [, counts] = /used: (\S+), limited/.exec(refusal?.message) ?? [];
+      if (counts) {
+        const used = await this.released();
+        const current = Object.entries(used).map((count) => count.join('='));
+        if (!counts.split(',').every((count) => current.includes(count))) throw new Error(`stale: ${counts}`);
+      }
+      return refusal;
+    };
+    const refusal = await eventually(attempt, 60_000);
+    if (refusal) throw refusal;
+  }
+
   /** The scheduler may try a pod before it has heard that the last one ended, and then tries again within seconds. */
   async place(pod) {
-    await this.api.create(pod);
+    await this.admit(pod);
     let refusedAt;
     const isPlaced = async () => {
       const { spec, status } = await this.api.get(pod);
       if (status.conditions?.some(({ reason }) => reason === 'Unschedulable')) refusedAt ??= Date.now();
-      return spec.nodeName ? 'yes' : Date.now() - refusedAt > 4000 && 'no';
+      return spec.nodeName ? 'yes' : Date.now() - refusedAt > 10_000 && 'no';
     };
     if ((await until('the scheduler', isPlaced, 60_000)) === 'no')
       throw new Error(pod.metadata.name, { cause: 'Unschedulable' });
   }
 
-  /** Waits until the quota no longer counts the pod that has gone. */
+  /** Waits until the quota no longer counts the pod that has gone, and returns what it counts. */
   async released() {
     const { api, namespace, pair } = this;
     if (!pair.quota) return;
     const { length } = (await api.list('v1', 'Pod', namespace)).filter(
       ({ status }) => status.phase !== 'Succeeded',
     );
-    await until(
-      'the quota to be counted',
-      async () => (await api.list('v1', 'ResourceQuota', namespace))[0].status.used.pods <= length,
-      60_000,
-    );
+    const usage = async () => {
+      const { used } = (await api.list('v1', 'ResourceQuota', namespace))[0].status;
+      return used.pods <= length && used;
+    };
+    return until('the quota to be counted', usage, 60_000);
   }
 }
