@@ -1,3 +1,4 @@
+import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -40,9 +41,21 @@ export async function listen(server) {
   return server.address().port;
 }
 
+// Below the ephemeral range and apart for each Jest worker, so that nothing takes a port before its program binds it.
+let nextPort = 20_000 + (Number(process.env.JEST_WORKER_ID ?? 0) % 6) * 2000 + randomInt(1000);
+
 export async function freePorts(count) {
-  const servers = Array.from({ length: count }, () => createServer());
-  const ports = await Promise.all(servers.map(listen));
-  await Promise.all(servers.map((server) => once(server.close(), 'close')));
+  const ports = [];
+  while (ports.length < count) {
+    const port = nextPort++;
+    try {
+      const server = createServer();
+      await once(server.listen(port, '127.0.0.1'), 'listening');
+      await once(server.close(), 'close');
+      ports.push(port);
+    } catch (error) {
+      if (error.code !== 'EADDRINUSE') throw error;
+    }
+  }
   return ports;
 }
