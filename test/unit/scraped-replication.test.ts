@@ -149,6 +149,14 @@ describe('lag', () => {
     expect(db.finding.summary).not.toContain('paused');
   });
 
+  test('is told anew, with the pause in doubt, if it grows tenfold while the status cannot be read', async () => {
+    const db = pair();
+    await db.after(6, behind({ isPaused: true }));
+    await db.after(1, late({ behind: 4096 * MiB, lag: 900 }, { status: new Error('timed out') }));
+    expect(db.finding.summary).toMatch(/4 GiB.*, or its replay is paused/);
+    expect(db.verdicts).toEqual(['Healthy', 'Degraded/ReplicationLagging']);
+  });
+
   test.each([
     ['an idle primary', {}, late({ behind: 0, lag: 900 })],
     [
