@@ -115,8 +115,9 @@ function sharedSources({ namespace }: Scope): Source[] {
 }
 
 function operatorSources(operator: string, settings: OperatorSettings): Source[] {
+  const labelling = labellingOf(operator, settings);
   return (['operatorPods', 'operatorDeployments'] as const).flatMap((slot) =>
-    operatorLabelsOf(labellingOf(operator, settings), slot).map((labels) => ({
+    operatorLabelsOf(labelling, slot).map((labels) => ({
       slot,
       operator,
       target: {
