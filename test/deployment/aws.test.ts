@@ -245,8 +245,7 @@ describeLab(
 
     test('a malformed event goes to the dead-letter queue, and holds up nothing in its batch', async () => {
       const { audit } = stack.lambdas;
-      audit.paused = true;
-      await sleep(600);
+      await audit.pause();
       const good = {
         version: 1,
         id: 'good',

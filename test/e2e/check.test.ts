@@ -73,8 +73,9 @@ describeLab('check', ({ lab }) => {
 
   test('an edit counts by its difference, and says what it restarts', async () => {
     const namespace = await lab.namespace('edits');
-    const database = await Database.serving(lab, namespace, { instances: 2 });
+    // The quota first: its first count can miss a pod that was made just before.
     await lab.quota(namespace, { 'requests.cpu': '2500m' });
+    const database = await Database.serving(lab, namespace, { instances: 2 });
     const edit = async (spec) =>
       (await check([], make.cluster(namespace, 'pg', { instances: 2, ...spec }))).ids;
     const cpu = (amount) => ({

@@ -92,11 +92,19 @@ describeLab('the conditions of a cluster that has served', ({ lab, own, watchedN
   test('an unchanged cluster causes no write and no log read, across restarts of its container and of pgwhy', async () => {
     const proxy = own(await startProxy(lab));
     const { namespace, service, slack } = await watchedNamespace({ kubeconfig: proxy.kubeconfig });
-    await Database.serving(lab, namespace, { name: 'fine' });
+    const fine = await Database.serving(lab, namespace, { name: 'fine' });
     const broken = await Database.serving(lab, namespace, { name: 'broken' });
     const at = make.iso();
     await broken.crash({ at, log: make.LOST_CONTROL_FILE });
     await eventually(() => expect(slack.messages).toHaveLength(1));
+    // The message can come before the conditions and the Event.
+    await fine.reaches('Available=True/PrimaryReady');
+    await broken.reaches('Available=False/DataDirectoryDamaged');
+    await eventually(async () =>
+      expect(await broken.events()).toContainEqual(
+        expect.objectContaining({ reason: 'DataDirectoryDamaged' }),
+      ),
+    );
 
     proxy.requests.length = 0;
     await broken.setStatus({ writeService: 'broken-rw' });

@@ -1,3 +1,4 @@
+import { pathOf } from '../harness/lab/api.ts';
 import { Database } from '../harness/lab/database.ts';
 import { describeLab } from '../harness/support/e2e.ts';
 import * as make from '../harness/support/objects.ts';
@@ -122,7 +123,12 @@ describeLab('a cluster that cannot be provisioned', ({ lab, own, watchedNamespac
     const { namespace } = await watchedNamespace({ config: { grace: { default: '3s' } } });
     const quota = await lab.quota(namespace, { 'requests.storage': '5Gi' });
     const database = await Database.create(lab, namespace);
-    await expect(lab.api.create(make.claim(database.resource, 'pg-1'))).rejects.toThrow('exceeded quota');
+    const claim = make.claim(database.resource, 'pg-1');
+    await eventually(() =>
+      expect(lab.api.call('POST', `${pathOf(claim, false)}?dryRun=All`, claim)).rejects.toThrow(
+        'exceeded quota',
+      ),
+    );
 
     const { message } = await database.reaches('Provisioning=False/QuotaExceeded');
     expect(message).toContain('it asks for 10Gi of storage and quota team-quota has 5Gi left');

@@ -80,10 +80,16 @@ export async function startLambda({ aws, sqs, mapping, queueUrl: QueueUrl, allow
   }
 
   let isStopped = false;
+  let round;
   const polling = (async () => {
-    while (!isStopped) await (lambda.paused ? sleep(50) : poll());
+    while (!isStopped) await (round = lambda.paused ? sleep(50) : poll());
   })();
   return Object.assign(lambda, {
+    /** Returns once no poll is under way. */
+    async pause() {
+      lambda.paused = true;
+      await round;
+    },
     async stop() {
       isStopped = true;
       stop();

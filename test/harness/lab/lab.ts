@@ -38,7 +38,7 @@ export class Lab extends ControlPlane {
     return name;
   }
 
-  /** Returns once the quota's usage has been counted, which is when admission starts to rely on it. */
+  /** Returns once the quota's usage has been counted. Admission learns of that a moment later. */
   async quota(namespace, hard, spec = {}) {
     const quota = await this.api.create({
       apiVersion: 'v1',

@@ -24,9 +24,10 @@ export function startOperator(database, onReplaced?) {
     await database.endAttempt(0, '', job);
     await until('the Job to complete', async () => (await api.get(job)).status.succeeded);
     await api.patch(claim, { metadata: { annotations: { 'cnpg.io/pvcStatus': 'ready' } } });
+    // Before pgwhy can see the new pod and say that the rebuild is done.
+    operator.replaced.push(name);
     await database.addPod(name, 'replica', await onReplaced?.());
     await api.remove(job);
-    operator.replaced.push(name);
   }
 
   const running = (async () => {
