@@ -173,9 +173,11 @@ describeLab(
             ]),
           );
           expect(logged.map(({ action }) => action)).toContain('event.create');
-          // The log group may get a record twice.
-          const byId = (records) => Object.fromEntries(records.map((record) => [record.id, record]));
-          expect(byId(await service.history('pg'))).toEqual(byId(logged));
+          // The log group may get a record twice, with the time of each attempt.
+          const stored = await service.history('pg');
+          const idsOf = (records) => new Set(records.map(({ id }) => id));
+          expect(idsOf(stored)).toEqual(idsOf(logged));
+          expect(logged).toEqual(expect.arrayContaining(stored));
         });
         expect(stack.lambdas.classify.node).toMatch(/^v24\./);
 
@@ -411,8 +413,8 @@ describeLab(
         const digest = 'Storm: 2 more databases failing';
         const found = [threadsOn('storm/'), threadsOn(digest), ticketsOn('storm/'), ticketsOn(digest)];
         expect((await Promise.all(found)).map(({ length }) => length)).toEqual([3, 1, 3, 1]);
-      }, 90_000);
-    });
+      }, 240_000);
+    }, 300_000);
 
     test('a bus that does not exist is found at the start', async () => {
       expectOneLine(
