@@ -63,7 +63,7 @@ describeLab("the instances' statistics", ({ lab, own, watchedNamespace }) => {
     await service.stop();
     await service.start();
     await scrapes(primary, 6);
-    expect(service.process.stderr + service.process.stdout).toMatch(/Metrics of Pod\/pg-1 cannot be read/);
+    await eventually(() => expect(service.process.stderr).toMatch(/Metrics of Pod\/pg-1 cannot be read/));
     primary.state = DEAD_SLOT;
     await scrapes(primary, 4);
     await throughout(500, async () =>
