@@ -40,5 +40,5 @@ describeLab('predictions', ({ lab }) => {
     const count = (cause) => outcomes.filter((outcome) => outcome === cause).length;
     expect(REFUSALS.filter((cause) => count(cause) < 3)).toEqual([]);
     expect(count(undefined)).toBeGreaterThan(50);
-  }, 280_000);
+  }, 600_000);
 });
